@@ -1,0 +1,1 @@
+"""Prove that a model stays inside its behaviour envelope."""

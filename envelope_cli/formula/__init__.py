@@ -1,0 +1,1 @@
+"""From text or ONNX to one expression graph. Part of the trusted base."""

@@ -1,0 +1,1 @@
+"""Arithmetic, proof rules and the certificate checker. Part of the trusted base."""

@@ -1,0 +1,1 @@
+"""From YAML to an envelope. Part of the trusted base."""

@@ -1,0 +1,151 @@
+"""A behaviour envelope, bound to one model: all that the kernel needs to know what is claimed."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal, TypeAlias
+
+from envelope_cli.formula.graph import Node
+from envelope_cli.formula.term import Comparison, Term
+
+Range: TypeAlias = tuple[Node, Node]  # closed, with constant ends in order
+
+
+@dataclass(frozen=True)
+class Input:
+    name: str
+    range: Range
+    unit: str = ""
+
+
+@dataclass(frozen=True)
+class Scope:
+    """A box with a range for every input, cut by comparisons. A clause's scope includes the domain's `where`."""
+
+    box: Mapping[str, Range]
+    where: tuple[Comparison, ...] = ()
+    line: int = 1  # where an empty scope is reported
+
+
+@dataclass(frozen=True)
+class Holds:
+    comparisons: tuple[Comparison, ...]
+
+
+@dataclass(frozen=True)
+class Continuous:
+    of: Term
+
+
+@dataclass(frozen=True)
+class Jumps:
+    of: Term
+    along: str
+    at: tuple[Range, ...]  # a single place has equal ends
+    size: Range | None = None
+
+
+@dataclass(frozen=True)
+class Monotone:
+    of: Term
+    along: str
+    direction: Literal[1, -1]  # increasing, decreasing
+    strict: bool = False
+
+
+@dataclass(frozen=True)
+class Convex:
+    of: Term
+    along: str
+    direction: Literal[1, -1]  # convex, concave
+
+
+@dataclass(frozen=True)
+class Count:
+    of: Term
+    along: str | None  # None only with several free inputs
+    wanted: Mapping[str, tuple[int, int]]  # roots, minima, maxima, extrema, saddles, inflections -> least, most
+
+
+@dataclass(frozen=True)
+class Oscillation:
+    of: Term
+    along: str
+    min_spacing: Node
+
+
+@dataclass(frozen=True)
+class WithinData:
+    mode: Literal["range", "hull"]
+
+
+@dataclass(frozen=True)
+class Homogeneous:
+    """Decided by dimension typing as the model is read."""
+
+    fault: str | None  # names the first offending term
+
+
+Kind: TypeAlias = Holds | Continuous | Jumps | Monotone | Convex | Count | Oscillation | WithinData | Homogeneous
+
+
+@dataclass(frozen=True)
+class Clause:
+    id: str
+    kind: Kind
+    scope: Scope
+    statement: str  # the clause in one line, in the user's names: "vs is increasing along v, for v in [83, 190] km/h"
+    why: str = ""
+    advisory: bool = False
+    line: int = 1
+
+
+@dataclass(frozen=True)
+class SpecialPoint:
+    """A named place. In expressions, its coordinates are the variables named by `coordinate`."""
+
+    name: str
+    kind: Literal["argmin", "argmax", "root", "inflection"]
+    of: Term
+    scope: Scope
+
+
+def coordinate(point: str, input_name: str) -> str:
+    return f"{point}.{input_name}"
+
+
+@dataclass(frozen=True)
+class DataSource:
+    file: str  # as typed
+    role: Literal["train", "validation", "test"] | None = None
+    columns: Mapping[str, str] = field(default_factory=dict)  # input or output -> header
+    skip_outside: bool = False
+    line: int = 1
+
+
+@dataclass(frozen=True)
+class Limit:
+    """An accuracy limit: in the output's unit, or if `relative` a fraction of the mean absolute measurement."""
+
+    value: Node
+    relative: bool
+    text: str
+
+
+@dataclass(frozen=True)
+class Envelope:
+    file: str  # the spec's name in messages
+    name: str
+    inputs: tuple[Input, ...]
+    output: Term  # the model: its text is the output's name, and it counts the output's unit
+    domain: Scope
+    clauses: tuple[Clause, ...]
+    points: tuple[SpecialPoint, ...] = ()  # each uses only earlier ones
+    defines: Mapping[str, Term] = field(default_factory=dict)
+    data: tuple[DataSource, ...] = ()
+    limits: Mapping[str, Limit] = field(default_factory=dict)  # rmse, max_error
+    purpose: str = ""
+    severity: str = ""
+    conversions: tuple[str, ...] = ()  # the exact unit factors used: "1 km/h = 5/18 m/s"
+    warnings: tuple[str, ...] = ()
