@@ -1,0 +1,102 @@
+"""Plain floating-point values, for hunts and plots. No verdict rests on them."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from functools import reduce
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from envelope_cli.formula.derivative import derivative
+from envelope_cli.formula.graph import Node, substitute, transform, walk
+from envelope_cli.kernel.balls import approximate
+
+Floats = NDArray[np.float64]
+
+# NumPy knows the other functions by their own names.
+_SPELT_OTHERWISE: dict[str, Callable[..., Any]] = {
+    "erf": np.vectorize(math.erf, otypes=[float]),
+    "sigmoid": lambda x: 1 / (1 + np.exp(-x)),
+    "softplus": lambda x: np.logaddexp(0, x),
+    "max": np.maximum,
+    "select": lambda guard, *branches: np.select([guard < 0, guard == 0, guard > 0], branches, np.nan),
+    "either": lambda first, *others: first,
+    "slope": lambda value: value,
+}
+
+
+def formal(root: Node) -> Node:
+    """The expression with formal derivatives in place of its `d` nodes."""
+
+    def expand(node: Node) -> Node:
+        if node.op != "d":
+            return node
+        body, along, names = node.data
+        return substitute(reduce(derivative, along, formal(body)), dict(zip(names, node.args, strict=True)))
+
+    return transform(root, expand)
+
+
+class Estimator:
+    """Evaluates expressions on many points at once. The result has a row an expression, with NaN where undefined."""
+
+    def __init__(self, roots: Sequence[Node]) -> None:
+        roots = [formal(root) for root in roots]
+        nodes = walk(*roots, into=lambda node: node.args if node.free else ())
+        slot = {node: index for index, node in enumerate(nodes)}
+        self.size = len(nodes)
+        self._roots = [slot[root] for root in roots]
+        self._inputs = [(slot[node], node.data) for node in nodes if node.op == "var"]
+        self._constants = [(slot[node], approximate(node)) for node in nodes if not node.free]
+        self._steps = [
+            (slot[node], _operation(node), np.array([slot[arg] for arg in node.args]))
+            for node in nodes
+            if node.free and node.args
+        ]
+
+    def __call__(self, columns: Mapping[str, ArrayLike]) -> Floats:
+        shape = np.broadcast_shapes(*map(np.shape, columns.values()))
+        flat = {name: np.broadcast_to(columns[name], shape).ravel() for _, name in self._inputs}
+        count, stride = math.prod(shape), max(64, (1 << 21) // self.size)
+        result = np.empty((len(self._roots), count))
+        for start in range(0, count, stride):
+            table = np.empty((self.size, min(stride, count - start)))
+            for slot, name in self._inputs:
+                table[slot] = flat[name][start : start + stride]
+            for slot, value in self._constants:
+                table[slot] = value
+            with np.errstate(all="ignore"):
+                for slot, operation, args in self._steps:
+                    table[slot] = operation(table[args])
+            result[:, start : start + stride] = table[self._roots]
+        return result.reshape(len(self._roots), *shape)
+
+
+def _operation(node: Node) -> Callable[[Floats], Any]:
+    if node.op == "sum":
+        offset, *weights = (_nearest(value) for value in (node.data[0], *node.data[1]))
+        row = np.array(weights)
+        return lambda args: row @ args + offset
+    if node.op == "product":
+        powers = [_nearest(power) for power in node.data]
+        return lambda args: reduce(np.multiply, map(_power, args, powers))
+    function = _SPELT_OTHERWISE.get(node.op) or getattr(np, node.op)
+    return lambda args: function(*args)
+
+
+def _power(base: Floats, exponent: float) -> Floats:
+    return base if exponent == 1 else base**exponent
+
+
+def _nearest(value: Any) -> float:
+    try:
+        return float(value)
+    except OverflowError:
+        return math.inf if value > 0 else -math.inf
+
+
+def estimate(node: Node, columns: Mapping[str, ArrayLike]) -> Floats:
+    """The value at each point, or NaN where it is undefined or overflows."""
+    values = Estimator([node])(columns)[0]
+    return np.where(np.isfinite(values), values, np.nan)

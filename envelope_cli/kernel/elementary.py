@@ -1,0 +1,105 @@
+"""Rigorous binary64 bounds on the table's functions: from Arb at each point, or for many points from Taylor cells."""
+
+from functools import cache, lru_cache
+from math import factorial, inf
+
+import numpy as np
+from flint import arb, ctx
+
+from envelope_cli.formula.derivative import derivative
+from envelope_cli.formula.functions import FUNCTIONS
+from envelope_cli.formula.graph import Node, call, var
+from envelope_cli.kernel.balls import ball
+from envelope_cli.kernel.interval import Array
+
+DEGREE = 8
+CELLS_PER_UNIT = 32
+POINTS_PER_CELL = 12  # below this, a cell costs more than it saves
+UNDERFLOW = 2.0**-1000
+_EVEN_CELLS = {"exp", "sin", "cos", "tan", "sinh", "cosh"}  # for the others, cells grow with the argument
+
+
+def float_ends(value: arb) -> tuple[float, float]:
+    """(-low, high). At 53 bits an end converts exactly unless it underflows, which UNDERFLOW covers, or overflows."""
+    with ctx.workprec(53):
+        return _float_ends(value)
+
+
+def _float_ends(value: arb) -> tuple[float, float]:
+    if not value.is_finite():
+        return inf, inf
+    low, high = value.lower(), value.upper()
+    minus_low, top = -float(low), float(high)
+    if -UNDERFLOW < minus_low < UNDERFLOW:
+        minus_low = UNDERFLOW if low < 0 else 0.0
+    if -UNDERFLOW < top < UNDERFLOW:
+        top = UNDERFLOW if high > 0 else 0.0
+    return minus_low, top
+
+
+def function_ends(name: str, points: Array) -> Array:
+    """(-low, high) at each point."""
+    ends = np.empty((2, points.size))
+    pending = ~_from_cells(name, points, ends) if points.size > 32 * POINTS_PER_CELL else np.ones(points.size, bool)
+    distinct, position = np.unique(points[pending], return_inverse=True)
+    function = FUNCTIONS[name].ball
+    with ctx.workprec(53):
+        found = [_float_ends(function(arb(point))) for point in distinct.tolist()]
+    ends[:, pending] = np.array(found).reshape(-1, 2).T[:, position]
+    return ends
+
+
+def _from_cells(name: str, points: Array, ends: Array) -> Array:
+    """Fill in `ends`, and return where they are tight. Cell widths are powers of 2, so the offsets are exact."""
+    scale = np.frexp(points)[1] - 1
+    scale = np.zeros_like(scale) if name in _EVEN_CELLS else scale if name == "log" else np.maximum(scale, 0)
+    index = np.rint(np.ldexp(points * CELLS_PER_UNIT, -scale))
+    usable = (np.abs(index) < 1 << 18) & (np.abs(scale) < 64)
+    keys = np.where(usable, index * 128 + (scale + 64), 64).astype(np.int64)
+    least = int(keys.min())
+    dense = int(keys.max()) - least < 8 * keys.size
+    cells = np.flatnonzero(np.bincount(keys - least)) + least if dense else np.unique(keys)
+    if cells.size * POINTS_PER_CELL > points.size:
+        return np.zeros(points.size, bool)
+    table = np.array([_cell(name, key >> 7, (key & 127) - 64) for key in cells.tolist()]).T.copy()
+    if dense:
+        lookup = np.zeros(int(cells[-1]) - least + 1, np.intp)
+        lookup[cells - least] = np.arange(cells.size)
+    position = lookup[keys - least] if dense else np.searchsorted(cells, keys)
+    offset = points - np.ldexp(index / CELLS_PER_UNIT, scale)
+    value = table[DEGREE][position]
+    for row in table[DEGREE - 1 :: -1]:
+        value *= offset
+        value += row[position]
+    error = table[-1][position]
+    ends[0], ends[1] = error - value, error + value
+    return np.asarray(usable & np.isfinite(value) & (error < np.abs(value) * 2.0**-36))
+
+
+@cache
+def _derivatives(name: str) -> list[Node]:
+    nodes = [call(name, var("x"))]
+    for _ in range(DEGREE + 1):
+        nodes.append(derivative(nodes[-1], "x"))
+    return nodes
+
+
+@lru_cache(1 << 16)
+def _cell(name: str, index: int, scale: int) -> tuple[float, ...]:
+    """Taylor coefficients about the cell's centre, then a bound on the error of Horner's rule anywhere in the cell.
+
+    The bound is Lagrange's remainder, plus the coefficients' own errors, plus rounding: term k passes through at most
+    2k + 1 roundings in Horner's rule, and one more when the bound is added, each of relative size 2**-53.
+    """
+    *known, last = _derivatives(name)
+    with ctx.workprec(80):
+        radius = arb(2) ** scale / (2 * CELLS_PER_UNIT)
+        centre = 2 * index * radius
+        error = abs(ball(last, {"x": arb(centre, radius)})) * radius ** (DEGREE + 1) / factorial(DEGREE + 1)
+        coefficients = []
+        shared: dict[Node, arb] = {}
+        for order, node in enumerate(known):
+            exact = ball(node, {"x": centre}, shared) / factorial(order)
+            coefficients.append(float(exact.mid()))
+            error += (abs(exact - coefficients[-1]) + abs(exact) * (2 * order + 3) * 2.0**-53) * radius**order
+        return (*coefficients, float_ends(error * (1 + 2.0**-20) + 2.0**-500)[1])
