@@ -1,1 +1,26 @@
 """Prove that a model stays inside its behaviour envelope."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from envelope_cli.api import check
+    from envelope_cli.errors import InputError, VerificationError
+    from envelope_cli.result import Result
+
+__version__ = "0.1.0"
+__all__ = ["InputError", "Result", "VerificationError", "check"]
+
+# Loaded on first use, so that importing the trusted base loads nothing else.
+_HOMES = {
+    "check": "api",
+    "InputError": "errors",
+    "VerificationError": "errors",
+    "Result": "result",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

@@ -1,0 +1,114 @@
+"""From certificates to a result. `check` and `verify` both take this path, and no other gives a verdict."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from hashlib import sha256
+from typing import Literal, TypeAlias
+
+from envelope_cli.accuracy.metrics import Accuracy, measure
+from envelope_cli.evidence.subject import Subject
+from envelope_cli.formula.graph import walk
+from envelope_cli.kernel.checker import replay
+from envelope_cli.kernel.digits import show
+from envelope_cli.parallel import Workers
+from envelope_cli.result import ClauseResult, ModelSummary, Quantity, Result, SpecSummary, overall
+from envelope_cli.spec.envelope import Envelope, Holds, Kind, Monotone
+
+Arithmetic: TypeAlias = Literal["binary64", "arb"]
+RANGE_DIGITS = 12
+_POINT_KINDS = {"argmin": "lowest point", "argmax": "highest point", "root": "root", "inflection": "inflection point"}
+
+
+@dataclass(frozen=True)
+class Judgement:
+    """A result with all that its bundle needs."""
+
+    subject: Subject
+    certificates: Mapping[str, str]
+    result: Result
+
+
+def judge(
+    subject: Subject,
+    certificates: Mapping[str, str],
+    arithmetic: Arithmetic = "binary64",
+    workers: Workers | None = None,
+) -> Judgement:
+    """Have the kernel check the certificates, and measure the accuracy."""
+    envelope = subject.envelope
+    with subject.names.as_typed():
+        findings = replay(envelope, subject.samples, certificates, arithmetic=arithmetic, workers=workers)
+        accuracy = tuple(measure(envelope, subject.datasets))
+    clauses = tuple(
+        ClauseResult(
+            **vars(findings.clauses[clause.id]),
+            id=clause.id,
+            statement=clause.statement,
+            why=clause.why,
+            advisory=clause.advisory,
+            line=clause.line,
+            bounds_slope=_bounds_slope(clause.kind),
+        )
+        for clause in envelope.clauses
+    )
+    required = [findings.defined, *(clause for clause in clauses if not clause.advisory)]
+    result = Result(
+        verdict=overall([entry.verdict for entry in required] + [entry.verdict for entry in accuracy]),
+        defined=findings.defined,
+        clauses=clauses,
+        points=findings.points,
+        accuracy=accuracy,
+        warnings=tuple(dict.fromkeys([*subject.model.warnings, *envelope.warnings, *_data_gaps(envelope, accuracy)])),
+        spec=_spec_summary(subject),
+        model=_model_summary(subject),
+    )
+    return Judgement(subject, certificates, result)
+
+
+def _bounds_slope(kind: Kind) -> bool:
+    if isinstance(kind, Holds):
+        sides = [side.value for link in kind.comparisons for side in (link.left, link.right)]
+        return any(node.op == "d" for node in walk(*sides))
+    return isinstance(kind, Monotone)
+
+
+def _data_gaps(envelope: Envelope, accuracy: tuple[Accuracy, ...]) -> list[str]:
+    independent = any(entry.role == "test" and not entry.overlap for entry in accuracy)
+    if envelope.severity in ("major", "hazardous", "catastrophic") and not independent:
+        return [f"The severity is {envelope.severity}, but there is no independent test set (data with role: test)."]
+    return []
+
+
+def _spec_summary(subject: Subject) -> SpecSummary:
+    envelope, source = subject.envelope, subject.study.source
+    return SpecSummary(
+        file=source.name,
+        sha256=sha256(source.content).hexdigest(),
+        name=envelope.name,
+        purpose=envelope.purpose,
+        severity=envelope.severity,
+        inputs=tuple(
+            Quantity(entry.name, entry.unit, (show(entry.range[0], RANGE_DIGITS), show(entry.range[1], RANGE_DIGITS)))
+            for entry in envelope.inputs
+        ),
+        output=Quantity(envelope.output.text, envelope.output.unit),
+        where=tuple(comparison.text for comparison in envelope.domain.where),
+        definitions={name: term.text for name, term in envelope.defines.items()}
+        | {point.name: f"the {_POINT_KINDS[point.kind]} of {point.of.text}" for point in envelope.points},
+        limits={name: limit.text for name, limit in envelope.limits.items()},
+    )
+
+
+def _model_summary(subject: Subject) -> ModelSummary:
+    model = subject.model
+    return ModelSummary(
+        file=subject.source.name,
+        sha256=sha256(subject.source.content).hexdigest(),
+        dialect=subject.dialect,
+        formula=tuple(model.lines),
+        summary=tuple(model.summary),
+        variables=dict(model.variables),
+        conversions=subject.envelope.conversions,
+    )

@@ -1,0 +1,95 @@
+"""The outcome of a check: what Python callers get, what `--json` prints and what the reports show."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass
+from typing import Any, Literal, TypeAlias
+
+from envelope_cli.accuracy.metrics import Accuracy
+from envelope_cli.kernel.verdict import Box, Finding
+
+FORMAT = 1
+Verdict: TypeAlias = Literal["pass", "fail", "undecided"]
+EXIT_CODES: dict[Verdict, int] = {"pass": 0, "fail": 1, "undecided": 3}
+
+
+def overall(verdicts: Iterable[str]) -> Verdict:
+    """Any failure fails; otherwise anything open leaves the whole undecided."""
+    seen = set(verdicts)
+    return "fail" if seen & {"refuted", "missed", "fail"} else "undecided" if "undecided" in seen else "pass"
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClauseResult(Finding):
+    id: str
+    statement: str
+    why: str
+    advisory: bool
+    line: int  # in the spec
+    bounds_slope: bool  # whether it limits a derivative or fixes a direction
+
+
+@dataclass(frozen=True)
+class Quantity:
+    name: str
+    unit: str
+    range: tuple[str, str] | None = None  # of an input
+
+
+@dataclass(frozen=True)
+class SpecSummary:
+    file: str
+    sha256: str
+    name: str
+    purpose: str
+    severity: str
+    inputs: tuple[Quantity, ...]
+    output: Quantity
+    where: tuple[str, ...]
+    definitions: dict[str, str]  # defined names and points
+    limits: dict[str, str]  # as typed
+
+
+@dataclass(frozen=True)
+class ModelSummary:
+    file: str
+    sha256: str
+    dialect: str | None
+    formula: tuple[str, ...]  # as read; empty for a network
+    summary: tuple[str, ...]  # of a network
+    variables: dict[str, str]  # the producer's variable -> input
+    conversions: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Result:
+    verdict: Verdict
+    defined: Finding
+    clauses: tuple[ClauseResult, ...]
+    points: dict[str, Box]
+    accuracy: tuple[Accuracy, ...]
+    warnings: tuple[str, ...]
+    spec: SpecSummary
+    model: ModelSummary
+
+    @property
+    def passed(self) -> bool:
+        return self.verdict == "pass"
+
+    @property
+    def exit_code(self) -> int:
+        return EXIT_CODES[self.verdict]
+
+    def clause(self, id: str) -> ClauseResult:
+        return {clause.id: clause for clause in self.clauses}[id]
+
+    def __bool__(self) -> bool:
+        """True only for a pass, so that `assert check(...)` is a gate."""
+        return self.passed
+
+    def to_json(self) -> str:
+        document: dict[str, Any] = {"format": FORMAT, **asdict(self)}
+        document["clauses"] = [{"id": clause["id"], **clause} for clause in document["clauses"]]
+        return json.dumps(document, indent=2, ensure_ascii=False, allow_nan=False) + "\n"
