@@ -1,0 +1,1 @@
+"""Data sets, and a model's errors on them."""

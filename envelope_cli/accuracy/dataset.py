@@ -1,0 +1,141 @@
+"""A data set: a file's rows, in the spec's units, sorted into those inside and outside the domain."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from envelope_cli.accuracy.header import quoted
+from envelope_cli.accuracy.rows import Rows
+from envelope_cli.accuracy.table import Floats, Indices, Table
+from envelope_cli.errors import InputError
+from envelope_cli.formula.graph import ONE, ZERO, Node, var, walk
+from envelope_cli.formula.source import SourceFile
+from envelope_cli.formula.term import GE, LE, Condition, Fact
+from envelope_cli.kernel import enclose
+from envelope_cli.kernel.digits import show
+from envelope_cli.kernel.interval import Mask
+from envelope_cli.kernel.samples import Samples
+from envelope_cli.spec.envelope import DataSource, Envelope
+
+
+@dataclass(frozen=True, eq=False)
+class DataSet:
+    declared: DataSource
+    inputs: tuple[str, ...]
+    rows: Rows
+    inside: Mask
+    surely_inside: Mask  # differs from `inside` only for a row so near an edge that the kernel cannot place it
+
+    def __len__(self) -> int:
+        return len(self.inside)
+
+    @property
+    def approximate(self) -> Mapping[str, Floats]:
+        """The inputs and the output in every row, for plots."""
+        return self.rows.approximate
+
+    @property
+    def lines(self) -> Indices:
+        return self.rows.table.lines
+
+
+def read_dataset(source: SourceFile, declared: DataSource, envelope: Envelope) -> DataSet:
+    units = {each.name: each.unit for each in envelope.inputs} | {envelope.output.text: envelope.output.unit}
+    table = Table(source, {name: declared.columns.get(name, name) for name in units})
+    rows = Rows(table, {name: _conversion(table, name, unit, declared) for name, unit in units.items()})
+    dataset = DataSet(declared, tuple(each.name for each in envelope.inputs), rows, *_in_domain(rows, envelope))
+    inside = int(dataset.inside.sum())
+    if not inside or (2 * inside < len(dataset) and not declared.skip_outside):
+        raise _mostly_outside(dataset, envelope)
+    return dataset
+
+
+def _conversion(table: Table, name: str, unit: str, declared: DataSource) -> tuple[Node, Node]:
+    """The scale and offset from the unit in a column's heading to the spec's."""
+    heading = table.headings[name]
+    if heading.unit in ("", "-", unit) or not unit:
+        return ONE, ZERO
+    from envelope_cli.formula.units import conversion
+
+    try:
+        return conversion(heading.unit, unit)
+    except InputError as error:
+        message = f"cannot convert the column {quoted(heading.text)} to {unit}: {error.message}"
+        raise InputError(message, table.file, table.header.line) from None
+
+
+def _in_domain(rows: Rows, envelope: Envelope) -> tuple[Mask, Mask]:
+    inside, sure = np.ones((2, len(rows.table)), bool)
+
+    def require(conditions: Sequence[Condition], among: Mask) -> None:
+        chosen = np.flatnonzero(inside & among)
+        inside[chosen], certain = rows.satisfying(conditions, chosen)
+        sure[chosen] &= certain
+
+    for name, (start, end) in envelope.domain.box.items():
+        low, high = rows.bounds[name]
+        (_, above_start, _), (below_end, _, _) = enclose.values([start, end], {name: (low[:1], high[:1])})
+        require([Condition(Fact(var(name) - start, GE))], ~(low >= above_start))
+        require([Condition(Fact(var(name) - end, LE))], ~(high <= below_end))
+    for comparison in envelope.domain.where:
+        expr = comparison.fact.expr
+        if not expr.free.issubset(envelope.domain.box) or any(node.op == "d" for node in walk(expr)):
+            message = "with data, the domain's `where` cannot use derivatives or points; move it to the clauses"
+            raise InputError(message, envelope.file, envelope.domain.line)
+        require([*comparison.left.conditions, *comparison.right.conditions, Condition(comparison.fact)], inside)
+    return inside, sure & inside
+
+
+def _mostly_outside(dataset: DataSet, envelope: Envelope) -> InputError:
+    outside = np.flatnonzero(~dataset.inside)
+    first = int(outside[0])
+    cause = "this one does not satisfy `where`"
+    for each in envelope.inputs:
+        start, end = each.range
+        within = [Condition(Fact(var(each.name) - start, GE)), Condition(Fact(var(each.name) - end, LE))]
+        if not dataset.rows.satisfying(within, outside[:1])[0][0]:
+            value = dataset.approximate[each.name][first]
+            cause = f"here {each.name} = {value:.12g}, not in [{show(start, 12)}, {show(end, 12)}] {each.unit}".strip()
+    remedy = "check the units (a heading such as `speed [kt]` is converted) and the ranges"
+    if len(outside) == len(dataset):
+        message = f"every row is outside the domain ({cause}); {remedy}"
+    else:
+        message = (
+            f"{len(outside)} of {len(dataset)} rows are outside the domain ({cause}); {remedy},"
+            " or give this data set `outside: skip`"
+        )
+    return InputError(message, dataset.rows.table.file, int(dataset.lines[first]))
+
+
+class _Pool:
+    def __init__(self, datasets: Sequence[DataSet]) -> None:
+        self._datasets = datasets
+        self._starts = np.cumsum([0, *map(len, datasets)])
+
+    def __len__(self) -> int:
+        return int(self._starts[-1])
+
+    def bounds(self, name: str) -> tuple[Floats, Floats]:
+        ends = [dataset.rows.bounds[name] for dataset in self._datasets]
+        low, high = (np.concatenate([np.empty(0), *(pair[side] for pair in ends)]) for side in (0, 1))
+        return low, high
+
+    def exact(self, row: int) -> Mapping[str, Node]:
+        dataset, row = self._locate(row)
+        return next(dataset.rows.distinct(dataset.inputs, np.array([row]))[0])
+
+    def label(self, row: int) -> str:
+        dataset, row = self._locate(row)
+        return f"{dataset.declared.file}:{dataset.lines[row]}"
+
+    def _locate(self, row: int) -> tuple[DataSet, int]:
+        position = int(np.searchsorted(self._starts, row, side="right")) - 1
+        return self._datasets[position], row - int(self._starts[position])
+
+
+def pool(datasets: Sequence[DataSet]) -> Samples:
+    """All rows of all the data sets, in order."""
+    return _Pool(datasets)

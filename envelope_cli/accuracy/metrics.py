@@ -1,0 +1,212 @@
+"""A model's accuracy on each data set. A limit is met only if the exact metric is shown to be at most the limit."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from fractions import Fraction
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from envelope_cli.accuracy.dataset import DataSet
+from envelope_cli.accuracy.residuals import Bounds, Residuals, sizes
+from envelope_cli.kernel import exact
+from envelope_cli.kernel.digits import rounded, short_between
+from envelope_cli.spec.envelope import Envelope, Limit
+
+Verdict = Literal["met", "missed", "undecided"]
+
+METRICS = {"rmse": "RMSE", "max_error": "maximum error"}
+DIGITS = 9
+WORST_ROWS, LISTED_LINES = 5, 20
+# Up to this much work is spent on a figure's last digits. Beyond it, the coarser of these two tolerances will do.
+CHEAP_WORK = 200_000
+OF_FIGURE, OF_MEASUREMENT = 1e-6, 1e-12
+
+
+@dataclass(frozen=True)
+class Row:
+    line: int
+    inputs: dict[str, float]
+    measured: float
+    model: float
+    error: float
+
+
+@dataclass(frozen=True)
+class LimitResult:
+    metric: str  # a key of METRICS
+    text: str  # the limit as typed
+    value: float | None  # the limit in the output's unit
+    verdict: Verdict
+
+
+@dataclass(frozen=True)
+class Accuracy:
+    """Figures are in the output's unit. They cover the rows where the model has a value, and are None without any."""
+
+    file: str
+    role: str | None
+    rows: int  # inside the domain
+    rows_outside: int
+    rows_undefined: int
+    verdict: Literal["met", "missed", "undecided", "reported"] = "reported"
+    reason: str = ""  # why it is not met, or why the figures leave rows out
+    rmse: float | None = None
+    max_error: float | None = None
+    relative_rmse: float | None = None  # a fraction of the mean absolute measurement
+    relative_max_error: float | None = None
+    limits: tuple[LimitResult, ...] = ()
+    worst: tuple[Row, ...] = ()  # largest error first
+    lines_outside: tuple[int, ...] = ()  # the first LISTED_LINES
+    lines_undefined: tuple[int, ...] = ()
+    overlap: dict[str, int] = field(default_factory=dict)  # of a test set: another file -> how many rows it has too
+
+
+def measure(envelope: Envelope, datasets: Sequence[DataSet]) -> list[Accuracy]:
+    return [replace(_accuracy(envelope, dataset), overlap=_overlap(dataset, datasets)) for dataset in datasets]
+
+
+def _accuracy(envelope: Envelope, dataset: DataSet) -> Accuracy:
+    inside = np.flatnonzero(dataset.inside)
+    possibly_defined, defined = dataset.rows.satisfying(envelope.output.conditions, inside)
+    undefined = inside[~possibly_defined & dataset.surely_inside[inside]]
+    unsettled = inside[~(defined & dataset.surely_inside[inside])]
+    found = Accuracy(
+        dataset.declared.file,
+        dataset.declared.role,
+        rows=len(inside),
+        rows_outside=len(dataset) - len(inside),
+        rows_undefined=len(undefined),
+        lines_outside=tuple(dataset.lines[~dataset.inside][:LISTED_LINES].tolist()),
+        lines_undefined=tuple(dataset.lines[undefined[:LISTED_LINES]].tolist()),
+    )
+    residuals = Residuals(dataset.rows, envelope.output, inside[defined]) if defined.any() else None
+    if residuals:
+        found = _with_figures(found, residuals, envelope)
+    forced: Verdict | None = None
+    reason = ""
+    if undefined.size:
+        forced = "missed"
+        reason = f"the model is undefined in {len(undefined)} of the rows, first at line {found.lines_undefined[0]}"
+    elif unsettled.size:
+        forced = "undecided"
+        reason = f"line {dataset.lines[unsettled[0]]} is too near an edge of the domain or the model to be placed"
+    limits = tuple(_judge(metric, limit, residuals, forced) for metric, limit in envelope.limits.items())
+    for verdict in ("missed", "undecided"):
+        if failing := [limit for limit in limits if limit.verdict == verdict]:
+            reason = reason or "; ".join(_reason(found, limit, envelope.output.unit) for limit in failing)
+            return replace(found, limits=limits, verdict=failing[0].verdict, reason=reason)
+    return replace(found, limits=limits, verdict="met" if limits else "reported", reason=reason)
+
+
+def _reason(found: Accuracy, limit: LimitResult, unit: str) -> str:
+    figure = getattr(found, limit.metric)
+    shown = "too large to evaluate" if figure is None else f"{figure:.{DIGITS}g} {unit}".strip()
+    relation = "above" if limit.verdict == "missed" else "which cannot be told apart from"
+    return f"the {METRICS[limit.metric]} is {shown}, {relation} the limit of {limit.text}"
+
+
+def _figure(low: float, high: float) -> float | None:
+    """What lies between the bounds: correctly rounded if they settle that, else in as few digits as they allow."""
+    if not math.isfinite(high - low):
+        return None
+    first, last = (Fraction(rounded(Fraction(end), DIGITS)) for end in (low, high))
+    return float(first if first == last else rounded(short_between(Fraction(low), Fraction(high)), DIGITS))
+
+
+def _settled(residuals: Residuals, metric: str) -> Bounds:
+    """Bounds on a metric, after refining the rows that blur its figure."""
+    low, high = residuals.bounds(metric)
+    if high - low <= low * 10.0 ** -(DIGITS + 3):
+        return low, high
+    blurring = residuals.blurring(metric, low * 10.0 ** -(DIGITS + 4))
+    if residuals.work(blurring) > CHEAP_WORK:
+        tolerance = max(low * OF_FIGURE, residuals.mean_measurement[0] * OF_MEASUREMENT)
+        if high - low <= tolerance:
+            return low, high
+        blurring = residuals.blurring(metric, tolerance / 2)
+    residuals.refine(blurring)
+    return residuals.bounds(metric)
+
+
+def _with_figures(found: Accuracy, residuals: Residuals, envelope: Envelope) -> Accuracy:
+    rmse, max_error = (_settled(residuals, metric) for metric in METRICS)
+    least, most = residuals.mean_measurement
+    return replace(
+        found,
+        rmse=_figure(*rmse),
+        max_error=_figure(*max_error),
+        relative_rmse=_figure(rmse[0] / most, rmse[1] / least) if least else None,
+        relative_max_error=_figure(max_error[0] / most, max_error[1] / least) if least else None,
+        worst=_worst(residuals, envelope),
+    )
+
+
+def _worst(residuals: Residuals, envelope: Envelope) -> tuple[Row, ...]:
+    with np.errstate(over="ignore"):
+        mantissa, exponent = np.frexp(sizes(residuals.low, residuals.high)[1])
+        size = np.ldexp(np.rint(mantissa * 2**24), exponent)  # coarse, so that equal errors stay in file order
+    count = min(WORST_ROWS, len(size))
+    candidates = np.flatnonzero(size >= np.partition(size, -count)[-count])
+    positions = candidates[np.argsort(-size[candidates], kind="stable")[:count]]
+    residuals.refine(positions)
+    rows = []
+    for position in positions:
+        low, high, row = float(residuals.low[position]), float(residuals.high[position]), residuals.rows[position]
+        values = {name: float(f"{column[row]:.15g}") for name, column in residuals.data.approximate.items()}
+        measured = values.pop(envelope.output.text)
+        error, model = _figure(low, high), _figure(measured + low, measured + high)
+        if error is not None and model is not None:
+            rows.append(Row(int(residuals.data.table.lines[row]), values, measured, model, error))
+    return tuple(sorted(rows, key=lambda row: (-abs(row.error), row.line)))
+
+
+def _judge(metric: str, limit: Limit, residuals: Residuals | None, forced: Verdict | None) -> LimitResult:
+    if residuals is None:
+        return LimitResult(metric, limit.text, None, forced or "undecided")
+    least, most = exact.bounds(limit.value)
+    if limit.relative:
+        if not math.isfinite(residuals.mean_measurement[1]):
+            return LimitResult(metric, limit.text, None, forced or "undecided")
+        products = [end * Fraction(mean) for end in (least, most) for mean in residuals.mean_measurement]
+        least, most = min(products), max(products)
+    value = _figure(float(least), float(most)) if abs(most) < 1e300 else None
+    return LimitResult(metric, limit.text, value, forced or _verdict(metric, limit, residuals, least, most))
+
+
+def _verdict(metric: str, limit: Limit, residuals: Residuals, least: Fraction, most: Fraction) -> Verdict:
+    """The limit, in the output's unit, lies between `least` and `most`."""
+    for refined in (False, True):
+        low, high = residuals.bounds(metric)
+        if high <= least or low > most:
+            return "met" if high <= least else "missed"
+        if not refined:
+            residuals.refine(residuals.blurring(metric, 0))
+    try:
+        value = limit.value * residuals.exact_mean_measurement() if limit.relative else limit.value
+        return "met" if residuals.exactly_within(metric, value, least) else "missed"
+    except exact.Unknown:
+        return "undecided"
+
+
+def _overlap(dataset: DataSet, datasets: Sequence[DataSet]) -> dict[str, int]:
+    others = [other for other in datasets if other is not dataset]
+    if dataset.declared.role != "test" or not others:
+        return {}
+    own = _fingerprints(dataset)
+    shared = {other.declared.file: int(np.isin(own, _fingerprints(other)).sum()) for other in others}
+    return {file: count for file, count in shared.items() if count}
+
+
+def _fingerprints(dataset: DataSet) -> NDArray[np.uint64]:
+    """A hash of each row's inputs and measurement, to about 12 digits so that it survives a change of units."""
+    hashes = np.zeros(len(dataset), np.uint64)
+    for column in dataset.approximate.values():
+        leading_bits = ((column + 0.0).view(np.uint64) + np.uint64(1 << 11)) >> np.uint64(12)
+        hashes = (hashes ^ leading_bits) * np.uint64(0x9E3779B97F4A7C15)
+        hashes ^= hashes >> np.uint64(29)
+    return hashes
