@@ -1,0 +1,145 @@
+"""A model file to the one term that the kernel reasons about."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from envelope_cli.formula.compiler import Compiled
+from envelope_cli.formula.dialects import find_dialect
+from envelope_cli.formula.graph import ZERO, Node
+from envelope_cli.formula.mathml import typeset
+from envelope_cli.formula.program import Program, ProgramCompiler, read_program
+from envelope_cli.formula.source import SourceFile
+from envelope_cli.formula.syntax import Statement
+from envelope_cli.formula.term import NE, Condition, Fact, Term
+from envelope_cli.formula.units import DimensionError, Unit, UnitError, parse_unit
+from envelope_cli.formula.wording import listing
+
+
+@dataclass(frozen=True)
+class Model:
+    term: Term
+    lines: tuple[str, ...] = ()  # the formula as read, one statement a line; none for a network
+    summary: tuple[str, ...] = ()  # of a network
+    variables: Mapping[str, str] = field(default_factory=dict)  # the producer's variable -> input
+    complexity: int = 0  # the numbers, names and operations in the text
+    warnings: tuple[str, ...] = ()
+    homogeneity_fault: str | None = None  # names the first offending term; an undeclared unit counts as 1
+    conversions: tuple[str, ...] = ()  # the exact unit factors used
+    statements: tuple[Statement, ...] = field(default=(), repr=False, compare=False)
+
+    @cached_property
+    def mathml(self) -> tuple[str, ...]:
+        """A `<math>` element for each of `lines`, with the user's text escaped."""
+        return tuple(typeset(statement, self.term.text) for statement in self.statements)
+
+
+def read_model(
+    source: SourceFile, inputs: Mapping[str, str], output_name: str, output_unit: str, dialect: str | None = None
+) -> Model:
+    """`inputs` maps each input to its unit, in the spec's order. A unit that is not declared is empty."""
+    units, unit = {name: parse_unit(text) for name, text in inputs.items()}, parse_unit(output_unit)
+    if source.name.lower().endswith(".onnx"):
+        return _read_network(source, units, output_name, unit)
+    program = read_program(source, list(inputs), output_name, find_dialect(dialect))
+    numbers = ProgramCompiler(program, units, plain=True)
+    quantity, conditions = numbers.model()
+    value, fault, conversions = quantity.node, None, ()
+    warnings = list(_rounding_warnings(program))
+    quantities = ProgramCompiler(program, units, plain=False)
+    if any(tree.unit for tree in program.trees()):
+        try:
+            value, conditions = _in_output_unit(quantities, output_name, unit)
+            conversions = tuple(quantities.reckoner.conversions)
+        except DimensionError as error:
+            undeclared = [name for name, text in inputs.items() if not text]
+            problem = error.problem + (f" (the spec gives no unit for {listing(undeclared)})" if undeclared else "")
+            value, conditions = ZERO, (Condition(Fact(ZERO, NE), (), error.subject, problem),)
+            fault = f"in {error.subject}, {problem}"
+    else:
+        warnings += _degree_warnings(numbers, units)
+        if unit.symbols or any(each.symbols for each in units.values()):
+            fault = _plain_fault(quantities, value, output_name, unit)
+    if unused := numbers.unused():
+        warnings.append(f"The model is the file's last line, and does not use {listing(each.name for each in unused)}.")
+    return Model(
+        Term(value, conditions, output_name, unit.shown),
+        lines=tuple(each.text if each.name else f"{output_name} = {each.text}" for each in program.statements),
+        variables=program.variables,
+        complexity=sum(max(1, len(tree.args) - 1) if tree.operators else 1 for tree in program.trees()),
+        warnings=tuple(warnings),
+        homogeneity_fault=fault,
+        conversions=conversions,
+        statements=tuple(program.statements),
+    )
+
+
+def _read_network(source: SourceFile, units: Mapping[str, Unit], output_name: str, unit: Unit) -> Model:
+    from envelope_cli.formula.onnx import read_onnx
+
+    network = read_onnx(source, list(units))
+    with_units = [name for name, each in units.items() if each.symbols and name in network.value.free]
+    with_units += [output_name] if unit.symbols else []
+    fault = f"an ONNX model's weights have no units, but there is one on {listing(with_units)}" if with_units else None
+    term = Term(network.value, tuple(network.conditions), output_name, unit.shown)
+    return Model(term, summary=network.summary, complexity=network.complexity, homogeneity_fault=fault)
+
+
+def _in_output_unit(compiler: ProgramCompiler, output_name: str, unit: Unit) -> tuple[Node, tuple[Condition, ...]]:
+    result: Compiled = compiler.model()
+    found = result.quantity.unit
+    try:
+        if found.dimension and not unit.typed:
+            raise UnitError(f"the result is {found.described}; declare the unit of {output_name} in the spec")
+        if found.dimension != unit.dimension and not compiler.reckoner.adapts(result.quantity):
+            raise DimensionError(f"the result is {found.described}, but {output_name} is {unit.described}")
+        return compiler.reckoner.express(result.quantity, unit), result.conditions
+    except UnitError as error:
+        raise compiler.locate(compiler.program.statements[-1].body, error) from None
+
+
+def _plain_fault(quantities: ProgramCompiler, value: Node, output_name: str, unit: Unit) -> str | None:
+    """Why a model without unit literals, read as quantities, does not give the values that it gives as numbers."""
+    try:
+        as_quantities, _ = _in_output_unit(quantities, output_name, unit)
+    except UnitError as error:
+        return error.message
+    if as_quantities is value or not quantities.reckoner.conversions:
+        return None
+    term = quantities.first_converted or quantities.program.statements[-1].body.text
+    return (
+        f"in {term}, the units need a conversion that the formula lacks: {next(iter(quantities.reckoner.conversions))}"
+    )
+
+
+def _degree_warnings(numbers: ProgramCompiler, units: Mapping[str, Unit]) -> Iterator[str]:
+    """An input in degrees that reaches sin, cos or tan with a whole factor has not been converted."""
+    degrees = {name for name, unit in units.items() if unit.is_degrees}
+    for tree, value in numbers.angles:
+        (angle,) = value.node.args
+        parts = zip(angle.args, angle.data[1], strict=True) if angle.op == "sum" else [(angle, 1)]
+        for part, factor in parts:
+            if part.op == "var" and part.data in degrees and factor.denominator == 1:
+                degrees.remove(part.data)
+                yield (
+                    f"{part.data} is in degrees, but {tree.text} reads it as radians. "
+                    f"Unless the model was fitted that way, write {part.data}*pi/180."
+                )
+
+
+def _rounding_warnings(program: Program) -> Iterator[str]:
+    decimals = [tree for tree in program.trees() if tree.kind == "number" and "." in tree.name]
+    remedy = program.dialect.rounding_remedy or "print the model with all its digits"
+    if vanished := next((tree for tree in decimals if re.fullmatch(r"-?0\.000+", tree.name)), None):
+        yield (
+            f"The constant {vanished.text} looks like a small one that was rounded away, "
+            f"so this may not be the model that was fitted; {remedy}."
+        )
+    elif program.dialect.rounding_remedy and decimals and all(re.search(r"\.\d{3}$", tree.name) for tree in decimals):
+        yield (
+            f"Every constant has 3 decimals, as {program.dialect.name} prints them by default, "
+            f"so this may differ from the model that was fitted; {remedy}."
+        )

@@ -1,0 +1,171 @@
+"""A spec and a model to the envelope that the kernel decides."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from graphlib import CycleError, TopologicalSorter
+from typing import Any, cast
+
+from envelope_cli.formula.compiler import Compiled
+from envelope_cli.formula.graph import ZERO
+from envelope_cli.formula.model import Model
+from envelope_cli.formula.quantity import Quantity
+from envelope_cli.formula.term import Term
+from envelope_cli.formula.units import parse_unit
+from envelope_cli.formula.wording import listing, shorten
+from envelope_cli.spec import schema
+from envelope_cli.spec.clauses import ClauseReader, only_kind
+from envelope_cli.spec.document import Entry
+from envelope_cli.spec.envelope import Clause, Envelope, Limit, Scope, SpecialPoint
+from envelope_cli.spec.expressions import Expressions, free_inputs, is_below, placed
+from envelope_cli.spec.reader import Spec, check_name, declared_unit
+from envelope_cli.spec.regions import range_text, read_cuts, read_scope
+
+MAX_CLAUSES = 10_000
+_DOMAIN = "the top-level where"  # stands among the names, since it may use them and calls need it
+
+
+def bind(spec: Spec, model: Model) -> Envelope:
+    sections = spec.sections
+    expressions = Expressions({each.name: parse_unit(each.unit) for each in spec.inputs})
+    output = Quantity(model.term.value, parse_unit(spec.output_unit))
+    expressions.values[spec.output_name] = Compiled(output, model.term.conditions)
+    defines, points = _read_names(spec, expressions)
+    clauses = _read_clauses(spec, model, expressions)
+    accuracy = sections["accuracy"].fields(schema.ACCURACY) if "accuracy" in sections else {}
+    limits = {name: _limit(entry, expressions, output) for name, entry in accuracy.items()}
+    if limits and not spec.data:
+        raise sections["accuracy"].error("accuracy limits need data; add data: FILE.csv, or pass --data")
+    if not limits and all(clause.advisory for clause in clauses):
+        raise sections.get("clauses", sections["envcert"]).error(
+            "nothing is required of the model; add a clause that is not advisory, or an accuracy limit"
+        )
+    return Envelope(
+        file=spec.file,
+        name=spec.name,
+        inputs=spec.inputs,
+        output=model.term,
+        domain=expressions.domain,
+        clauses=clauses,
+        points=points,
+        defines=defines,
+        data=spec.data,
+        limits=limits,
+        purpose=spec.purpose,
+        severity=spec.severity,
+        conversions=tuple(dict.fromkeys([*model.conversions, *spec.conversions, *expressions.reckoner.conversions])),
+        warnings=tuple(dict.fromkeys([*model.warnings, *spec.warnings, *expressions.reckoner.warnings])),
+    )
+
+
+def _read_names(spec: Spec, expressions: Expressions) -> tuple[dict[str, Term], tuple[SpecialPoint, ...]]:
+    """Read the domain, the defined names and the points, each after those that it uses."""
+    sections = spec.sections
+    defines, points = (sections[key].mapping if key in sections else {} for key in ("define", "points"))
+    taken = {*spec.input_units, spec.output_name}
+    for name, entry in (*defines.items(), *points.items()):
+        check_name(name, entry)
+        if name in taken:
+            raise entry.error(f"the name {name} is already in use; choose another")
+        taken.add(name)
+    terms, places = {}, []
+    for name in _in_order(spec, defines, points):
+        if name == _DOMAIN:
+            box = {each.name: each.range for each in spec.inputs}
+            line = sections.get("where", sections["inputs"]).line
+            expressions.domain = Scope(box, read_cuts(expressions, sections), line)
+        elif name in defines:
+            expressions.values[name] = _define(defines[name], expressions)
+            terms[name] = expressions.term(expressions.values[name], name)
+        else:
+            places.append(_point(name, points[name], expressions))
+    return {name: terms[name] for name in defines}, tuple(places)
+
+
+def _in_order(spec: Spec, defines: dict[str, Entry], points: dict[str, Entry]) -> list[str]:
+    sources = {_DOMAIN: spec.sections["where"].items if "where" in spec.sections else []}
+    sources |= {name: [entry.long_form("expr", schema.DEFINE)["expr"]] for name, entry in defines.items()}
+    for name, entry in points.items():
+        fields = entry.fields(schema.POINT)
+        ranges = fields["over"].mapping.values() if "over" in fields else ()
+        sources[name] = [fields[key] for key in fields if key != "over"] + [end for ends in ranges for end in ends.pair]
+    order: TopologicalSorter[str] = TopologicalSorter(dict.fromkeys(sources, ()))
+    for name, entries in sources.items():
+        if name in points:
+            order.add(name, _DOMAIN)
+        for tree in (tree for entry in entries for tree in entry.expression.walk()):
+            used = tree.name.partition(".")[0]
+            if used in sources and (tree.kind == "name" or (tree.kind == "call" and used != "d")):
+                order.add(name, used)
+            if tree.kind == "at" or (
+                tree.kind == "call" and used != "d" and (used in defines or used == spec.output_name)
+            ):
+                order.add(name, _DOMAIN)
+    try:
+        return list(order.static_order())
+    except CycleError as error:
+        cycle: list[str] = error.args[1]
+        path = shorten(" uses ".join(reversed(cycle)))
+        reason = " (calls and points need the domain)" if _DOMAIN in cycle else ""
+        raise sources[cycle[0]][0].error(f"the definitions are circular: {path}{reason}; break the cycle") from None
+
+
+def _define(entry: Entry, expressions: Expressions) -> Compiled:
+    fields = entry.long_form("expr", schema.DEFINE)
+    value, conditions = expressions.compiled(fields["expr"].expression)
+    if "unit" in fields:
+        unit = parse_unit(declared_unit(fields))
+        with placed(entry):
+            value = Quantity(expressions.reckoner.express(value, unit), unit)
+    return Compiled(value, conditions)
+
+
+def _point(name: str, entry: Entry, expressions: Expressions) -> SpecialPoint:
+    kind = only_kind(entry, list(schema.POINT_KINDS), "keep one")
+    tree = entry.mapping[kind].expression
+    with placed(entry):
+        scope = read_scope(expressions, entry)
+        free = free_inputs(scope.box)
+        if kind in ("root", "inflection") and len(free) != 1:
+            raise entry.error(
+                f"{kind} needs a single free input, but has {listing(free) or 'none'}; change it with over"
+            )
+        of = expressions.term(expressions.compiled(tree), tree.text)
+    axes = free or free_inputs(expressions.domain.box) or list(scope.box)
+    expressions.points[name] = axes[0] if len(axes) == 1 else None
+    return SpecialPoint(name, cast(Any, kind), of, scope)
+
+
+def _read_clauses(spec: Spec, model: Model, expressions: Expressions) -> tuple[Clause, ...]:
+    if "clauses" not in spec.sections:
+        return ()
+    section = spec.sections["clauses"]
+    if not isinstance(section.value, list):
+        raise section.error("clauses must be a list; start each clause with -")
+    if len(section.items) > MAX_CLAUSES:
+        raise section.error(f"there are more clauses than the limit of {MAX_CLAUSES:,}; split the spec")
+    clauses: dict[str, Clause] = {}
+    for position, entry in enumerate(section.items, 1):
+        with placed(entry):
+            clause = ClauseReader(spec, model, expressions, entry).clause(f"c{position}")
+        if clause.id in clauses:
+            raise entry.error(
+                f"the id {shorten(clause.id)} is repeated (first on line {clauses[clause.id].line}); change one"
+            )
+        if not clause.why and spec.severity in schema.SEVERITIES[2:]:
+            raise entry.error(
+                f"at severity {spec.severity} every clause needs a reason; add why: to {shorten(clause.id)}"
+            )
+        clauses[clause.id] = clause
+    return tuple(clauses.values())
+
+
+def _limit(entry: Entry, expressions: Expressions, output: Quantity) -> Limit:
+    if relative := entry.text.endswith("%"):
+        value = expressions.constant(replace(entry, value=entry.text[:-1]), Quantity(ZERO)) / 100
+    else:
+        value = expressions.constant(entry, output, difference=True)
+    with placed(entry):
+        if is_below(value, ZERO):
+            raise entry.error(f"{entry.label} cannot be negative")
+    return Limit(value, relative, entry.text if relative else range_text(entry, output.unit.difference.shown))

@@ -1,0 +1,204 @@
+"""One clause of a spec to its kind, its region and a statement of both in one line."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cmp_to_key
+from itertools import pairwise
+
+from envelope_cli.formula.graph import ZERO, Node
+from envelope_cli.formula.model import Model
+from envelope_cli.formula.quantity import Quantity
+from envelope_cli.formula.term import Term
+from envelope_cli.formula.units import PURE
+from envelope_cli.formula.wording import listing, shorten
+from envelope_cli.spec import envelope, schema
+from envelope_cli.spec.document import Entry
+from envelope_cli.spec.envelope import Clause, Kind, Range
+from envelope_cli.spec.expressions import Expressions, free_inputs, is_below
+from envelope_cli.spec.reader import Spec, optional_text
+from envelope_cli.spec.regions import range_text, read_scope, region_text
+
+_MONOTONE = ("increasing", "decreasing")
+_DIRECTED = (*_MONOTONE, "convex", "concave", "count", "jumps", "oscillation")
+_SINGULAR = {"minima": "minimum", "maxima": "maximum", "extrema": "extremum"}
+
+
+def only_kind(entry: Entry, kinds: list[str], remedy: str) -> str:
+    found = [key for key in entry.mapping if key in kinds]
+    if len(found) != 1:
+        problem = f"has the kinds {listing(found)}; {remedy}" if found else f"needs one of {listing(kinds, 'or')}"
+        raise entry.error(f"{shorten(entry.label)} {problem}")
+    return found[0]
+
+
+class ClauseReader:
+    def __init__(self, spec: Spec, model: Model, expressions: Expressions, entry: Entry) -> None:
+        self.spec, self.model, self.expressions, self.entry = spec, model, expressions, entry
+        self.fields = entry.fields(schema.CLAUSE)
+        self.kind = only_kind(entry, list(schema.KINDS), "give each its own clause, starting with -")
+        self.body = self.fields[self.kind]
+        for key, kinds in (("strict", _MONOTONE), ("along", _DIRECTED)):
+            if key in self.fields and self.kind not in kinds:
+                raise self.fields[key].error(f"{key} belongs with {listing(kinds, 'or')}; remove it")
+        self.scope = read_scope(expressions, entry)
+
+    def clause(self, default_id: str) -> Clause:
+        readers: dict[str, Callable[[], tuple[Kind, str]]] = {
+            "holds": self.holds,
+            "continuous": self.continuous,
+            "jumps": self.jumps,
+            "increasing": self.monotone,
+            "decreasing": self.monotone,
+            "convex": self.convex,
+            "concave": self.convex,
+            "count": self.count,
+            "oscillation": self.oscillation,
+            "within_data": self.within_data,
+            "homogeneous": self.homogeneous,
+        }
+        kind, statement = readers[self.kind]()
+        if self.kind != "homogeneous":
+            inputs = self.spec.sections["inputs"].mapping
+            statement += f", {region_text(self.expressions, inputs, self.entry, self.scope)}"
+        return Clause(
+            id=optional_text(self.fields, "id") or default_id,
+            kind=kind,
+            scope=self.scope,
+            statement=statement,
+            why=optional_text(self.fields, "why"),
+            advisory="level" in self.fields and self.fields["level"].choice(schema.LEVELS) == "advisory",
+            line=self.entry.line,
+        )
+
+    def subject(self, entry: Entry) -> tuple[Term, Quantity]:
+        """What the clause is about, and a quantity that has its unit."""
+        tree = entry.expression
+        compiled = self.expressions.compiled(tree)
+        like = compiled.quantity
+        if like.unit.is_hidden_ratio:
+            like = replace(like, unit=PURE, doubt=like.unclear)
+        return self.expressions.term(compiled, shorten(entry.text)), like
+
+    def along(self, *, single: bool = False) -> str:
+        free = free_inputs(self.scope.box)
+        if not free:
+            raise self.body.error(f"{self.kind} needs a free input, but every range here has equal ends")
+        if single and len(free) > 1:
+            raise self.body.error(
+                f"{self.kind} needs a single free input, but {listing(free)} are free; fix all but one with over"
+            )
+        if "along" not in self.fields:
+            if len(free) > 1:
+                raise self.body.error(f"{self.kind} needs a direction; beside it, add along: {listing(free, 'or')}")
+            return free[0]
+        along = self.fields["along"]
+        if along.text not in free:
+            raise along.error(f"along must name a free input ({listing(free, 'or')}), not {shorten(along.text)}")
+        return along.text
+
+    def holds(self) -> tuple[Kind, str]:
+        return envelope.Holds(tuple(self.expressions.comparisons(self.body))), " ".join(self.body.text.split())
+
+    def continuous(self) -> tuple[Kind, str]:
+        of, _ = self.subject(self.body)
+        return envelope.Continuous(of), f"{of.text} is defined and continuous"
+
+    def monotone(self) -> tuple[Kind, str]:
+        (of, _), along = self.subject(self.body), self.along()
+        strict = "strict" in self.fields and self.fields["strict"].flag
+        kind = envelope.Monotone(of, along, 1 if self.kind == "increasing" else -1, strict)
+        manner = f"strictly {self.kind}" if strict else f"{self.kind} or level"
+        return kind, f"{of.text} is {manner} along {along}"
+
+    def convex(self) -> tuple[Kind, str]:
+        (of, _), along = self.subject(self.body), self.along()
+        return envelope.Convex(of, along, 1 if self.kind == "convex" else -1), f"{of.text} is {self.kind} along {along}"
+
+    def count(self) -> tuple[Kind, str]:
+        fields = self.body.fields(schema.COUNT, ["of"])
+        of, _ = self.subject(fields["of"])
+        wanted = {name: _counts(entry) for name, entry in fields.items() if name != "of"}
+        if not wanted:
+            raise self.body.error(f"count needs something to count: {listing(schema.COUNTS, 'or')}")
+        several = len(free_inputs(self.scope.box)) > 1
+        across = several and "along" not in self.fields and not {"roots", "inflections"} & set(wanted)
+        along = None if across else self.along()
+        numbers = listing(_count_text(name, *ends) for name, ends in wanted.items())
+        slices = f" on every slice along {along}" if several and along else ""
+        return envelope.Count(of, along, wanted), f"{of.text} has {numbers}{slices}"
+
+    def jumps(self) -> tuple[Kind, str]:
+        fields = self.body.fields(schema.JUMPS, ["of", "at"])
+        (of, like), along = self.subject(fields["of"]), self.along(single=True)
+        axis = self.expressions.input(along)
+        places = [self.number_or_range(entry, axis) for entry in fields["at"].items]
+        places.sort(key=cmp_to_key(lambda first, second: -1 if is_below(first[0], second[0]) else 1))
+        if any(not is_below(first[1], second[0]) for first, second in pairwise(places)):
+            raise fields["at"].error("two places in at overlap; give each jump a place of its own")
+        size = self.number_or_range(fields["size"], like, difference=True) if "size" in fields else None
+        texts = [range_text(entry, axis.unit.shown) for entry in fields["at"].items]
+        where = ", ".join(f"once in {text}" if text.startswith("[") else f"at {text}" for text in texts)
+        statement = f"{of.text} jumps along {along} {where} and nowhere else" if texts else f"{of.text} has no jump"
+        statement += f", each time by {range_text(fields['size'], like.unit.difference.shown)}" if size else ""
+        return envelope.Jumps(of, along, tuple(places), size), statement
+
+    def number_or_range(self, entry: Entry, like: Quantity, *, difference: bool = False) -> Range:
+        if isinstance(entry.value, list):
+            return self.expressions.range(entry, like, difference=difference)
+        value: Node = self.expressions.constant(entry, like, difference=difference)
+        return value, value
+
+    def oscillation(self) -> tuple[Kind, str]:
+        fields = self.body.fields(schema.OSCILLATION, schema.OSCILLATION)
+        (of, _), along = self.subject(fields["of"]), self.along(single=True)
+        axis = self.expressions.input(along)
+        spacing = self.expressions.constant(fields["min_spacing"], axis, difference=True)
+        if not is_below(ZERO, spacing):
+            raise fields["min_spacing"].error("min_spacing must be positive")
+        apart = range_text(fields["min_spacing"], axis.unit.difference.shown)
+        statement = f"neighbouring extrema of {of.text}, and neighbouring inflections, are at least {apart} apart"
+        return envelope.Oscillation(of, along, spacing), statement
+
+    def within_data(self) -> tuple[Kind, str]:
+        in_hull = self.body.choice(schema.DATA_MODES) == "hull"
+        if not self.spec.data:
+            raise self.body.error("within_data needs data; add data: FILE.csv, or pass --data")
+        if in_hull:
+            return envelope.WithinData("hull"), "the region lies in the data's convex hull"
+        return envelope.WithinData("range"), "each input's range lies within the data's"
+
+    def homogeneous(self) -> tuple[Kind, str]:
+        if not self.body.flag:
+            raise self.body.error("homogeneous can only be true; remove the clause if it is not wanted")
+        units = self.spec.input_units | {self.spec.output_name: self.spec.output_unit}
+        if missing := [name for name, unit in units.items() if not unit]:
+            raise self.body.error(f"homogeneous needs a unit on {listing(missing)}; write unit: 1 for a pure number")
+        statement = f"the model is dimensionally homogeneous, with the dimension of {self.spec.output_name}"
+        return envelope.Homogeneous(self.model.homogeneity_fault), statement
+
+
+def _counts(entry: Entry) -> tuple[int, int]:
+    ends = entry.pair if isinstance(entry.value, list) else (entry, entry)
+    if not all(re.fullmatch("[0-9]{1,15}", end.text) for end in ends):
+        raise entry.error(f"the count of {entry.label} must be a whole number, or a range such as [0, 2]")
+    least, most = (int(end.text) for end in ends)
+    if least > most:
+        raise entry.error(f"the range of {entry.label} is reversed; write its lower end first")
+    return least, most
+
+
+def _count_text(name: str, least: int, most: int) -> str:
+    noun = _SINGULAR.get(name, name[:-1]) if most <= 1 else name
+    number = (
+        "no"
+        if not most
+        else f"exactly {most}"
+        if least == most
+        else f"{least} to {most}"
+        if least
+        else f"at most {most}"
+    )
+    return f"{number} {noun}"

@@ -1,0 +1,211 @@
+"""YAML to a tree of texts with line numbers. Nothing is converted, so a number stays the decimal that was typed."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
+
+import yaml
+
+from envelope_cli.errors import InputError
+from envelope_cli.formula.parser import parse_expression
+from envelope_cli.formula.source import SourceFile
+from envelope_cli.formula.syntax import Passage, Syntax
+from envelope_cli.formula.wording import listing, shorten, suggestion
+
+MAX_SPEC_BYTES = 1 << 20
+MAX_SPEC_DEPTH = 20
+MAX_SPEC_ENTRIES = 200_000
+MAX_ALIASED_TEXT = 8 << 20
+
+FLAGS = {"true": True, "yes": True, "false": False, "no": False}
+_QUOTE = 'put a text that has , [ ] { } or ": " in it, or that starts with a sign such as % or *, in quotes'
+
+
+@dataclass(frozen=True, eq=False)
+class Entry:
+    """A text, list or mapping. `label` is what messages call it: its key, or that of its list."""
+
+    value: str | list[Entry] | dict[str, Entry] = field(repr=False)
+    file: str
+    line: int
+    label: str = "the spec"
+    may_be_split: bool = False  # whether YAML ends it at the first comma
+
+    def error(self, message: str) -> InputError:
+        return InputError(message, self.file, self.line)
+
+    def _expected(self, what: str) -> InputError:
+        found = {list: "a list", dict: "a mapping"}.get(type(self.value)) or f"'{shorten(str(self.value))}'"
+        found = "empty" if self.value == "" else found
+        remedy = f"; {_QUOTE}" if what == "a text" and self.value != "" else ""
+        return self.error(f"{shorten(self.label)} must be {what}, but is {found}{remedy}")
+
+    @property
+    def text(self) -> str:
+        if not isinstance(self.value, str) or not self.value.strip():
+            raise self._expected("a text")
+        return self.value.strip()
+
+    @property
+    def items(self) -> list[Entry]:
+        """The list's items; a lone item needs no brackets."""
+        return self.value if isinstance(self.value, list) else [self]
+
+    @property
+    def pair(self) -> tuple[Entry, Entry]:
+        if not isinstance(self.value, list):
+            raise self._expected("a range of two numbers, such as [0, 1.5]")
+        if len(self.value) != 2:
+            raise self.error(
+                f"the range of {shorten(self.label)} needs two numbers, but has {len(self.value)}; "
+                "write decimals with a point, and put an expression that has a comma in quotes"
+            )
+        return self.value[0], self.value[1]
+
+    @property
+    def mapping(self) -> dict[str, Entry]:
+        if not isinstance(self.value, dict):
+            raise self._expected("a mapping, with a space after each colon as in {key: value}")
+        return self.value
+
+    def fields(self, known: Collection[str], required: Collection[str] = ()) -> dict[str, Entry]:
+        for key, entry in self.mapping.items():
+            if key not in known:
+                advice = suggestion(key, known) or f"the keys here are {listing(known)}"
+                raise entry.error(f"unknown key {shorten(key)} in {shorten(self.label)}; {advice}")
+        if missing := [key for key in required if key not in self.mapping]:
+            raise self.error(f"{shorten(self.label)} lacks the key {missing[0]}; add it")
+        return self.mapping
+
+    def long_form(self, key: str, known: Collection[str], *, required: bool = True) -> dict[str, Entry]:
+        """The fields of a mapping that may be shortened to the value of its `key`."""
+        return self.fields(known, [key] if required else []) if isinstance(self.value, dict) else {key: self}
+
+    def choice(self, options: Collection[str]) -> str:
+        if self.text.lower() not in options:
+            raise self._expected(listing(options, "or"))
+        return self.text.lower()
+
+    @property
+    def flag(self) -> bool:
+        return FLAGS[self.choice(FLAGS)]
+
+    @property
+    def expression(self) -> Syntax:
+        text = self.text.replace("\n", " ")
+        try:
+            return parse_expression(Passage(text, self.file, self.line))
+        except InputError as error:
+            if self.may_be_split and text.count("(") != text.count(")"):
+                raise self.error(f"YAML splits this expression at a comma, leaving {shorten(text)}; quote it") from None
+            raise self.error(f"in {shorten(self.label)}, {error.message}") from None
+
+
+def read_document(source: SourceFile) -> Entry:
+    source.limit_size(MAX_SPEC_BYTES)
+    try:
+        return _Composer(source).document()
+    except yaml.MarkedYAMLError as error:
+        mark = error.problem_mark or error.context_mark
+        line = mark.line if mark else 0
+        opened = error.context_mark
+        since = f" (in what line {opened.line + 1} starts)" if opened and opened.line < line else ""
+        remedy = "use spaces, not tabs" if "'\\t'" in str(error.problem) else f"check the indentation, and {_QUOTE}"
+        message = f"this is not valid YAML: {shorten(str(error.problem))}{since}; {remedy}"
+        raise InputError(message, source.name, min(line, source.text.rstrip().count("\n")) + 1) from None
+    except yaml.reader.ReaderError as error:
+        raise Passage(source.text, source.name).error(
+            "there is a control character here; remove it", error.position
+        ) from None
+    except (ValueError, OverflowError):
+        raise InputError("an escape after \\ or a % directive is out of range; remove it", source.name, 1) from None
+
+
+class _Composer:
+    """Builds the tree from YAML's events, so that depth and aliases are limited before they cost anything."""
+
+    def __init__(self, source: SourceFile) -> None:
+        self.file = source.name
+        self.events: Iterator[yaml.Event] = yaml.parse(source.text, Loader=yaml.BaseLoader)
+        self.anchors: dict[str | None, tuple[Entry, int, int]] = {}
+        self.entries = self.characters = 0
+
+    def error(self, event: yaml.Event, message: str) -> InputError:
+        return InputError(message, self.file, _line(event))
+
+    def document(self) -> Entry:
+        roots = (event for event in self.events if isinstance(event, yaml.NodeEvent) and getattr(event, "value", True))
+        first = next(roots, None)
+        if not first:
+            raise InputError("the spec is empty; it starts with envcert: 1 and the inputs", self.file, 1)
+        root = self.entry(first, "the spec", _line(first), 0, in_flow=False)
+        if second := next(roots, None):
+            raise self.error(second, "a spec is one YAML document; remove the --- above this line")
+        return root
+
+    def inner_events(self) -> Iterator[yaml.Event]:
+        while not isinstance(event := next(self.events), yaml.CollectionEndEvent):
+            yield event
+
+    def entry(self, event: yaml.Event, label: str, line: int, depth: int, *, in_flow: bool) -> Entry:
+        assert isinstance(event, yaml.NodeEvent)
+        before = self.entries, self.characters
+        value: str | list[Entry] | dict[str, Entry]
+        if depth > MAX_SPEC_DEPTH:
+            raise self.error(event, f"the spec is nested deeper than the limit of {MAX_SPEC_DEPTH}")
+        if getattr(event, "tag", None) not in (None, "tag:yaml.org,2002:str"):
+            raise self.error(event, "YAML takes a leading ! as a tag; remove it, or put the text in quotes")
+        if isinstance(event, yaml.AliasEvent):
+            if event.anchor not in self.anchors:
+                raise self.error(
+                    event, f"no anchor &{shorten(str(event.anchor))} is complete before this alias; {_QUOTE}"
+                )
+            shared, entries, characters = self.anchors[event.anchor]
+            self.count(event, entries, characters)
+            return Entry(shared.value, self.file, line, label)
+        if isinstance(event, yaml.ScalarEvent):
+            value = event.value
+            if any("\ud800" <= character <= "\udfff" for character in value):
+                raise self.error(event, "an escape after \\ is half of a character; type the character itself")
+        elif isinstance(event, yaml.SequenceStartEvent):
+            name = "a clause" if label == "clauses" else label
+            flow = bool(event.flow_style)
+            value = [self.entry(item, name, _line(item), depth + 1, in_flow=flow) for item in self.inner_events()]
+        else:
+            value = self.mapping(depth + 1, in_flow=bool(getattr(event, "flow_style", False)))
+        self.count(event, 1, len(value) if isinstance(value, str) else 0)
+        entry = Entry(value, self.file, line, label, may_be_split=in_flow and not getattr(event, "style", None))
+        if event.anchor:
+            self.anchors[event.anchor] = entry, self.entries - before[0], self.characters - before[1]
+        return entry
+
+    def mapping(self, depth: int, *, in_flow: bool) -> dict[str, Entry]:
+        fields: dict[str, Entry] = {}
+        for event in self.inner_events():
+            key = self.entry(event, "a key", _line(event), depth, in_flow=in_flow).text
+            if key in fields:
+                first = fields[key].line
+                raise self.error(
+                    event,
+                    f"the key {shorten(key)} is repeated (first on line {first}); keep one, or start a new item with -",
+                )
+            fields[key] = self.entry(next(self.events), key, _line(event), depth, in_flow=in_flow)
+            if fields[key].may_be_split and fields[key].value == "":
+                raise self.error(
+                    event,
+                    f"YAML reads '{shorten(key)}' as a key with no value; inside {{ }}, "
+                    "put a text that has a comma in quotes, and a space after each colon",
+                )
+        return fields
+
+    def count(self, event: yaml.Event, entries: int, characters: int) -> None:
+        self.entries += entries
+        self.characters += characters
+        if self.entries > MAX_SPEC_ENTRIES or self.characters > MAX_ALIASED_TEXT:
+            limits = f"{MAX_SPEC_ENTRIES:,} entries and {MAX_ALIASED_TEXT >> 20} MiB"
+            raise self.error(event, f"with its aliases written out, the spec is past the limit of {limits}")
+
+
+def _line(event: yaml.Event) -> int:
+    return event.start_mark.line + 1 if event.start_mark else 1

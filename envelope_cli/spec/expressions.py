@@ -1,0 +1,242 @@
+"""The expressions of a spec: quantities over the inputs, the output, defined names and points."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from itertools import pairwise
+
+from envelope_cli.errors import InputError
+from envelope_cli.formula.builtins import BUILTINS, builtin_name, call_builtin, unknown_function
+from envelope_cli.formula.compiler import Compiled, Compiler
+from envelope_cli.formula.graph import Node, substitute, true_derivative, var, walk
+from envelope_cli.formula.quantity import Quantity, Reckoner
+from envelope_cli.formula.syntax import Syntax, Task, run
+from envelope_cli.formula.term import ANY, GE, Comparison, Condition, Fact, Term
+from envelope_cli.formula.units import PURE, Unit, multiply
+from envelope_cli.formula.wording import listing, shorten, suggestion
+from envelope_cli.kernel import exact
+from envelope_cli.spec.document import Entry
+from envelope_cli.spec.envelope import Range, Scope, coordinate
+
+MAX_ORDER = 20  # of a derivative
+
+
+@contextmanager
+def placed(entry: Entry) -> Iterator[None]:
+    """Give the entry's place to a mistake that has none."""
+    try:
+        yield
+    except InputError as error:
+        if error.file is not None:
+            raise
+        raise entry.error(f"in {shorten(entry.label)}, {error.message}") from None
+
+
+def is_below(first: Node, second: Node) -> bool:
+    try:
+        return exact.compare(first, second) < 0
+    except exact.Unknown:
+        raise InputError("two constants are too close to tell apart; write both in the same way") from None
+
+
+def free_inputs(box: Mapping[str, Range]) -> list[str]:
+    return [name for name, (low, high) in box.items() if is_below(low, high)]
+
+
+class Expressions(Compiler):
+    """Names become known as `values` and `points` are filled in; calls need `domain`."""
+
+    def __init__(self, units: Mapping[str, Unit]) -> None:
+        super().__init__(Reckoner(lenient=True))
+        self.units = units
+        self.values: dict[str, Compiled] = {}  # the output and the defined names
+        self.points: dict[str, str | None] = {}  # the input that the bare name stands for, if there is one
+        self.domain = Scope({})
+
+    def compiled(self, tree: Syntax) -> Compiled:
+        if tree.kind == "compare" and not tree.parenthesised:
+            raise tree.error(f"{tree.text} is a comparison; use holds, or put it in parentheses to get 1 or 0")
+        return run(self.isolated(tree))
+
+    def term(self, compiled: Compiled, text: str) -> Term:
+        value = compiled.quantity
+        if value.unit.is_hidden_ratio:
+            value = Quantity(self.reckoner.express(value, PURE))
+        return _term(value.node, compiled.conditions, text, value.unit)
+
+    def comparisons(self, entry: Entry) -> list[Comparison]:
+        tree = entry.expression
+        if tree.kind != "compare":
+            raise entry.error(f"{entry.label} needs a comparison, such as {tree.text} < 1")
+        if "!=" in tree.operators:
+            raise entry.error(f"{entry.label} compares with <, <=, >, >= or ==; for a != b, write abs(a - b) > 0")
+        sides = [(side.text, self.compiled(side)) for side in tree.args]
+        links = []
+        for relation, ((left_text, left), (right_text, right)) in zip(tree.operators, pairwise(sides), strict=True):
+            try:
+                first, second, unit = self.reckoner.compare(left.quantity, right.quantity)
+            except InputError as failure:
+                raise self.locate(tree, failure) from None
+            terms = _term(first, left.conditions, left_text, unit), _term(second, right.conditions, right_text, unit)
+            links.append(Comparison(terms[0], relation, terms[1]))
+        return links
+
+    def constant(self, entry: Entry, like: Quantity, *, difference: bool = False) -> Node:
+        """A constant, as a plain number in the unit of `like`."""
+        tree = entry.expression
+        value, conditions = self.compiled(tree)
+        if value.node.free or any(fact.expr.free for each in conditions for fact in (each.fact, *each.guards)):
+            raise entry.error(f"{tree.text} must be a constant; to bound a region by an expression, use where")
+        try:
+            if failed := next((each for each in conditions if not exact.satisfies([each], {})), None):
+                raise entry.error(f"{failed.subject} is undefined: {failed.problem}")
+        except exact.Unknown:
+            raise entry.error(f"it cannot be told whether {tree.text} is defined; write it more simply") from None
+        if difference:
+            value, like = (replace(each, unit=each.unit.difference) for each in (value, like))
+        with placed(entry):
+            return self.reckoner.take_unit(value, like)
+
+    def range(self, entry: Entry, like: Quantity, *, difference: bool = False) -> Range:
+        low, high = (self.constant(end, like, difference=difference) for end in entry.pair)
+        with placed(entry):
+            if is_below(high, low):
+                raise entry.error(f"the range of {shorten(entry.label)} is reversed; write its lower end first")
+            return low, high if is_below(low, high) else low
+
+    def input(self, name: str) -> Quantity:
+        return Quantity(var(name), self.units[name])
+
+    def declares(self, name: str) -> bool:
+        return name in self.units or name in self.values or name in self.points
+
+    def named(self, tree: Syntax) -> Task[Quantity]:
+        yield from ()
+        name = tree.name
+        point, _, axis = name.partition(".")
+        if name in self.units:
+            return self.input(name)
+        if name in self.values:
+            self.include(self.values[name].conditions)
+            return self.values[name].quantity
+        if point in self.points:
+            axis = axis or self.points[point] or ""
+            if axis not in self.units:
+                raise tree.error(
+                    f"{tree.text} is no coordinate; write {listing((f'{point}.{x}' for x in self.units), 'or')}"
+                )
+            return self._coordinate(tree, point, axis)
+        known = [*self.units, *self.values, *self.points]
+        if not known:
+            raise tree.error(f"{tree.text} is not a number; write a finite number, or an expression such as pi/2")
+        advice = "write exp(1)" if name == "e" else suggestion(name, known) or f"the names here are {listing(known)}"
+        raise tree.error(f"unknown name {tree.text}; {advice}")
+
+    def _coordinate(self, tree: Syntax, point: str, axis: str) -> Quantity:
+        place = var(coordinate(point, axis))
+        self.require(Fact(place, ANY), tree, f"the point {point} must exist")
+        return Quantity(place, self.units[axis])
+
+    def called(self, tree: Syntax) -> Task[Quantity]:
+        if tree.kind == "at":
+            head, *arguments = tree.args
+            if not self._is_derivative(head):
+                raise tree.error(f"an operator is missing after {head.text}, such as * for a product")
+            return (yield from self._apply(tree, (yield from self.isolated(head)), arguments))
+        if self._is_derivative(tree):
+            return (yield from self._derivative(tree))
+        if tree.name in self.values:
+            return (yield from self._apply(tree, self.values[tree.name], tree.args))
+        if builtin_name(tree.name) in BUILTINS:
+            return (yield from call_builtin(self, tree))
+        if self.declares(tree.name):
+            raise tree.error(f"{shorten(tree.name)} cannot be called; write * before ( for a product")
+        raise tree.error(unknown_function(tree.name, self.values, "name an expression under define"))
+
+    def _is_derivative(self, tree: Syntax) -> bool:
+        if tree.name != "d" or "d" not in self.values:
+            return tree.name == "d"
+        first, *along = tree.args
+        if (
+            not along
+            or first.kind == "number"
+            or any(arg.kind != "name" or arg.name not in self.units for arg in along)
+        ):
+            return False
+        if len(tree.args) != len(self.units) or (first.kind == "name" and first.name in self.values):
+            return True
+        raise tree.error(f"{tree.text} could be a derivative or a call of d; rename d")
+
+    def _derivative(self, tree: Syntax) -> Task[Quantity]:
+        along = [arg.name for arg in tree.args[1:]]
+        if not along or any(arg.kind != "name" or arg.name not in self.units for arg in tree.args[1:]):
+            raise tree.error(f"in {tree.text}, d needs an expression and then inputs: {listing(self.units, 'or')}")
+        if len(along) > MAX_ORDER:
+            raise tree.error(f"the order of {tree.text} is above the limit of {MAX_ORDER}")
+        body = yield self.visit(tree.args[0])
+        top = body.unit.difference
+        steps = [(self.units[name].difference, along.count(name)) for name in dict.fromkeys(along)]
+        unit = multiply([(top, 1), *((step, -order) for step, order in steps)])
+        if below := [_grouped(step) + (f"^{order}" if order > 1 else "") for step, order in steps if step.symbols]:
+            unit = Unit(unit.symbols, "/".join([_grouped(top), *below]))
+        node = true_derivative(body.node, along, list(self.units))
+        self.require(Fact(node, ANY), tree, "the derivative must exist")
+        return Quantity(node, unit, loose=True, doubt=body.doubt)
+
+    def _apply(self, tree: Syntax, function: Compiled, arguments: Sequence[Syntax]) -> Task[Quantity]:
+        if len(arguments) == 1 and arguments[0].kind == "name" and arguments[0].name in self.points:
+            values = [self._coordinate(tree, arguments[0].name, axis) for axis in self.units]
+        elif len(arguments) == len(self.units):
+            values = yield from self.visit_all(arguments)
+        else:
+            raise tree.error(f"{tree.text} needs an argument for each input, in this order: {listing(self.units)}")
+        place = {
+            name: self.reckoner.take_unit(value, self.input(name))
+            for name, value in zip(self.units, values, strict=True)
+        }
+        self._keep_inside(tree, place)
+        facts = [fact.expr for each in function.conditions for fact in (each.fact, *each.guards)]
+        self.budget.spend(sum(1 + len(node.args) for node in walk(function.quantity.node, *facts)))
+        self.include(each.at(place) for each in function.conditions)
+        return replace(function.quantity, node=substitute(function.quantity.node, place))
+
+    def _keep_inside(self, tree: Syntax, place: Mapping[str, Node]) -> None:
+        """A call is defined only in the domain, where the inputs and every point already lie."""
+        origins = {
+            name: node.data.rpartition(".") if node.op == "var" else ("", "", "") for name, node in place.items()
+        }
+        moved = [name for name, (_, _, axis) in origins.items() if axis != name]
+        conditions = [
+            Condition(Fact(margin, GE), (), tree.text, f"its argument for {name} is outside the domain")
+            for name in moved
+            for margin in (place[name] - self.domain.box[name][0], self.domain.box[name][1] - place[name])
+        ]
+        if moved or len({point for point, _, _ in origins.values()}) > 1:
+            for cut in self.domain.where:
+                problem = f"its arguments are outside the domain, which needs {cut.text}"
+                needed = (*cut.left.conditions, *cut.right.conditions, Condition(cut.fact, (), tree.text, problem))
+                conditions += [each.at(place) for each in needed]
+        for condition in conditions:
+            try:
+                if not exact.satisfies([condition], {}):
+                    raise tree.error(f"in {tree.text}, {condition.problem}; call it inside the domain, or widen that")
+            except exact.Unknown:
+                self.include([condition])
+
+
+def _grouped(unit: Unit) -> str:
+    return str(unit) if str(unit).isalnum() or len(unit.symbols) == 1 == unit.symbols[0][1] else f"({unit})"
+
+
+def _term(value: Node, conditions: tuple[Condition, ...], text: str, unit: Unit) -> Term:
+    """A condition that allows any sign stays only if its point or derivative has cancelled out of the value."""
+    present = set(walk(value)) if any(each.fact.signs == ANY for each in conditions) else set()
+    points = {name.partition(".")[0] for name in value.free if "." in name}
+
+    def is_needed(fact: Fact) -> bool:
+        is_present = fact.expr.data.partition(".")[0] in points if fact.expr.op == "var" else fact.expr in present
+        return fact.signs != ANY or not is_present
+
+    return Term(value, tuple(each for each in conditions if is_needed(each.fact)), text, unit.shown)

@@ -1,0 +1,50 @@
+"""The part of the domain that a clause or a point is about."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from envelope_cli.formula.term import Comparison
+from envelope_cli.formula.wording import shorten
+from envelope_cli.spec.document import Entry
+from envelope_cli.spec.envelope import Scope
+from envelope_cli.spec.expressions import Expressions, is_below
+from envelope_cli.spec.schema import INPUT
+
+
+def read_cuts(expressions: Expressions, fields: Mapping[str, Entry]) -> tuple[Comparison, ...]:
+    entries = fields["where"].items if "where" in fields else ()
+    return tuple(link for entry in entries for link in expressions.comparisons(entry))
+
+
+def read_scope(expressions: Expressions, entry: Entry) -> Scope:
+    """The domain, cut by the entry's `over` and `where`."""
+    fields, domain = entry.mapping, expressions.domain
+    box = dict(domain.box)
+    for name, ends in fields["over"].fields(box).items() if "over" in fields else ():
+        low, high = box[name] = expressions.range(ends, expressions.input(name))
+        if is_below(low, domain.box[name][0]) or is_below(domain.box[name][1], high):
+            raise ends.error(f"over leaves the domain in {name}; keep it within the input's range, or widen that")
+    return Scope(box, domain.where + read_cuts(expressions, fields), fields.get("where", entry).line)
+
+
+def range_text(entry: Entry, unit: str) -> str:
+    """A number or a range as typed, with the unit that its bare numbers count."""
+    ends = [shorten(end.text) for end in entry.items]
+    text = f"[{', '.join(ends)}]" if len(ends) == 2 and ends[0] != ends[1] else ends[0]
+    return f"{text} {unit}" if unit and not all("[" in end for end in ends) else text
+
+
+def region_text(expressions: Expressions, inputs: Mapping[str, Entry], entry: Entry, scope: Scope) -> str:
+    """The region in the user's own numbers. With many inputs, only the narrowed ranges are spelt out."""
+    over = entry.mapping["over"].mapping if "over" in entry.mapping else {}
+    ranges = {name: each.long_form("range", INPUT)["range"] for name, each in inputs.items()} | over
+    shown = ranges if len(ranges) <= 3 else over
+    parts = []
+    for name, ends in shown.items():
+        text = range_text(ends, expressions.units[name].shown)
+        parts.append(f"{name} {'in' if text.startswith('[') else '='} {text}")
+    if len(shown) < len(ranges):
+        parts.append("the other inputs over their ranges" if shown else "all inputs over their ranges")
+    cuts = " and ".join(cut.text for cut in scope.where)
+    return f"for {', '.join(parts)}" + (f", where {cuts}" if cuts else "")

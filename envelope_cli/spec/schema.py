@@ -1,0 +1,149 @@
+"""The keys of a spec. The reader takes its keys from these tables, so the JSON Schema cannot drift from it."""
+
+from __future__ import annotations
+
+from copy import deepcopy
+from typing import Any, TypeAlias
+
+Schema: TypeAlias = dict[str, Any]
+
+FORMAT = 1
+SEVERITIES = ("none", "minor", "major", "hazardous", "catastrophic")
+ROLES = ("train", "validation", "test")
+LEVELS = ("required", "advisory")
+OUTSIDE = ("error", "skip")
+DATA_MODES = ("range", "hull")
+
+
+def _text(description: str) -> Schema:
+    return {"type": ["string", "number"], "description": description}
+
+
+def _choice(options: tuple[str, ...], description: str) -> Schema:
+    return {"enum": list(options), "description": description}
+
+
+def _object(fields: dict[str, Schema], required: tuple[str, ...], description: str) -> Schema:
+    return {
+        "type": "object",
+        "properties": fields,
+        "required": list(required),
+        "additionalProperties": False,
+        "description": description,
+    }
+
+
+def _by_name(value: Schema, description: str) -> Schema:
+    return {"type": "object", "additionalProperties": value, "description": description}
+
+
+def _either(description: str, *forms: Schema) -> Schema:
+    return {"anyOf": list(forms), "description": description}
+
+
+def _one_or_list(item: Schema, description: str) -> Schema:
+    return _either(description, item, {"type": "array", "items": item})
+
+
+def _pair(end: Schema) -> Schema:
+    return {"type": "array", "items": end, "minItems": 2, "maxItems": 2, "description": "[lowest, highest]"}
+
+
+def _with_one_of(schema: Schema, keys: dict[str, Schema]) -> Schema:
+    return schema | {"oneOf": [{"required": [key]} for key in keys]}
+
+
+_NUMBER = _text("A number or a constant expression, such as pi/2, with an optional unit.")
+_RANGE = _pair(_NUMBER)
+_UNIT = _text("A unit as pint spells it, such as km/h; 1 for a pure number.")
+_OF = _text("The expression that the clause is about.")
+_OVER = _by_name(_RANGE, "Narrower ranges for some inputs.")
+_WHERE = _one_or_list({"type": "string"}, "Comparisons that must all hold.")
+_WHOLE: Schema = {"type": ["integer", "string"], "minimum": 0, "pattern": "^[0-9]+$"}
+
+USE = {"purpose": _text("What the model is used for."), "severity": _choice(SEVERITIES, "The worst effect of a fault.")}
+INPUT = {"range": _RANGE, "unit": _UNIT}
+OUTPUT = {"name": _text("The name that clauses use for the model; f by default."), "unit": _UNIT}
+DATA = {
+    "file": _text("A CSV file, relative to the spec."),
+    "role": _choice(ROLES, "What the set was used for."),
+    "columns": _by_name(_text("A header in the file."), "The column of each input or the output."),
+    "outside": _choice(OUTSIDE, "skip accepts a set with most of its rows outside the domain."),
+}
+ACCURACY = {
+    "rmse": _text("The largest root-mean-square error: a number, or a percentage of the mean absolute measurement."),
+    "max_error": _text("The largest error of any row: a number, or a percentage of the mean absolute measurement."),
+}
+DEFINE = {"expr": _text("An expression."), "unit": _UNIT}
+POINT_KINDS = {
+    "argmin": _text("The one place where this expression is least."),
+    "argmax": _text("The one place where this expression is greatest."),
+    "root": _text("The one zero of this expression."),
+    "inflection": _text("The one inflection of this expression."),
+}
+POINT = POINT_KINDS | {"over": _OVER}
+COUNTS = {
+    name: _either(f"The number of {name}, or a range for it.", _WHOLE, _pair(_WHOLE))
+    for name in ("roots", "minima", "maxima", "extrema", "saddles", "inflections")
+}
+COUNT = {"of": _OF} | COUNTS
+JUMPS = {
+    "of": _OF,
+    "at": _either(
+        "Each place, or a range that holds one.", _NUMBER, {"type": "array", "items": {"anyOf": [_NUMBER, _RANGE]}}
+    ),
+    "size": _either("The range of each right limit minus left limit.", _NUMBER, _RANGE),
+}
+OSCILLATION = {"of": _OF, "min_spacing": _NUMBER}
+KINDS = {
+    "holds": {"type": "string", "description": "Comparisons that are true at every point, such as 0 < f <= 1."},
+    "continuous": _text("This expression is defined and continuous."),
+    "jumps": _object(JUMPS, ("of", "at"), "An expression is discontinuous at exactly these places."),
+    "increasing": _text("This expression never falls."),
+    "decreasing": _text("This expression never rises."),
+    "convex": _text("This expression lies on or below its chords."),
+    "concave": _text("This expression lies on or above its chords."),
+    "count": _object(COUNT, ("of",), "How many special points an expression has.") | {"minProperties": 2},
+    "oscillation": _object(
+        OSCILLATION, tuple(OSCILLATION), "Neighbouring extrema and inflections are far enough apart."
+    ),
+    "within_data": _choice(DATA_MODES, "The region lies within the data's ranges, or within its convex hull."),
+    "homogeneous": {"const": True, "description": "The model is dimensionally homogeneous."},
+}
+CLAUSE = KINDS | {
+    "id": _text("The clause's name in reports; c1, c2, ... by default."),
+    "why": _text("The reason for the clause; required from severity major upward."),
+    "over": _OVER,
+    "where": _WHERE,
+    "along": _text("The input that varies."),
+    "strict": {"type": "boolean", "description": "Whether level stretches are ruled out."},
+    "level": _choice(LEVELS, "An advisory clause is reported, but does not decide the exit code."),
+}
+SPEC = {
+    "envcert": {"enum": [FORMAT, str(FORMAT)], "description": "The version of the spec format."},
+    "name": _text("The name in reports; the file's name by default."),
+    "use": _object(USE, (), "The model's intended use."),
+    "inputs": _by_name(_either("An input.", _RANGE, _object(INPUT, ("range",), "An input.")), "The inputs, in order.")
+    | {"minProperties": 1},
+    "output": _either("The model's output.", OUTPUT["name"], _object(OUTPUT, (), "Its name and unit.")),
+    "where": _WHERE,
+    "data": _one_or_list(
+        _either("A data set.", DATA["file"], _object(DATA, ("file",), "A data set.")), "Measurements."
+    ),
+    "accuracy": _object(ACCURACY, (), "Limits on the error, for each data set."),
+    "define": _by_name(
+        _either("A definition.", DEFINE["expr"], _object(DEFINE, ("expr",), "A definition.")), "Named expressions."
+    ),
+    "points": _by_name(_with_one_of(_object(POINT, (), "A point."), POINT_KINDS), "Named places."),
+    "clauses": {
+        "type": "array",
+        "items": _with_one_of(_object(CLAUSE, (), "One claim, of one kind."), KINDS),
+        "description": "What the model must do.",
+    },
+}
+
+
+def json_schema() -> Schema:
+    """The JSON Schema of a spec, for editors."""
+    header = {"$schema": "http://json-schema.org/draft-07/schema#", "title": "envcert spec"}
+    return deepcopy(header | _object(SPEC, ("envcert", "inputs"), "A behaviour envelope."))
