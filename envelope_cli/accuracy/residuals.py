@@ -11,9 +11,9 @@ from functools import cached_property
 import numpy as np
 from flint import ctx
 
-from envelope_cli.accuracy.rows import Point, Rows, size
+from envelope_cli.accuracy.rows import Point, Rows
 from envelope_cli.accuracy.table import Floats, Indices
-from envelope_cli.formula.graph import Node, absolute, linear, substitute, var
+from envelope_cli.formula.graph import Node, absolute, linear, substitute, var, walk
 from envelope_cli.formula.term import Term
 from envelope_cli.kernel import exact
 from envelope_cli.kernel.balls import ball
@@ -25,6 +25,7 @@ BLOCK = 64
 SLACK = 2 * BLOCK * 2.0**-53
 TINY = 2.0**-1000  # exceeds what underflow can take from a mean of scaled numbers
 REFINED_BITS, WANTED_BITS = 192, 56
+ROW_WORK = 10  # reading a row exactly costs about as much as this many operations
 
 
 def sizes(low: Floats, high: Floats) -> tuple[Floats, Floats]:
@@ -74,7 +75,7 @@ class Residuals:
 
     def work(self, positions: Indices) -> int:
         """The cost of refining, in operations."""
-        return len(positions) * (size(self.error) + 10)
+        return len(positions) * (sum(len(node.args) for node in walk(self.error)) + ROW_WORK)
 
     def refine(self, positions: Indices) -> None:
         """Evaluate these rows in as much precision as their errors need."""
@@ -114,5 +115,6 @@ class Residuals:
             return False
         if metric == "rmse":
             return exact.compare(self._exact_mean(self.error**2), limit**2) <= 0
-        near = np.flatnonzero(sizes(self.low, self.high)[1] > np.nextafter(float(limit_low), -np.inf))
+        surely_allowed = np.nextafter(float(min(limit_low, sys.float_info.max)), -np.inf)
+        near = np.flatnonzero(sizes(self.low, self.high)[1] > surely_allowed)
         return all(exact.compare(value, limit) <= 0 for _, value in self._exactly(absolute(self.error), near))

@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from functools import lru_cache
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
 
 import numpy as np
 
 from envelope_cli.accuracy.table import Floats, Indices, Table
-from envelope_cli.formula.graph import ONE, ZERO, Node, const, var, walk
+from envelope_cli.formula.graph import ONE, ZERO, Node, const, var
 from envelope_cli.formula.term import Condition, Signs
 from envelope_cli.kernel import enclose, exact
 from envelope_cli.kernel.balls import approximate
 from envelope_cli.kernel.interval import Mask
 
 Point = dict[str, Node]
+Enclosed = tuple[Floats, Floats, Mask]  # low, high, and where it is surely defined
 BATCH_CELLS = 1 << 18
 
 
@@ -34,13 +35,11 @@ class Rows:
                     nearest = nearest * approximate(scale) + approximate(offset)
             self.approximate[name], self.bounds[name] = nearest, ends
 
-    def enclosures(
-        self, nodes: Sequence[Node], rows: Indices
-    ) -> Iterator[tuple[slice, list[tuple[Floats, Floats, Mask]]]]:
+    def enclosures(self, nodes: Sequence[Node], rows: Indices) -> Iterator[tuple[slice, list[Enclosed]]]:
         """Bounds on the nodes, for one stretch of `rows` after another."""
         free = frozenset().union(*(node.free for node in nodes))
         names = [name for name in self.bounds if name in free] or list(self.bounds)
-        stride = max(1024, BATCH_CELLS // len(nodes))
+        stride = max(1024, BATCH_CELLS // (len(nodes) + 1))
         for start in range(0, len(rows), stride):
             part = slice(start, start + stride)
             boxes = {name: (self.bounds[name][0][rows[part]], self.bounds[name][1][rows[part]]) for name in names}
@@ -66,30 +65,57 @@ class Rows:
 
     def satisfying(self, conditions: Sequence[Condition], rows: Indices) -> tuple[Mask, Mask]:
         """For each of the rows: whether the conditions may all hold, and whether they surely do."""
-        possible, sure = np.ones(len(rows), bool), np.ones(len(rows), bool)
-        for condition in dict.fromkeys(Condition(each.fact, each.guards) for each in conditions):
-            facts = (condition.fact, *condition.guards)
-            positions = np.flatnonzero(possible)
-            holds, fails = np.zeros((2, len(positions)), bool)
-            for part, found in self.enclosures([fact.expr for fact in facts], rows[positions]):
-                true, false = np.array(
-                    [_decide(fact.signs, *it) for fact, it in zip(facts, found, strict=True)]
-                ).swapaxes(0, 1)
-                holds[part], fails[part] = true[0] | false[1:].any(axis=0), false[0] & true[1:].all(axis=0)
-            possible[positions[fails]] = False
-            if (doubtful := positions[~holds & ~fails]).size:
-                points, alike = self.distinct(frozenset().union(*(fact.expr.free for fact in facts)), rows[doubtful])
+        possible, sure = np.ones((2, len(rows)), bool)
+        doubts: dict[Condition, list[Indices]] = {condition: [] for condition in self._in_question(conditions)}
+        for part, found in self.enclosures(_expressions(doubts), rows if doubts else rows[:0]):
+            for condition, (holds, fails) in zip(doubts, _decide(doubts, found), strict=True):
+                possible[part] &= ~fails
+                doubts[condition].append(part.start + np.flatnonzero(~holds & possible[part]))
+        for condition, parts in doubts.items():
+            doubtful = np.concatenate([rows[:0], *parts])
+            if (doubtful := doubtful[possible[doubtful]]).size:
+                names = frozenset().union(*(expr.free for expr in _expressions([condition])))
+                points, alike = self.distinct(names, rows[doubtful])
                 outcomes = np.array([_outcome(condition, point) for point in points])[alike]
                 possible[doubtful] = outcomes >= 0
                 sure[doubtful] &= outcomes > 0
         return possible, sure & possible
 
+    def _in_question(self, conditions: Sequence[Condition]) -> list[Condition]:
+        """Those not shown to hold on the box around all the rows."""
+        if not conditions:
+            return []
+        found = enclose.values(_expressions(conditions), self._extent)
+        return [each for each, (holds, _) in zip(conditions, _decide(conditions, found), strict=True) if not holds[0]]
 
-def _decide(signs: Signs, low: Floats, high: Floats, defined: Mask) -> tuple[Mask, Mask]:
-    """Where a fact surely holds, and where it surely does not."""
-    allowed = {-1: low < 0, 0: (low <= 0) & (high >= 0), 1: high > 0}
-    wrong = np.any([mask for sign, mask in allowed.items() if sign not in signs], axis=0)
-    return defined & ~wrong, ~np.any([allowed[sign] for sign in signs] or [np.zeros_like(defined)], axis=0)
+    @cached_property
+    def _extent(self) -> dict[str, tuple[Floats, Floats]]:
+        return {name: (low.min(keepdims=True), high.max(keepdims=True)) for name, (low, high) in self.bounds.items()}
+
+
+def _expressions(conditions: Iterable[Condition]) -> list[Node]:
+    return [fact.expr for condition in conditions for fact in (condition.fact, *condition.guards)]
+
+
+def _decide(conditions: Iterable[Condition], found: Iterable[Enclosed]) -> Iterator[tuple[Mask, Mask]]:
+    """From bounds on their `_expressions`: where each condition surely holds, and where it surely does not."""
+    bounds = iter(found)
+    for condition in conditions:
+        holds, fails = _decide_fact(condition.fact.signs, *next(bounds))
+        for guard in condition.guards:
+            applies, excused = _decide_fact(guard.signs, *next(bounds))
+            holds, fails = holds | excused, fails & applies
+        yield holds, fails
+
+
+def _decide_fact(signs: Signs, low: Floats, high: Floats, defined: Mask) -> tuple[Mask, Mask]:
+    may_hold, may_fail = np.zeros_like(defined), ~defined
+    for sign, occurs in ((-1, low < 0), (0, (low <= 0) & (high >= 0)), (1, high > 0)):
+        if sign in signs:
+            may_hold |= occurs
+        else:
+            may_fail |= occurs
+    return ~may_fail, ~may_hold
 
 
 def _outcome(condition: Condition, point: Point) -> int:
@@ -98,9 +124,3 @@ def _outcome(condition: Condition, point: Point) -> int:
         return 1 if exact.satisfies([condition], point) else -1
     except exact.Unknown:
         return 0
-
-
-@lru_cache(64)
-def size(node: Node) -> int:
-    """The operations in one evaluation."""
-    return sum(len(part.args) for part in walk(node))

@@ -1,4 +1,4 @@
-# The drag of an A320 against airspeed and mass, from empty to the maximum take-off mass. This check passes, and
+# The drag of an A320 against airspeed and mass, from the empty mass up to 78 t. This check passes, and
 # its advisory clause is refuted: a light aircraft's speed of least drag is below 100 m/s.
 envcert: 1
 name: A320 drag

@@ -1,0 +1,114 @@
+from fractions import Fraction
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from envelope_cli.accuracy import table
+from envelope_cli.errors import InputError
+
+CLEAN = "x,f\n1.5,3.25\n2,-4\n"
+SAME = {
+    "mark and CRLF": "\ufeffx,f\r\n1.5,3.25\r\n2,-4\r\n",
+    "UTF-16": "x\tf\r\n1.5\t3.25\r\n2\t-4".encode("utf-16"),
+    "decimal commas": "x;f\n1,5;3,25\n2;-4\n;\n",
+    "decimal commas beside dates": "day\tx\tf\n1.2.2024\t1,5\t3,25\n2.2.2024\t2\t-4\n",
+    "titles": 'sep=,\n"Run 7, repeated"\nPilot,A\n\nx,f\n\n1.5,3.25\n,\n2,-4\n',
+    "letter case and order": "F , X\n 3.25 , 1.5\n-4,2\n",
+    "quotes": '"","x","f"\n"1","1.5","3.25"\n"2", "2","-4"\n',
+    "notes over lines": 'x,"a\nnote",f\n1.5,"calm,\n9,9,9\n""dry""",3.25\n2,5" pipe,-4\n',
+    "trailing separators": "x,f\n1.5,3.25,\n2,-4,,\n",
+    "short rows": "x,f,note\n1.5,3.25\n2,-4,gusty\n",
+    "numpy.savetxt": "# x f\n1.500e+00 3.250e+00\n# pause\n  2.0   -4.0\n",
+    "other spellings": "x|f\n+.15D1|325E-2\n2.|−4\n",
+}
+
+
+@pytest.mark.parametrize("content", SAME.values(), ids=SAME)
+def test_a_file_as_people_save_it_reads_like_the_clean_one(subject, content):
+    read = subject("x", content)
+    assert {name: list(it) for name, it in read.datasets[0].approximate.items()} == {"x": [1.5, 2], "f": [3.25, -4]}
+    assert [read.samples.exact(row)["x"].rational for row in (0, 1)] == [Fraction(3, 2), 2]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", ":1: found no header"),
+        ("Title\nx;height\n1;2\n", r":2: no column is named 'f'; the columns are 'x', 'height'"),
+        ("x,f,f\n1,2,3\n", ":1: 2 columns are named 'f'"),
+        ("x,f\n\n", ":1: there are no rows"),
+        ("x,f\n1,2\n\n2,\n", ":4: the cell in column 'f' is empty"),
+        ("x,f\n1,2\n2,nan\n", ":3: 'nan' in column 'f' is not a number"),
+        ("x,f\n1,2\n#N/A,2\n", ":3: '#N/A'"),
+        ("x,f\n1,1_0\n", ":2: '1_0'"),
+        ("x,f\n1,5,2,5\n", ":2: this row has 4 cells"),
+        ("x note f g\n1 2 3\n", ":2: this row has 3 cells"),
+        ('x,f\n1,"1,500"\n', ":2: .*decimals or thousands"),
+        ("x\tf\n1\t950\n2\t1,050\n", ":3: .*decimals or thousands"),
+        ("x;f\n1;1.500\n2;2,5\n", ":2: .*line 3 has a decimal comma"),
+        ('x,f,note\n1,2,"open\n2,3,\n', ":2: a quotation mark is not closed"),
+        ("x,f\n1,1e999999999\n", ":2: .*larger than the limit"),
+        ("x,f\n1e-999999999,1\n", ":2: .*exponent beyond"),
+        ("x,f\n11,1\n", r":2: every row is outside the domain \(here x = 11, not in \[0, 10\]\)"),
+        ("x,f\n1,1\n36,1\n72,1\n", ":3: 2 of 3 rows are outside.*outside: skip"),
+    ],
+)
+def test_a_fault_is_named_with_its_line(subject, content, message):
+    with pytest.raises(InputError, match="d0.csv" + message):
+        subject("x", content)
+
+
+def test_one_column_does_not_serve_two_names(subject):
+    with pytest.raises(InputError, match="both be read from 'T'"):
+        subject("t + T", "T,f\n1,2\n", inputs="{t: [0, 1], T: [0, 1]}")
+
+
+def test_lines_are_counted_across_blocks(subject):
+    rows = ["1,2"] * (2 * table.BLOCK_LINES)
+    rows[5] = ""
+    read = subject("x", "\n".join(["x,f", *rows, "3,4"]))
+    assert read.samples.label(len(read.samples) - 1) == f"d0.csv:{len(rows) + 2}"
+
+
+def test_too_many_lines_are_refused(subject):
+    with pytest.raises(InputError, match="limit of 5,000,000 lines"):
+        subject("x", "x,f" + "\n" * (table.MAX_LINES + 1))
+
+
+@pytest.mark.parametrize("heading", ["speed [kt]", "Speed (kt)"])
+def test_a_unit_in_a_heading_is_converted_exactly(subject, heading):
+    data = "[{file: d0.csv, columns: {v: speed}}]"
+    read = subject("v", f"{heading},f\n100,1\n", inputs="{v: {range: [0, 185.2], unit: km/h}}", data=data)
+    assert read.samples.exact(0)["v"].rational == Fraction("185.2")
+    assert read.datasets[0].inside.all()
+
+
+def test_a_unit_of_another_kind_is_refused(subject):
+    with pytest.raises(InputError, match=r"d0.csv:1: cannot convert the column 'x \[kg\]' to m"):
+        subject("x", "x [kg],f\n1,1\n", inputs="{x: {range: [0, 2], unit: m}}")
+
+
+def test_samples_pool_all_rows_of_all_sets(subject):
+    samples = subject("x", "x,f\n1,1\n20,1\n", "f,x\n\n0,0.1\n", data="[d0.csv, d1.csv]").samples
+    low, high = samples.bounds("x")
+    assert [samples.label(row) for row in range(len(samples))] == ["d0.csv:2", "d0.csv:3", "d1.csv:3"]
+    assert all(low[row] < samples.exact(row)["x"].rational < high[row] for row in range(3))
+
+
+PIECES = [*'xf,;\t|"#.-+e \n\r0159[]()', "\x0b", "\x1c", "\x85", "\xa0", "\u2028", "−", "٣", "nan", "1e400", "\n1,2\n"]
+
+
+@settings(max_examples=600, deadline=None, derandomize=True, database=None)
+@given(
+    st.sampled_from([it for it in (CLEAN, *SAME.values()) if isinstance(it, str)]),
+    st.lists(st.tuples(st.integers(0, 70), st.integers(0, 2), st.sampled_from(PIECES)), max_size=5),
+)
+def test_a_damaged_file_gives_a_result_or_a_located_refusal(accuracy, content, edits):
+    for at, removed, piece in edits:
+        at %= len(content) + 1
+        content = content[:at] + piece + content[at + removed :]
+    try:
+        assert accuracy("1/x", content).verdict in ("met", "missed")
+    except InputError as error:
+        assert error.file == "d0.csv" and error.line
