@@ -1,22 +1,48 @@
-"""The Python interface. The command line adds only arguments and printing."""
+"""The Python interface. The command line adds only arguments and printing.
+
+`check` is made of steps that serve any number of models, on disk or not:
+
+    study = Study.read("spec.yaml")
+    judgement = evaluate(study.subject(SourceFile("model.txt", b"2*x")))
+    Destination.prepare("evidence/model").write(judgement)
+
+What is slow to import is imported where it is used. `verify` never loads the search.
+"""
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
 from time import monotonic
-from typing import TypeAlias
+from typing import TYPE_CHECKING, TypeAlias, get_args
 
-from envelope_cli.evidence.judgement import Judgement, judge
-from envelope_cli.evidence.subject import FilePath, Study, Subject
+from envelope_cli.errors import InputError
+from envelope_cli.evidence.judgement import Arithmetic, Judgement, judge
+from envelope_cli.evidence.subject import FilePath, Study, Subject, portable
 from envelope_cli.formula.source import SourceFile
 from envelope_cli.parallel import Workers
 from envelope_cli.result import Result
-from envelope_cli.search.certify import certify
+
+if TYPE_CHECKING:
+    from envelope_cli.evidence.keys import Key
+    from envelope_cli.evidence.manifest import Kind
+    from envelope_cli.evidence.verification import Verification
 
 Progress: TypeAlias = Callable[[int, int, str], None]  # done, in all, what is being worked on
 
 # The search may use this share of the time that is left; the kernel's check and the bundle need the rest.
 SEARCH_SHARE = 0.75
+
+
+def deadline_after(timeout: float | None, start: float | None = None) -> float | None:
+    """A time limit as a time on the clock of `time.monotonic`."""
+    if timeout is None:
+        return None
+    if not 0 <= timeout < math.inf:
+        raise InputError("it must be a number of seconds, such as 60", "--timeout")
+    return (monotonic() if start is None else start) + timeout
 
 
 def evaluate(
@@ -27,7 +53,9 @@ def evaluate(
     progress: Progress | None = None,
     effort: float = 1.0,
 ) -> Judgement:
-    """Search for certificates and judge them. `deadline` is on the clock of `time.monotonic`."""
+    """Search for certificates, and have the kernel judge them."""
+    from envelope_cli.search.certify import certify
+
     timeout = None if deadline is None else max(0.0, deadline - monotonic()) * SEARCH_SHARE
     with subject.names.as_typed():
         certificates = certify(
@@ -36,20 +64,100 @@ def evaluate(
     return judge(subject, certificates, workers=workers)
 
 
+def default_folder(subject: Subject) -> Path:
+    return Path("evidence", f"{portable(subject.envelope.name)}-{Path(subject.source.name).stem}")
+
+
+@dataclass(frozen=True)
+class Destination:
+    """Where signed evidence goes, and the key that signs it."""
+
+    folder: Path
+    key: Key
+
+    @classmethod
+    def prepare(cls, folder: FilePath, key: FilePath | None = None, kind: Kind = "bundle") -> Destination:
+        """Call this before the work, so that an unusable folder, key or date costs no time."""
+        from envelope_cli.evidence import keys, manifest, publish
+
+        manifest.created()
+        publish.require_usable(Path(folder), kind)
+        return cls(Path(folder), keys.signing_key(key))
+
+    def write(self, judgement: Judgement) -> None:
+        from envelope_cli.evidence.bundle import write_bundle
+
+        write_bundle(judgement, self.folder, self.key)
+
+    def bind(
+        self, bundles: Sequence[FilePath], signers: FilePath | None = None, workers: Workers | None = None
+    ) -> tuple[Result, ...]:
+        """Verify bundles, and write them as a dossier. Without `signers`, the local key and this one are trusted."""
+        from envelope_cli.evidence.dossier import write_dossier
+        from envelope_cli.evidence.signers import Trust
+        from envelope_cli.evidence.verification import verify_folder
+
+        if not bundles:
+            raise InputError("a dossier needs at least one bundle")
+        trust = Trust.of(signers, self.key)
+        checked = [each for path in bundles for each in verify_folder(Path(path), trust, workers=workers).bundles]
+        distinct = list({each.files["SHA256SUMS"]: each for each in checked}.values())
+        write_dossier([(each.files, each.judgement) for each in distinct], self.folder, self.key)
+        return tuple(each.judgement.result for each in distinct)
+
+
 def check(
     spec: FilePath,
     model: FilePath | SourceFile,
     *,
     data: FilePath | Sequence[FilePath] = (),
     dialect: str | None = None,
+    out: FilePath | None = None,
+    key: FilePath | None = None,
     timeout: float | None = None,
     jobs: int | None = None,
     scheduler: str | None = None,
     progress: Progress | None = None,
 ) -> Result:
-    """Measure a model's accuracy and decide every clause of a spec. Raises InputError for a mistake in the files."""
-    deadline = None if timeout is None else monotonic() + timeout
+    """Measure a model's accuracy and decide every clause of a spec. With `out`, also write a signed bundle there.
+
+    Raises InputError for a mistake in the files or arguments.
+    """
+    deadline = deadline_after(timeout)
     study = Study.read(spec, data)
     subject = study.subject(model if isinstance(model, SourceFile) else SourceFile.read(model), dialect)
+    destination = None if out is None else Destination.prepare(out, key)
     with Workers(jobs, scheduler) as workers:
-        return evaluate(subject, deadline=deadline, workers=workers, progress=progress).result
+        judgement = evaluate(subject, deadline=deadline, workers=workers, progress=progress)
+    if destination:
+        destination.write(judgement)
+    return judgement.result
+
+
+def verify(
+    bundle: FilePath, *, signers: FilePath | None = None, arithmetic: Arithmetic = "binary64", jobs: int | None = None
+) -> Verification:
+    """Check a bundle's or dossier's signature and hashes, and derive its results again from the certificates.
+
+    Raises VerificationError unless it is intact, true, and signed by a key in `signers` or else by the local key.
+    """
+    from envelope_cli.evidence.signers import Trust
+    from envelope_cli.evidence.verification import verify_folder
+
+    if arithmetic not in get_args(Arithmetic):
+        raise InputError(f"the arithmetic is binary64 or arb, not {arithmetic}")
+    with Workers(jobs) as workers:
+        return verify_folder(Path(bundle), Trust.of(signers), arithmetic, workers)
+
+
+def dossier(
+    bundles: Sequence[FilePath],
+    out: FilePath,
+    *,
+    signers: FilePath | None = None,
+    key: FilePath | None = None,
+    jobs: int | None = None,
+) -> tuple[Result, ...]:
+    """Verify bundles and bind them into one signed dossier. Returns their results."""
+    with Workers(jobs) as workers:
+        return Destination.prepare(out, key, "dossier").bind(bundles, signers, workers)

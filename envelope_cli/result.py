@@ -42,6 +42,7 @@ class Quantity:
 class SpecSummary:
     file: str
     sha256: str
+    line: int  # of the domain
     name: str
     purpose: str
     severity: str
@@ -64,6 +65,14 @@ class ModelSummary:
 
 
 @dataclass(frozen=True)
+class DataSummary:
+    file: str
+    sha256: str
+    line: int  # in the spec
+    title: str  # the text above the file's header, where a data set says what it is
+
+
+@dataclass(frozen=True)
 class Result:
     verdict: Verdict
     defined: Finding
@@ -73,6 +82,7 @@ class Result:
     warnings: tuple[str, ...]
     spec: SpecSummary
     model: ModelSummary
+    data: tuple[DataSummary, ...]  # in the order of `accuracy`
 
     @property
     def passed(self) -> bool:

@@ -1,24 +1,62 @@
 """The `envcert` command: one thin module a command, each importing what it needs only when it runs."""
 
+import os
+import signal
 import sys
+import traceback
+from pathlib import Path
+from typing import Annotated
 
 import typer
 
-from envelope_cli.cli import check
-from envelope_cli.errors import InputError
+from envelope_cli import __version__
+from envelope_cli.cli import check, dossier, schema, verify
+from envelope_cli.cli.messages import say
+from envelope_cli.errors import InputError, VerificationError
 
-app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
-app.command()(check.check)
+BAD_INPUT, NOT_VERIFIED, INTERNAL_FAULT = 2, 4, 70
+
+app = typer.Typer(
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    no_args_is_help=True,
+    context_settings={"help_option_names": ["-h", "--help"]},
+    epilog="Exit codes: 0 pass, 1 fail, 2 bad input, 3 undecided, 4 does not verify, 70 a fault in envcert.",
+)
+for command in (check.check, verify.verify, dossier.dossier, schema.schema):
+    app.command()(command)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"envcert {__version__}")
+        raise typer.Exit
 
 
 @app.callback()
-def envcert() -> None:
+def envcert(
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Print the version.")] = False,
+) -> None:
     """Prove that a fitted model stays inside its behaviour envelope, and sign the evidence."""
 
 
 def main() -> None:
+    # Being told to stop unwinds like Ctrl-C, so drafts are removed and workers ended.
+    signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
     try:
-        app()
+        app(prog_name="envcert")
     except InputError as error:
-        print(error, file=sys.stderr)
-        sys.exit(2)
+        say(str(error))
+        sys.exit(BAD_INPUT)
+    except VerificationError as error:
+        say(f"Not verified. {error}")
+        sys.exit(NOT_VERIFIED)
+    except Exception as error:
+        if os.environ.get("ENVCERT_DEBUG"):
+            traceback.print_exc()
+        frame = traceback.extract_tb(error.__traceback__)[-1]
+        say(
+            f"envcert {__version__} has a fault, and gives no verdict: {type(error).__name__}: {str(error)[:200]} "
+            f"({Path(frame.filename).name}:{frame.lineno}). Please report it; ENVCERT_DEBUG=1 shows the details."
+        )
+        sys.exit(INTERNAL_FAULT)

@@ -5,19 +5,23 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass
 from hashlib import sha256
+from textwrap import shorten
 from typing import Literal, TypeAlias
 
+from envelope_cli.accuracy.dataset import DataSet
 from envelope_cli.accuracy.metrics import Accuracy, measure
 from envelope_cli.evidence.subject import Subject
 from envelope_cli.formula.graph import walk
+from envelope_cli.formula.source import SourceFile
 from envelope_cli.kernel.checker import replay
 from envelope_cli.kernel.digits import show
 from envelope_cli.parallel import Workers
-from envelope_cli.result import ClauseResult, ModelSummary, Quantity, Result, SpecSummary, overall
+from envelope_cli.result import ClauseResult, DataSummary, ModelSummary, Quantity, Result, SpecSummary, overall
 from envelope_cli.spec.envelope import Envelope, Holds, Kind, Monotone
 
 Arithmetic: TypeAlias = Literal["binary64", "arb"]
 RANGE_DIGITS = 12
+TITLE_CHARACTERS = 500
 _POINT_KINDS = {"argmin": "lowest point", "argmax": "highest point", "root": "root", "inflection": "inflection point"}
 
 
@@ -63,6 +67,7 @@ def judge(
         warnings=tuple(dict.fromkeys([*subject.model.warnings, *envelope.warnings, *_data_gaps(envelope, accuracy)])),
         spec=_spec_summary(subject),
         model=_model_summary(subject),
+        data=tuple(map(_data_summary, subject.study.data, subject.datasets)),
     )
     return Judgement(subject, certificates, result)
 
@@ -86,6 +91,7 @@ def _spec_summary(subject: Subject) -> SpecSummary:
     return SpecSummary(
         file=source.name,
         sha256=sha256(source.content).hexdigest(),
+        line=envelope.domain.line,
         name=envelope.name,
         purpose=envelope.purpose,
         severity=envelope.severity,
@@ -112,3 +118,9 @@ def _model_summary(subject: Subject) -> ModelSummary:
         variables=dict(model.variables),
         conversions=subject.envelope.conversions,
     )
+
+
+def _data_summary(source: SourceFile, dataset: DataSet) -> DataSummary:
+    above = source.text[: 4 * TITLE_CHARACTERS].split("\n")[: dataset.rows.table.header.line - 1]
+    title = shorten(" ".join(line.strip('#,;" \t') for line in above), TITLE_CHARACTERS, placeholder=" ...")
+    return DataSummary(source.name, sha256(source.content).hexdigest(), dataset.declared.line, title)

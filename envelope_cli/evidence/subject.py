@@ -112,8 +112,7 @@ class Study:
         names = Names(dict(self.names.typed))
         source, spec = names.give(model), self.spec
         with names.as_typed():
-            units = {entry.name: entry.unit for entry in spec.inputs}
-            read = read_model(source, units, spec.output_name, spec.output_unit, dialect)
+            read = read_model(source, spec.input_units, spec.output_name, spec.output_unit, dialect)
             envelope = bind(spec, read)
             if self._datasets is None:
                 pairs = zip(self.data, spec.data, strict=True)

@@ -1,0 +1,28 @@
+"""`envcert dossier`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from envelope_cli.cli import options
+from envelope_cli.cli.messages import announce, emit, printable
+
+
+def dossier(
+    bundles: Annotated[list[Path], Argument(metavar="BUNDLE...", help="The folders of the bundles.", readable=False)],
+    out: Annotated[Path, Option(metavar="DIR", help="Write the dossier here.")],
+    signers: options.Signers = None,
+    key: options.Key = None,
+    jobs: options.Jobs = None,
+) -> None:
+    """Verify bundles and bind them into one signed dossier, which compares the models of each spec."""
+    from envelope_cli import api
+    from envelope_cli.parallel import Workers
+
+    destination = api.Destination.prepare(out, key, "dossier")
+    with Workers(jobs) as workers:
+        results = destination.bind(bundles, signers, workers)
+    for result in results:
+        emit(f"  {result.verdict:9}  {printable(f'{result.spec.name}: {result.model.file}')}\n")
+    announce(destination, "dossier.html")

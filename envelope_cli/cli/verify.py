@@ -1,0 +1,48 @@
+"""`envcert verify`."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+from envelope_cli.cli import options
+from envelope_cli.cli.messages import emit, printable
+
+
+class Arithmetic(StrEnum):
+    binary64 = "binary64"
+    arb = "arb"
+
+
+def verify(
+    bundle: Annotated[Path, Argument(metavar="BUNDLE", help="The folder of a bundle or a dossier.", readable=False)],
+    signers: options.Signers = None,
+    require_pass: Annotated[
+        bool, Option("--require-pass", help="Also gate on the verdicts: exit 1 for a fail, 3 for undecided.")
+    ] = False,
+    arithmetic: Annotated[
+        Arithmetic, Option(help="With arb, re-check in multi-precision alone.")
+    ] = Arithmetic.binary64,
+    jobs: options.Jobs = None,
+) -> None:
+    """Check a bundle's signature and hashes, then re-check every verdict from its certificate, with no search."""
+    from envelope_cli import api
+    from envelope_cli.cli import terminal
+    from envelope_cli.result import EXIT_CODES
+
+    with terminal.progress_bar() as progress:
+        if progress:
+            progress(0, 1, "re-checking the certificates")
+        found = api.verify(bundle, signers=signers, arithmetic=arithmetic.value, jobs=jobs)
+    lines = [
+        f"Verified: the {found.kind} is intact, and its verdicts re-check in {arithmetic}.",
+        f"Signed by {found.signer}, {found.fingerprint}",
+    ]
+    if reworded := sum(len(each.reworded) for each in found.bundles):
+        lines.append(
+            f"Note: another build or arithmetic worded {reworded} of its passages otherwise. Verdicts, figures and "
+            "witnesses agree; for the wording, rely on the text above."
+        )
+    emit("".join([*map(terminal.describe, found.results), *(f"{printable(line)}\n" for line in lines)]))
+    raise Exit(EXIT_CODES[found.verdict] if require_pass else 0)

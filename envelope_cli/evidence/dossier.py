@@ -1,0 +1,78 @@
+"""A dossier: verified bundles, held whole, under one signed document that compares them."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from envelope_cli.evidence import seal, templating
+from envelope_cli.evidence.bundle import RESULT
+from envelope_cli.evidence.judgement import Judgement
+from envelope_cli.evidence.keys import Key
+from envelope_cli.evidence.manifest import MANIFEST, Json, new_manifest, read_json
+from envelope_cli.evidence.publish import publish
+from envelope_cli.evidence.signature import fingerprint, signer_of
+
+
+@dataclass(frozen=True)
+class Member:
+    """What the document knows of one bundle."""
+
+    folder: str
+    label: str
+    result: Json
+    manifest: Json
+    fingerprint: str
+
+
+def _members(files: seal.Files) -> list[Member]:
+    folders = read_json(files[MANIFEST], MANIFEST)["bundles"]
+    results = [read_json(files[f"{folder}/{RESULT}"], RESULT) for folder in folders]
+    uses = Counter(result["model"]["file"] for result in results)
+    members = []
+    for number, (folder, result) in enumerate(zip(folders, results, strict=True), 1):
+        inner, name = seal.within(files, folder), result["model"]["file"]
+        key = fingerprint(signer_of(inner[seal.SUMS], inner[seal.SIGNATURE]))
+        label = name if uses[name] == 1 else f"{name} ({number})"
+        members.append(Member(folder, label, result, read_json(inner[MANIFEST], MANIFEST), key))
+    return members
+
+
+def _groups(members: Sequence[Member]) -> list[list[Member]]:
+    """Models are compared where they were checked against the same spec and the same data."""
+    groups: dict[tuple[object, ...], list[Member]] = {}
+    for member in members:
+        hashes = [file["sha256"] for file in (member.result["spec"], *member.result["data"])]
+        groups.setdefault((*hashes, member.manifest["inputs"]["replaces_data"]), []).append(member)
+    return list(groups.values())
+
+
+def documents(files: seal.Files) -> Mapping[str, bytes]:
+    """The documents that follow from a dossier's other files."""
+    members = _members(files)
+    return templating.documents(
+        "dossier",
+        seal.within(files, "templates"),
+        manifest=read_json(files[MANIFEST], MANIFEST),
+        bundles=members,
+        groups=_groups(members),
+        plots=seal.placed("plots", seal.within(files, "plots")),
+    )
+
+
+def write_dossier(bundles: Sequence[tuple[seal.Files, Judgement]], out: Path, key: Key) -> None:
+    """Bind bundles that have been verified, each given by its files and its re-checked judgement."""
+    from envelope_cli.evidence.plots import comparison_plots
+
+    files: dict[str, bytes] = {}
+    judgements = {}
+    for number, (held, judgement) in enumerate(bundles, 1):
+        folder = f"bundles/{number}-{Path(judgement.result.model.file).stem}"
+        files |= seal.placed(folder, held)
+        judgements[folder] = judgement
+    files[MANIFEST] = new_manifest("dossier", bundles=list(judgements))
+    files |= seal.placed("templates", templating.installed())
+    for number, group in enumerate(_groups(_members(files)), 1):
+        plots = comparison_plots({member.label: judgements[member.folder] for member in group})
+        files |= {f"plots/{name}-{number}.svg": plot for name, plot in plots.items()}
+    publish(out, "dossier", seal.sealed({**files, **documents(files)}, key))

@@ -1,0 +1,138 @@
+"""A checked model in floating point: its values along lines and on planes, and its data."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from envelope_cli.estimate import Floats, estimate
+from envelope_cli.evidence.judgement import Judgement
+from envelope_cli.evidence.plots.drawing import GREY, INK, Series, thinned
+from envelope_cli.formula.graph import Node
+from envelope_cli.formula.term import Term
+from envelope_cli.kernel.interval import Mask
+from envelope_cli.kernel.verdict import Box
+from envelope_cli.spec.envelope import Scope, coordinate
+
+Point: TypeAlias = dict[str, float]
+Columns: TypeAlias = Mapping[str, ArrayLike]
+
+MAX_SLICES = 9
+MAX_CONDITIONS = 8
+DATA_COLOURS = (INK, "#7b3fa0", "#8a5a1a", "#0e7c86")
+
+
+def middle(box: Box) -> Point:
+    return {name: float(low) / 2 + float(high) / 2 for name, (low, high) in box.items()}
+
+
+def titled(name: str, unit: str) -> str:
+    return f"{name} [{unit}]" if unit else name
+
+
+class Scene:
+    def __init__(self, judgement: Judgement) -> None:
+        self.subject, self.result = judgement.subject, judgement.result
+        self.envelope = judgement.subject.envelope
+        self.units = {each.name: each.unit for each in self.envelope.inputs}
+        self.points = {name: middle(box) for name, box in self.result.points.items()}
+        self._coordinates = {
+            coordinate(point, name): value for point, place in self.points.items() for name, value in place.items()
+        }
+
+    def label(self, name: str) -> str:
+        return titled(name, self.units[name])
+
+    def values(self, node: Node, at: Columns) -> Floats:
+        """NaN where there is none, as everywhere for a special point that was not located."""
+        return estimate(node, dict.fromkeys(node.free, np.nan) | self._coordinates | dict(at))
+
+    def defined(self, term: Term, at: Columns) -> Floats:
+        """The term's values, with NaN also where its formula as written has none."""
+        values = self.values(term.value, at)
+        for condition in term.conditions[:MAX_CONDITIONS]:
+            broken = ~self._holds(*condition.fact, at)
+            for guard in condition.guards:
+                broken &= self._holds(*guard, at)
+            values = np.where(broken, np.nan, values)
+        return values
+
+    def _holds(self, node: Node, signs: frozenset[int], at: Columns) -> Mask:
+        return np.isin(np.sign(self.values(node, at)), list(signs))
+
+    def allowed(self, scope: Scope, at: Columns) -> Mask:
+        """Where the scope's comparisons hold."""
+        mask = np.ones(np.broadcast_shapes(*map(np.shape, at.values())), bool)
+        for comparison in scope.where:
+            mask &= self._holds(*comparison.fact, at)
+        return mask
+
+    def ranges(self, scope: Scope) -> dict[str, tuple[float, float]]:
+        return {name: (self._number(low), self._number(high)) for name, (low, high) in scope.box.items()}
+
+    def _number(self, node: Node) -> float:
+        return float(self.values(node, {}))
+
+    def free(self, scope: Scope) -> list[str]:
+        return [name for name, (low, high) in self.ranges(scope).items() if low < high]
+
+    def centre(self, scope: Scope) -> Point:
+        """The middle of the scope's box or, if that is cut away, the nearest sample that is not."""
+        ranges = self.ranges(scope)
+        offsets = (
+            np.random.default_rng(0).random((len(ranges), 1024)) - 0.5 if scope.where else np.zeros((len(ranges), 1))
+        )
+        offsets[:, 0] = 0
+        offsets = offsets[:, np.argsort((offsets**2).sum(axis=0))]
+        samples = {
+            name: low / 2 + high / 2 + row * (high - low)
+            for (name, (low, high)), row in zip(ranges.items(), offsets, strict=True)
+        }
+        first = int(np.argmax(self.allowed(scope, samples)))
+        return {name: float(column[first]) for name, column in samples.items()}
+
+    def line(self, scope: Scope, through: Point, along: str, count: int) -> dict[str, Floats]:
+        """Samples along one input, with NaN for it where the scope is cut away."""
+        at = {name: np.full(count, value) for name, value in through.items()}
+        at[along] = np.linspace(*self.ranges(scope)[along], count)
+        at[along][~self.allowed(scope, at)] = np.nan
+        return at
+
+    def by_influence(self, node: Node, scope: Scope, through: Point) -> list[str]:
+        """The free inputs, those first along which the node varies most."""
+
+        def variation(name: str) -> tuple[bool, float]:
+            values = self.values(node, self.line(scope, through, name, 33))
+            known = values[~np.isnan(values)]
+            return name in node.free, float(known.max() / 2 - known.min() / 2) if known.size else 0
+
+        return sorted(self.free(scope), key=variation, reverse=True)
+
+    def place(self, point: Point, names: Sequence[str]) -> str:
+        return ", ".join(f"{name} = {point[name]:.5g} {self.units[name]}".strip() for name in names)
+
+    @cached_property
+    def rows(self) -> list[tuple[str, dict[str, Floats], Mask]]:
+        """Each data set's name, its rows thinned with the worst ones kept, and which are inside the domain."""
+        sets = []
+        for dataset, accuracy in zip(self.subject.datasets, self.result.accuracy, strict=True):
+            worst = np.searchsorted(dataset.lines, [row.line for row in accuracy.worst]).astype(int)
+            kept = np.union1d(thinned(len(dataset)), worst)
+            columns = {name: column[kept] for name, column in dataset.approximate.items()}
+            note = "" if len(kept) == len(dataset) else f" ({len(kept)} of {len(dataset)} rows)"
+            sets.append((accuracy.file + note, columns, dataset.inside[kept]))
+        return sets
+
+    def data(self, x: str, y: Node) -> list[Series]:
+        """The data as dots. The variables of `y` are the data's columns."""
+        series = []
+        for index, (name, columns, inside) in enumerate(self.rows):
+            heights = self.values(y, columns)
+            series.append(Series("dots", columns[x][inside], heights[inside], DATA_COLOURS[index % 4], name))
+            if not inside.all():
+                series.append(Series("dots", columns[x][~inside], heights[~inside], GREY, "outside the domain"))
+        return series

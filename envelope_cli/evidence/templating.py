@@ -1,0 +1,106 @@
+"""Jinja templates, and the escaping that keeps a user's text from becoming markup.
+
+A bundle carries the templates that made its documents, and `verify` renders them again and compares the bytes. So the
+environment and filters here are part of the bundle format: add to them, but never change what they give.
+"""
+
+import re
+from base64 import b64encode
+from collections.abc import Mapping
+from functools import cache
+from hashlib import sha256
+from importlib.resources import files
+from typing import Any
+
+from jinja2 import DictLoader, Environment, StrictUndefined, Undefined, pass_context
+from jinja2.runtime import Context
+from markupsafe import Markup
+
+from envelope_cli.errors import VerificationError
+from envelope_cli.text import one_line
+
+TEMPLATES = files("envelope_cli") / "templates"
+FORMATS = ("md", "html")
+
+_MARKDOWN = re.compile(
+    r"[\\`*|~$]|<(?!=? )|&(?=#?\w+;)|\](?=[(\[:])|\[(?=[!^])|(?<![^\W_])_|_(?![^\W_])"  # anywhere
+    r"|^[#>]|^[-+=](?=[-+=]*(?: |$))|#$"  # at an end
+)
+_MATHML = re.compile(
+    r"</?m(?:ath|row|i|n|o|text|space|frac|sqrt|root|sub|sup|subsup)"
+    r'(?: (?:display="block"|form="[a-z]+"|width="0\.\d+em"|mathvariant="normal"|stretchy="false"))*>'
+)
+
+
+def _markdown(text: str) -> str:
+    return re.sub(r"^(\d+)([.)] )", r"\1\\\2", _MARKDOWN.sub(r"\\\g<0>", one_line(text)))
+
+
+@pass_context
+def _finalize(context: Context, value: Any) -> Any:
+    """Markup has been escaped already. Anything else is text, and for HTML and XML is escaped after this."""
+    if isinstance(value, Markup | Undefined):
+        return value
+    if context.get("format") == "md":
+        return Markup(_markdown(str(value)))
+    return "\n".join(one_line(line, squeeze=False) for line in str(value).split("\n"))
+
+
+def _fenced(lines: list[str]) -> Markup:
+    text = "\n".join(one_line(line, squeeze=False) for line in lines)
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return Markup(f"{fence}\n{text}\n{fence}")
+
+
+def _mathml(element: str) -> Markup:
+    if re.search("[<>]", _MATHML.sub("", element)):
+        raise VerificationError("the typeset formula holds markup other than plain MathML")
+    return Markup(element)
+
+
+@cache
+def _environment(sources: tuple[tuple[str, bytes], ...]) -> Environment:
+    # The templates' own indentation is for their readers, and would mean something in Markdown.
+    texts = {name: re.sub(r"(?m)^ +", "", content.decode()) for name, content in sources}
+    environment = Environment(
+        loader=DictLoader(texts), autoescape=True, undefined=StrictUndefined, finalize=_finalize, trim_blocks=True
+    )
+    environment.filters |= {
+        "fenced": _fenced,
+        "mathml": _mathml,
+        "base64": lambda data: Markup(b64encode(data).decode()),
+    }
+    return environment
+
+
+def _render(sources: Mapping[str, bytes], name: str, context: Mapping[str, Any]) -> bytes:
+    text = _environment(tuple(sorted(sources.items()))).get_template(name).render(context)
+    return (re.sub(r"\n{3,}", "\n\n", text).strip() + "\n").encode()
+
+
+def render(name: str, **context: Any) -> bytes:
+    """One of the templates that are not documents."""
+    return _render({name: (TEMPLATES / name).read_bytes()}, name, context)
+
+
+def installed() -> dict[str, bytes]:
+    """This release's document templates."""
+    found = [entry for entry in (TEMPLATES / "documents").iterdir() if entry.name.endswith((".j2", ".css"))]
+    return {entry.name: entry.read_text("utf-8").encode() for entry in found}
+
+
+def edition(templates: Mapping[str, bytes]) -> str:
+    return sha256(
+        b"".join(f"{name}\0".encode() + sha256(templates[name]).digest() for name in sorted(templates))
+    ).hexdigest()
+
+
+def released() -> list[str]:
+    return re.findall(r"(?m)^[0-9a-f]{64}", (TEMPLATES / "editions.txt").read_text("utf-8"))
+
+
+def documents(name: str, templates: Mapping[str, bytes], **context: Any) -> dict[str, bytes]:
+    """A document in each format. Only templates that envcert has itself released are ever run."""
+    if templates != installed() and edition(templates) not in released():
+        raise VerificationError("its templates are not envcert's own: they were changed, or come from a later release")
+    return {f"{name}.{each}": _render(templates, f"{name}.j2", {**context, "format": each}) for each in FORMATS}

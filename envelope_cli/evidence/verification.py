@@ -1,0 +1,178 @@
+"""Check a bundle or dossier as one who trusts neither its author nor the search. Any fault raises VerificationError."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import zip_longest
+from pathlib import Path
+
+from jinja2 import TemplateError
+
+from envelope_cli.errors import InputError, VerificationError
+from envelope_cli.evidence import bundle, dossier, seal
+from envelope_cli.evidence.agreement import Agreement
+from envelope_cli.evidence.judgement import Arithmetic, Judgement, judge
+from envelope_cli.evidence.manifest import MANIFEST, Json, Kind, build, read_json, read_manifest
+from envelope_cli.evidence.signature import fingerprint, signer_of
+from envelope_cli.evidence.signers import Trust
+from envelope_cli.evidence.subject import Study, Subject
+from envelope_cli.formula.source import SourceFile
+from envelope_cli.formula.wording import shorten
+from envelope_cli.parallel import Workers
+from envelope_cli.result import Result, Verdict, overall
+
+_COMMON = rf"{seal.SUMS}|{seal.SIGNATURE}|{MANIFEST}|plots/[\w-]+\.svg|templates/[^/]+"
+_LAYOUT: dict[Kind, str] = {
+    "bundle": rf"{_COMMON}|{bundle.RESULT}|report\.(md|html)|inputs/[^/]+|certificates/[^/]+\.json",
+    "dossier": rf"{_COMMON}|dossier\.(md|html)|bundles/[^/]+/.+",
+}
+
+
+@dataclass(frozen=True)
+class CheckedBundle:
+    files: seal.Files
+    judgement: Judgement  # as derived again
+    reworded: tuple[str, ...]  # the fields that another build or arithmetic worded otherwise
+
+
+@dataclass(frozen=True)
+class Verification:
+    """A bundle or dossier that is intact, trusted and true. Its verdicts may still be failures."""
+
+    kind: Kind
+    signer: str
+    fingerprint: str
+    bundles: tuple[CheckedBundle, ...]
+
+    @property
+    def results(self) -> tuple[Result, ...]:
+        return tuple(each.judgement.result for each in self.bundles)
+
+    @property
+    def verdict(self) -> Verdict:
+        return overall(result.verdict for result in self.results)
+
+
+def verify_folder(
+    folder: Path, trust: Trust, arithmetic: Arithmetic = "binary64", workers: Workers | None = None
+) -> Verification:
+    if not folder.is_dir():
+        raise InputError("this is not a folder; name the folder of a bundle or dossier", str(folder))
+    with _inside(str(folder)):
+        # Nothing else is read until the signature is known to be a trusted one.
+        sizes = seal.scan(folder)
+        files = seal.read(folder, sizes, [seal.SUMS, seal.SIGNATURE])
+        public = signer_of(files[seal.SUMS], files[seal.SIGNATURE])
+        signer = trust.name(public)
+        files |= seal.read(folder, sizes, seal.listed(files[seal.SUMS], sizes).keys() - files.keys())
+        manifest = _intact(files)
+        if manifest["envcert"] == "bundle":
+            bundles: Sequence[CheckedBundle] = [_check_bundle(files, manifest, arithmetic, workers)]
+        else:
+            bundles = _check_dossier(files, manifest, arithmetic, workers)
+    return Verification(manifest["envcert"], signer, fingerprint(public), tuple(bundles))
+
+
+@contextmanager
+def _inside(place: str) -> Iterator[None]:
+    try:
+        yield
+    except (VerificationError, InputError) as error:
+        raise VerificationError(f"{place}: {error}") from None
+    except OSError as error:
+        raise VerificationError(f"{place}: cannot read {error.filename} ({error.strerror})") from None
+
+
+@contextmanager
+def _well_formed(what: str) -> Iterator[None]:
+    """Around code that takes the shape of untrusted JSON for granted."""
+    try:
+        yield
+    except (
+        LookupError,
+        TypeError,
+        ValueError,
+        ArithmeticError,
+        AttributeError,
+        RecursionError,
+        TemplateError,
+    ) as error:
+        raise VerificationError(f"{what} is malformed or incomplete ({shorten(str(error))})") from None
+
+
+def _file(files: seal.Files, name: str) -> bytes:
+    if name not in files:
+        raise VerificationError(f"{name} is missing")
+    return files[name]
+
+
+def _intact(files: seal.Files) -> Json:
+    """The manifest of a folder whose files are those listed, and belong there."""
+    seal.require_unchanged(files, seal.listed(_file(files, seal.SUMS), files))
+    manifest = read_manifest(_file(files, MANIFEST))
+    for name in files:
+        if not re.fullmatch(_LAYOUT[manifest["envcert"]], name):
+            raise VerificationError(f"{name} is no part of a {manifest['envcert']}")
+    return manifest
+
+
+def _subject(files: seal.Files, manifest: Json) -> Subject:
+    with _well_formed(MANIFEST):
+        inputs = manifest["inputs"]
+        names = [inputs["spec"], inputs["model"], *inputs["data"]]
+        spec, model, *data = (SourceFile(name + "", _file(files, f"inputs/{name}")) for name in names)
+        replaces_data, dialect = inputs["replaces_data"] is True, inputs["dialect"]
+        if unused := seal.within(files, "inputs").keys() - names:
+            raise VerificationError(f"inputs/{min(unused)} is not one of the inputs")
+    return Study(spec, data, replaces_data=replaces_data).subject(model, None if dialect is None else str(dialect))
+
+
+def _check_bundle(files: seal.Files, manifest: Json, arithmetic: Arithmetic, workers: Workers | None) -> CheckedBundle:
+    stored = read_json(_file(files, bundle.RESULT), bundle.RESULT)
+    subject = _subject(files, manifest)
+    certificates = {
+        name.removesuffix(".json"): content.decode(errors="replace")
+        for name, content in seal.within(files, "certificates").items()
+    }
+    judgement = judge(subject, certificates, arithmetic, workers)
+    spec = judgement.result.spec
+    names = frozenset([*(each.name for each in spec.inputs), spec.output.name, *spec.definitions])
+    agreement = Agreement(manifest["build"] == build() and arithmetic == "binary64", names)
+    fresh = json.loads(judgement.result.to_json())
+    with _well_formed(f"{bundle.RESULT} or {MANIFEST}"):
+        agreement.require(stored, fresh)
+        agreement.require({"typeset": manifest["typeset"]}, {"typeset": bundle.typeset(subject)})
+        _require_documents(files, bundle.reports(files))
+    return CheckedBundle(files, judgement, tuple(agreement.reworded))
+
+
+def _check_dossier(
+    files: seal.Files, manifest: Json, arithmetic: Arithmetic, workers: Workers | None
+) -> list[CheckedBundle]:
+    """The dossier's signature covers its bundles, so theirs need only be genuine."""
+    checked = []
+    with _well_formed(MANIFEST):
+        folders = list(manifest["bundles"])
+        held = {"/".join(name.split("/")[:2]) for name in files if name.startswith("bundles/")}
+        if not folders or sorted(folders) != sorted(held):
+            raise VerificationError(f"{MANIFEST} does not list the bundles that are here")
+    for folder in folders:
+        with _inside(folder):
+            inner = seal.within(files, folder)
+            signer_of(_file(inner, seal.SUMS), _file(inner, seal.SIGNATURE))
+            checked.append(_check_bundle(inner, _intact(inner), arithmetic, workers))
+    with _well_formed(MANIFEST):
+        _require_documents(files, dossier.documents(files))
+    return checked
+
+
+def _require_documents(files: seal.Files, expected: Mapping[str, bytes]) -> None:
+    for name, content in expected.items():
+        lines = zip_longest(_file(files, name).split(b"\n"), content.split(b"\n"))
+        for number, (found, due) in enumerate(lines, 1):
+            if found != due:
+                text = shorten(re.sub("<[^<>]*>", " ", (due or b"").decode()))
+                hint = f"; it should read: {text}" if text else ""
+                raise VerificationError(f"line {number} of {name} does not follow from the re-checked result{hint}")
