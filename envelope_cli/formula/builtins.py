@@ -10,11 +10,10 @@ from envelope_cli.formula import graph
 from envelope_cli.formula.compiler import EULER, Compiler
 from envelope_cli.formula.functions import FUNCTIONS, HALF
 from envelope_cli.formula.graph import ONE, PI, ZERO, Node, call, const, select
-from envelope_cli.formula.limits import limit_power
 from envelope_cli.formula.quantity import Quantity
 from envelope_cli.formula.syntax import Syntax, Task
 from envelope_cli.formula.term import NE, Fact
-from envelope_cli.formula.units import multiply
+from envelope_cli.formula.units import UnitError, multiply
 from envelope_cli.formula.wording import suggestion
 
 _POWERS = {"sqrt": HALF, "square": Fraction(2), "cube": Fraction(3), "inv": Fraction(-1)}
@@ -58,6 +57,8 @@ def call_builtin(compiler: Compiler, tree: Syntax) -> Task[Quantity]:
     if name == "where":
         return (yield from compiler.where(tree))
     args = yield from compiler.visit_all(tree.args)
+    if name in (*_EXTREMES, "atan2"):
+        compiler.require_alike(tree.args, args)
     if name in _EXTREMES:
         nodes, common = reckoner.align(args)
         return replace(common, node=_balanced(_EXTREMES[name], nodes))
@@ -69,7 +70,7 @@ def call_builtin(compiler: Compiler, tree: Syntax) -> Task[Quantity]:
         return Quantity(_atan2(y, x))
     (arg,) = args
     if name in _POWERS:
-        limit_power(arg.node, const(_POWERS[name]))
+        compiler.budget.before_power(arg.node, const(_POWERS[name]))
         return compiler.rational_power(tree, arg, _POWERS[name])
     if name == "neg":
         return reckoner.add([(-1, arg)])
@@ -78,8 +79,9 @@ def call_builtin(compiler: Compiler, tree: Syntax) -> Task[Quantity]:
     if name in _UNIT_KEEPING:
         return replace(reckoner.signed(arg), node=_UNIT_KEEPING[name](arg.node))
     if name in _ROUNDINGS:
-        doubt = f"its argument could be rounded in {arg.unit} or as a pure number" if arg.unit.scale is not ONE else ""
-        return Quantity(_ROUNDINGS[name](reckoner.pure(arg, "argument")), bare=arg.bare, doubt=doubt)
+        if arg.unit.typed and not arg.unit.dimension and arg.unit.scale is not ONE:
+            raise UnitError(f"the rounding depends on the unit; divide by the step first, as in x / 1 [{arg.unit}]")
+        return Quantity(_ROUNDINGS[name](reckoner.pure(arg, "argument")), bare=arg.bare)
     if name == "cbrt":
         arg = reckoner.from_zero(arg)
         return replace(arg, node=call(name, arg.node), unit=multiply([(arg.unit, Fraction(1, 3))]))
@@ -91,7 +93,7 @@ def _smooth(
 ) -> Quantity:
     function, argument = FUNCTIONS[name], compiler.reckoner.pure(arg, "argument") + shift
     if name in ("exp", "sinh", "cosh", "sigmoid", "softplus"):
-        limit_power(EULER, argument)
+        compiler.budget.before_power(EULER, argument)
     below, above = ("below", "above") if function.closed else ("not above", "not below")
     faults = [f"is {below} {function.lowest - shift}"] if function.lowest is not None else []
     faults += [f"is {above} {function.highest - shift}"] if function.highest is not None else []

@@ -14,11 +14,11 @@ from typing import NamedTuple
 
 from envelope_cli.errors import InputError
 from envelope_cli.formula.graph import ONE, PI, ZERO, Node, call, const, real_power, select
-from envelope_cli.formula.limits import Budget, limit_power
+from envelope_cli.formula.limits import Budget
 from envelope_cli.formula.quantity import Quantity, Reckoner
 from envelope_cli.formula.syntax import Syntax, Task
 from envelope_cli.formula.term import ANY, EQ, GE, GT, NE, RELATIONS, Condition, Fact
-from envelope_cli.formula.units import PURE, Unit, UnitError, multiply, parse_unit
+from envelope_cli.formula.units import PURE, DimensionError, Unit, UnitError, multiply, parse_unit
 from envelope_cli.kernel import exact
 
 EULER = call("exp", ONE)
@@ -137,6 +137,7 @@ class Compiler(ABC):
             case "sum":
                 signs, operands, _ = zip(*tree.operands(("+", "-")), strict=True)
                 terms = yield from self.visit_all(operands)
+                self.require_alike(operands, terms)
                 self.budget.before_sum(term.node for term in terms)
                 return self.reckoner.add(list(zip(signs, terms, strict=True)))
             case "product":
@@ -146,6 +147,18 @@ class Compiler(ABC):
             case "compare":
                 return Quantity(choose((yield from self._facts(tree)), ONE, ZERO), bare=True)
         return (yield from self.called(tree))
+
+    def require_alike(self, trees: Sequence[Syntax], values: Sequence[Quantity]) -> None:
+        """Name the first of some terms whose dimension is not that of the ones before it."""
+        typed = [
+            (tree, value.unit) for tree, value in zip(trees, values, strict=True) if not self.reckoner.adapts(value)
+        ]
+        for (earlier, expected), (tree, unit) in pairwise(typed):
+            if unit.dimension != expected.dimension:
+                raise DimensionError(
+                    f"the dimensions differ: {self.operand(tree)} is {unit.described}, "
+                    f"but {self.operand(earlier)} is {expected.described}"
+                )
 
     def _product(self, tree: Syntax) -> Task[Quantity]:
         factors = []
@@ -163,14 +176,14 @@ class Compiler(ABC):
         if base.kind == "name" and base.name == "e" and not self.declares("e"):
             exponent = yield self.visit(tree.args[1])
             argument = self.reckoner.pure(exponent, "exponent")
-            limit_power(EULER, argument)
+            self.budget.before_power(EULER, argument)
             return Quantity(call("exp", argument), bare=exponent.bare)
         return self.power(tree, *(yield from self.visit_all(tree.args)))
 
     def power(self, tree: Syntax, base: Quantity, exponent: Quantity) -> Quantity:
         """A power whose base is the tree's first argument."""
         index = self.reckoner.pure(exponent, "exponent")
-        limit_power(base.node, index)
+        self.budget.before_power(base.node, index)
         if (rational := _rational_exponent(index)) is not None:
             return replace(self.rational_power(tree, base, rational), bare=base.bare and exponent.bare)
         node, name = self.reckoner.pure(base, "base"), self.operand(tree.args[0])
@@ -196,6 +209,7 @@ class Compiler(ABC):
         if tree.kind != "compare":
             return [Fact(self.reckoner.signed((yield self.visit(tree))).node, NE)]
         sides = yield from self.visit_all(tree.args)
+        self.require_alike(tree.args, sides)
         links = [self.reckoner.compare(left, right) for left, right in pairwise(sides)]
         return [Fact(left - right, RELATIONS[how]) for (left, right, _), how in zip(links, tree.operators, strict=True)]
 
@@ -206,6 +220,7 @@ class Compiler(ABC):
         self.include(then.conditions, facts)
         for fact in facts:
             self.include(otherwise.conditions, [Fact(fact.expr, ANY - fact.signs)])
+        self.require_alike(tree.args[1:], [then.quantity, otherwise.quantity])
         nodes, common = self.reckoner.align([then.quantity, otherwise.quantity])
         return replace(common, node=choose(facts, *nodes))
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from fractions import Fraction
 
 from envelope_cli.errors import InputError
-from envelope_cli.formula.graph import Node
+from envelope_cli.formula.graph import Node, walk
 from envelope_cli.kernel import exact
 
 MAX_MODEL_BYTES = 8 << 20
@@ -35,34 +35,19 @@ def _bits(value: Fraction) -> int:
     return max(value.numerator.bit_length(), value.denominator.bit_length())
 
 
-def _magnitude(constant: Node) -> Fraction:
-    """An upper bound, or 0 if there is none to be had: the kernel then reports the constant as undefined or open."""
-    if constant.rational is not None:
-        return abs(constant.rational)
-    try:
-        return max(map(abs, exact.bounds(constant)))
-    except (exact.Unknown, exact.Undefined):
-        return Fraction(0)
-
-
-def limit_power(base: Node, exponent: Node) -> None:
-    """Refuse a constant power that is out of range, before anything computes it."""
-    if (
-        not (base.free or exponent.free)
-        and Fraction(abs(decades(_magnitude(base)))) * _magnitude(exponent) > MAX_DECADES
-    ):
-        raise InputError(OUT_OF_RANGE)
+def size(*roots: Node) -> int:
+    return sum(1 + len(node.args) for node in walk(*roots))
 
 
 class Budget:
     """Counts the work of building one file's expressions. It depends on the text alone, never on the machine."""
 
     def __init__(self) -> None:
-        self.steps = 0
+        self.steps_left = MAX_STEPS
 
     def spend(self, steps: int) -> None:
-        self.steps += steps
-        if self.steps > MAX_STEPS:
+        self.steps_left -= steps
+        if self.steps_left < 0:
             raise InputError(
                 f"written out in full, the formula is larger than the limit of {MAX_STEPS:,} operations; simplify it"
             )
@@ -73,6 +58,12 @@ class Budget:
 
     def before_product(self, factors: Iterable[Node]) -> None:
         self._spend_bits(sum(_bits(_fractions(factor)[-1]) for factor in factors if factor.op in ("const", "sum")))
+
+    def before_power(self, base: Node, exponent: Node) -> None:
+        if exponent.free or base.free:
+            self.spend(0 if exponent.free else 4 * size(exponent))
+        elif Fraction(abs(decades(self._magnitude(base)))) * self._magnitude(exponent) > MAX_DECADES:
+            raise InputError(OUT_OF_RANGE)
 
     def built(self, node: Node) -> None:
         self.spend(1 + len(node.args))
@@ -87,6 +78,17 @@ class Budget:
                 self._spend_bits(_bits(exponent))
                 if abs(exponent.numerator) > MAX_EXPONENT * exponent.denominator:
                     raise InputError(f"an exponent is larger than the limit of {MAX_EXPONENT:,}; use exp and log")
+            factors = () if power.free else zip(power.args, power.data, strict=True)
+            if abs(sum(decades(self._magnitude(base)) * exponent for base, exponent in factors)) > MAX_DECADES:
+                raise InputError(OUT_OF_RANGE)
+
+    def _magnitude(self, constant: Node) -> Fraction:
+        """An upper bound, or 0 if there is none: the kernel then reports the constant as undefined or undecided."""
+        self.spend(4 * size(constant))
+        try:
+            return max(map(abs, exact.bounds(constant)))
+        except exact.Unknown:
+            return Fraction(0)
 
     def _spend_bits(self, bits: int) -> None:
         if bits > MAX_EXACT_BITS:

@@ -14,12 +14,12 @@ _SIGNS = {"-": "−", "*": "⋅", "<=": "≤", ">=": "≥", "==": "=", "!=": "�
 _BINDING = {"compare": 0, "sum": 1, "product": 2, "power": 3}
 
 
-def typeset(statement: Statement, output_name: str) -> str:
+def typeset(statement: Statement) -> str:
     """The terms of an outermost sum are the element's own children, so that a style sheet can wrap the line."""
-    head = _markup(statement.head, 0) if statement.head else _name(output_name)
+    head = _row(_markup(statement.head, 0), _operator("=")) if statement.head else ""
     body = statement.body
     parts = _terms(body, 1) if body.kind == "sum" else [_grouped(body, 1, 1)]
-    return f'<math display="block">{_row(head, _operator("="))}{"".join(parts)}</math>'
+    return f'<math display="block">{head}{"".join(parts)}</math>'
 
 
 def _row(*parts: str) -> str:

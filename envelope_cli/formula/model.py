@@ -7,13 +7,13 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from envelope_cli.formula.compiler import Compiled
 from envelope_cli.formula.dialects import find_dialect
 from envelope_cli.formula.graph import ZERO, Node
 from envelope_cli.formula.mathml import typeset
+from envelope_cli.formula.parser import parse_statements
 from envelope_cli.formula.program import Program, ProgramCompiler, read_program
 from envelope_cli.formula.source import SourceFile
-from envelope_cli.formula.syntax import Statement
+from envelope_cli.formula.syntax import Passage
 from envelope_cli.formula.term import NE, Condition, Fact, Term
 from envelope_cli.formula.units import DimensionError, Unit, UnitError, parse_unit
 from envelope_cli.formula.wording import listing
@@ -29,12 +29,12 @@ class Model:
     warnings: tuple[str, ...] = ()
     homogeneity_fault: str | None = None  # names the first offending term; an undeclared unit counts as 1
     conversions: tuple[str, ...] = ()  # the exact unit factors used
-    statements: tuple[Statement, ...] = field(default=(), repr=False, compare=False)
+    dialect: str = ""
 
     @cached_property
     def mathml(self) -> tuple[str, ...]:
         """A `<math>` element for each of `lines`, with the user's text escaped."""
-        return tuple(typeset(statement, self.term.text) for statement in self.statements)
+        return tuple(map(typeset, parse_statements(Passage("\n".join(self.lines), ""), find_dialect(self.dialect))))
 
 
 def read_model(
@@ -47,7 +47,8 @@ def read_model(
     program = read_program(source, list(inputs), output_name, find_dialect(dialect))
     numbers = ProgramCompiler(program, units, plain=True)
     quantity, conditions = numbers.model()
-    value, fault, conversions = quantity.node, None, ()
+    value, fault = quantity.node, None
+    conversions: tuple[str, ...] = ()
     warnings = list(_rounding_warnings(program))
     quantities = ProgramCompiler(program, units, plain=False)
     if any(tree.unit for tree in program.trees()):
@@ -73,7 +74,7 @@ def read_model(
         warnings=tuple(warnings),
         homogeneity_fault=fault,
         conversions=conversions,
-        statements=tuple(program.statements),
+        dialect=program.dialect.name,
     )
 
 
@@ -89,7 +90,7 @@ def _read_network(source: SourceFile, units: Mapping[str, Unit], output_name: st
 
 
 def _in_output_unit(compiler: ProgramCompiler, output_name: str, unit: Unit) -> tuple[Node, tuple[Condition, ...]]:
-    result: Compiled = compiler.model()
+    result = compiler.model()
     found = result.quantity.unit
     try:
         if found.dimension and not unit.typed:
@@ -118,8 +119,7 @@ def _plain_fault(quantities: ProgramCompiler, value: Node, output_name: str, uni
 def _degree_warnings(numbers: ProgramCompiler, units: Mapping[str, Unit]) -> Iterator[str]:
     """An input in degrees that reaches sin, cos or tan with a whole factor has not been converted."""
     degrees = {name for name, unit in units.items() if unit.is_degrees}
-    for tree, value in numbers.angles:
-        (angle,) = value.node.args
+    for tree, angle in numbers.angles:
         parts = zip(angle.args, angle.data[1], strict=True) if angle.op == "sum" else [(angle, 1)]
         for part, factor in parts:
             if part.op == "var" and part.data in degrees and factor.denominator == 1:

@@ -184,11 +184,13 @@ class _Parser:
         return tuple(args)
 
     def close(self, opening: Token) -> None:
-        if self.next.kind == "end" or (
-            self.next.kind == "=" and "\n" in self.passage.text[opening.end : self.next.end]
-        ):
+        on_new_line = "\n" in self.passage.text[self.last.end : self.next.start]
+        if self.next.kind == "end" or (on_new_line and self.next.kind == "name"):
             opened = shorten(self.passage.text, opening.start, min(self.last.end, opening.start + 40))
-            raise self.passage.error(f"the parenthesis at '{opened}' is never closed; add a )", opening.start)
+            raise self.passage.error(
+                f"the parenthesis at '{opened}' is never closed; add a ), or an operator between the lines",
+                opening.start,
+            )
         self.expect(")")
 
     def number(self, token: Token) -> Syntax:

@@ -11,7 +11,7 @@ from envelope_cli.errors import InputError
 from envelope_cli.formula.builtins import BUILTINS, builtin_name, call_builtin, count_arguments, unknown_function
 from envelope_cli.formula.compiler import Compiled, Compiler
 from envelope_cli.formula.dialects import DIALECTS, PLAIN, Dialect, dialect_advice
-from envelope_cli.formula.graph import var
+from envelope_cli.formula.graph import Node, var
 from envelope_cli.formula.limits import MAX_MODEL_BYTES
 from envelope_cli.formula.parser import parse_statements
 from envelope_cli.formula.quantity import Quantity, Reckoner
@@ -116,7 +116,7 @@ class ProgramCompiler(Compiler):
         self.frame = _Frame(len(program.statements) - 1)
         self.values: dict[int, Compiled] = {}
         self.used: set[int] = set()
-        self.angles: list[tuple[Syntax, Quantity]] = []  # the calls of sin, cos and tan, with their values
+        self.angles: list[tuple[Syntax, Node]] = []  # the calls of sin, cos and tan, with their arguments
 
     def model(self) -> Compiled:
         return run(self.isolated(self.program.statements[-1].body))
@@ -204,7 +204,7 @@ class ProgramCompiler(Compiler):
             raise tree.error(unknown_function(tree.name, [*helpers, *self.positions], remedy))
         value = yield from call_builtin(self, tree)
         if name in ("sin", "cos", "tan"):
-            self.angles.append((tree, value))
+            self.angles += [(tree, angle) for angle in value.node.args]
         return value
 
     def _expand(self, tree: Syntax, helper: Statement, position: int) -> Task[Quantity]:

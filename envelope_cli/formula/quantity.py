@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 
-from envelope_cli.formula.graph import ONE, PI, ZERO, Node, linear, product, walk
+from envelope_cli.formula.graph import ONE, PI, ZERO, Node, const, linear, product, walk
 from envelope_cli.formula.units import KELVIN, PURE, DimensionError, Unit, UnitError, convert, multiply
 
 _TEMPERATURE_DOUBT = "it could count from absolute zero or from the scale's own"
@@ -30,7 +30,12 @@ class Quantity:
 def _exact_text(node: Node) -> str:
     """A conversion factor or offset: a fraction, perhaps times powers of pi and of whole numbers."""
     if node.op == "sum":
-        return f"{_exact_text(linear([], node.data[1][0]))}*{_exact_text(node.args[0])}"
+        (factor,), rest = node.data[1], _exact_text(node.args[0])
+        return (
+            f"{rest}/{_exact_text(const(1 / factor))}"
+            if factor.numerator == 1
+            else f"{_exact_text(const(factor))}*{rest}"
+        )
     if node.op == "product":
         powers = zip(map(_exact_text, node.args), node.data, strict=True)
         return "*".join(base if power == 1 else f"{base}^({power})" for base, power in powers)
@@ -40,6 +45,11 @@ def _exact_text(node: Node) -> str:
         raise UnitError("a conversion factor is larger than the limit of 3,000 digits")
     decimal = f"{float(node.data):.12g}" if Fraction(1, 10**12) < abs(node.data) < 10**12 else "0"
     return decimal if Fraction(decimal) == node.data else str(node.data)
+
+
+def _counts_kelvin(value: Quantity) -> bool:
+    """Of a term in a sum of temperatures: whether its unit, like K, serves temperatures and differences alike."""
+    return not (value.bare or value.unit.is_temperature_difference)
 
 
 class Reckoner:
@@ -90,9 +100,7 @@ class Reckoner:
                 f"give the number a unit, as in {example}, or define a name with a unit"
             )
         if not self.adapts(value) and value.unit.dimension != of.unit.dimension:
-            raise DimensionError(
-                f"one part is {of.unit.described} and another is {value.unit.described}: their dimensions differ"
-            )
+            raise DimensionError(f"a value that is {value.unit.described} needs the dimension of the unit {of.unit}")
         return self.express(value, of.unit)
 
     def align(self, values: Sequence[Quantity]) -> tuple[list[Node], Quantity]:
@@ -103,9 +111,10 @@ class Reckoner:
         clear = [value for value in typed if not value.unclear]
         leading = [value for value in clear if value.node.free] or clear or typed
         common = replace(leading[0], bare=all(v.bare for v in values), loose=any(v.loose for v in typed))
-        for other in leading:
-            if (other.unit.scale, other.unit.offset) != (common.unit.scale, common.unit.offset):
-                common = replace(common, doubt=f"it could count {common.unit} or {other.unit}")
+        rivals = [value for value in typed if value.node.free] if common.node.free else leading
+        for other in rivals:
+            if other.doubt or (other.unit.scale, other.unit.offset) != (common.unit.scale, common.unit.offset):
+                common = replace(common, doubt=other.doubt or f"it could count {common.unit} or {other.unit}")
                 break
         return [self.take_unit(value, common) for value in values], common
 
@@ -129,7 +138,11 @@ class Reckoner:
         if any(value.unit.offset for _, value in terms):
             return self._add_temperatures(terms)
         nodes, common = self.align([value for _, value in terms])
-        return replace(common, node=linear(zip([sign for sign, _ in terms], nodes, strict=True)), loose=True)
+        total = replace(common, node=linear(zip([sign for sign, _ in terms], nodes, strict=True)), loose=True)
+        if total.unit.is_temperature_difference and any(_counts_kelvin(value) for _, value in terms):
+            doubt = total.doubt if total.unit.scale is ONE else f"it could count {total.unit} or K"
+            return Quantity(self.express(total, KELVIN), KELVIN, loose=True, doubt=doubt)
+        return total
 
     def _add_temperatures(self, terms: Sequence[tuple[int, Quantity]]) -> Quantity:
         """Every reading has the sum of the kelvin values. What differs is whether the result counts from 0 degC."""
@@ -142,7 +155,7 @@ class Reckoner:
         )
         origins = sum(sign for sign, _ in readings)
         others = [(sign, value) for sign, value in terms if not value.unit.offset]
-        kelvins = [sign for sign, value in others if not (value.bare or value.unit.is_temperature_difference)]
+        kelvins = [sign for sign, value in others if _counts_kelvin(value)]
         loose = any(value.bare for _, value in others) or any(value.loose for _, value in readings)
         mixed = any(value.node.free and value.unit.scale is not unit.scale for _, value in readings)
         doubt = "it could count either scale's degrees" if mixed else ""

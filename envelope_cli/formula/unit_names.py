@@ -43,20 +43,27 @@ def _metric(symbol: str, prefixes: str) -> dict[str, str]:
 
 _INCH, _POUND, _GRAVITY = Fraction("0.0254"), Fraction("0.45359237"), Fraction("9.80665")
 _LBF = _POUND * _GRAVITY
-_LENGTHS = {"meter metre": 1, "in inch": _INCH, "ft foot feet": 12 * _INCH, "mi mile": 63360 * _INCH, "nmi": 1852}
-_PRESSURES = {"bar": 10**5, "mbar": 100, "atm": 101325, "psi": _LBF / _INCH**2, "ksi": 1000 * _LBF / _INCH**2}
+_LENGTHS = {
+    "meter metre": Fraction(1),
+    "in inch": _INCH,
+    "ft foot feet": 12 * _INCH,
+    "mi mile": 63360 * _INCH,
+}
+_PRESSURES = {"atm": Fraction(101325), "psi": _LBF / _INCH**2, "ksi": 1000 * _LBF / _INCH**2}
 _ENERGIES = {"Wh": 3600, "kWh": 3600_000, "MWh": 3600 * 10**6}
 
 COMMON: dict[str, Definition] = {
     **_family(_of(), {"dimensionless": 1, "% percent": "0.01", "ppm": "1e-6"}),
-    **_family(_of(meter=1), _metric("m", "nuµmcdk") | _LENGTHS),
+    **_family(_of(meter=1), _metric("m", "nuµmcdk") | _LENGTHS | {"nmi": 1852}),
     **_family(_of("0.001", meter=3), _metric("L", "m") | _metric("l", "m")),
     **_family(_of(second=1), _metric("s", "nuµm") | {"second": 1, "min": 60, "h hr hour": 3600, "d day": 86400}),
     **_family(_of(86400, second=1), {"year yr": "365.25"}),
     **_family(_of(gram=1), _metric("g", "mk") | {"t tonne": 10**6, "lb": 1000 * _POUND}),
     **_family(_of(meter=1, second=-1), {"kt kn knot": "1852/3600", "mph": "0.44704", "kph": "5/18"}),
     **_family(_of(1000, gram=1, meter=1, second=-2), _metric("N", "mkM") | {"lbf": _LBF, "kgf": _GRAVITY}),
-    **_family(_of(1000, gram=1, meter=-1, second=-2), _metric("Pa", "mhkMG") | _PRESSURES),
+    **_family(
+        _of(1000, gram=1, meter=-1, second=-2), _metric("Pa", "mhkMG") | _PRESSURES | {"bar": "1e5", "mbar": 100}
+    ),
     **_family(_of(1000, gram=1, meter=2, second=-2), _metric("J", "mkMG") | _ENERGIES),
     **_family(_of(1000, gram=1, meter=2, second=-3), _metric("W", "mkMG") | {"hp": 6600 * _INCH * _LBF}),
     **_family(_of(ampere=1), _metric("A", "uµmk")),
@@ -105,8 +112,12 @@ def ask_pint(name: str) -> Definition:
         raise InputError(f"unknown unit {name}; {advice}") from None
     if canonical in _LOGARITHMIC:
         return _of(1, **{canonical: 1})
-    zero, one = (registry.Quantity(Fraction(reading), canonical).to_root_units() for reading in (0, 1))
+    inexact = InputError(f"the unit {name} has no exact positive conversion factor; use SI units")
+    try:
+        zero, one = (registry.Quantity(Fraction(reading), canonical).to_root_units() for reading in (0, 1))
+    except pint.PintError:
+        raise inexact from None
     if not isinstance(one.magnitude, Fraction | int) or one.magnitude <= zero.magnitude:
-        raise InputError(f"the unit {name} has no exact positive conversion factor; use SI units")
+        raise inexact
     powers = {base: Fraction(power) for base, power in one.unit_items()}
     return Definition(Fraction(one.magnitude - zero.magnitude), powers, Fraction(zero.magnitude))

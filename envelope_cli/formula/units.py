@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property, lru_cache
@@ -69,12 +69,7 @@ class Unit:
     typed: bool = field(default=False, compare=False)  # whether a user wrote it, or it arose from others
 
     def __str__(self) -> str:
-        if self.label:
-            return self.label
-        above = [_power_text(symbol, power) for symbol, power in self.symbols if power > 0]
-        below = [_power_text(symbol, -power) for symbol, power in self.symbols if power < 0]
-        divisor = f"/({'*'.join(below)})" if len(below) > 1 else f"/{below[0]}" if below else ""
-        return ("*".join(above) or "1") + divisor
+        return self.label or _product_text(self.symbols)
 
     @property
     def shown(self) -> str:
@@ -138,6 +133,13 @@ def _power_text(symbol: str, power: Fraction) -> str:
     return f"{symbol}^{power}" if power.denominator == 1 else f"{symbol}^{float(power):.10g}"
 
 
+def _product_text(powers: Sequence[tuple[str, Fraction]]) -> str:
+    above = [_power_text(symbol, power) for symbol, power in powers if power > 0]
+    below = [_power_text(symbol, -power) for symbol, power in powers if power < 0]
+    divisor = f"/({'*'.join(below)})" if len(below) > 1 else f"/{below[0]}" if below else ""
+    return ("*".join(above) or "1") + divisor
+
+
 def _as_difference(symbol: str) -> str:
     if not define(symbol).offset:
         return symbol
@@ -152,7 +154,12 @@ def multiply(factors: Iterable[tuple[Unit, Rational]]) -> Unit:
     powers = _merge((_as_difference(name), n * exponent) for unit, exponent in named for name, n in unit.symbols)
     if any(abs(power) > MAX_UNIT_POWER for power in powers.values()):
         raise UnitError(f"a unit's power is larger than the limit of {MAX_UNIT_POWER}")
-    return Unit(tuple(powers.items())) if powers else PURE
+    if not powers:
+        return PURE
+    parts = _merge((str(unit.difference), Fraction(exponent)) for unit, exponent in named)
+    keeps_parts = len(powers) == sum(len(unit.symbols) for unit in dict(named)) <= 6 and all(u.typed for u, _ in named)
+    grouped = [(f"({text})" if re.search("[*/^ ]", text) else text, power) for text, power in parts.items()]
+    return Unit(tuple(powers.items()), _product_text(grouped) if keeps_parts else "")  # (m/s)/(km/h), not m*h/(s*km)
 
 
 _PART = re.compile(
@@ -214,7 +221,7 @@ def _named(name: str) -> Unit:
 
 def _cycles(unit: Unit) -> Fraction:
     """Like Hz, 1/min is a way to write turns in a time."""
-    return Fraction(1) if unit.symbols == (("min", -1),) else unit.powers.get(CYCLES, Fraction(0))
+    return Fraction(1) if unit.symbols == (("min", Fraction(-1)),) else unit.powers.get(CYCLES, Fraction(0))
 
 
 @lru_cache(maxsize=1024)

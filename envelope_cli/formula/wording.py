@@ -12,6 +12,8 @@ def shorten(text: str, start: int = 0, end: int | None = None) -> str:
     if end - start > 4 * LONGEST:
         text, start, end = f"{text[start : start + 2 * LONGEST]} ... {text[end - LONGEST : end]}", 0, None
     line = " ".join(text[start:end].split())
+    if not line.isprintable():
+        line = "".join(character if character.isprintable() else ascii(character)[1:-1] for character in line)
     return line if len(line) <= LONGEST else f"{line[: LONGEST - 30]} ... {line[-25:]}"
 
 

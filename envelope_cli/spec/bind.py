@@ -8,6 +8,7 @@ from typing import Any, cast
 
 from envelope_cli.formula.compiler import Compiled
 from envelope_cli.formula.graph import ZERO
+from envelope_cli.formula.limits import size
 from envelope_cli.formula.model import Model
 from envelope_cli.formula.quantity import Quantity
 from envelope_cli.formula.term import Term
@@ -22,12 +23,17 @@ from envelope_cli.spec.reader import Spec, check_name, declared_unit
 from envelope_cli.spec.regions import range_text, read_cuts, read_scope
 
 MAX_CLAUSES = 10_000
+MODEL_COPIES = 200  # a large model leaves its spec this much room, on top of the limit on operations
 _DOMAIN = "the top-level where"  # stands among the names, since it may use them and calls need it
 
 
 def bind(spec: Spec, model: Model) -> Envelope:
     sections = spec.sections
-    expressions = Expressions({each.name: parse_unit(each.unit) for each in spec.inputs})
+    functions = {spec.output_name, *(sections["define"].mapping if "define" in sections else ())}
+    expressions = Expressions({each.name: parse_unit(each.unit) for each in spec.inputs}, functions)
+    expressions.budget.steps_left += MODEL_COPIES * size(
+        model.term.value, *(c.fact.expr for c in model.term.conditions)
+    )
     output = Quantity(model.term.value, parse_unit(spec.output_unit))
     expressions.values[spec.output_name] = Compiled(output, model.term.conditions)
     defines, points = _read_names(spec, expressions)
@@ -51,6 +57,7 @@ def bind(spec: Spec, model: Model) -> Envelope:
         defines=defines,
         data=spec.data,
         limits=limits,
+        output_unit=spec.output_unit,
         purpose=spec.purpose,
         severity=spec.severity,
         conversions=tuple(dict.fromkeys([*model.conversions, *spec.conversions, *expressions.reckoner.conversions])),
@@ -69,20 +76,21 @@ def _read_names(spec: Spec, expressions: Expressions) -> tuple[dict[str, Term], 
             raise entry.error(f"the name {name} is already in use; choose another")
         taken.add(name)
     terms, places = {}, []
-    for name in _in_order(spec, defines, points):
+    for name in _in_order(spec, expressions, defines, points):
         if name == _DOMAIN:
             box = {each.name: each.range for each in spec.inputs}
             line = sections.get("where", sections["inputs"]).line
             expressions.domain = Scope(box, read_cuts(expressions, sections), line)
         elif name in defines:
             expressions.values[name] = _define(defines[name], expressions)
-            terms[name] = expressions.term(expressions.values[name], name)
+            with placed(defines[name]):
+                terms[name] = expressions.term(expressions.values[name], name)
         else:
             places.append(_point(name, points[name], expressions))
     return {name: terms[name] for name in defines}, tuple(places)
 
 
-def _in_order(spec: Spec, defines: dict[str, Entry], points: dict[str, Entry]) -> list[str]:
+def _in_order(spec: Spec, expressions: Expressions, defines: dict[str, Entry], points: dict[str, Entry]) -> list[str]:
     sources = {_DOMAIN: spec.sections["where"].items if "where" in spec.sections else []}
     sources |= {name: [entry.long_form("expr", schema.DEFINE)["expr"]] for name, entry in defines.items()}
     for name, entry in points.items():
@@ -95,11 +103,10 @@ def _in_order(spec: Spec, defines: dict[str, Entry], points: dict[str, Entry]) -
             order.add(name, _DOMAIN)
         for tree in (tree for entry in entries for tree in entry.expression.walk()):
             used = tree.name.partition(".")[0]
-            if used in sources and (tree.kind == "name" or (tree.kind == "call" and used != "d")):
+            calls = tree.kind == "call" and used in expressions.functions and not expressions.is_derivative(tree)
+            if used in sources and (calls or tree.kind == "name"):
                 order.add(name, used)
-            if tree.kind == "at" or (
-                tree.kind == "call" and used != "d" and (used in defines or used == spec.output_name)
-            ):
+            if calls or tree.kind == "at":
                 order.add(name, _DOMAIN)
     try:
         return list(order.static_order())

@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import cmp_to_key
 from itertools import pairwise
 
-from envelope_cli.formula.graph import ZERO, Node
+from envelope_cli.formula.graph import ZERO
 from envelope_cli.formula.model import Model
 from envelope_cli.formula.quantity import Quantity
 from envelope_cli.formula.term import Term
@@ -100,7 +100,10 @@ class ClauseReader:
         return along.text
 
     def holds(self) -> tuple[Kind, str]:
-        return envelope.Holds(tuple(self.expressions.comparisons(self.body))), " ".join(self.body.text.split())
+        links = self.expressions.comparisons(self.body)
+        units = {side.unit for link in links for side in (link.left, link.right) if _is_bare_bound(side)}
+        note = f" (in {listing(sorted(units))})" if units else ""
+        return envelope.Holds(tuple(links)), " ".join(self.body.text.split()) + note
 
     def continuous(self) -> tuple[Kind, str]:
         of, _ = self.subject(self.body)
@@ -135,7 +138,7 @@ class ClauseReader:
         (of, like), along = self.subject(fields["of"]), self.along(single=True)
         axis = self.expressions.input(along)
         places = [self.number_or_range(entry, axis) for entry in fields["at"].items]
-        places.sort(key=cmp_to_key(lambda first, second: -1 if is_below(first[0], second[0]) else 1))
+        places.sort(key=cmp_to_key(_by_start))
         if any(not is_below(first[1], second[0]) for first, second in pairwise(places)):
             raise fields["at"].error("two places in at overlap; give each jump a place of its own")
         size = self.number_or_range(fields["size"], like, difference=True) if "size" in fields else None
@@ -148,7 +151,7 @@ class ClauseReader:
     def number_or_range(self, entry: Entry, like: Quantity, *, difference: bool = False) -> Range:
         if isinstance(entry.value, list):
             return self.expressions.range(entry, like, difference=difference)
-        value: Node = self.expressions.constant(entry, like, difference=difference)
+        value = self.expressions.constant(entry, like, difference=difference)
         return value, value
 
     def oscillation(self) -> tuple[Kind, str]:
@@ -178,6 +181,15 @@ class ClauseReader:
             raise self.body.error(f"homogeneous needs a unit on {listing(missing)}; write unit: 1 for a pure number")
         statement = f"the model is dimensionally homogeneous, with the dimension of {self.spec.output_name}"
         return envelope.Homogeneous(self.model.homogeneity_fault), statement
+
+
+def _is_bare_bound(side: Term) -> bool:
+    """Whether a statement must say which unit this side counts."""
+    return bool(side.unit) and not side.value.free and side.value is not ZERO and "[" not in side.text
+
+
+def _by_start(first: Range, second: Range) -> int:
+    return -1 if is_below(first[0], second[0]) else 1
 
 
 def _counts(entry: Entry) -> tuple[int, int]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 
@@ -119,7 +120,7 @@ def read_document(source: SourceFile) -> Entry:
             "there is a control character here; remove it", error.position
         ) from None
     except (ValueError, OverflowError):
-        raise InputError("an escape after \\ or a % directive is out of range; remove it", source.name, 1) from None
+        raise InputError("a \\ in double quotes, or a % line, is out of range; remove it", source.name, 1) from None
 
 
 class _Composer:
@@ -166,8 +167,8 @@ class _Composer:
             return Entry(shared.value, self.file, line, label)
         if isinstance(event, yaml.ScalarEvent):
             value = event.value
-            if any("\ud800" <= character <= "\udfff" for character in value):
-                raise self.error(event, "an escape after \\ is half of a character; type the character itself")
+            if re.search("[\0-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]", value):
+                raise self.error(event, "a \\ in double quotes makes a control character here; use single quotes, or /")
         elif isinstance(event, yaml.SequenceStartEvent):
             name = "a clause" if label == "clauses" else label
             flow = bool(event.flow_style)

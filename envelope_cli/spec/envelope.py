@@ -149,3 +149,4 @@ class Envelope:
     severity: str = ""
     conversions: tuple[str, ...] = ()  # the exact unit factors used: "1 km/h = 5/18 m/s"
     warnings: tuple[str, ...] = ()
+    output_unit: str = ""  # as declared, like Input.unit: "1" for a pure number, and empty if there is none

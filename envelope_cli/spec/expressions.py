@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from itertools import pairwise
@@ -11,6 +11,7 @@ from envelope_cli.errors import InputError
 from envelope_cli.formula.builtins import BUILTINS, builtin_name, call_builtin, unknown_function
 from envelope_cli.formula.compiler import Compiled, Compiler
 from envelope_cli.formula.graph import Node, substitute, true_derivative, var, walk
+from envelope_cli.formula.limits import size
 from envelope_cli.formula.quantity import Quantity, Reckoner
 from envelope_cli.formula.syntax import Syntax, Task, run
 from envelope_cli.formula.term import ANY, GE, Comparison, Condition, Fact, Term
@@ -48,10 +49,11 @@ def free_inputs(box: Mapping[str, Range]) -> list[str]:
 class Expressions(Compiler):
     """Names become known as `values` and `points` are filled in; calls need `domain`."""
 
-    def __init__(self, units: Mapping[str, Unit]) -> None:
+    def __init__(self, units: Mapping[str, Unit], functions: Collection[str] = ()) -> None:
         super().__init__(Reckoner(lenient=True))
         self.units = units
-        self.values: dict[str, Compiled] = {}  # the output and the defined names
+        self.functions = functions  # the output and the defined names
+        self.values: dict[str, Compiled] = {}  # of the functions
         self.points: dict[str, str | None] = {}  # the input that the bare name stands for, if there is one
         self.domain = Scope({})
 
@@ -72,14 +74,18 @@ class Expressions(Compiler):
             raise entry.error(f"{entry.label} needs a comparison, such as {tree.text} < 1")
         if "!=" in tree.operators:
             raise entry.error(f"{entry.label} compares with <, <=, >, >= or ==; for a != b, write abs(a - b) > 0")
-        sides = [(side.text, self.compiled(side)) for side in tree.args]
+        sides = [(side, self.compiled(side)) for side in tree.args]
         links = []
-        for relation, ((left_text, left), (right_text, right)) in zip(tree.operators, pairwise(sides), strict=True):
+        for relation, ((left_tree, left), (right_tree, right)) in zip(tree.operators, pairwise(sides), strict=True):
             try:
+                self.require_alike([left_tree, right_tree], [left.quantity, right.quantity])
                 first, second, unit = self.reckoner.compare(left.quantity, right.quantity)
             except InputError as failure:
                 raise self.locate(tree, failure) from None
-            terms = _term(first, left.conditions, left_text, unit), _term(second, right.conditions, right_text, unit)
+            terms = (
+                _term(first, left.conditions, left_tree.text, unit),
+                _term(second, right.conditions, right_tree.text, unit),
+            )
             links.append(Comparison(terms[0], relation, terms[1]))
         return links
 
@@ -142,10 +148,10 @@ class Expressions(Compiler):
     def called(self, tree: Syntax) -> Task[Quantity]:
         if tree.kind == "at":
             head, *arguments = tree.args
-            if not self._is_derivative(head):
+            if not self.is_derivative(head):
                 raise tree.error(f"an operator is missing after {head.text}, such as * for a product")
             return (yield from self._apply(tree, (yield from self.isolated(head)), arguments))
-        if self._is_derivative(tree):
+        if self.is_derivative(tree):
             return (yield from self._derivative(tree))
         if tree.name in self.values:
             return (yield from self._apply(tree, self.values[tree.name], tree.args))
@@ -155,8 +161,8 @@ class Expressions(Compiler):
             raise tree.error(f"{shorten(tree.name)} cannot be called; write * before ( for a product")
         raise tree.error(unknown_function(tree.name, self.values, "name an expression under define"))
 
-    def _is_derivative(self, tree: Syntax) -> bool:
-        if tree.name != "d" or "d" not in self.values:
+    def is_derivative(self, tree: Syntax) -> bool:
+        if tree.name != "d" or "d" not in self.functions:
             return tree.name == "d"
         first, *along = tree.args
         if (
@@ -165,7 +171,7 @@ class Expressions(Compiler):
             or any(arg.kind != "name" or arg.name not in self.units for arg in along)
         ):
             return False
-        if len(tree.args) != len(self.units) or (first.kind == "name" and first.name in self.values):
+        if len(tree.args) != len(self.units) or (first.kind == "name" and first.name in self.functions):
             return True
         raise tree.error(f"{tree.text} could be a derivative or a call of d; rename d")
 
@@ -176,11 +182,7 @@ class Expressions(Compiler):
         if len(along) > MAX_ORDER:
             raise tree.error(f"the order of {tree.text} is above the limit of {MAX_ORDER}")
         body = yield self.visit(tree.args[0])
-        top = body.unit.difference
-        steps = [(self.units[name].difference, along.count(name)) for name in dict.fromkeys(along)]
-        unit = multiply([(top, 1), *((step, -order) for step, order in steps)])
-        if below := [_grouped(step) + (f"^{order}" if order > 1 else "") for step, order in steps if step.symbols]:
-            unit = Unit(unit.symbols, "/".join([_grouped(top), *below]))
+        unit = multiply([(body.unit.difference, 1), *((self.units[name].difference, -1) for name in along)])
         node = true_derivative(body.node, along, list(self.units))
         self.require(Fact(node, ANY), tree, "the derivative must exist")
         return Quantity(node, unit, loose=True, doubt=body.doubt)
@@ -197,10 +199,14 @@ class Expressions(Compiler):
             for name, value in zip(self.units, values, strict=True)
         }
         self._keep_inside(tree, place)
-        facts = [fact.expr for each in function.conditions for fact in (each.fact, *each.guards)]
-        self.budget.spend(sum(1 + len(node.args) for node in walk(function.quantity.node, *facts)))
-        self.include(each.at(place) for each in function.conditions)
+        self.budget.spend(size(function.quantity.node))
+        self.include(self._moved(function.conditions, place))
         return replace(function.quantity, node=substitute(function.quantity.node, place))
+
+    def _moved(self, conditions: Iterable[Condition], place: Mapping[str, Node]) -> Iterator[Condition]:
+        for condition in conditions:
+            self.budget.spend(sum(size(fact.expr) for fact in (condition.fact, *condition.guards)))
+            yield condition.at(place)
 
     def _keep_inside(self, tree: Syntax, place: Mapping[str, Node]) -> None:
         """A call is defined only in the domain, where the inputs and every point already lie."""
@@ -217,17 +223,13 @@ class Expressions(Compiler):
             for cut in self.domain.where:
                 problem = f"its arguments are outside the domain, which needs {cut.text}"
                 needed = (*cut.left.conditions, *cut.right.conditions, Condition(cut.fact, (), tree.text, problem))
-                conditions += [each.at(place) for each in needed]
+                conditions += self._moved(needed, place)
         for condition in conditions:
             try:
                 if not exact.satisfies([condition], {}):
                     raise tree.error(f"in {tree.text}, {condition.problem}; call it inside the domain, or widen that")
             except exact.Unknown:
                 self.include([condition])
-
-
-def _grouped(unit: Unit) -> str:
-    return str(unit) if str(unit).isalnum() or len(unit.symbols) == 1 == unit.symbols[0][1] else f"({unit})"
 
 
 def _term(value: Node, conditions: tuple[Condition, ...], text: str, unit: Unit) -> Term:

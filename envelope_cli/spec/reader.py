@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import PurePath
 from typing import Any, cast
 
@@ -20,6 +20,7 @@ from envelope_cli.spec.envelope import DataSource, Input
 from envelope_cli.spec.expressions import Expressions, placed
 
 MAX_INPUTS = 1000
+_MAY_BE_EMPTY = ("use", "data", "accuracy", "define", "points", "clauses")
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,8 @@ def read_spec(source: SourceFile) -> Spec:
         raise version.error(
             f"this envcert reads format version {schema.FORMAT}, not {shorten(version.text)}; upgrade it"
         )
-    sections = document.fields(schema.SPEC, ["inputs"])
+    fields = document.fields(schema.SPEC, ["inputs"])
+    sections = {key: entry for key, entry in fields.items() if entry.value or key not in _MAY_BE_EMPTY}
     if not 0 < len(sections["inputs"].mapping) <= MAX_INPUTS:
         raise sections["inputs"].error(f"a spec needs at least one input, and the limit is {MAX_INPUTS}")
     constants = Expressions({})
@@ -100,7 +102,7 @@ def _input(name: str, entry: Entry, constants: Expressions) -> Input:
     check_name(name, entry)
     fields = entry.long_form("range", schema.INPUT)
     unit = declared_unit(fields)
-    ends = Entry(fields["range"].value, entry.file, fields["range"].line, name)
+    ends = replace(fields["range"], label=name)
     return Input(name, constants.range(ends, Quantity(ZERO, parse_unit(unit))), unit)
 
 
