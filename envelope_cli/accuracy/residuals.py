@@ -115,6 +115,6 @@ class Residuals:
             return False
         if metric == "rmse":
             return exact.compare(self._exact_mean(self.error**2), limit**2) <= 0
-        surely_allowed = np.nextafter(float(min(limit_low, sys.float_info.max)), -np.inf)
+        surely_allowed = np.nextafter(float(min(limit_low, Fraction(sys.float_info.max))), -np.inf)
         near = np.flatnonzero(sizes(self.low, self.high)[1] > surely_allowed)
         return all(exact.compare(value, limit) <= 0 for _, value in self._exactly(absolute(self.error), near))

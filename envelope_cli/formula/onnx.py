@@ -14,7 +14,8 @@ import numpy as np
 
 from envelope_cli.errors import InputError
 from envelope_cli.formula.graph import Node, lift, var, walk
-from envelope_cli.formula.onnx_operators import ACTIVATIONS, OPERATORS, Operation, Run, Tensor, Unsupported, exact
+from envelope_cli.formula.onnx_operators import ACTIVATIONS, OPERATORS
+from envelope_cli.formula.onnx_tensors import Operation, Run, Tensor, Unsupported, exact
 from envelope_cli.formula.source import SourceFile
 from envelope_cli.formula.term import Condition
 
@@ -159,7 +160,8 @@ def _convert(model: Any, names: list[str]) -> OnnxModel:
         step = "the output"
         outputs = [lift(entry) for output in graph.output for entry in tensors[output.name].ravel().tolist()]
     except (ValueError, TypeError, LookupError, AttributeError, ArithmeticError) as error:
-        raise Unsupported(f"cannot read {step} ({ascii(str(error))[1:-1][:120]}); export the model again") from None
+        cause = ascii(str(error))[1:-1][:120]
+        raise Unsupported(f"cannot read {step} ({cause}); export the model again, with an example of one row") from None
     if len(outputs) != 1:
         raise Unsupported(f"the model gives {len(outputs)} numbers for a row; export it with one output")
     complexity = sum(len(node.args) + (node.op == "sum") for node in walk(outputs[0]))

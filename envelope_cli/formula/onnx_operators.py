@@ -1,90 +1,22 @@
-"""The ONNX operators, in real arithmetic.
-
-A tensor of real numbers is an object array of Fractions and Nodes. An int64 array holds shapes and indices only.
-"""
+"""The ONNX operators that compute, in real arithmetic."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable
 from fractions import Fraction
 from functools import reduce
-from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
 
 from envelope_cli.formula import graph
 from envelope_cli.formula.functions import FUNCTIONS, HALF
 from envelope_cli.formula.graph import PI, ZERO, Node, call, const, lift, linear, maximum, minimum
-from envelope_cli.formula.term import GE, GT, NE, Condition, Fact
+from envelope_cli.formula.onnx_layout import LAYOUT, axes_of
+from envelope_cli.formula.onnx_tensors import Operation, Tensor, Unsupported, exact
+from envelope_cli.formula.term import GE, GT, LE, LT, NE, Fact, Signs
 
-Tensor: TypeAlias = NDArray[Any]
-MAX_WORK = 1_000_000  # weights read, and terms built
 MAX_EXPONENT = 64
-MAX_CONSTANT_BITS = 1 << 14
-
-
-class Unsupported(Exception):
-    """A model that cannot be read. The message has the remedy."""
-
-
-@dataclass
-class Run:
-    """What one pass through the graph gathers."""
-
-    conditions: dict[Condition, None] = field(default_factory=dict)
-    layers: list[str] = field(default_factory=list)
-    work: float = 0
-
-    def reserve(self, shape: Sequence[int], weight: float = 1) -> None:
-        """Count the work for a tensor before it is built."""
-        self.work += math.prod(max(abs(int(length)), 1) for length in shape) * weight
-        if self.work > MAX_WORK:
-            raise Unsupported(
-                f"the model is larger than the limit of about {MAX_WORK // 2:,} weights; use a smaller one"
-            )
-
-
-@dataclass(frozen=True)
-class Operation:
-    run: Run
-    attributes: dict[str, Any]
-
-    def number(self, name: str, default: float) -> Fraction:
-        """A float attribute. Its default is single precision too."""
-        return Fraction(self.attributes.get(name, float(np.float32(default))))
-
-    def each(self, function: Callable[..., Node], *tensors: Tensor) -> Tensor:
-        """Apply a function of nodes to each entry, with broadcasting."""
-        if any(tensor.dtype != object for tensor in tensors):
-            raise Unsupported("the model computes with integers; export it with floating-point numbers throughout")
-        self.run.reserve(np.broadcast_shapes(*(tensor.shape for tensor in tensors)), weight=2)
-        apply = np.frompyfunc(lambda *entries: self.entry(function(*map(lift, entries))), len(tensors), 1)
-        return np.asarray(apply(*tensors), object)
-
-    def entry(self, node: Node) -> Node | Fraction:
-        """The node as a tensor holds it. Repeated squaring must not grow its numbers without limit."""
-        self.run.reserve([len(node.args)], weight=0.1)
-        numbers = (node.data,) if node.op == "const" else node.data if node.op == "product" else ()
-        if node.op == "sum":
-            numbers = (node.data[0], *node.data[1][:2])
-        if any(max(abs(it.numerator), it.denominator).bit_length() > MAX_CONSTANT_BITS for it in numbers):
-            raise Unsupported(f"a constant in the model grows beyond {MAX_CONSTANT_BITS} bits; simplify the model")
-        return node.data if node.op == "const" else node
-
-    def require(self, fact: Fact, subject: str, problem: str) -> None:
-        value = fact.expr.rational
-        if value is None or (value > 0) - (value < 0) not in fact.signs:
-            self.run.conditions[Condition(fact, (), f"the ONNX operator {subject}", problem)] = None
-
-
-def exact(values: ArrayLike) -> Tensor:
-    array = np.asarray(values, float)
-    if not np.isfinite(array).all():
-        raise Unsupported("a weight is infinite or not a number; train or export the model again")
-    return np.array([Fraction(value) for value in array.ravel().tolist()], object).reshape(array.shape)
 
 
 def _dot(row: Tensor, column: Tensor) -> Node:
@@ -138,6 +70,31 @@ def _batch_normalization(op: Operation, values: Tensor, *statistics: Tensor) -> 
     return op.each(normalise, values, *statistics)
 
 
+def _layer_normalization(op: Operation, values: Tensor, scale: Tensor, bias: Tensor | None = None) -> Tensor:
+    if values.size != values.shape[-1]:
+        raise Unsupported("LayerNormalization is supported after a dense layer; export a plain dense network")
+    mean = _mean(list(map(lift, values.flat)))
+    centred = op.each(lambda x: x - mean, values)
+    spread = _power(op, _mean([lift(x) ** 2 for x in centred.flat]) + op.number("epsilon", 1e-5), const(-HALF))
+    op.run.layers.append("layer normalisation")
+    return op.each(lambda x, a, b: x * spread * a + b, centred, scale, exact(0) if bias is None else bias)
+
+
+def _mean(entries: list[Node]) -> Node:
+    return linear((Fraction(1, len(entries)), entry) for entry in entries)
+
+
+def _comparison(signs: Signs) -> Callable[..., Tensor]:
+    """True and false are 1 and 0."""
+    return _folding(lambda a, b: graph.select(a - b, *(const(sign in signs) for sign in (-1, 0, 1))))
+
+
+def _where(condition: Node, chosen: Node, otherwise: Node) -> Node:
+    if condition.op == "select" and all(branch.op == "const" for branch in condition.args[1:]):
+        return graph.select(condition.args[0], *(chosen if branch.data else otherwise for branch in condition.args[1:]))
+    return graph.select(condition, chosen, otherwise, chosen)
+
+
 def _divide(op: Operation, dividend: Node, divisor: Node) -> Node:
     op.require(Fact(divisor, NE), "Div", "its divisor is 0")
     return dividend / divisor
@@ -187,28 +144,9 @@ def _clip(op: Operation, values: Tensor, least: Tensor | None = None, most: Tens
     return values
 
 
-def _cast(op: Operation, values: Tensor) -> Tensor:
-    if op.attributes["to_float"]:
-        return values if values.dtype == object else exact(values)
-    if values.dtype == object:
-        raise Unsupported("a Cast from real numbers to another type is unsupported; export the model without it")
-    return values
-
-
-def _dropout(op: Operation, values: Tensor, ratio: Tensor | None = None, training: Tensor | None = None) -> Tensor:
-    if training is not None:
-        raise Unsupported("Dropout with a training mode is unsupported; call `eval()` before exporting")
-    return values
-
-
-def _axes(op: Operation, axes: Tensor | None) -> tuple[int, ...] | None:
-    """An attribute in older opsets, an input in newer ones."""
-    return tuple(op.attributes.get("axes", ()) if axes is None else axes.ravel().tolist()) or None
-
-
 def _reduction(combine: Callable[[list[Node]], Node]) -> Callable[..., Tensor]:
     def operator(op: Operation, values: Tensor, axes: Tensor | None = None) -> Tensor:
-        chosen = _axes(op, axes)
+        chosen = axes_of(op, axes)
         if chosen is None and op.attributes.get("noop_with_empty_axes"):
             return values
         chosen = chosen or tuple(range(values.ndim))
@@ -220,40 +158,6 @@ def _reduction(combine: Callable[[list[Node]], Node]) -> Callable[..., Tensor]:
         return np.expand_dims(result, chosen) if op.attributes.get("keepdims", 1) else result
 
     return operator
-
-
-def _reshape(op: Operation, values: Tensor, shape: Tensor) -> Tensor:
-    return values.reshape([length or values.shape[axis] for axis, length in enumerate(shape.tolist())])
-
-
-def _constant(op: Operation) -> Tensor:
-    [(name, value)] = op.attributes.items()
-    if name.startswith("value_int"):
-        return np.array(value, np.int64)
-    return value if isinstance(value, np.ndarray) else exact(value)
-
-
-def _constant_of_shape(op: Operation, shape: Tensor) -> Tensor:
-    op.run.reserve(shape.tolist())
-    return np.full(shape.tolist(), op.attributes.get("value", exact(0)).reshape(()))
-
-
-def _take(op: Operation, values: Tensor, indices: Tensor, axis: int) -> Tensor:
-    op.run.reserve([values.size // values.shape[axis], indices.size])
-    return np.asarray(np.take(values, indices, axis), values.dtype)
-
-
-def _concat(op: Operation, *tensors: Tensor) -> Tensor:
-    op.run.reserve([sum(tensor.size for tensor in tensors)])
-    return np.concatenate(tensors, op.attributes["axis"], dtype=tensors[0].dtype, casting="no")
-
-
-def _slice(op: Operation, values: Tensor, starts: Tensor, ends: Tensor, *rest: Tensor | None) -> Tensor:
-    axes, steps = (*rest, None, None)[:2]
-    index = [slice(None)] * values.ndim
-    for at, axis in enumerate(range(len(starts)) if axes is None else axes):
-        index[axis] = slice(starts[at], ends[at], None if steps is None else steps[at])
-    return values[tuple(index)]
 
 
 def _unary(function: Callable[[Operation, Node], Node]) -> Callable[..., Tensor]:
@@ -280,16 +184,24 @@ ACTIVATIONS: dict[str, Callable[..., Tensor]] = {
     "Selu": _unary(lambda op, x: _elu(x, op.number("alpha", 1.6732632)) * op.number("gamma", 1.050701)),
     "Gelu": _unary(_gelu),
     "Softsign": _unary(lambda op, x: x / (1 + graph.absolute(x))),
+    "Mish": _unary(lambda op, x: x * call("tanh", call("softplus", x))),
     "Clip": _clip,
 }
 
 OPERATORS: dict[str, Callable[..., Tensor]] = {
+    **LAYOUT,
     **ACTIVATIONS,
     "MatMul": _matmul,
     "Gemm": _gemm,
     "LinearRegressor": _linear_regressor,
     "Scaler": _scaler,
     "BatchNormalization": _batch_normalization,
+    "LayerNormalization": _layer_normalization,
+    "Greater": _comparison(GT),
+    "GreaterOrEqual": _comparison(GE),
+    "Less": _comparison(LT),
+    "LessOrEqual": _comparison(LE),
+    "Where": lambda op, *tensors: op.each(_where, *tensors),
     "Add": _folding(Node.__add__),
     "Sum": _folding(Node.__add__),
     "Sub": _folding(Node.__sub__),
@@ -303,20 +215,6 @@ OPERATORS: dict[str, Callable[..., Tensor]] = {
     "Neg": _unary(lambda op, x: -x),
     "Abs": _unary(lambda op, x: graph.absolute(x)),
     "ReduceProd": _reduction(lambda entries: graph.product((entry, 1) for entry in entries)),
+    "ReduceMean": _reduction(_mean),
     "ReduceSum": _reduction(graph.total),
-    "Cast": _cast,
-    "Identity": lambda op, values: values,
-    "Dropout": _dropout,
-    "Constant": _constant,
-    "ConstantOfShape": _constant_of_shape,
-    "Shape": lambda op, it: np.array(it.shape[op.attributes.get("start") : op.attributes.get("end")], np.int64),
-    "Reshape": _reshape,
-    "Flatten": lambda op, values: values.reshape(math.prod(values.shape[: op.attributes.get("axis", 1)]), -1),
-    "Squeeze": lambda op, values, axes=None: np.squeeze(values, _axes(op, axes)),
-    "Unsqueeze": lambda op, values, axes=None: np.expand_dims(values, _axes(op, axes) or ()),
-    "Transpose": lambda op, values: values.transpose(op.attributes.get("perm")),
-    "Concat": _concat,
-    "Slice": _slice,
-    "Gather": lambda op, values, indices: _take(op, values, indices, op.attributes.get("axis", 0)),
-    "ArrayFeatureExtractor": lambda op, values, indices: _take(op, np.atleast_2d(values), indices.ravel(), -1),
 }

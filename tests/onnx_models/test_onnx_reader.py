@@ -87,13 +87,35 @@ def test_scikit_learn_polynomials():
 
 
 ONE, TWO = np.float32(1), np.float32(2)
+ELEMENTWISE = ["Softplus", "Erf", "Exp", "Sin", "Cos", "Atan", "LeakyRelu", "Elu", "Selu", "Gelu", "Softsign"]
+ELEMENTWISE += ["Mish", "Neg", "Abs", "Dropout", "Flatten"]
 LAYERS = {
     **{
         name: lambda add, x, name=name: add(name, x)
-        for name in "Softplus Erf Exp Sin Cos Atan LeakyRelu Elu Selu Gelu Softsign Neg Abs Dropout Flatten".split()
+        for name in [
+            "Softplus",
+            "Erf",
+            "Exp",
+            "Sin",
+            "Cos",
+            "Atan",
+            "LeakyRelu",
+            "Elu",
+            "Selu",
+            "Gelu",
+            "Softsign",
+            "Neg",
+            "Abs",
+            "Dropout",
+            "Flatten",
+        ]
     },
     "tanh GELU": lambda add, x: add("Gelu", x, approximate="tanh"),
     "steep leak": lambda add, x: add("LeakyRelu", x, alpha=1.5),
+    "softplus with threshold": lambda add, x: add("Where", add("Greater", x, ONE), x, add("Softplus", x)),
+    "mask": lambda add, x: add("Mul", x, add("Cast", add("LessOrEqual", x, ONE), to=TensorProto.FLOAT)),
+    "layer norm": lambda add, x: add("LayerNormalization", x, *add.normal(2, 4)),
+    "mean": lambda add, x: add("Sub", x, add("ReduceMean", x, [1])),
     "PReLU": lambda add, x: add("PRelu", x, add.normal(4)),
     "SiLU": lambda add, x: add("Mul", x, add("Sigmoid", x)),
     "Hardtanh": lambda add, x: add("Clip", x, -ONE, ONE),
