@@ -91,7 +91,8 @@ def call_builtin(compiler: Compiler, tree: Syntax) -> Task[Quantity]:
 def _smooth(
     compiler: Compiler, tree: Syntax, arg: Quantity, name: str, shift: int, finish: Callable[[Node], Node]
 ) -> Quantity:
-    function, argument = FUNCTIONS[name], compiler.reckoner.pure(arg, "argument") + shift
+    function, argument = FUNCTIONS[name], compiler.reckoner.pure(arg, "argument")
+    argument = argument + shift if shift else argument
     if name in ("exp", "sinh", "cosh", "sigmoid", "softplus"):
         compiler.budget.before_power(EULER, argument)
     below, above = ("below", "above") if function.closed else ("not above", "not below")

@@ -98,7 +98,7 @@ class Compiler(ABC):
             return
         outer = tuple(guard for guard in guards if not _settled(guard))
         for condition in conditions:
-            self.budget.spend(1 + len(outer) + len(condition.guards))
+            self.budget.spend(1 + (len(outer) + len(condition.guards)) // 32)
             if (condition.fact, ()) not in self._conditions and not _settled(condition.fact):
                 guarded = replace(condition, guards=(*outer, *condition.guards)) if outer else condition
                 self._conditions.setdefault((guarded.fact, guarded.guards), guarded)

@@ -15,11 +15,13 @@ MAX_TOKENS = 1_000_000
 MAX_NESTING = 100_000
 MAX_STEPS = 1_500_000
 MAX_DIGITS = 1_000  # of a number as typed
+MAX_TOTAL_DECADES = 20_000_000  # the exponents of all typed numbers together
 MAX_DECADES = 10_000  # a constant other than 0 lies between 10 ** -this and 10 ** this
 MAX_EXACT_BITS = 1 << 20  # of a fraction that arises from the constants
 MAX_EXPONENT = 1_000_000
 
 OUT_OF_RANGE = f"a constant is too large or too small: the limits are 1e-{MAX_DECADES} and 1e{MAX_DECADES}; rescale it"
+TOO_LARGE = f"written out in full, the formula is larger than the limit of {MAX_STEPS:,} operations; simplify it"
 
 
 def decades(value: Fraction) -> float:
@@ -48,9 +50,7 @@ class Budget:
     def spend(self, steps: int) -> None:
         self.steps_left -= steps
         if self.steps_left < 0:
-            raise InputError(
-                f"written out in full, the formula is larger than the limit of {MAX_STEPS:,} operations; simplify it"
-            )
+            raise InputError(TOO_LARGE)
 
     def before_sum(self, terms: Iterable[Node]) -> None:
         denominators = {part.denominator for term in terms for part in _fractions(term)}

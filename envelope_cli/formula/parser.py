@@ -15,7 +15,7 @@ from typing import Literal
 
 from envelope_cli.errors import InputError
 from envelope_cli.formula.dialects import PLAIN, Dialect
-from envelope_cli.formula.limits import MAX_NESTING
+from envelope_cli.formula.limits import MAX_NESTING, MAX_TOTAL_DECADES, TOO_LARGE, decades
 from envelope_cli.formula.syntax import Passage, Statement, Syntax, Task, run
 from envelope_cli.formula.term import RELATIONS
 from envelope_cli.formula.tokens import Token, exact_value, tokenize
@@ -62,6 +62,7 @@ class _Parser:
         self.tokens = iter(tokenize(passage, lines=lines))
         self.last = self.next = next(self.tokens)
         self.depth = 0
+        self.decades = 0.0
 
     def take(self) -> Token:
         self.last, self.next = self.next, next(self.tokens, self.next)
@@ -204,4 +205,7 @@ class _Parser:
             if not unit:
                 raise self.passage.error("the unit in [] is empty; write [1] for a pure number", token.start)
         value = exact_value(self.passage, token)
+        self.decades += abs(decades(value))
+        if self.decades > MAX_TOTAL_DECADES:
+            raise self.passage.error(TOO_LARGE, token.start)
         return Syntax("number", self.passage, token.start, self.last.end, name=digits, value=value, unit=unit)

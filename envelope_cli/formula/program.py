@@ -12,7 +12,7 @@ from envelope_cli.formula.builtins import BUILTINS, builtin_name, call_builtin, 
 from envelope_cli.formula.compiler import Compiled, Compiler
 from envelope_cli.formula.dialects import DIALECTS, PLAIN, Dialect, dialect_advice
 from envelope_cli.formula.graph import Node, var
-from envelope_cli.formula.limits import MAX_MODEL_BYTES
+from envelope_cli.formula.limits import MAX_MODEL_BYTES, MAX_STEPS, TOO_LARGE
 from envelope_cli.formula.parser import parse_statements
 from envelope_cli.formula.quantity import Quantity, Reckoner
 from envelope_cli.formula.source import SourceFile
@@ -33,6 +33,8 @@ class Program:
 
 def read_program(source: SourceFile, inputs: Sequence[str], output_name: str, dialect: Dialect) -> Program:
     source.limit_size(MAX_MODEL_BYTES)
+    if re.match("Complexity[,|]", source.text):
+        raise InputError("this is PySR's table of several models; pass it to envcert select", source.name, 1)
     statements = parse_statements(Passage(re.sub("#.*", "", source.text), source.name), dialect)
     if not statements:
         raise InputError("there is no formula in this file; write one, such as 2*x + 1", source.name, 1)
@@ -64,7 +66,18 @@ def read_program(source: SourceFile, inputs: Sequence[str], output_name: str, di
             raise model.error(f"the parameter {shorten(parameter)} is no input; the inputs are {listing(inputs)}")
     if len(statements) > 1 and not model.name and model.text[0] in "+-−":
         raise model.error(f"this line could continue the one above; indent it if so, else write {output_name} = ...")
+    _limit_expansion(statements)
     return Program(statements, dialect, variables)
+
+
+def _limit_expansion(statements: Sequence[Statement]) -> None:
+    """Refuse helpers that call each other too often, before any is written out."""
+    sizes: dict[str, int] = {}
+    for statement in statements:
+        size = sum(1 + (sizes.get(tree.name, 0) if tree.kind == "call" else 0) for tree in statement.body.walk())
+        if size > MAX_STEPS:
+            raise statement.error(TOO_LARGE)
+        sizes[statement.name] = size
 
 
 def _numbered_variables(statements: Sequence[Statement], inputs: Sequence[str], dialect: Dialect) -> dict[str, str]:

@@ -6,6 +6,7 @@ import codecs
 import re
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import islice
 from os import PathLike
 from pathlib import Path
 
@@ -24,7 +25,8 @@ class SourceFile:
         name = str(path)
         try:
             with Path(path).open("rb") as stream:
-                content = stream.read(MAX_FILE_BYTES + 1)
+                chunks = iter(lambda: stream.read(1 << 20), b"")
+                content = b"".join(islice(chunks, (MAX_FILE_BYTES >> 20) + 1))
         except (OSError, ValueError) as error:
             cause = getattr(error, "strerror", None) or error
             raise InputError(f"cannot read this file ({cause}); check its path", name) from None

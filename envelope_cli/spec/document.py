@@ -17,7 +17,6 @@ from envelope_cli.formula.wording import listing, shorten, suggestion
 MAX_SPEC_BYTES = 1 << 20
 MAX_SPEC_DEPTH = 20
 MAX_SPEC_ENTRIES = 200_000
-MAX_ALIASED_TEXT = 8 << 20
 
 FLAGS = {"true": True, "yes": True, "false": False, "no": False}
 _QUOTE = 'put a text that has , [ ] { } or ": " in it, or that starts with a sign such as % or *, in quotes'
@@ -203,8 +202,8 @@ class _Composer:
     def count(self, event: yaml.Event, entries: int, characters: int) -> None:
         self.entries += entries
         self.characters += characters
-        if self.entries > MAX_SPEC_ENTRIES or self.characters > MAX_ALIASED_TEXT:
-            limits = f"{MAX_SPEC_ENTRIES:,} entries and {MAX_ALIASED_TEXT >> 20} MiB"
+        if self.entries > MAX_SPEC_ENTRIES or self.characters > MAX_SPEC_BYTES:
+            limits = f"{MAX_SPEC_ENTRIES:,} entries and {MAX_SPEC_BYTES >> 20} MiB"
             raise self.error(event, f"with its aliases written out, the spec is past the limit of {limits}")
 
 

@@ -163,6 +163,11 @@ def test_a_sum_of_5000_terms_is_one_flat_sum(text, dialect):
     assert len(term.value.args) == len(term.conditions) == 5000
 
 
+def test_each_of_300_pieces_keeps_its_own_guards():
+    term = model("".join(f"where(x < {n}, 1/(x - {n}), " for n in range(300)) + "x" + ")" * 300).term
+    assert [len(each.guards) for each in term.conditions] == list(range(1, 301))
+
+
 @pytest.mark.parametrize(
     "text",
     [
@@ -175,6 +180,7 @@ def test_a_sum_of_5000_terms_is_one_flat_sum(text, dialect):
         "exp(20000)*exp(20000)",
         "1e9999*1e9999*x",
         "(x^1001)^1000",
+        "1e9999*1e-9999 + " * 1001 + "x",
         "a0 = 1.000000001\n" + "".join(f"a{n + 1} = a{n}*a{n}\n" for n in range(60)),
         "g0(u) = sin(u)\n" + "".join(f"g{n + 1}(u) = g{n}(u) + g{n}(u + 1)\n" for n in range(60)) + "g60(x)",
         "-" * (limits.MAX_NESTING + 1) + "x",
