@@ -63,7 +63,7 @@ class Ring:
         for root in roots:
             exponents.setdefault(root, set()).add(Fraction(1))
         size = sum(node.op not in ("sum", "product", "const") for node in nodes)
-        size += sum(power.denominator != 1 or abs(power) > MAX_ROOT_POWER for p in exponents.values() for power in p)
+        size += sum(power.denominator != 1 or base.op == "exp" for base, own in exponents.items() for power in own)
         if size > MAX_ATOMS:
             raise TooLarge
         self._context = fmpq_mpoly_ctx.get(("a", size + 1), "lex")

@@ -6,13 +6,14 @@ known signs survive. What is smaller than that, or larger than its reciprocal, i
 
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
+from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
 
 import numpy as np
 from flint import arb
 
-from envelope_cli.kernel.elementary import float_ends, function_ends
+from envelope_cli.kernel.elementary import CELL_ACCURACY, float_ends, function_ends
 from envelope_cli.kernel.interval import Array, LinearRow
 
 SCALE = 2.0**480
@@ -27,7 +28,9 @@ def _on_grid(scaled: Array) -> Array:
     return np.asarray(np.fmin(scaled, np.inf, out=scaled))
 
 
+@dataclass(frozen=True)
 class Binary64:
+    slack: int = 1  # the search rounds further out, so that what it finds also checks on another processor
     bits = 53
     dtype = float
     larger = staticmethod(np.fmax)
@@ -45,13 +48,15 @@ class Binary64:
         return minus_low, high
 
     def up(self, results: Array) -> Array:
-        return _on_grid(np.maximum(results * (SCALE * (1 + ULP)), results * (SCALE * (1 - ULP))))
+        step = self.slack * ULP
+        return _on_grid(np.maximum(results * (SCALE * (1 + step)), results * (SCALE * (1 - step))))
 
     def middle(self, low: Array, high: Array) -> Array:
         return np.asarray(np.clip(low / 2 + high / 2, low, high))
 
     def function(self, name: str, points: Array) -> Array:
-        return self.numbers(function_ends(name, points.ravel()).reshape(2, *points.shape))
+        ends = function_ends(name, points.ravel()).reshape(2, *points.shape)
+        return self.numbers(ends if self.slack == 1 else ends + np.abs(ends) * (2 * CELL_ACCURACY))
 
     def linear_map(self, rows: Sequence[LinearRow], columns: int) -> Callable[[Array], Array]:
         """One matrix product with an a-priori error bound.
@@ -67,14 +72,14 @@ class Binary64:
         plus, minus = np.maximum(weights, 0), np.maximum(-weights, 0)
         matrix = np.block([[plus[:, :-1], minus[:, :-1]], [minus[:, :-1], plus[:, :-1]]])
         offsets = np.concatenate([-weights[:, -1:], weights[:, -1:]])
-        slack = np.array([[(len(terms) + 4) * ULP] for _, terms in rows] * 2)
+        error = np.array([[(len(terms) + 4) * self.slack * ULP] for _, terms in rows] * 2)
 
         def apply(ends: Array) -> Array:
             flat = ends.reshape(2 * columns, -1)
             infinite = np.isinf(flat)
             if unbounded := infinite.any():
                 flat = np.where(infinite, 0, flat)
-            result = matrix @ flat + offsets + (matrix @ np.abs(flat) + np.abs(offsets)) * slack
+            result = matrix @ flat + offsets + (matrix @ np.abs(flat) + np.abs(offsets)) * error
             if unbounded:
                 result[matrix @ infinite > 0] = np.inf
             return self.numbers(result).reshape(2, len(rows), -1)

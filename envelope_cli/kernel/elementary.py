@@ -15,6 +15,7 @@ from envelope_cli.kernel.interval import Array
 DEGREE = 8
 CELLS_PER_UNIT = 32
 POINTS_PER_CELL = 12  # below this, a cell costs more than it saves
+CELL_ACCURACY = 2.0**-44  # relative; a looser bound is left to Arb
 UNDERFLOW = 2.0**-1000
 _EVEN_CELLS = {"exp", "sin", "cos", "tan", "sinh", "cosh"}  # for the others, cells grow with the argument
 
@@ -73,7 +74,7 @@ def _from_cells(name: str, points: Array, ends: Array) -> Array:
         value += row[position]
     error = table[-1][position]
     ends[0], ends[1] = error - value, error + value
-    return np.asarray(usable & np.isfinite(value) & (error < np.abs(value) * 2.0**-36))
+    return np.asarray(usable & np.isfinite(value) & (error < np.abs(value) * CELL_ACCURACY))
 
 
 @cache

@@ -10,7 +10,7 @@ from itertools import combinations
 from flint import arb, ctx
 
 from envelope_cli.formula.functions import FUNCTIONS
-from envelope_cli.formula.graph import PI, ZERO, Node, const, make, rebuild, replace, substitute, walk
+from envelope_cli.formula.graph import PI, ZERO, Node, const, make, rebuild, replace, substitute, var, walk
 from envelope_cli.formula.term import Condition, Fact
 from envelope_cli.kernel.algebra import Ring, TooLarge, canonical, factored, vanishes
 from envelope_cli.kernel.balls import ball, to_fractions
@@ -47,13 +47,13 @@ def sign(node: Node, point: Point | None = None) -> int:
     if not node.free.issubset(point or ()):
         raise Unknown("not a constant")
     found = _clear_sign(node, QUICK_BITS, point)
-    return _close_sign(substitute(node, point or {})) if found is None else found
+    return _close_sign(value_at(node, point) if point else node) if found is None else found
 
 
 def compare(first: Node, second: Node) -> int:
     if first.op == second.op == "const":
         return int(first.data > second.data) - int(first.data < second.data)
-    return 0 if first is second else sign(first - second)
+    return 0 if first is second and not first.free else sign(first - second)
 
 
 def holds(fact: Fact, point: Point) -> bool:
@@ -144,23 +144,33 @@ def _tidy(node: Node) -> Node:
     return next((guess for guess in _guesses(node) if _equal(node, guess)), node)
 
 
-def settle(root: Node) -> Node:
+def value_at(node: Node, point: Point) -> Node:
+    """The value as a constant. Unlike substitution, this raises Undefined for `x/y` at (0, 0)."""
+    if not node.free.issubset(point):
+        raise Unknown("not a constant")
+    return substitute(node, point) if _ball(node, QUICK_BITS, point).is_finite() else settle(node, point)
+
+
+def settle(root: Node, point: Point | None = None) -> Node:
     """An equal constant with no switches, and no argument on the edge of a domain. Raises Undefined or Unknown."""
+    done = {var(name): settle(value) for name, value in (point or {}).items() if name in root.free}
     pending = [root]
     while pending:
         node = pending[-1]
-        needed = node.args
-        if node.op == "select":
-            guard = needed[0]
-            needed = (needed[2 + sign(guard.memo["settled"])],) if "settled" in guard.memo else (guard,)
-        missing = [arg for arg in needed if "settled" not in arg.memo]
+        if "settled" in node.memo:
+            done[node] = node.memo["settled"]
+        needed = () if node in done else node.args
+        if needed and node.op == "select":
+            needed = (needed[2 + sign(done[needed[0]])],) if needed[0] in done else needed[:1]
+        missing = [arg for arg in needed if arg not in done]
         pending += missing
-        if not missing and "settled" not in pending.pop().memo:
-            args = [arg.memo["settled"] for arg in needed]
-            node.memo["settled"] = result = args[0] if node.op == "select" else _settle_one(node, args)
+        if not missing and pending.pop() not in done:
+            args = [done[arg] for arg in needed]
+            done[node] = result = args[0] if node.op == "select" else _settle_one(node, args)
             result.memo["settled"] = result
-    settled: Node = root.memo["settled"]
-    return settled
+            if not node.free:
+                node.memo["settled"] = result
+    return done[root]
 
 
 def _settle_one(node: Node, args: list[Node]) -> Node:

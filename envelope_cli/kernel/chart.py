@@ -1,0 +1,239 @@
+"""Rule 5: the sign chart of an analytic expression on an open interval."""
+
+from collections.abc import Sequence
+from fractions import Fraction
+from functools import cmp_to_key
+from itertools import pairwise
+from math import prod
+
+import numpy as np
+from flint import arb, ctx, fmpq, fmpq_poly
+
+from envelope_cli.formula.derivative import derivative
+from envelope_cli.formula.graph import Node, const, linear, var
+from envelope_cli.formula.term import GT, LT, NE, Fact
+from envelope_cli.kernel import tree
+from envelope_cli.kernel.algebra import Ring, TooLarge, factored, vanishes
+from envelope_cli.kernel.balls import to_fractions
+from envelope_cli.kernel.cover import MAX_ORDER, REPLAY
+from envelope_cli.kernel.exact import Unknown, compare, sign
+from envelope_cli.kernel.forms import taylor_form
+from envelope_cli.kernel.interval import Interval
+from envelope_cli.kernel.limits import Approach, Limit
+from envelope_cli.kernel.proof import Prover, Step, constant, need
+from envelope_cli.kernel.questions import Chart, Root, SignChart, require
+from envelope_cli.kernel.region import Region, Span, affine_root, between
+from envelope_cli.kernel.rewrite import factors
+from envelope_cli.kernel.structure import SWITCHES, evident_signs, has, power_signs
+
+
+def chart(prover: Prover, expr: Node, name: str, low: Node, high: Node) -> SignChart:
+    if not expr.free:
+        return SignChart((), (sign(expr),))
+    need(expr.free == {name})
+    if evident_signs(expr) in (GT, LT):
+        return SignChart((), tuple(evident_signs(expr)))
+    if line := affine_root(expr, name):
+        root, slope = line
+        before, after = compare(low, root) < 0, compare(root, high) < 0
+        return (
+            SignChart((root,), (-slope, slope)) if before and after else SignChart((), (-slope if before else slope,))
+        )
+    return prover.answer(Chart(expr, name, low, high))
+
+
+def limit(prover: Prover, expr: Node, span: Span, end: int) -> Limit:
+    """The limit at the low (0) or high (-1) end."""
+    return Approach(span.name, span[1:][end], lambda part: chart(prover, part, *span).signs[end]).limit(expr)
+
+
+def merged(charts: Sequence[SignChart]) -> tuple[list[Node], list[tuple[int, ...]]]:
+    """All the roots in order, and for each gap the sign in each chart."""
+    owned = [(root, index) for index, each in enumerate(charts) for root in each.roots]
+    if len(charts) > 1:
+        owned.sort(key=cmp_to_key(lambda first, second: compare(first[0], second[0])))
+    passed = [0] * len(charts)
+    roots: list[Node] = []
+    gaps = [tuple(each.signs[0] for each in charts)]
+    for root, owner in owned:
+        passed[owner] += 1
+        if roots and len(charts) > 1 and compare(roots[-1], root) == 0:
+            gaps.pop()
+        else:
+            roots.append(root)
+        gaps.append(tuple(each.signs[count] for each, count in zip(charts, passed, strict=True)))
+    return roots, gaps
+
+
+def _joined(question: Chart, cuts: Sequence[Node], parts: Sequence[SignChart]) -> SignChart:
+    """Join the charts on both sides of each cut."""
+    if any(part.signs == (0,) for part in parts):
+        return SignChart((), (0,))  # by the identity theorem
+    roots, signs = list(parts[0].roots), list(parts[0].signs)
+    for cut, part in zip(cuts, parts[1:], strict=True):
+        at_cut = sign(question.expr, {question.name: cut})
+        need(at_cut == 0 or at_cut == signs[-1] == part.signs[0], "two charts disagree")
+        roots += [cut, *part.roots] if at_cut == 0 else part.roots
+        signs += part.signs if at_cut == 0 else part.signs[1:]
+    return SignChart(tuple(roots), tuple(signs))
+
+
+def _from_slope(prover: Prover, question: Chart, slope: SignChart) -> SignChart:
+    """Between the roots of its slope an expression is strictly monotone, so its end values give its sign."""
+    expr, name, low, high = question.expr, question.name, question.low, question.high
+    if slope.signs == (0,):
+        return SignChart((), (sign(expr, {name: between(low, high)}),))
+    ends = [limit(prover, expr, Span(name, low, high), end) for end in (0, -1)]
+    first = sign(ends[0]) if isinstance(ends[0], Node) else -slope.signs[0]
+    last = sign(ends[1]) if isinstance(ends[1], Node) else slope.signs[-1]
+    at_knots = [first, *(sign(expr, {name: root}) for root in slope.roots), last]
+    parts = []
+    for (left, right), (before, after) in zip(pairwise([low, *slope.roots, high]), pairwise(at_knots), strict=True):
+        need(before or after, "a monotone piece has two roots")
+        roots = (prover.answer(Root(expr, name, left, right)),) if before * after < 0 else ()
+        parts.append(SignChart(roots, (before, after) if roots else (before or after,)))
+    return _joined(question, slope.roots, parts)
+
+
+@Root.rule("at")
+def _root(prover: Prover, question: Root, step: Step) -> Node:
+    root = constant(step["at"])
+    need(compare(question.low, root) < 0 < compare(question.high, root))
+    need(sign(question.expr, {question.name: root}) == 0)
+    return root
+
+
+def derivatives(expr: Node, name: str, order: int) -> list[Node]:
+    found = [expr]
+    for _ in range(order):
+        found.append(derivative(found[-1], name))
+    return found
+
+
+def _exact(end: float | arb) -> Node:
+    with ctx.workprec(tree.MAX_BITS):
+        return const(to_fractions(end)[0] if isinstance(end, arb) else Fraction(end))
+
+
+@Chart.rule("cells")
+def _cells(prover: Prover, question: Chart, step: Step) -> SignChart:
+    """On each cell of a bisection, the k-th derivative has no zero; descend from there. A HOLE is charted apart."""
+    expr, name, low, high = question.expr, question.name, question.low, question.high
+    root = tree.outer_box([Span(name, low, high)], tree.arithmetic_of(step["bits"]))
+    leaves = tree.gathered([tree.chosen(each, each.codes >= tree.FACE) for each in tree.unfold(root, step["tree"])])
+    orders = leaves.codes.astype(int) - tree.ORDER
+    need(((leaves.codes == tree.HOLE) | ((orders >= 0) & (orders <= MAX_ORDER))).all())
+    need(type(step["order"]) is int and 0 <= step["order"] <= MAX_ORDER)
+    chain = derivatives(expr, name, max(0, int(orders.max())))
+    arithmetic = REPLAY if prover.arb_only and root.arithmetic.bits == 53 else root.arithmetic
+    with arithmetic.active():
+        boxes = Interval(arithmetic.numbers(leaves.boxes), arithmetic)
+        found = taylor_form(tuple(chain), (name,), step["order"], arithmetic)(boxes)
+        own = found.values[np.maximum(orders, 0), np.arange(orders.size)]
+        usable = found.defined | (np.arange(len(chain))[:, None] > orders)
+        need(((orders < 0) | (own.within(NE) & usable.all(axis=0))).all(), "a derivative may vanish on its cell")
+        labels = np.where(own.within(GT) | (orders < 0), 1, -1)
+    with root.arithmetic.active():
+        cells = sorted(zip(-leaves.boxes[0, 0], leaves.boxes[1, 0], orders.tolist(), labels.tolist(), strict=True))
+    cuts, kinds = [low], [cells[0][2:]]
+    for start, _, *kind in cells:
+        if tuple(kind) != kinds[-1] and compare(cut := _exact(start), high) < 0:
+            if compare(cuts[-1], cut) < 0:
+                cuts.append(cut)
+            else:
+                kinds.pop()
+            kinds.append(tuple(kind))
+    parts = []
+    for (left, right), (order, label) in zip(pairwise([*cuts, high]), kinds, strict=True):
+        part = chart(prover, expr, name, left, right) if order < 0 else SignChart((), (label,))
+        for lower in chain[: max(order, 0)][::-1]:
+            part = _from_slope(prover, Chart(lower, name, left, right), part)
+        parts.append(part)
+    return _joined(question, cuts[1:], parts)
+
+
+@Chart.rule("slope")
+def _slope(prover: Prover, question: Chart, step: Step) -> SignChart:
+    slope = derivative(question.expr, question.name)
+    return _from_slope(prover, question, chart(prover, slope, question.name, question.low, question.high))
+
+
+@Chart.rule("identity")
+def _identity(prover: Prover, question: Chart, step: Step) -> SignChart:
+    need(vanishes(question.expr))
+    return SignChart((), (0,))
+
+
+def open_interval(question: Chart) -> Region:
+    place = var(question.name)
+    box = Region((Span(question.name, question.low, question.high),))
+    return box.given(Fact(place - question.low, GT), Fact(place - question.high, LT))
+
+
+@Chart.rule("signed")
+def _signed(prover: Prover, question: Chart, step: Step) -> SignChart:
+    side = 1 if step["sign"] > 0 else -1
+    require(prover, question.expr * side, GT, open_interval(question))
+    return SignChart((), (side,))
+
+
+@Chart.rule("factors")
+def _factors(prover: Prover, question: Chart, step: Step) -> SignChart:
+    """Rule 3. Factoring may bring in `abs`, which is not analytic, and is then refused."""
+    try:
+        scale, parts = factors(factored(question.expr, step["spelling"]) if step["spelling"] else question.expr)
+    except TooLarge:
+        raise Unknown("too large to factor") from None
+    need(not any(has(base, SWITCHES) for base, _ in parts))
+    charts = [chart(prover, base, question.name, question.low, question.high) for base, _ in parts]
+    roots, gaps = merged(charts)
+    signs = [
+        sign(const(scale)) * prod(min(power_signs(frozenset([s]), k)) for s, (_, k) in zip(gap, parts, strict=True))
+        for gap in gaps
+    ]
+    return SignChart(tuple(roots), tuple(signs)) if all(signs) else SignChart((), (0,))
+
+
+def numerator(expr: Node, name: str) -> fmpq_poly | None:
+    """The numerator of a rational function with rational coefficients."""
+    try:
+        ring = Ring(expr)
+    except TooLarge:
+        return None
+    if ring.atoms != [var(name)]:
+        return None
+    weights = {int(powers[0]): weight for powers, weight in ring.quotient(expr)[0].terms()}
+    return fmpq_poly([weights.get(power, 0) for power in range(max(weights, default=0) + 1)])
+
+
+def sign_changes(polynomial: fmpq_poly, low: Fraction, high: Fraction) -> int:
+    """By Descartes' rule, the number of roots in (low, high), with multiplicity, if this is 0 or 1."""
+    start, end = (fmpq(each.numerator, each.denominator) for each in (low, high))
+    reverse = fmpq_poly(polynomial(fmpq_poly([start, end - start])).coeffs()[::-1])
+    weights = [weight for weight in reverse(fmpq_poly([1, 1])).coeffs() if weight != 0]
+    return sum(first * second < 0 for first, second in pairwise(weights))
+
+
+@Chart.rule("polynomial")
+def _polynomial(prover: Prover, question: Chart, step: Step) -> SignChart:
+    """The cuts part the real roots of a rational function: between two, the square-free numerator has at most one."""
+    expr, name = question.expr, question.name
+    polynomial = numerator(expr, name)
+    if polynomial is None or polynomial.is_zero():
+        raise Unknown("not a rational function")
+    polynomial //= polynomial.gcd(polynomial.derivative())
+    simple = linear((Fraction(int(c.p), int(c.q)), var(name) ** k) for k, c in enumerate(polynomial.coeffs()))
+    cuts = [constant(cut) for cut in step["cuts"]]
+    need(
+        all(cut.op == "const" for cut in cuts)
+        and compare(cuts[0], question.low) <= 0 <= compare(cuts[-1], question.high)
+    )
+    roots = []
+    for left, right in pairwise(cuts):
+        changes = sign_changes(polynomial, left.data, right.data)
+        need(left.data < right.data and changes <= 1)
+        roots += [left] if sign(simple, {name: left}) == 0 else []
+        roots += [prover.answer(Root(simple, name, left, right))] if changes else []
+    roots = [root for root in roots if compare(question.low, root) < 0 < compare(question.high, root)]
+    samples = [between(*gap) for gap in pairwise([question.low, *roots, question.high])]
+    return SignChart(tuple(roots), tuple(sign(expr, {name: sample}) for sample in samples))

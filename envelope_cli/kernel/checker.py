@@ -1,0 +1,101 @@
+"""The only source of verdicts: replay certificates against the envelope, with no search."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, Literal
+
+from envelope_cli.kernel.account import account
+from envelope_cli.kernel.certificate import Certificate, loads
+from envelope_cli.kernel.exact import Unknown
+from envelope_cli.kernel.obligations import Obligation, obligations
+from envelope_cli.kernel.proof import Answer, Here, Mapper, Outcome, Prover, Question, constant
+from envelope_cli.kernel.samples import Samples
+from envelope_cli.kernel.setting import Setting
+from envelope_cli.kernel.verdict import Box, Finding, Findings
+from envelope_cli.spec.envelope import Clause, Envelope, SpecialPoint
+
+# A malformed step fails in one of these ways, and then shows nothing.
+MALFORMED = (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
+
+_CAUSES = {
+    "time": ("the time ran out", "Raise --timeout, or narrow the region"),
+    "budget": ("the search used its whole budget", "Give it more with --timeout, or narrow the region"),
+    "contact": (
+        "the margin is 0, or too small to see, and no rule settles the tie",
+        "Loosen the limit a little, or exclude this place with `over`",
+    ),
+    "rule": ("no proof rule applies", "State the clause on smaller regions, or with a margin"),
+}
+
+
+class Checker(Prover):
+    def __init__(self, arb_only: bool, workers: Mapper) -> None:
+        self.arb_only, self.workers = arb_only, workers
+        self._known: dict[str, Any] = {}
+        self._certificate = Certificate()
+        self._open: dict[str, frozenset[str]] = {}  # the steps being checked, and the premises that each lists
+        self._failed: set[str] = set()
+
+    def check(self, obligation: Obligation, certificate: Certificate) -> Finding | Outcome | None:
+        self._certificate, self._failed = certificate, set()
+        return self.ask(obligation)
+
+    def ask(self, question: Question[Answer], *, refute: bool = True) -> Answer | None:
+        listed = not self._open or question.key in next(reversed(self._open.values()))
+        if not listed or question.digest in self._open or question.digest in self._failed:
+            return None
+        if question.digest not in self._known:
+            try:
+                step = self._certificate.steps[question.key]
+                self._open[question.digest] = frozenset(step["from"])
+                self._known[question.digest] = self.apply(question, step)
+            except (Unknown, *MALFORMED):
+                self._failed.add(question.digest)
+                return None
+            finally:
+                self._open.pop(question.digest, None)
+        found: Answer = self._known[question.digest]
+        return found
+
+
+def _undecided(setting: Setting, certificate: Certificate) -> Finding:
+    if certificate.steps:
+        return Finding("undecided", "its certificate does not check")
+    try:
+        cause, advice = _CAUSES[certificate.stuck["cause"]]
+        point = {name: constant(place) for name, place in certificate.stuck.get("point", {}).items()}
+        marks = (setting.voice.box(point),) if point else ()
+        where = f"stuck near {setting.voice.place(point)}: " if point else ""
+        detail = f" ({certificate.stuck['detail']})" if certificate.stuck.get("detail") else ""
+        return Finding("undecided", f"{where}{cause}{detail}. {advice}", marks=marks)
+    except (Unknown, *MALFORMED):
+        return Finding("undecided", "it has no readable certificate")
+
+
+def replay(
+    envelope: Envelope,
+    samples: Samples,
+    certificates: Mapping[str, str],
+    *,
+    arithmetic: Literal["binary64", "arb"] = "binary64",
+    workers: Mapper | None = None,
+) -> Findings:
+    """Whatever the certificates contain, "proved" and "refuted" are true. Raises InputError for an empty region."""
+    setting, checker = Setting(envelope, samples), Checker(arithmetic == "arb", workers or Here())
+    findings: dict[str | None, Finding] = {}
+    points: dict[str, Box] = {}
+    for obligation in obligations(setting):
+        try:
+            certificate = loads(certificates[obligation.name])
+            proof = account(certificate)
+        except MALFORMED:
+            certificate, proof = Certificate(), ()
+        found, subject = checker.check(obligation, certificate), obligation.subject
+        obligation.record(found)
+        if isinstance(subject, SpecialPoint):
+            if isinstance(found, Outcome) and found.holds:
+                points[subject.name] = setting.voice.box(found.points[0])
+        else:
+            finding = replace(found, proof=proof) if isinstance(found, Finding) else _undecided(setting, certificate)
+            findings[subject.id if isinstance(subject, Clause) else None] = finding
+    return Findings(findings[None], {clause.id: findings[clause.id] for clause in envelope.clauses}, points)

@@ -1,0 +1,125 @@
+"""An envelope's obligations, in the order in which they are decided. Each has one certificate."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+
+from envelope_cli.formula.graph import walk
+from envelope_cli.formula.term import Term
+from envelope_cli.kernel import order, signs, stationary  # noqa: F401  (they register their rules)
+from envelope_cli.kernel.clauses import Judge
+from envelope_cli.kernel.exact import Unknown
+from envelope_cli.kernel.points import locate
+from envelope_cli.kernel.proof import Outcome, Prover, Question, Step, need, point_in
+from envelope_cli.kernel.region import Region
+from envelope_cli.kernel.setting import Refutation, Setting
+from envelope_cli.kernel.verdict import Finding
+from envelope_cli.spec import envelope as kinds
+
+
+@dataclass(frozen=True)
+class Obligation(Question[Finding | Outcome]):
+    """That the model is defined (no subject), that a point is located (an Outcome), or a clause."""
+
+    name: str  # the certificate's
+    subject: kinds.Clause | kinds.SpecialPoint | None = field(compare=False)
+    setting: Setting = field(compare=False)
+
+    @property
+    def scope(self) -> kinds.Scope:
+        return self.subject.scope if self.subject else self.setting.envelope.domain
+
+    @property
+    def kind(self) -> kinds.Kind | None:
+        return self.subject.kind if isinstance(self.subject, kinds.Clause) else None
+
+    @property
+    def terms(self) -> list[Term]:
+        if self.subject is None or isinstance(self.subject, kinds.SpecialPoint):
+            return [self.subject.of if self.subject else self.setting.envelope.output]
+        kind = self.subject.kind
+        if isinstance(kind, kinds.Holds):
+            return [side for each in kind.comparisons for side in (each.left, each.right)]
+        return [] if isinstance(kind, kinds.WithinData | kinds.Homogeneous) else [kind.of]
+
+    def record(self, answer: Finding | Outcome | None) -> None:
+        if isinstance(self.subject, kinds.SpecialPoint):
+            self.setting.located[self.subject.name] = answer
+
+
+def obligations(setting: Setting) -> Iterator[Obligation]:
+    """`record` each answer before taking the next."""
+    yield Obligation("defined", None, setting)
+    for number, point in enumerate(setting.envelope.points, 1):
+        yield Obligation(f"point-{number}", point, setting)
+    for number, clause in enumerate(setting.envelope.clauses, 1):
+        yield Obligation(f"clause-{number}", clause, setting)
+
+
+def _decide(prover: Prover, obligation: Obligation, region: Region) -> Finding | Outcome:
+    """Raises Refutation or Unknown. A clause fails where a term is undefined, so a refutation needs no more."""
+    setting, subject, kind = obligation.setting, obligation.subject, obligation.kind
+    segment = kind.along if isinstance(kind, kinds.Monotone | kinds.Convex) else None
+    inhabited = setting.inhabited(prover, obligation.scope, region, segment)
+    defined = setting.defined(prover, obligation.terms, region)
+    found: Finding | Outcome = setting.voice.proved("defined at every point")
+    if isinstance(subject, kinds.SpecialPoint):
+        need(defined)
+        (form,), *others = setting.forms(prover, [subject.of.value], region)
+        need(not others, "the derivative has a kink")
+        found = locate(prover, subject.kind, form, region)
+    elif kind is not None:
+        need(inhabited or not isinstance(kind, kinds.Count | kinds.Jumps))
+        found = Judge(prover, setting, region)(kind)
+    need(inhabited, "no segment of the region was found" if segment else "no point of the region was found")
+    need(defined, "it is not shown to be defined everywhere")
+    return found
+
+
+@Obligation.rule("direct")
+def _direct(prover: Prover, obligation: Obligation, step: Step) -> Finding | Outcome:
+    try:
+        return _decide(prover, obligation, obligation.setting.region(prover, obligation.scope))
+    except Refutation as refutation:
+        return refutation.finding
+
+
+def slice_inputs(obligation: Obligation, region: Region) -> tuple[str, ...]:
+    """The inputs along which a failure on one line is a failure on the region."""
+    kind = obligation.kind
+    if isinstance(kind, kinds.Count) and kind.along is None:
+        return region.free  # only for continuity
+    if isinstance(kind, kinds.Monotone | kinds.Convex | kinds.Count):
+        return (kind.along,) if kind.along else ()
+    return region.free if kind is None or isinstance(kind, kinds.Holds | kinds.Continuous) else ()
+
+
+@Obligation.rule("slice")
+def _slice(prover: Prover, obligation: Obligation, step: Step) -> Finding:
+    """Rule 8: refute on the line through a point."""
+    region, name, subject = obligation.setting.region(prover, obligation.scope), step["input"], obligation.subject
+    need(name in slice_inputs(obligation, region) and not isinstance(subject, kinds.SpecialPoint))
+    point = point_in(region, step["point"])
+    others = {other: place for other, place in point.items() if other != name}
+    if isinstance(subject, kinds.Clause) and isinstance(subject.kind, kinds.Count) and subject.kind.along is None:
+        obligation = replace(obligation, subject=replace(subject, kind=kinds.Continuous(subject.kind.of)))
+    # A derivative across the line would be taken in the whole domain, not only in the region.
+    crossing = [along for term in obligation.terms for along in _differentiated(term) if along != name]
+    need(not crossing or region == obligation.setting.region(prover, obligation.setting.envelope.domain))
+    try:
+        _decide(prover, obligation, region.at(others))
+    except Refutation as refutation:
+        found, voice = refutation.finding, obligation.setting.voice
+        return found if found.witness else replace(found, reason=f"{found.reason}, on the slice {voice.place(others)}")
+    raise Unknown("the slice shows nothing")
+
+
+def _differentiated(term: Term) -> list[str]:
+    pending, found = [term.value, *(each.fact.expr for each in term.conditions)], []
+    while pending:
+        for node in walk(pending.pop()):
+            if node.op == "d":
+                pending.append(node.data[0])
+                found += node.data[1]
+    return found

@@ -1,0 +1,144 @@
+"""What every clause of one envelope shares: regions, located points, and definedness."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+from envelope_cli.errors import InputError
+from envelope_cli.formula.graph import Node, const, select, substitute
+from envelope_cli.formula.term import ANY, Condition, Fact, Term
+from envelope_cli.kernel import structure
+from envelope_cli.kernel.cover import REPLAY
+from envelope_cli.kernel.enclose import DOUBTFUL, program
+from envelope_cli.kernel.exact import Point, Unknown, compare
+from envelope_cli.kernel.proof import Outcome, Prover, need
+from envelope_cli.kernel.questions import Inhabited, decide
+from envelope_cli.kernel.region import Region, Span
+from envelope_cli.kernel.samples import Samples
+from envelope_cli.kernel.slopes import resolved
+from envelope_cli.kernel.tree import outer_box
+from envelope_cli.kernel.verdict import Finding
+from envelope_cli.kernel.voice import Voice
+from envelope_cli.spec.envelope import Envelope, Scope, coordinate
+
+
+class Refutation(Exception):
+    """Ends a clause early: something that it is about does not exist."""
+
+    def __init__(self, finding: Finding) -> None:
+        self.finding = finding
+
+
+@dataclass
+class Setting:
+    envelope: Envelope
+    samples: Samples
+    located: dict[str, Outcome | Finding | None] = field(default_factory=dict)  # each named point so far
+
+    def __post_init__(self) -> None:
+        self.voice = Voice(self.envelope, self.samples)
+
+    def points_in(self, *exprs: Node) -> dict[str, Point]:
+        """The named points that the expressions use. Raises Refutation or Unknown unless each is located."""
+        used = frozenset().union(*(expr.free for expr in exprs))
+        found = {}
+        for name, outcome in self.located.items():
+            if any(coordinate(name, each.name) in used for each in self.envelope.inputs):
+                if isinstance(outcome, Finding):
+                    raise Refutation(outcome)
+                if outcome is None:
+                    raise Unknown(f"the point {name} is not located")
+                if not outcome.holds:
+                    where = f": {self.voice.places(outcome.points)}" if outcome.points else ""
+                    raise Refutation(self.voice.refuted(f"the point {name} {outcome.cause}{where}", outcome.points))
+                found[name] = outcome.points[0]
+        return found
+
+    def _bound(self, expr: Node) -> Node:
+        points = self.points_in(expr)
+        return substitute(expr, {coordinate(p, name): x for p, point in points.items() for name, x in point.items()})
+
+    def region(self, prover: Prover, scope: Scope) -> Region:
+        """A point where a `where` comparison is undefined lies outside the region."""
+        spans = (Span(name, low, high if compare(low, high) else low) for name, (low, high) in scope.box.items())
+        region = box = Region(tuple(spans))
+        for comparison in scope.where:
+            needed = [*comparison.left.conditions, *comparison.right.conditions]
+            for expr, signs in (*map(_as_fact, needed), comparison.fact):
+                plain, *others = {resolved(prover, self._bound(expr), box, box, side) for side in (-1, 1)}
+                need(not others and not structure.has(plain, ["either"]), "a `where` uses a derivative at a kink")
+                if not _holds_on_box(Fact(plain, signs), box):
+                    region = region.given(Fact(plain, signs))
+        return region
+
+    def inhabited(self, prover: Prover, scope: Scope, region: Region, along: str | None) -> bool:
+        """Whether the region is shown to have a point, and a segment along the input if one is named."""
+        if not region.facts and not region.empty:
+            return along is None or along in region.free
+        found = prover.ask(Inhabited(along, region))
+        if found and not found.holds:
+            message = "the region is empty: no point of the ranges satisfies `where`. Correct `where` or the ranges"
+            raise InputError(message, self.envelope.file, scope.line)
+        return found is not None
+
+    def forms(self, prover: Prover, exprs: Sequence[Node], region: Region) -> list[tuple[Node, ...]]:
+        """The expressions without named points and derivatives: twice if a kink's two sides differ."""
+        bound = [self._bound(expr) for expr in exprs]
+        sloped = any(structure.has(expr, ["d"]) for expr in bound)
+        domain = self.region(prover, self.envelope.domain) if sloped else region
+        sides = (-1, 1) if sloped else (1,)
+        return list(dict.fromkeys(tuple(resolved(prover, e, region, domain, side) for e in bound) for side in sides))
+
+    def defined(self, prover: Prover, terms: Iterable[Term], region: Region) -> bool:
+        """Whether the terms are shown defined on the region. Raises Refutation if one is shown not to be."""
+        shown = True
+        for term in terms:
+            for condition in (*term.conditions, None):
+                try:
+                    for each in self._plain(prover, term, condition, region):
+                        shown &= self._meets(prover, each, region)
+                except Unknown:
+                    shown = False
+        return shown
+
+    def _plain(self, prover: Prover, term: Term, condition: Condition | None, region: Region) -> list[Condition]:
+        """A condition in plain forms; for None, the conditions under which the term's derivatives exist."""
+        if condition is None:
+            if not structure.has(term.value, ["d"]):
+                return []
+            needed = (
+                c
+                for (form,) in self.forms(prover, [term.value], region)
+                for c in structure.conditions(form, structure.domain)
+            )
+            return [Condition(c.fact, c.guards, term.text, "the derivative does not exist there") for c in needed]
+        facts = (condition.fact, *condition.guards)
+        variants = (
+            [Fact(expr, fact.signs) for expr, fact in zip(exprs, facts, strict=True)]
+            for exprs in self.forms(prover, [fact.expr for fact in facts], region)
+        )
+        return [Condition(fact, tuple(guards), condition.subject, condition.problem) for fact, *guards in variants]
+
+    def _meets(self, prover: Prover, condition: Condition, region: Region) -> bool:
+        found = decide(prover, *condition.fact, region.given(*condition.guards))
+        if found is None or found.holds:
+            return found is not None
+        if not condition.fact.expr.free and not condition.guards:
+            raise Refutation(self.voice.refuted(f"{condition.subject} has no value: {condition.problem}", found.points))
+        reason = f"{condition.subject} is undefined at {self.voice.place(found.points[0], 9)}: {condition.problem}"
+        raise Refutation(self.voice.refuted(reason, found.points, rows=2))
+
+
+def _as_fact(condition: Condition) -> Fact:
+    expr, signs = condition.fact
+    for test, taken in reversed(condition.guards):
+        expr = select(test, *(expr if side in taken else const(min(signs)) for side in sorted(ANY)))
+    return Fact(expr, signs)
+
+
+def _holds_on_box(fact: Fact, box: Region) -> bool:
+    names = tuple(span.name for span in box.spans)
+    with REPLAY.active():
+        found, grades = program((fact.expr,), names, REPLAY)(outer_box(box.spans, REPLAY))
+        return bool(found.within(fact.signs).all() and grades.max() < DOUBTFUL)

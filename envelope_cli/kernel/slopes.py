@@ -1,0 +1,141 @@
+"""Replace `d` and `floor` by what the other rules understand, with the same values on a region."""
+
+from collections.abc import Mapping, Sequence
+from functools import reduce
+
+import numpy as np
+
+from envelope_cli.formula.derivative import marked_derivative
+from envelope_cli.formula.graph import ZERO, Node, const, select, substitute, transform, var
+from envelope_cli.formula.term import ANY, Condition
+from envelope_cli.kernel import structure
+from envelope_cli.kernel.chart import derivatives
+from envelope_cli.kernel.cover import REPLAY
+from envelope_cli.kernel.enclose import program
+from envelope_cli.kernel.exact import compare
+from envelope_cli.kernel.proof import Prover, need
+from envelope_cli.kernel.questions import all_hold, is_total, shows
+from envelope_cli.kernel.region import Region
+from envelope_cli.kernel.shape import Shape
+from envelope_cli.kernel.smooth import has_thin_edges, is_continuous, shapes
+from envelope_cli.kernel.tree import outer_box
+
+NO_VALUE = ZERO**-1
+MAX_STEPS = 4096  # of a floor
+MAX_PRUNED_GUARDS = 12
+
+
+def _switchboard(place: Node, cuts: Sequence[Node], at_cuts: Sequence[Node], beside: Sequence[Node]) -> Node:
+    """A balanced tree of switches: `beside` has the forms before, between and after the cuts."""
+    if not cuts:
+        return beside[0]
+    middle = len(cuts) // 2
+    below = _switchboard(place, cuts[:middle], at_cuts[:middle], beside[: middle + 1])
+    above = _switchboard(place, cuts[middle + 1 :], at_cuts[middle + 1 :], beside[middle + 1 :])
+    return select(place - cuts[middle], below, at_cuts[middle], above)
+
+
+def without_floors(expr: Node, region: Region) -> Node:
+    """A floor with few steps on the region becomes switches. Arb gives the same range on every processor."""
+
+    def change(node: Node) -> Node:
+        if node.op != "floor" or structure.has(node, ["d"]):
+            return node
+        names = tuple(span.name for span in region.spans)
+        with REPLAY.active():
+            found = program((node,), names, REPLAY)(outer_box(region.spans, REPLAY)).values
+            low, high = float(found.low[0, 0]), float(found.high[0, 0])
+        if not (high - low <= MAX_STEPS and np.abs([low, high]).max() < 2**52):
+            return node
+        levels = [const(level) for level in range(int(low), int(high) + 1)]
+        return _switchboard(node.args[0], levels[1:], levels[1:], levels)
+
+    return transform(expr, change) if structure.has(expr, ["floor"]) else expr
+
+
+def resolved(prover: Prover, expr: Node, region: Region, domain: Region, side: int) -> Node:
+    """At a kink a derivative is taken from this side, or in several inputs from either.
+
+    Where a derivative does not exist the result is undefined. Raises Unknown if that cannot be told.
+    """
+
+    def change(node: Node) -> Node:
+        if node.op != "d":
+            return node
+        body, along, names = node.data
+        place = {name: substitute(arg, region.fixed) for name, arg in zip(names, node.args, strict=True)}
+        here = all(arg is region.fixed.get(name, var(name)) for name, arg in place.items() if name in domain.free)
+        near = region if here and set(along).issubset(region.free) else domain
+        body = substitute(body, {name: arg for name, arg in place.items() if name not in along and not arg.free})
+        body = resolved(prover, body, near, domain, side)
+        return _derivative(prover, body, along, place, region, near, side, here and near is region)
+
+    expr = without_floors(expr, region)
+    return without_floors(transform(expr, change), region) if structure.has(expr, ["d"]) else expr
+
+
+def _derivative(
+    prover: Prover,
+    body: Node,
+    along: Sequence[str],
+    place: Mapping[str, Node],
+    region: Region,
+    near: Region,
+    side: int,
+    in_place: bool,
+) -> Node:
+    seams = [c for c in structure.conditions(body, structure.seams) if not c.fact.expr.free.isdisjoint(along)]
+    needed: list[Condition] = [each.at(place) for each in (*structure.conditions(body, structure.domain), *seams)]
+    if not structure.has(body, ("floor", "either")) and all_hold(prover, needed, region):
+        return substitute(reduce(marked_derivative, along, body), place)
+    if len(set(along)) == 1 and set(near.used(body)) <= set(along):
+        found = shapes(prover, body, along[0], near)
+        return substitute(_on_line(found, along[0], len(along), side), place)
+    need(len(set(along)) == 1 and (in_place or not near.facts))
+    name = along[0]
+    body = _pruned(prover, body, near) if in_place else body
+    # By the mean value theorem, a one-sided derivative of a continuous function is the limit of its derivative.
+    *lower, last = derivatives(body, name, len(along) - 1)
+    need(all(is_continuous(prover, each, near) for each in (*lower, last)) and has_thin_edges(prover, last, name, near))
+    need(has_thin_edges(prover, body, name, near) and (in_place or not any(arg.free for arg in place.values())))
+    slope = marked_derivative(last, name, both_sides=True)
+    need(is_total(prover, slope, near))
+    return substitute(slope, {key: arg for key, arg in place.items() if arg is not var(key)})
+
+
+def _pruned(prover: Prover, body: Node, region: Region) -> Node:
+    """Without the switches that take one branch on all of the region."""
+    tests = structure.guards(body)
+    for test in tests if len(tests) <= MAX_PRUNED_GUARDS else ():
+        for form, signs in structure.alternatives(body, test).items():
+            kink = test not in structure.guards(body, ["select"])
+            if signs != ANY and shows(prover, test, signs | {0} if kink else signs, region):
+                body = form
+                break
+    return body
+
+
+def _on_line(found: Sequence[Shape], name: str, order: int, side: int) -> Node:
+    cuts: list[Node] = []
+    at_cuts: list[Node] = []
+    beside = [NO_VALUE]
+    for shape in found:
+        for index, cut in enumerate(shape.breaks):
+            if cuts and index == 0 and compare(cuts[-1], cut) == 0:
+                beside.pop()
+            else:
+                cuts.append(cut)
+                at_cuts.append(_at_break(shape, index, order, side) if index in shape.members() else NO_VALUE)
+            beside.append(derivatives(shape.formulas[index], name, order)[-1] if 1 in shape.sides(index) else NO_VALUE)
+    return _switchboard(var(name), cuts, at_cuts, beside)
+
+
+def _at_break(shape: Shape, index: int, order: int, side: int) -> Node:
+    sides = shape.sides(index)
+    if index in shape.jumps or not sides:
+        return NO_VALUE
+    for level in range(1, order + 1):
+        limits = [found for each in sides if isinstance(found := shape.limit(index, each, level), Node)]
+        if len(limits) < len(sides) or (level < order and compare(limits[0], limits[-1])):
+            return NO_VALUE
+    return limits[0 if side < 0 else -1]

@@ -1,0 +1,197 @@
+"""Steps that reduce a claim by its form. Samples choose the signs to ask for."""
+
+from collections.abc import Callable, Iterator
+from fractions import Fraction
+from itertools import combinations
+
+import numpy as np
+
+from envelope_cli.formula.derivative import derivative
+from envelope_cli.formula.graph import ZERO, Node, call, const, walk
+from envelope_cli.formula.term import ANY, EQ, GE, GT, LE, LT, NE, Signs
+from envelope_cli.kernel import structure
+from envelope_cli.kernel.algebra import SPELLINGS, TooLarge, expanded, factored
+from envelope_cli.kernel.exact import Unknown, simplest_between, value_at
+from envelope_cli.kernel.proof import Step
+from envelope_cli.kernel.questions import Claim, shows
+from envelope_cli.kernel.region import Region, affine_root
+from envelope_cli.kernel.rewrite import factors, terms
+from envelope_cli.kernel.signs import claim_guards, monotone_direction, quotient
+from envelope_cli.search.engine import Search
+from envelope_cli.search.sampling import Sampler, typical_size
+
+MAX_GUARDS, MAX_PARTS = 10, 60
+_INVERSES: dict[str, Callable[[Node], Node]] = {
+    "exp": lambda y: call("log", y),
+    "log": lambda y: call("exp", y),
+    "cbrt": lambda y: y**3,
+    "sigmoid": lambda y: call("log", y / (1 - y)),
+    "softplus": lambda y: call("log", call("exp", y) - 1),
+    **{f"a{name}": lambda y, name=name: call(name, y) for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh")},  # type: ignore[misc]
+    **{name: lambda y, name=name: call(f"a{name}", y) for name in ("sinh", "tanh")},  # type: ignore[misc]
+}
+
+
+def label(node: Node) -> str:
+    return node.digest.hex()[:12]
+
+
+class Reducer:
+    def __init__(self, search: Search, claim: Claim, sampler: Sampler) -> None:
+        self.search, self.claim, self.sampler = search, claim, sampler
+        self.weak = 0 in claim.signs
+
+    def _shown(self, expr: Node, strict: bool) -> Signs:
+        """Signs that the expression is shown to keep to, or ANY."""
+        evident = structure.evident_signs(expr)
+        if evident in (GT, LT) or (evident in (GE, LE) and not strict):
+            return evident
+        (found,) = self.sampler.values([expr], self.sampler.points)
+        noise = 1e-9 * typical_size(found)
+        options = [side for side, broken in ((GT, found < -noise), (LT, found > noise)) if not broken.any()]
+        wishes = [*(options or [NE]), *(side | EQ for side in options)] if strict else [side | EQ for side in options]
+        return next((signs for signs in wishes if shows(self.search, expr, signs, self.claim.region)), evident)
+
+    def by_factors(self, spelling: str | None) -> Iterator[Step]:
+        expr, region = self.claim.expr, self.claim.region
+        try:
+            product = factored(expr, spelling) if spelling else expr
+        except TooLarge:
+            return
+        parts = factors(product)[1]
+        if len(parts) == 1 and parts[0][1] == 1:
+            # One polynomial: worth a try only once, and only if it is another one.
+            above = [each.question for each in self.search.attempts if isinstance(each.question, Claim)]
+            if any(structure.oriented(each.expr)[0] is structure.oriented(product)[0] for each in above):
+                if parts[0][0] in (expr, -expr) or not spelling:
+                    return
+        if self.claim.signs == EQ:
+            for zero in (base for base, power in parts if power > 0 and shows(self.search, base, EQ, region)):
+                yield {
+                    "rule": "factors",
+                    "spelling": spelling,
+                    "signs": [[0] if b is zero else sorted(ANY) for b, _ in parts],
+                }
+            return
+        listed = []
+        for base, power in parts:
+            free = (power % 2 == 0 or power.denominator != 1) and (self.weak or power < 0)
+            if free or (power < 0 and self.claim.signs == NE):
+                listed.append(ANY)
+            elif power % 2 == 0 or self.claim.signs == NE:
+                listed.append(NE)
+            elif (signs := self._shown(base, not self.weak and power > 0)) == ANY:
+                return
+            else:
+                listed.append(signs)
+        yield {"rule": "factors", "spelling": spelling, "signs": [sorted(signs) for signs in listed]}
+
+    def by_terms(self) -> Iterator[Step]:
+        parts = [weight * term for weight, term in terms(self.claim.expr)]
+        if not 1 < len(parts) <= MAX_PARTS or not self.claim.signs <= GE:
+            return
+        found = self.sampler.values(parts, self.sampler.points)
+        if not (found < -1e-9 * typical_size(found)).any():
+            for strict in [-1] if self.weak else np.argsort(-np.nan_to_num(found).min(axis=1, initial=np.inf))[:4]:
+                yield {"rule": "terms", "signs": [[1] if i == strict else [0, 1] for i in range(len(parts))]}
+
+    def by_facts(self) -> Iterator[Step]:
+        expr = self.claim.expr
+        for index, fact in enumerate(self.claim.region.facts):
+            try:
+                factor = quotient(expr, fact.expr)
+            except Unknown:
+                continue
+            if len(walk(factor)) <= len(walk(expr)) + 2 and not any(
+                power < 0 and structure.oriented(base)[0] is structure.oriented(expanded(fact.expr))[0]
+                for base, power in factors(factor)[1]
+            ):
+                signs = ANY if fact.signs == EQ else self._shown(factor, not self.weak)
+                yield {"rule": "given", "fact": index, "signs": sorted(signs)}
+
+    def by_multiplier(self, place: np.ndarray) -> Iterator[Step]:
+        """At a contact on the edge of a fact, the gradients are parallel."""
+        names = self.sampler.names
+        for fact in self.claim.region.facts:
+            rows = [derivative(expr, name) for expr in (self.claim.expr, fact.expr) for name in names]
+            own, other = np.nan_to_num(self.sampler.values(rows, place[:, None])).reshape(2, -1)
+            ratio = float(own @ other / (other @ other)) if other.any() else 0.0
+            if ratio and np.abs(own - ratio * other).max() <= 1e-2 * np.abs(own).max():
+                close = sorted((Fraction(ratio * (1 - 1e-3)), Fraction(ratio * (1 + 1e-3))))
+                part = fact.expr * simplest_between(*close)
+                signs = structure.product_signs([fact.signs, GT if ratio > 0 else LT])
+                rest = GE if signs == GT else self.claim.signs
+                if signs <= GE and not structure.has(part, ["either"]):
+                    yield {"rule": "parts", "parts": [part], "signs": [sorted(signs), sorted(rest)]}
+
+    def by_square(self) -> Iterator[Step]:
+        """Complete the square in an input in which the expression is quadratic."""
+        expr = self.claim.expr
+        for name in self.sampler.names if self.claim.signs <= GE and not structure.has(expr, ["either"]) else ():
+            slope = expanded(derivative(expr, name))
+            bend = expanded(derivative(slope, name))
+            if bend.op == "const" and bend.data > 0 and len(expr.free) > 1:
+                rest = expanded(expr - slope**2 / (2 * bend))
+                yield {"rule": "parts", "parts": [slope**2 / (2 * bend), expr - slope**2 / (2 * bend) - rest],
+                       "signs": [[0, 1], [0], sorted(self.claim.signs)]}  # fmt: skip
+                return
+
+    def by_outer_function(self) -> Iterator[Step]:
+        moving = [(weight, term) for weight, term in terms(self.claim.expr) if term.free]
+        for (first, term), (second, twin) in combinations(moving if len(moving) == 2 else [], 2):
+            if first == -second and (term.op, term.data) == (twin.op, twin.data) and monotone_direction(term):
+                yield {"rule": "outer", "node": label(term), "at": twin.args[0]}
+        if len(moving) == 1 and monotone_direction(term := moving[0][1]):
+            level = term - self.claim.expr / moving[0][0]
+            if term.op == "product":
+                negative = level.op == "const" and level.data < 0
+                place = -((-level) ** (1 / term.data[0])) if negative else level ** (1 / term.data[0])
+            else:
+                place = _INVERSES[term.op](level) if term.op in _INVERSES else ZERO
+            try:
+                yield {"rule": "outer", "node": label(term), "at": value_at(place, {})}
+            except Unknown:
+                return
+
+    def by_cases(self) -> Iterator[Step]:
+        tests = claim_guards(self.claim)
+        if 0 < len(tests) <= MAX_GUARDS:
+            yield {"rule": "cases", "node": label(tests[0])}
+        choices = [node for node in walk(self.claim.expr) if node.op == "either"]
+        if not tests and 0 < len(choices) <= MAX_GUARDS:
+            yield {"rule": "choice", "node": label(choices[-1])}
+
+    def by_shear(self) -> Iterator[Step]:
+        sheared = sum(
+            bool(self.search.scratch.get(("shear", each.question.digest))) for each in self.search.attempts[:-1]
+        )
+        facts = sorted(enumerate(self.claim.region.facts), key=lambda entry: entry[1].signs != EQ)
+        for index, fact in facts:
+            if len(fact.expr.free) < 2 or (sheared and fact.signs != EQ):
+                continue
+            for name in sorted(fact.expr.free):
+                if (line := affine_root(fact.expr, name)) and not structure.has(fact.expr, ["either"]):
+                    box = self.sampler.spread(np.random.default_rng(0).random((len(self.sampler.names), 64)))
+                    size = np.nanmax(np.abs([box[self.sampler.names.index(name)], *self.sampler.values(line[:1], box)]))
+                    self.search.scratch["shear", self.claim.digest] = True
+                    yield {"rule": "shear", "fact": index, "input": name, "reach": const(16 << int(np.log2(size + 1)))}
+
+    def by_face(self) -> Iterator[Step]:
+        names, points = self.sampler.names, Sampler(Region(self.claim.region.spans), self.sampler.names).points
+        slopes = self.sampler.values([derivative(self.claim.expr, name) for name in names], points)
+        for name, found in zip(names, slopes, strict=True):
+            noise = 1e-9 * typical_size(found)
+            for end, broken in (("low", found < -noise), ("high", found > noise)):
+                if name in self.claim.expr.free and not broken.any() and self.claim.signs <= GE:
+                    yield {"rule": "face", "input": name, "end": end}
+
+    def by_form(self) -> Iterator[Step]:
+        """The cheap reductions, which make the claim strictly simpler."""
+        yield from self.by_facts()
+        yield from self.by_factors(None)
+        yield from self.by_outer_function()
+        yield from self.by_terms()
+
+    def by_algebra(self) -> Iterator[Step]:
+        for spelling in SPELLINGS:
+            yield from self.by_factors(spelling)

@@ -1,0 +1,100 @@
+"""Strategies for sign charts."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from envelope_cli.formula.graph import const, walk
+from envelope_cli.formula.term import NE
+from envelope_cli.kernel import tree
+from envelope_cli.kernel.algebra import SPELLINGS, TooLarge, factored
+from envelope_cli.kernel.chart import derivatives, numerator
+from envelope_cli.kernel.exact import Unknown, bounds, sign
+from envelope_cli.kernel.forms import taylor_form
+from envelope_cli.kernel.interval import Interval
+from envelope_cli.kernel.proof import Step
+from envelope_cli.kernel.questions import Chart
+from envelope_cli.kernel.region import Span, between
+from envelope_cli.kernel.rewrite import factors
+from envelope_cli.search.bisection import call_work, search_arithmetic
+from envelope_cli.search.engine import Search, strategy
+from envelope_cli.search.isolation import separating_cuts
+
+HIGHEST_ORDER, MAX_NODES = 10, 3000
+NESTED_SLOPES = 3
+
+
+def _cells(search: Search, question: Chart, bits: int, order: int, *, holes: bool) -> Step | None:
+    """Bisect until some derivative has no zero on each cell. A stubborn cell at an end may become a hole."""
+    expr, name = question.expr, question.name
+    arithmetic = search_arithmetic(bits)
+    root = tree.outer_box([Span(name, question.low, question.high)], tree.arithmetic_of(bits)).ends
+    cells, levels, highest = root, [], 1
+    limit, stride = search.work + search.allowance, 3 if bits == 53 else 1
+    while count := cells.shape[2]:
+        depth, codes = len(levels), np.zeros(count, np.uint8)
+        if depth >= 2 * stride and (depth % stride == 0 or count > 64):
+            if depth >= 12 and count <= 16 * 2**stride and highest < HIGHEST_ORDER and depth % 3 == 0:
+                highest += 2 * (len(walk(derivatives(expr, name, highest + order)[-1])) < MAX_NODES // 4)
+            form = taylor_form(tuple(derivatives(expr, name, highest)), (name,), order, arithmetic)
+            search.work += call_work(form.size, form.steps, count, arithmetic)
+            with arithmetic.active():
+                found = form(Interval(arithmetic.numbers(cells), arithmetic))
+                usable = np.logical_and.accumulate(found.defined) & found.values.within(NE)
+            codes = np.where(usable.any(axis=0), tree.ORDER + usable.argmax(axis=0), 0).astype(np.uint8)
+            singular = (cells == root).any(axis=(0, 1)) & ~found.defined.all(axis=0)
+            codes[singular & (codes == 0) & (holes and depth >= 12)] = tree.HOLE
+            if search.work > limit or search.exhausted():
+                search.starve()
+                return None
+            if (codes == 0).any() and (depth > bits - 6 or (codes == 0).sum() > (1 << 14 if bits == 53 else 256)):
+                return None
+        level = tree.Level(cells, codes, np.zeros((1, count), np.uint8))
+        levels.append(tree.level_bytes(level))
+        with arithmetic.active():
+            cells = tree.children(level, arithmetic)
+    return {"rule": "cells", "bits": bits, "order": order, "tree": tree.pack(levels)}
+
+
+def _simpler_factors(question: Chart) -> Iterator[Step]:
+    for spelling in SPELLINGS:
+        try:
+            parts = factors(factored(question.expr, spelling))[1]
+        except TooLarge:
+            continue
+        if len(parts) != 1 or parts[0][1] != 1:
+            yield {"rule": "factors", "spelling": spelling}
+
+
+@strategy(Chart)
+def _chart(search: Search, question: Chart) -> Iterator[Step]:
+    expr, name, low, high = question.expr, question.name, question.low, question.high
+    above = [each.question for each in search.attempts[:-1] if isinstance(each.question, Chart)]
+    in_hole = any(each.expr is expr for each in above)
+    parts = factors(expr)[1]
+    if len(parts) > 1 or parts[0][1] != 1:
+        yield {"rule": "factors", "spelling": None}
+    try:
+        middle = sign(expr, {name: between(low, high)})
+    except Unknown:
+        middle = 0
+    if middle == 0:
+        yield {"rule": "identity"}
+    if not in_hole and (step := _cells(search, question, 53, 1, holes=True)):
+        yield step
+    if (polynomial := numerator(expr, name)) is not None:
+        cuts = separating_cuts(polynomial, bounds(low)[0], bounds(high)[1])
+        if cuts:
+            yield {"rule": "polynomial", "cuts": list(map(const, cuts))}
+    yield from _simpler_factors(question)
+    if in_hole and middle:
+        yield {"rule": "signed", "sign": middle}
+    if not in_hole and len(walk(expr)) < 200 and (step := _cells(search, question, 53, 5, holes=True)):
+        yield step
+    if sum((each.low, each.high) == (low, high) for each in above) < NESTED_SLOPES:
+        yield {"rule": "slope"}
+    for bits in () if in_hole else (192, 768):
+        if step := _cells(search, question, bits, 1, holes=True):
+            yield step
+    if middle:
+        yield {"rule": "signed", "sign": middle}

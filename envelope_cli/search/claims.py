@@ -1,0 +1,295 @@
+"""The strategy for a sign claim: hunt for a counterexample, bisect, and reason about ties."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+from flint import arb, ctx
+
+from envelope_cli.estimate import Floats
+from envelope_cli.formula.graph import const
+from envelope_cli.formula.term import EQ, GE, GT, NE, Fact
+from envelope_cli.kernel import structure
+from envelope_cli.kernel.balls import approximate, to_fractions
+from envelope_cli.kernel.cover import hole_spans, inside
+from envelope_cli.kernel.exact import Point
+from envelope_cli.kernel.proof import Step
+from envelope_cli.kernel.questions import Claim, Tightest, shows
+from envelope_cli.kernel.region import between
+from envelope_cli.search import witnesses
+from envelope_cli.search.algebraic import Reducer
+from envelope_cli.search.bisection import Bisection
+from envelope_cli.search.engine import Search, strategy
+from envelope_cli.search.sampling import Sampler, estimator, typical_size
+
+FIRST_TRY = 25_000  # work for a bisection before any hunt
+TIE = 1e-7  # a margin below this share of the typical size may be none at all
+HOLE_RADII = (2.0**-3, 2.0**-6, 2.0**-10, 2.0**-16)
+MAX_HOLES, MAX_NESTING = 24, 14
+
+
+class ClaimSearch:
+    def __init__(self, search: Search, claim: Claim) -> None:
+        self.search, self.claim, self.refute = search, claim, search.attempts[-1].refute
+        self.sampler = Sampler(claim.region, claim.region.used(claim.expr))
+        self.reducer = Reducer(search, claim, self.sampler)
+        (self.values,) = self.sampler.values([claim.expr], self.sampler.points)
+        self.noise = TIE * typical_size(self.values)
+        self.one_input = len(self.sampler.names) == 1
+        search.work += 30 * estimator(claim.expr).size
+        # What the hunt minimises: the claim fails where this is negative.
+        self.cost = claim.expr if claim.signs <= GE else claim.expr**2
+        self.cost = -(claim.expr**2) if claim.signs == EQ else self.cost
+
+    def steps(self) -> Iterator[Step]:
+        claim = self.claim
+        if not claim.expr.free or not claim.signs:
+            yield from self._emptiness()
+        elif claim.signs == EQ:
+            yield from self._equality()
+        elif claim.signs == NE:
+            yield from self._nonzero()
+        else:
+            yield from self._bound()
+
+    def _bisection(self, bits: int = 53) -> Bisection:
+        key = (self.claim.digest, bits)
+        if key not in self.search.scratch:
+            goal = Fact(self.claim.expr, self.claim.signs)
+            self.search.scratch[key] = Bisection((goal,), self.claim.region, self.sampler.names, bits)
+        found: Bisection = self.search.scratch[key]
+        return found
+
+    def _cover(self, allowance: float | None = None, bits: int = 53) -> Iterator[Step]:
+        bisection = self._bisection(bits)
+        state = bisection.run(self.search, self.search.allowance if allowance is None else allowance)
+        if state == "done":
+            self.search.scratch["lowest", self.claim.expr] = self.sampler.names, bisection.place.astype(float)
+            yield bisection.step()
+        elif state == "violated":
+            yield from self._violation(bisection.place.astype(float)[:, None])
+            with ctx.workprec(bits):
+                exact = [const(to_fractions(arb(x))[0]) for x in bisection.place]
+            yield {"rule": "witness", "point": dict(zip(self.sampler.names, exact, strict=True))}
+        elif state == "open" and allowance is None:
+            self.search.starve()
+
+    def _violation(self, starts: Floats) -> Iterator[Step]:
+        """Descend to the worst violation nearby, and write it in few digits."""
+        place = self._descend(starts)[0]
+        for point in self.sampler.typable(self.cost, place)[:: 1 if self.refute else 4]:
+            yield {"rule": "witness", "point": point}
+
+    def _descend(self, starts: Floats) -> tuple[Floats, float]:
+        self.search.work += 150 * estimator(self.cost).size + 3000
+        return self.sampler.descend(self.cost, starts)
+
+    def _hunt(self) -> tuple[Floats, float]:
+        key = "hunt", self.claim.digest, self.search.allowance
+        if key not in self.search.scratch:
+            count = min(1 << 17, 512 * int(1 + self.search.allowance / 400 / estimator(self.cost).size))
+            starts = [self.sampler.sample(count), self._bisection().place[:, None]]
+            self.search.scratch[key] = self._descend(np.concatenate(starts, axis=1))
+        found: tuple[Floats, float] = self.search.scratch[key]
+        return found
+
+    def _line(self) -> Iterator[Step]:
+        if self.one_input and not structure.has(self.claim.expr, ["floor"]):
+            yield {"rule": "line"}
+
+    def _emptiness(self) -> Iterator[Step]:
+        """A false constant: the claim holds only if the region is empty."""
+        yield {"rule": "witness", "point": {}}
+        for index in range(min(3, self.sampler.points.shape[1])):
+            for point in self.sampler.roundings(self.sampler.points[:, index])[::4]:
+                yield {"rule": "witness", "point": point}
+        if self.sampler.names:
+            yield from self._line()
+            yield from self._cover(FIRST_TRY)
+            yield from self.reducer.by_shear()
+            yield from self.reducer.by_cases()
+            if not self.sampler.points.size:
+                yield from self._cover()
+
+    def _equality(self) -> Iterator[Step]:
+        sizes = [
+            typical_size(row)
+            for row in self.sampler.values(self.claim.expr.args or [self.claim.expr], self.sampler.points)
+        ]
+        if (np.abs(self.values) > TIE * max(sizes)).any():
+            yield from self._violation(self.sampler.points)
+        yield {"rule": "identity"}
+        for index in range(min(4, self.sampler.points.shape[1])):
+            yield {"rule": "witness", "point": self.sampler.roundings(self.sampler.points[:, -1 - index])[0]}
+        yield from self._line()
+        yield from self.reducer.by_facts()
+        yield from self.reducer.by_shear()
+        yield from self.reducer.by_cases()
+        yield from self.reducer.by_factors("plain")
+        yield from self._cover(FIRST_TRY)
+
+    def _nonzero(self) -> Iterator[Step]:
+        expr, sampler = self.claim.expr, self.sampler
+        sides = [side for side in (1, -1) if (self.values * side > self.noise).any()]
+        for index in np.flatnonzero(self.values == 0)[:2]:
+            for point in sampler.roundings(sampler.points[:, index])[::4]:
+                yield {"rule": "witness", "point": point}
+        starts = sampler.points[:, :160]
+        if len(sides) == 1:
+            found = self.search.ask(Claim.that(expr * sides[0], GT, self.claim.region), refute=self.refute)
+            if found and found.holds:
+                yield {"rule": "parts", "parts": [], "signs": [sides]}
+            elif found:
+                yield {"rule": "witness", "point": found.points[0]}
+                starts = np.concatenate([sampler.floats([dict(found.points[0])]), starts], axis=1)
+        smooth = not structure.has(expr, structure.JUMPS)
+        if not self.refute and len(sides) == 2 and smooth and not self.claim.region.facts:
+            return
+        yield from self._line()
+        for point in () if self.one_input else witnesses.zeros(self.search, sampler, expr, starts):
+            yield {"rule": "witness", "point": point}
+        yield from self._cover(FIRST_TRY)
+        yield from self.reducer.by_form()
+        yield from self._ties(self._hunt()[0])
+        yield from self._cover()
+        yield from self.reducer.by_algebra()
+        yield from self.reducer.by_cases()
+        yield from self.reducer.by_shear()
+        self._give_up(self._hunt()[0], "contact")
+
+    def _bound(self) -> Iterator[Step]:
+        if (self.values < -self.noise).any():
+            if not self.refute and self._clearly_false(self.sampler.points[:, np.nanargmin(self.values)]):
+                return
+            yield from self._violation(self.sampler.points)
+        touching = (self.values <= self.noise).any()
+        if touching and 0 not in self.claim.signs:
+            yield from self._ties(self.sampler.points[:, np.nanargmin(self.values)], deeply=False)
+        yield from self._cover(1 if touching else FIRST_TRY)
+        place, least = self._hunt()
+        if least < -self.noise:
+            yield from self._violation(place[:, None])
+            if self._clearly_false(place):
+                return
+        tie = least <= self.noise or self._bisection().state == "stuck"
+        if not tie:
+            yield from self._cover()
+            tie = self._bisection().state == "stuck"
+        if self._bisection().state == "stuck" and not least <= self.noise:
+            place = self._bisection().place
+        if len(self.search.attempts) <= MAX_NESTING:
+            yield from self._reason(place) if tie else self._reduce()
+        if tie:
+            yield from self._cover()
+            for bits in (128, 512) if self._bisection().state == "stuck" else ():
+                yield from self._cover(bits=bits)
+                if self._bisection(bits).state != "stuck":
+                    break
+        self._give_up(place, "contact" if tie else "budget")
+
+    def _clearly_false(self, place: Floats) -> bool:
+        point = self.sampler.roundings(place)[-1]
+        found = witnesses.sign_or_none(self.claim.expr, self.claim.region, point)
+        return found is not None and found < 0
+
+    def _ties(self, place: Floats, *, deeply: bool = True) -> Iterator[Step]:
+        """Witnesses that floating point cannot see."""
+        for point in self._contacts(place, deeply=deeply):
+            if witnesses.sign_or_none(self.claim.expr, self.claim.region, point) not in (None, *self.claim.signs):
+                for typed in (*witnesses.decimals_near(point), point):
+                    yield {"rule": "witness", "point": typed}
+
+    def _contacts(self, place: Floats, *, deeply: bool = True) -> Iterator[Point]:
+        yield from self.sampler.guesses(place)
+        if deeply and (point := witnesses.local_minimum(self.sampler, self.claim.expr, place)):
+            yield point
+
+    def _reduce(self) -> Iterator[Step]:
+        """For a claim with a margin, on which bisection is slow."""
+        if estimator(self.claim.expr).size < 300:
+            yield from self.reducer.by_cases()
+            yield from self.reducer.by_form()
+            yield from self.reducer.by_factors("plain")
+
+    def _reason(self, place: Floats) -> Iterator[Step]:
+        if not (np.abs(self.values) > 1e-9).any():
+            yield {"rule": "identity"}
+        yield from self._ties(place, deeply=not self.one_input)
+        yield from self._line()
+        yield from self.reducer.by_form()
+        yield from self.reducer.by_cases()
+        yield from self.reducer.by_face()
+        yield from self.reducer.by_algebra()
+        yield from self.reducer.by_multiplier(place)
+        yield from self.reducer.by_shear()
+        yield from self.reducer.by_square()
+        if not self.one_input:
+            yield from self._around_contacts(place)
+
+    def _exact_contact(self, place: Floats) -> Point | None:
+        point = witnesses.local_minimum(self.sampler, self.claim.expr, place)
+        guesses = (each for each in self.sampler.guesses(place))
+        return point or next(
+            (p for p in guesses if witnesses.sign_or_none(self.claim.expr, self.claim.region, p) == 0), None
+        )
+
+    def _around_contacts(self, place: Floats) -> Iterator[Step]:
+        """Cut a hole around each point of contact, where local rules apply, and bisect the rest."""
+        search, claim, sampler = self.search, self.claim, self.sampler
+        if (point := self._exact_contact(place)) is None:
+            return
+        yield {"rule": "contact", "point": point}
+        if not any(search.scratch.get(("holes", each.question.digest)) for each in search.attempts[:-1]):
+            search.scratch["holes", claim.digest] = True
+            bisection = Bisection((Fact(claim.expr, claim.signs),), claim.region, sampler.names)
+            while point and bisection.holes.shape[2] < MAX_HOLES and self._add_hole(bisection, point):
+                if bisection.run(search, FIRST_TRY * 4) == "open":
+                    others = sampler.descend(self.cost, bisection.middles())
+                    outside = not (
+                        np.abs(others[0] - sampler.floats([dict(point)])[:, 0]) < 1e-3 * sampler.width[:, 0]
+                    ).all()
+                    if others[1] <= self.noise and outside and (point := self._exact_contact(others[0])):
+                        continue
+                if bisection.run(search, search.allowance) == "done":
+                    yield bisection.step()
+                elif bisection.state == "open":
+                    search.starve()
+                point = self._exact_contact(bisection.place) if bisection.state == "stuck" else None
+            search.scratch["holes", claim.digest] = False
+        point = self._exact_contact(place) or {}
+        for name in (name for name in point if point[name] not in claim.region.span(name)[1:]):
+            yield {"rule": "split", "input": name, "at": point[name]}
+            return
+
+    def _add_hole(self, bisection: Bisection, point: Point) -> bool:
+        centre = np.array([approximate(point[name]) for name in self.sampler.names])
+        if (np.stack([-centre, centre])[:, :, None] <= bisection.holes).all(axis=(0, 1)).any():
+            return False
+        for radius in HOLE_RADII:
+            low, high = centre - radius * self.sampler.width[:, 0], centre + radius * self.sampler.width[:, 0]
+            (spans,) = hole_spans(np.stack([-low, high])[:, :, None], self.sampler.names)
+            if shows(self.search, self.claim.expr, self.claim.signs, inside(self.claim.region, spans)):
+                bisection.add_hole(low, high)
+                return True
+        return False
+
+    def _give_up(self, place: Floats, cause: str) -> None:
+        near = self.sampler.roundings(place)
+        middle = {name: low if low is high else between(low, high) for name, low, high in self.claim.region.spans}
+        self.search.note_stuck(middle | near[min(3, len(near) - 1)], cause)
+
+
+@strategy(Claim)
+def _claim(search: Search, claim: Claim) -> Iterator[Step]:
+    return ClaimSearch(search, claim).steps()
+
+
+@strategy(Tightest)
+def _tightest(search: Search, question: Tightest) -> Iterator[Step]:
+    sampler = Sampler(question.region, question.region.used(question.expr))
+    names, lowest = search.scratch.get(("lowest", question.expr), ((), None))
+    starts = np.concatenate([sampler.points, *([lowest[:, None]] if names == sampler.names and names else [])], axis=1)
+    if starts.shape[1]:
+        for point in sampler.typable(question.expr, sampler.descend(question.expr, starts, 12)[0], 1e-4):
+            yield {"rule": "point", "point": point}

@@ -1,0 +1,146 @@
+"""The searching prover: it tries a strategy's steps on the kernel's rules, and remembers those that work."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from time import monotonic
+from typing import Any, TypeVar
+
+from envelope_cli.kernel.certificate import Certificate
+from envelope_cli.kernel.exact import Point, Unknown
+from envelope_cli.kernel.proof import Answer, Here, Mapper, Prover, Question, Step
+
+Strategy = Callable[["Search", Any], Iterator[Step]]
+Registered = TypeVar("Registered", bound=Strategy)
+STRATEGIES: dict[type, Strategy] = {}
+
+# Work is counted, not timed, so that verdicts repeat. A unit is about a microsecond.
+STEP_WORK = 400
+MAX_DEPTH = 40
+
+
+def strategy(question: type) -> Callable[[Registered], Registered]:
+    """Register a generator of steps for a kind of question. It resumes only if its last step failed."""
+
+    def register(function: Registered) -> Registered:
+        STRATEGIES[question] = function
+        return function
+
+    return register
+
+
+@dataclass
+class Attempt:
+    question: Question[Any]
+    refute: bool
+    premises: list[str] = field(default_factory=list)
+    provisional: bool = False  # a failure may be due to the budget or to a circular question
+
+
+class Search(Prover):
+    rehearsal = True
+
+    def __init__(self, workers: Mapper | None = None) -> None:
+        self.workers = workers or Here()
+        self.attempts: list[Attempt] = []
+        self.scratch: dict[Any, Any] = {}  # what strategies keep between rounds
+        self.work = 0.0
+        self.allowance = self._limit = 0.0
+        self.starved = False
+        self.stuck: dict[str, Any] = {}
+        self._deadline: float | None = None
+        self._answers: dict[str, Any] = {}
+        self._steps: dict[str, tuple[str, Step, list[str]]] = {}
+        self._hopeless: dict[tuple[str, bool], dict[str, Any]] = {}
+        self._failed: set[tuple[str, bool]] = set()
+
+    def begin(self, allowance: float, total: float, deadline: float | None) -> None:
+        """Start a round, in which one bisection may do `allowance` work, and all of them `total`."""
+        self.allowance, self._limit, self._deadline = allowance, self.work + total, deadline
+        self.starved, self.stuck = False, {}
+        self._failed.clear()
+
+    @property
+    def late(self) -> bool:
+        return self._deadline is not None and monotonic() > self._deadline
+
+    def exhausted(self) -> bool:
+        if self.work > self._limit or self.late:
+            self.starve()
+            return True
+        return False
+
+    def starve(self) -> None:
+        """Note that more work might have given another result."""
+        self.starved = True
+        self._doubt()
+
+    def _doubt(self) -> None:
+        for attempt in self.attempts:
+            attempt.provisional = True
+
+    def note_stuck(self, point: Point, cause: str) -> None:
+        """The outermost claim's note is the one that users can act on."""
+        if len(self.attempts) <= self.stuck.get("depth", MAX_DEPTH):
+            self.stuck = {"depth": len(self.attempts), "point": dict(point), "cause": cause}
+
+    def ask(self, question: Question[Answer], *, refute: bool = True) -> Answer | None:
+        digest = question.digest
+        if digest not in self._answers:
+            self._solve(question, refute)
+        if digest in self._answers and self.attempts:
+            self.attempts[-1].premises.append(digest)
+        return self._answers.get(digest)
+
+    def _solve(self, question: Question[Any], refute: bool) -> None:
+        digest = question.digest
+        for key in ((digest, True), (digest, refute)):
+            if key in self._hopeless:
+                self.stuck = self.stuck or self._hopeless[key]
+                return
+        circular = any(attempt.question.digest == digest for attempt in self.attempts)
+        if circular or (digest, refute) in self._failed or len(self.attempts) > MAX_DEPTH or self.exhausted():
+            self._doubt()
+            return
+        attempt = Attempt(question, refute)
+        self.attempts.append(attempt)
+        try:
+            self._try_steps(attempt)
+        except (Unknown, RecursionError):
+            pass
+        finally:
+            self.attempts.pop()
+        if attempt.provisional or not self.attempts:  # an obligation may be waiting for a point
+            self._failed.add((digest, refute))
+        else:
+            self._hopeless[digest, refute] = self.stuck
+
+    def _try_steps(self, attempt: Attempt) -> None:
+        question = attempt.question
+        for step in STRATEGIES[type(question)](self, question):
+            attempt.premises, self.work = [], self.work + STEP_WORK
+            try:
+                self._answers[question.digest] = self.apply(question, step)
+            except Unknown as gap:
+                if len(self.attempts) == 1:
+                    self.stuck.setdefault("detail", str(gap))
+                if self.exhausted():
+                    return
+            else:
+                self._steps[question.digest] = question.key, step, attempt.premises
+                return
+
+    def certificate(self, question: Question[Any]) -> Certificate:
+        if question.digest not in self._steps:
+            cause = "time" if self.late else self.stuck.get("cause", "budget" if self.starved else "rule")
+            note = {key: self.stuck[key] for key in ("point", "detail") if key in self.stuck}
+            return Certificate({}, {**note, "cause": cause})
+        steps: dict[str, Step] = {}
+        pending = [question.digest]
+        while pending:
+            key, step, premises = self._steps[pending.pop()]
+            if key not in steps:
+                steps[key] = {**step, "from": sorted({self._steps[each][0] for each in premises})}
+                pending += premises
+        return Certificate(steps)

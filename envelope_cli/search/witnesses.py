@@ -1,0 +1,94 @@
+"""Candidates for counterexamples and points of contact."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from envelope_cli.estimate import Floats
+from envelope_cli.formula.derivative import derivative
+from envelope_cli.formula.graph import Node, const, substitute
+from envelope_cli.kernel import structure
+from envelope_cli.kernel.digits import short_between
+from envelope_cli.kernel.exact import Point, Unknown, bounds, sign, simplified
+from envelope_cli.kernel.line import sign_line
+from envelope_cli.kernel.region import Region
+from envelope_cli.search.engine import Search
+from envelope_cli.search.roots import refined
+from envelope_cli.search.sampling import Sampler
+
+LINE_POINTS = 65
+
+
+def lines_through(sampler: Sampler, points: Floats, axis: int, count: int = LINE_POINTS) -> Floats:
+    """Shape (inputs, points, count): a grid across the range of one input, through each point."""
+    grid = np.repeat(points[:, :, None], count, axis=2)
+    grid[axis] = np.linspace(sampler.low[axis, 0], sampler.high[axis, 0], count)
+    return grid
+
+
+def crossings(sampler: Sampler, expr: Node, points: Floats, most: int = 3) -> Iterator[tuple[str, Floats]]:
+    """Inputs and points of the region next to a sign change along that input, the most central lines first."""
+    for axis, name in enumerate(sampler.names):
+        if name in expr.free:
+            grid = lines_through(sampler, points, axis)
+            signs = np.where(sampler.feasible(grid), np.sign(sampler.values([expr], grid)[0]), np.nan)
+            changes = np.abs(np.diff(signs, axis=1)) >= 1
+            for line in np.flatnonzero(changes.any(axis=1))[:most]:
+                yield name, grid[:, line, changes[line].argmax()]
+
+
+def zeros(search: Search, sampler: Sampler, expr: Node, starts: Floats) -> Iterator[Point]:
+    """Exact points where the expression is 0, found on lines parallel to an input."""
+    for name, place in crossings(sampler, expr, starts, 2):
+        for point in sampler.roundings(place)[:: 3 if len(sampler.names) > 1 else 99]:
+            others = {other: value for other, value in point.items() if other != name}
+            try:
+                line = sign_line(search, substitute(expr, others), *sampler.region.span(name))
+            except Unknown:
+                continue
+            found = [{**others, name: x} for x in line.points if line.has(frozenset([0]), x)]
+            yield from found[:4]
+
+
+def resolved_at(expr: Node, sampler: Sampler, place: Floats) -> Node:
+    """With the branches that it takes at a place."""
+    while tests := structure.guards(expr)[:1]:
+        side = np.nan_to_num(np.sign(sampler.values(tests, place[:, None])[0, 0]))
+        expr, before = structure.assuming(expr, tests[0], int(side)), expr
+        if expr is before:
+            break
+    return expr
+
+
+def local_minimum(sampler: Sampler, expr: Node, place: Floats) -> Point | None:
+    """The exact point near the place: on the faces that it touches, and stationary along the other inputs."""
+    ends = sampler.exact(place, 1e-9, lambda low, high: const(low))
+    faces = {name: end for name, end in ends.items() if end in sampler.region.span(name)[1:]}
+    inner = [axis for axis, name in enumerate(sampler.names) if name not in faces]
+    if not inner:
+        return faces
+    if len(structure.guards(expr)) > 32:
+        return None
+    on_face = substitute(resolved_at(expr, sampler, place), faces)
+    start = {sampler.names[axis]: float(place[axis]) for axis in inner}
+    found = refined([derivative(on_face, name) for name in start], start, sampler.width[inner, 0].tolist())
+    try:
+        return found and {**faces, **{name: simplified(value) for name, value in found.items()}}
+    except Unknown:
+        return None
+
+
+def decimals_near(point: Point) -> Iterator[Point]:
+    """Points that a user can type, ever closer to an exact one."""
+    for bits in (24, 64, 128, 400):
+        yield {name: const(short_between(*bounds(x, bits))) if x.op != "const" else x for name, x in point.items()}
+
+
+def sign_or_none(expr: Node, region: Region, point: Point) -> int | None:
+    """The sign at a point of the region's box."""
+    try:
+        return sign(expr, Region(region.spans).member(point))
+    except Unknown:
+        return None
