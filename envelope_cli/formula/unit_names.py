@@ -108,7 +108,8 @@ def ask_pint(name: str) -> Definition:
     try:
         canonical = registry.get_name(name.replace("°", "degree"))
     except pint.PintError:
-        advice = suggestion(name, COMMON) or "units are spelt as in pint, such as km/h, N*m, m^2 or degC"
+        advice = "write a power with ^, as in m^2" if name[-1].isdigit() else suggestion(name, COMMON)
+        advice = advice or "units are spelt as in pint, such as km/h, N*m, m^2 or degC"
         raise InputError(f"unknown unit {name}; {advice}") from None
     if canonical in _LOGARITHMIC:
         return _of(1, **{canonical: 1})

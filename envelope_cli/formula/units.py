@@ -152,8 +152,8 @@ def multiply(factors: Iterable[tuple[Unit, Rational]]) -> Unit:
     if len(named) == 1 and named[0][1] == 1:
         return named[0][0]
     powers = _merge((_as_difference(name), n * exponent) for unit, exponent in named for name, n in unit.symbols)
-    if any(abs(power) > MAX_UNIT_POWER for power in powers.values()):
-        raise UnitError(f"a unit's power is larger than the limit of {MAX_UNIT_POWER}")
+    if any(abs(power) > MAX_UNIT_POWER or power.denominator > 10**MAX_UNIT_LENGTH for power in powers.values()):
+        raise UnitError(f"a unit's power is past the limit of {MAX_UNIT_POWER}, or of {MAX_UNIT_LENGTH} digits")
     if not powers:
         return PURE
     parts = _merge((str(unit.difference), Fraction(exponent)) for unit, exponent in named)

@@ -104,6 +104,11 @@ class Entry:
 
 def read_document(source: SourceFile) -> Entry:
     source.limit_size(MAX_SPEC_BYTES)
+    passage = Passage(source.text, source.name)
+    if pasted := re.search(r"^[ -]*(\w+:)?\xa0", source.text, re.MULTILINE):
+        raise passage.error(
+            "YAML does not take a no-break space as a space; retype the spaces on this line", pasted.end()
+        )
     try:
         return _Composer(source).document()
     except yaml.MarkedYAMLError as error:
@@ -115,9 +120,7 @@ def read_document(source: SourceFile) -> Entry:
         message = f"this is not valid YAML: {shorten(str(error.problem))}{since}; {remedy}"
         raise InputError(message, source.name, min(line, source.text.rstrip().count("\n")) + 1) from None
     except yaml.reader.ReaderError as error:
-        raise Passage(source.text, source.name).error(
-            "there is a control character here; remove it", error.position
-        ) from None
+        raise passage.error("there is a control character here; remove it", error.position) from None
     except (ValueError, OverflowError):
         raise InputError("a \\ in double quotes, or a % line, is out of range; remove it", source.name, 1) from None
 

@@ -74,6 +74,7 @@ def test_conversions_are_exact(source, target, scale, offset):
         ("kmh", "1", "did you mean"),
         *((text, "1", "cannot read") for text in ("m/", "(m", "m)", "m^2^2", "2 m", "()", "*m", "9**9**9", "-")),
         ("m^9999", "1", "limit"),
+        ("cm3", "1", r"power with \^"),
     ],
 )
 def test_doubtful_conversions_are_refused(source, target, cause):
@@ -139,6 +140,7 @@ def test_a_model_that_is_not_homogeneous_has_no_value(text, named):
         ("0.004 [1/degC] * x", "degC", "1", "subtract 0"),
         ("abs(x) + 1 [K]", "degC", "K", "subtract 0"),
         ("floor(x) * 1 [m]", "deg", "m", "divide by the step"),
+        ("x^1e-9999 * 1 [m]", "km", "m", "limit"),
         ("x * 1 [m]", "m", "", "declare the unit"),
     ],
 )

@@ -173,6 +173,7 @@ HOLDS = "clauses: [holds: f < 1]\n"
         ("envcert: 1\ninputs: {x: [0, inf]}", 2, "finite number"),
         ("envcert: 1\ninputs: {x: [0, 1/0]}", 2, "undefined"),
         ("envcert: 1\ninputs: {x: [pi, 3]}", 2, "reversed"),
+        ("envcert: 1\ninputs:\xa0{x: [0, 1]}", 2, "no-break space"),
         ("envcert: 1\ninputs: {x: 3}", 2, "two numbers"),
         ("envcert: 1\ninputs: {x:[0, 1], air speed: [0, 1]}", 2, "cannot be a name"),
         ("envcert: 1\ninputs: {f: [0, 1]}", 2, "output: NAME"),
