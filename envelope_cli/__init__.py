@@ -5,17 +5,21 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from envelope_cli.api import check, dossier, verify
+    from envelope_cli.discover.api import fit, init, select
     from envelope_cli.errors import InputError, VerificationError
     from envelope_cli.result import Result
 
 __version__ = "0.1.0"
-__all__ = ["InputError", "Result", "VerificationError", "check", "dossier", "verify"]
+__all__ = ["InputError", "Result", "VerificationError", "check", "dossier", "fit", "init", "select", "verify"]
 
 # Loaded on first use, so that importing the trusted base loads nothing else.
 _HOMES = {
     "check": "api",
     "dossier": "api",
     "verify": "api",
+    "init": "discover.api",
+    "select": "discover.api",
+    "fit": "discover.api",
     "InputError": "errors",
     "VerificationError": "errors",
     "Result": "result",

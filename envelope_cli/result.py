@@ -24,7 +24,8 @@ def overall(verdicts: Iterable[str]) -> Verdict:
 @dataclass(frozen=True, kw_only=True)
 class ClauseResult(Finding):
     id: str
-    statement: str
+    statement: str  # as understood
+    written: str  # as in the spec
     why: str
     advisory: bool
     line: int  # in the spec
@@ -49,7 +50,7 @@ class SpecSummary:
     inputs: tuple[Quantity, ...]
     output: Quantity
     where: tuple[str, ...]
-    definitions: dict[str, str]  # defined names and points
+    definitions: dict[str, str]  # defined names and points, as in the spec
     limits: dict[str, str]  # as typed
 
 

@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from envelope_cli import __version__
-from envelope_cli.cli import check, dossier, schema, verify
+from envelope_cli.cli import check, dossier, fit, init, schema, select, verify
 from envelope_cli.cli.messages import say
 from envelope_cli.errors import InputError, VerificationError
 
@@ -23,7 +23,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
     epilog="Exit codes: 0 pass, 1 fail, 2 bad input, 3 undecided, 4 does not verify, 70 a fault in envcert.",
 )
-for command in (check.check, verify.verify, dossier.dossier, schema.schema):
+for command in (check.check, verify.verify, dossier.dossier, init.init, select.select, fit.fit, schema.schema):
     app.command()(command)
 
 

@@ -37,7 +37,7 @@ def _fit(data: Accuracy, unit: str) -> str:
 
 def _rows(result: Result) -> list[tuple[str, str, str]]:
     defined = result.defined
-    rows = [("model defined", defined.verdict, defined.reason or defined.figure or "everywhere in the domain")]
+    rows = [("model defined", defined.verdict, defined.reason or defined.figure)]
     rows += [
         (
             clause.id + " (advisory)" * clause.advisory,

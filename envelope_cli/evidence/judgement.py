@@ -17,12 +17,12 @@ from envelope_cli.kernel.checker import replay
 from envelope_cli.kernel.digits import show
 from envelope_cli.parallel import Workers
 from envelope_cli.result import ClauseResult, DataSummary, ModelSummary, Quantity, Result, SpecSummary, overall
+from envelope_cli.spec.document import Entry
 from envelope_cli.spec.envelope import Envelope, Holds, Kind, Monotone
 
 Arithmetic: TypeAlias = Literal["binary64", "arb"]
 RANGE_DIGITS = 12
 TITLE_CHARACTERS = 500
-_POINT_KINDS = {"argmin": "lowest point", "argmax": "highest point", "root": "root", "inflection": "inflection point"}
 
 
 @dataclass(frozen=True)
@@ -45,17 +45,20 @@ def judge(
     with subject.names.as_typed():
         findings = replay(envelope, subject.samples, certificates, arithmetic=arithmetic, workers=workers)
         accuracy = tuple(measure(envelope, subject.datasets))
+    sections = subject.study.spec.sections
+    entries = sections["clauses"].items if envelope.clauses else []
     clauses = tuple(
         ClauseResult(
             **vars(findings.clauses[clause.id]),
             id=clause.id,
             statement=clause.statement,
+            written=_fields({key: part for key, part in entry.mapping.items() if key not in ("id", "why")}),
             why=clause.why,
             advisory=clause.advisory,
             line=clause.line,
             bounds_slope=_bounds_slope(clause.kind),
         )
-        for clause in envelope.clauses
+        for clause, entry in zip(envelope.clauses, entries, strict=True)
     )
     required = [findings.defined, *(clause for clause in clauses if not clause.advisory)]
     result = Result(
@@ -70,6 +73,23 @@ def judge(
         data=tuple(map(_data_summary, subject.study.data, subject.datasets)),
     )
     return Judgement(subject, certificates, result)
+
+
+def _fields(mapping: Mapping[str, Entry]) -> str:
+    return ", ".join(f"{key}: {_written(entry)}" for key, entry in mapping.items())
+
+
+def _written(entry: Entry) -> str:
+    """A part of the spec on one line, in the user's own words. No release may word this otherwise."""
+    if isinstance(entry.value, dict):
+        return f"{{{_fields(entry.value)}}}"
+    return f"[{', '.join(map(_written, entry.value))}]" if isinstance(entry.value, list) else entry.value.strip()
+
+
+def _definitions(subject: Subject) -> dict[str, str]:
+    sections = subject.study.spec.sections
+    entries = [pair for key in ("define", "points") if key in sections for pair in sections[key].mapping.items()]
+    return {name: _fields(entry.value) if isinstance(entry.value, dict) else _written(entry) for name, entry in entries}
 
 
 def _bounds_slope(kind: Kind) -> bool:
@@ -101,8 +121,7 @@ def _spec_summary(subject: Subject) -> SpecSummary:
         ),
         output=Quantity(envelope.output.text, envelope.output.unit),
         where=tuple(comparison.text for comparison in envelope.domain.where),
-        definitions={name: term.text for name, term in envelope.defines.items()}
-        | {point.name: f"the {_POINT_KINDS[point.kind]} of {point.of.text}" for point in envelope.points},
+        definitions=_definitions(subject),
         limits={name: limit.text for name, limit in envelope.limits.items()},
     )
 

@@ -10,7 +10,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
-import envelope_cli
+from envelope_cli import __version__
 from envelope_cli.errors import InputError, VerificationError
 
 Kind: TypeAlias = Literal["bundle", "dossier"]
@@ -25,7 +25,7 @@ _WORDING = ("formula", "spec", "kernel", "accuracy", "result.py", "evidence/judg
 
 def build() -> str:
     """A hash of the source that words results. Two installations with the same build word them alike."""
-    root, digest = Path(envelope_cli.__file__).parent, sha256()
+    root, digest = Path(__file__).parents[1], sha256()
     for part in _WORDING:
         for path in sorted((root / part).rglob("*.py")) or [root / part]:
             digest.update(path.read_bytes().replace(b"\r\n", b"\n"))
@@ -43,7 +43,7 @@ def created() -> str:
 
 
 def new_manifest(kind: Kind, **fields: Any) -> bytes:
-    versions = {"envcert": envelope_cli.__version__, "python": platform.python_version()}
+    versions = {"envcert": __version__, "python": platform.python_version()}
     versions |= {name: import_module(module).__version__ for name, module in _LIBRARIES.items()}
     manifest = {"envcert": kind, "format": FORMAT, "created": created(), "versions": versions, "build": build()}
     return (json.dumps(manifest | fields, indent=2, ensure_ascii=False) + "\n").encode()

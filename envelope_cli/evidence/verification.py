@@ -139,7 +139,7 @@ def _check_bundle(files: seal.Files, manifest: Json, arithmetic: Arithmetic, wor
     judgement = judge(subject, certificates, arithmetic, workers)
     spec = judgement.result.spec
     names = frozenset([*(each.name for each in spec.inputs), spec.output.name, *spec.definitions])
-    agreement = Agreement(manifest["build"] == build() and arithmetic == "binary64", names)
+    agreement = Agreement(manifest["build"] == build() and arithmetic == "binary64", names, subject.study.source.text)
     fresh = json.loads(judgement.result.to_json())
     with _well_formed(f"{bundle.RESULT} or {MANIFEST}"):
         agreement.require(stored, fresh)

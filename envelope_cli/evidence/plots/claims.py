@@ -16,6 +16,7 @@ from envelope_cli.kernel.verdict import Finding
 from envelope_cli.spec.envelope import Convex, Holds, Homogeneous, Kind, Monotone, Scope, WithinData, coordinate
 
 MAX_SLICES = 5
+MAX_RINGS = 12
 GRID = (150, 90)
 # Samples this near a bound, relative to the values in view, are not coloured as failing.
 ROUNDING = 1e-9
@@ -47,7 +48,9 @@ class Claim:
             "undecided": "where the search stopped",
             "proved": "tightest point" if isinstance(self.kind, Holds | Monotone | Convex) else "points found",
         }[self.finding.verdict]
-        return Series("mark", x, y, INK if self.finding.verdict == "proved" else RED, label)
+        return Series(
+            "mark" if len(x) <= MAX_RINGS else "dots", x, y, INK if self.finding.verdict == "proved" else RED, label
+        )
 
 
 def plot_claim(claim: Claim) -> bytes | None:

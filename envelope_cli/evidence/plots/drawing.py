@@ -22,6 +22,7 @@ LABEL_ROOM = 20
 CHARACTER = 6.6  # a generous mean width
 MAX_DOTS = 1500
 DENSE = 300
+STRETCH = 8
 HUGE = 1e300
 
 
@@ -161,7 +162,7 @@ def _scaled(panel: Panel, width: int, height: int) -> dict[str, Any]:
         "x_label": _cut(panel.x_label, width),
         "width": width,
         "height": height,
-        "x_ticks": [(across(value)[0], label) for value, label in _ticks(left, right, width / 75)],
+        "x_ticks": [(across(value)[0], label) for value, label in _ticks(left, right, max(4, width / 75))],
         "y_ticks": [(down(value)[0], label) for value, label in _ticks(bottom, top, height / 34)],
         "clipped": clipped,
         "points": points,
@@ -177,7 +178,12 @@ def _curve(x: Floats, y: Floats, height: int) -> str:
     jump = (sizes > 3) & (sizes > 20 * np.maximum(np.roll(sizes, 1), np.roll(sizes, -1))) & (len(y) > 20)
     pole = (sizes > height) & (steps * before <= 0) & (steps * after <= 0)
     pen = np.where(np.isnan(steps) | jump | pole, "M", "L")
-    drawn = ~np.isnan(x + y)
+    # Of a stretch of samples that lie on a straight line, the ends suffice.
+    index = np.arange(len(y))
+    crooked = ~(np.abs(y - np.interp(index, index[::STRETCH], y[::STRETCH])) < 0.25) | np.isnan(x) | (pen == "M")
+    stretch = index // STRETCH
+    needed = (index % STRETCH == 0) | np.isin(stretch, stretch[crooked | np.roll(crooked, -1)])
+    drawn = needed & ~np.isnan(x + y)
     return "".join(
         f"{move}{a:g} {b:g}" for move, a, b in zip(pen[drawn], x[drawn].tolist(), y[drawn].tolist(), strict=True)
     )

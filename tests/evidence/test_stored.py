@@ -1,0 +1,22 @@
+"""Evidence from earlier releases must go on verifying. `tests/stored/store.py` adds this release's."""
+
+import pytest
+from evidence_support import ROOT
+
+from envelope_cli import verify
+from envelope_cli.evidence import templating
+
+STORED = ROOT / "tests" / "stored"
+FOLDERS = sorted(path.parent.relative_to(STORED) for path in STORED.rglob("manifest.json"))
+
+
+@pytest.mark.parametrize("arithmetic", ["binary64", "arb"])
+@pytest.mark.parametrize("folder", FOLDERS, ids=str)
+def test_stored_evidence_verifies(folder, arithmetic):
+    signers = STORED / folder.parts[0] / "allowed_signers"
+    assert verify(STORED / folder, signers=signers, arithmetic=arithmetic).signer == "stored-example"
+
+
+def test_the_templates_are_listed_so_that_later_releases_accept_them():
+    edition = templating.edition(templating.installed())
+    assert edition in templating.released(), f"add this line to templates/editions.txt: {edition}"

@@ -1,0 +1,207 @@
+"""Each test spoils one thing in a good bundle, and expects the refusal that names it."""
+
+import json
+import os
+import shutil
+from dataclasses import replace
+
+import pytest
+from evidence_support import contents, edit, edit_json, envcert, sign_again, write_case
+
+import envelope_cli
+from envelope_cli import VerificationError, verify
+from envelope_cli.evidence import judgement, seal, templating, verification
+
+
+def refused(folder, cause, **options):
+    with pytest.raises(VerificationError, match=cause):
+        verify(folder, **options)
+
+
+@pytest.mark.parametrize("arithmetic", ["binary64", "arb"])
+def test_a_good_bundle_gives_its_stored_result(original, arithmetic):
+    found = verify(original, arithmetic=arithmetic)
+    assert (found.kind, found.signer, found.verdict) == ("bundle", "the local key", "fail")
+    assert found.results[0].to_json() == (original / "result.json").read_text()
+
+
+def test_signing_again_alone_changes_nothing(copy, original):
+    sign_again(copy, render=True)
+    assert contents(copy) == contents(original)
+
+
+def test_any_changed_or_missing_file_is_refused(copy):
+    for name, content in contents(copy).items():
+        (copy / name).write_bytes(content + b" ")
+        refused(copy, "SHA256SUMS" if name.startswith("SHA") else f"{name} was changed")
+        (copy / name).unlink()
+        refused(copy, f"{name} is missing")
+        (copy / name).write_bytes(content)
+
+
+@pytest.mark.parametrize("name", ["notes.txt", ".hidden", "inputs/other.csv", "plots/SHA256SUMS"])
+def test_an_added_file_is_refused_even_if_signed(copy, name):
+    (copy / name).write_text("Approved.")
+    refused(copy, f"{name} was added")
+    sign_again(copy)
+    refused(copy, f"{name} is no")
+
+
+def test_no_path_leads_out(copy, tmp_path):
+    outside = shutil.copy(copy / "inputs/model.txt", tmp_path / "outside.txt")
+    edit_json(copy / "manifest.json", lambda manifest: manifest["inputs"].update(model="../../outside.txt"))
+    sign_again(copy)
+    refused(copy, "outside.txt is missing")
+    sealed = seal.sealed({"../outside.txt": outside.read_bytes()}, envelope_cli.api.Destination.prepare(copy).key)
+    (tmp_path / "second").mkdir()
+    for name in (seal.SUMS, seal.SIGNATURE):
+        (tmp_path / "second" / name).write_bytes(sealed[name])
+    refused(tmp_path / "second", "outside.txt is missing")
+
+
+@pytest.mark.parametrize("make", [os.mkfifo, lambda path: path.symlink_to(path.with_name("report.html"))])
+def test_links_and_pipes_are_never_opened(copy, make):
+    (copy / "report.md").unlink()
+    make(copy / "report.md")
+    refused(copy, "report.md is a link or a special file")
+
+
+def test_sizes_are_limited(copy):
+    os.truncate(copy / "inputs/rows.csv", seal.MAX_BYTES + 1)
+    refused(copy, "over the limit")
+
+
+def put(*path, value):
+    def change(document):
+        for step in path[:-1]:
+            document = document[step]
+        document[path[-1]] = value(document[path[-1]]) if callable(value) else value
+
+    return change
+
+
+LIES = {
+    "verdict": put("verdict", value="pass"),
+    r"clauses\[ceiling\].verdict": put("clauses", 1, "verdict", value="proved"),
+    r"clauses\[ceiling\].advisory": put("clauses", 1, "advisory", value=True),
+    r"clauses\[ceiling\].witness": put("clauses", 1, "witness", value=[{"x": ["1.9", "1.9"]}]),
+    r"clauses\[ceiling\].reason": put("clauses", 1, "reason", value="y(2) = 1.7501, above 1.75"),
+    r"clauses\[floor\].figure": put("clauses", 0, "figure", value=lambda text: text.replace("1.125", "1.126")),
+    r"clauses\[floor\].statement": put("clauses", 0, "statement", value=lambda text: text.replace(">", "<")),
+    r"clauses\[floor\].why": put("clauses", 0, "why", value="The authority asked for it."),
+    r"clauses\[rising\].statement": put("clauses", 2, "statement", value=lambda text: text.replace("incr", "decr")),
+    r"clauses\[rising\].written": put("clauses", 2, "written", value="increasing: y"),
+    "clauses as": put("clauses", value=lambda clauses: clauses[:1]),
+    "points.lowest.x": put("points", "lowest", "x", value=["0.7", "0.8"]),
+    "points as": put("points", value={}),
+    r"accuracy\[rows.csv\].rmse": put("accuracy", 0, "rmse", value=0.001),
+    "spec.severity": put("spec", "severity", value="catastrophic"),
+    r"spec.inputs\[1\].range": put("spec", "inputs", 0, "range", value=["0", "3"]),
+    "model.formula": put("model", "formula", value=["y = (x - 0.75)^2 + 0.625"]),
+}
+
+
+@pytest.mark.parametrize("claims_another_build", [False, True])
+@pytest.mark.parametrize("place", LIES)
+def test_a_lie_is_refused_though_signed_and_reported_consistently(copy, place, claims_another_build):
+    edit_json(copy / "result.json", LIES[place])
+    if claims_another_build:
+        edit_json(copy / "manifest.json", put("build", value="0" * 16))
+    sign_again(copy, render=True)
+    refused(copy, f"the stored result gives {place}")
+
+
+@pytest.mark.parametrize("name", ["report.md", "report.html"])
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [("FAIL", "PASS"), ("1.125", "1.126"), ("is increasing", "is decreasing"), ("not a floating", "and a")],
+)
+def test_an_altered_report_is_refused_though_signed(copy, name, old, new):
+    edit(copy / name, old, new)
+    sign_again(copy)
+    refused(copy, f"of {name} does not follow")
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new"), [("model.txt", "1.125", "0.6"), ("spec.yaml", "1.75", "3"), ("rows.csv", "2.7", "2.6")]
+)
+def test_swapped_inputs_are_refused_though_signed(copy, name, old, new):
+    edit(copy / "inputs" / name, old, new)
+    sign_again(copy)
+    refused(copy, "the stored result gives")
+
+
+def test_verdicts_need_their_certificates(copy):
+    shutil.rmtree(copy / "certificates")
+    sign_again(copy)
+    refused(copy, 'the re-check finds "undecided"')
+
+
+def test_foreign_templates_are_never_run(copy):
+    edit(copy / "templates/parts.j2", "result.verdict", '"pass"')
+    sign_again(copy)
+    refused(copy, "templates are not envcert's own")
+
+
+def test_the_typeset_formula_is_checked(copy):
+    edit(copy / "manifest.json", "<mn>1.125", "<mn>0.625")
+    sign_again(copy, render=True)
+    refused(copy, "typeset")
+
+
+def test_a_repeated_key_is_refused(copy):
+    edit(copy / "result.json", '"verdict"', '"verdict": "pass", "verdict"')
+    sign_again(copy)
+    refused(copy, "repeated")
+
+
+def test_a_later_format_asks_for_an_upgrade(copy):
+    edit_json(copy / "manifest.json", put("format", value=2))
+    sign_again(copy)
+    refused(copy, "upgrade")
+
+
+@pytest.mark.parametrize("name", ["manifest.json", "result.json"])
+def test_malformed_fields_are_refusals_and_never_faults(copy, name):
+    good = json.loads((copy / name).read_bytes())
+    for key in good:
+        for damaged in ({**good, key: [[None]]}, {other: good[other] for other in good if other != key}):
+            (copy / name).write_text(json.dumps(damaged))
+            sign_again(copy)
+            refused(copy, ".")
+
+
+def test_a_later_release_with_other_words_and_templates_accepts_the_bundle(original, monkeypatch):
+    today, replay = templating.installed(), judgement.replay
+
+    def reworded(*arguments, **options):
+        findings = replay(*arguments, **options)
+        clauses = {
+            name: replace(found, figure=f"Shown in 7 steps; {found.figure}", proof=("By other words.",))
+            for name, found in findings.clauses.items()
+        }
+        return replace(findings, clauses=clauses)
+
+    monkeypatch.setattr(judgement, "replay", reworded)
+    monkeypatch.setattr(verification, "build", lambda: "f" * 16)
+    monkeypatch.setattr(templating, "released", lambda: [templating.edition(today)])
+    monkeypatch.setattr(templating, "installed", lambda: today | {"report.j2": b"Another report"})
+    assert len(verify(original).bundles[0].reworded) == 6
+
+
+def test_the_command_exits_0_and_gates_on_request(copy):
+    assert "Verified" in envcert("verify", copy, check=True).stdout
+    assert envcert("verify", copy, "--require-pass").returncode == 1
+    (copy / "report.md").write_text("PASS")
+    run = envcert("verify", copy)
+    assert (run.returncode, run.stdout) == (4, "")
+    assert "report.md was changed" in run.stderr
+
+
+def test_a_bundle_with_replaced_data_and_a_dialect_verifies(tmp_path):
+    spec, model = write_case(tmp_path, model="square(x0 - 0.75) + 1.125")
+    (tmp_path / "other").mkdir()
+    other = shutil.copy(tmp_path / "rows.csv", tmp_path / "other")
+    result = envelope_cli.check(spec, model, data=[other, tmp_path / "rows.csv"], dialect="pysr", out=tmp_path / "out")
+    assert [data.file for data in result.accuracy] == ["rows.csv", "2-rows.csv"]
+    assert verify(tmp_path / "out").results == (result,)
