@@ -100,7 +100,9 @@ def _power(base: arb, exponent: Fraction) -> arb:
         return base ** from_fraction(exponent) if base > 0 else base if base.is_zero() and exponent > 0 else NAN
     if exponent < 0:
         return 1 / _power(base, -exponent)
-    if exponent == 1 or not base.contains(0):
+    if exponent == 1:
+        return base
+    if not base.contains(0):  # otherwise python-flint's power is NaN
         return base**exponent.numerator
     size = base.abs_upper() ** exponent.numerator
     return size.union(-size if exponent.numerator % 2 else arb(0))

@@ -24,7 +24,7 @@ from envelope_cli.kernel.proof import Prover, Step, constant, need
 from envelope_cli.kernel.questions import Chart, Root, SignChart, require
 from envelope_cli.kernel.region import Region, Span, affine_root, between
 from envelope_cli.kernel.rewrite import factors
-from envelope_cli.kernel.structure import SWITCHES, evident_signs, has, power_signs
+from envelope_cli.kernel.structure import SWITCHES, evident_signs, has, oriented, power_signs
 
 
 def chart(prover: Prover, expr: Node, name: str, low: Node, high: Node) -> SignChart:
@@ -39,7 +39,9 @@ def chart(prover: Prover, expr: Node, name: str, low: Node, high: Node) -> SignC
         return (
             SignChart((root,), (-slope, slope)) if before and after else SignChart((), (-slope if before else slope,))
         )
-    return prover.answer(Chart(expr, name, low, high))
+    unit, direction = oriented(expr)  # multiples share one chart
+    found = prover.answer(Chart(unit, name, low, high))
+    return SignChart(found.roots, tuple(direction * each for each in found.signs))
 
 
 def limit(prover: Prover, expr: Node, span: Span, end: int) -> Limit:

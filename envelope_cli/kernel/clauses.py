@@ -1,4 +1,4 @@
-"""What each kind of clause asks of the rules. The terms are already known to be defined, unless the caller doubts it."""
+"""What each kind of clause asks of the rules. The caller decides whether its terms are defined."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -123,9 +123,8 @@ class Judge:
             reading = self.setting.voice.value(term, value_at(expr, point))
         except Unknown:
             return "", []
-        return f"margin {margin} on {comparison.text}: tightest found {reading} at {self.setting.voice.place(point)}", [
-            point
-        ]
+        place = self.setting.voice.place(point, longest=8)
+        return f"{reading} at {place} is the tightest found: margin {margin} to {sides[bool(left.free)][0].text}", [point]
 
     def _continuous(self, kind: kinds.Continuous | kinds.Count | kinds.Oscillation, expr: Node) -> Finding:
         if not has(expr, JUMPS):

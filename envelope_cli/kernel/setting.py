@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from envelope_cli.errors import InputError
@@ -94,37 +94,30 @@ class Setting:
         """Whether the terms are shown defined on the region. Raises Refutation if one is shown not to be."""
         shown = True
         for term in terms:
-            for condition in (*term.conditions, None):
+            for condition in (*term.conditions, Condition(Fact(term.value, ANY), (), term.text)):
                 try:
-                    for each in self._plain(prover, term, condition, region):
+                    for each in self._plain(prover, condition, region):
                         shown &= self._meets(prover, each, region)
                 except Unknown:
                     shown = False
         return shown
 
-    def _plain(self, prover: Prover, term: Term, condition: Condition | None, region: Region) -> list[Condition]:
-        """A condition in plain forms; for None, the conditions under which the term's derivatives exist."""
-        if condition is None:
-            if not structure.has(term.value, ["d"]):
-                return []
-            needed = (
-                c
-                for (form,) in self.forms(prover, [term.value], region)
-                for c in structure.conditions(form, structure.domain)
-            )
-            return [Condition(c.fact, c.guards, term.text, "the derivative does not exist there") for c in needed]
+    def _plain(self, prover: Prover, condition: Condition, region: Region) -> Iterator[Condition]:
+        """A condition in plain forms, each after the conditions under which its derivatives exist."""
         facts = (condition.fact, *condition.guards)
-        variants = (
-            [Fact(expr, fact.signs) for expr, fact in zip(exprs, facts, strict=True)]
-            for exprs in self.forms(prover, [fact.expr for fact in facts], region)
-        )
-        return [Condition(fact, tuple(guards), condition.subject, condition.problem) for fact, *guards in variants]
+        for exprs in self.forms(prover, [fact.expr for fact in facts], region):
+            fact, *guards = (Fact(expr, each.signs) for expr, each in zip(exprs, facts, strict=True))
+            if structure.has(condition.fact.expr, ["d"]):
+                for each in structure.conditions(fact.expr, structure.domain):
+                    problem = "the derivative does not exist there"
+                    yield Condition(each.fact, (*guards, *each.guards), condition.subject, problem)
+            yield Condition(fact, tuple(guards), condition.subject, condition.problem)
 
     def _meets(self, prover: Prover, condition: Condition, region: Region) -> bool:
         found = decide(prover, *condition.fact, region.given(*condition.guards))
         if found is None or found.holds:
             return found is not None
-        if not condition.fact.expr.free and not condition.guards:
+        if not condition.fact.expr.free and not condition.guards and not region.facts:
             raise Refutation(self.voice.refuted(f"{condition.subject} has no value: {condition.problem}", found.points))
         reason = f"{condition.subject} is undefined at {self.voice.place(found.points[0], 9)}: {condition.problem}"
         raise Refutation(self.voice.refuted(reason, found.points, rows=2))

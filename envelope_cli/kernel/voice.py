@@ -43,16 +43,16 @@ class Voice:
     def box(self, point: Point) -> Box:
         return {name: outward(point[name], width / 10**13) for name, width in self._widths.items()}
 
-    def coordinate(self, name: str, value: Node, digits: int = DIGITS) -> str:
+    def coordinate(self, name: str, value: Node, digits: int = DIGITS, longest: int = TYPED_LENGTH) -> str:
         """A short decimal is given in full, so that it can be typed in."""
         typed = exact_text(value)
-        if typed and len(typed) <= TYPED_LENGTH:
+        if typed and len(typed) <= longest:
             return f"{typed} {self.units[name]}".rstrip()
         return amount(value, self.units[name], digits)
 
-    def place(self, point: Point, digits: int = DIGITS) -> str:
+    def place(self, point: Point, digits: int = DIGITS, longest: int = TYPED_LENGTH) -> str:
         moving = [name for name in self.units if name in point and self._widths[name]] or list(point)
-        return ", ".join(f"{name} = {self.coordinate(name, point[name], digits)}" for name in moving)
+        return ", ".join(f"{name} = {self.coordinate(name, point[name], digits, longest)}" for name in moving)
 
     def places(self, points: Sequence[Point]) -> str:
         rest = f"; and {len(points) - LISTED} more" if len(points) > LISTED else ""

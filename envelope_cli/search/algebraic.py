@@ -59,12 +59,8 @@ class Reducer:
         except TooLarge:
             return
         parts = factors(product)[1]
-        if len(parts) == 1 and parts[0][1] == 1:
-            # One polynomial: worth a try only once, and only if it is another one.
-            above = [each.question for each in self.search.attempts if isinstance(each.question, Claim)]
-            if any(structure.oriented(each.expr)[0] is structure.oriented(product)[0] for each in above):
-                if parts[0][0] in (expr, -expr) or not spelling:
-                    return
+        if len(parts) == 1 and parts[0][1] == 1 and parts[0][0] in (expr, -expr):
+            return
         if self.claim.signs == EQ:
             for zero in (base for base, power in parts if power > 0 and shows(self.search, base, EQ, region)):
                 yield {

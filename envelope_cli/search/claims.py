@@ -178,6 +178,9 @@ class ClaimSearch:
             tie = self._bisection().state == "stuck"
         if self._bisection().state == "stuck" and not least <= self.noise:
             place = self._bisection().place
+        if not tie:
+            yield from self._ties(place, deeply=False)
+            yield from self._line()
         if len(self.search.attempts) <= MAX_NESTING:
             yield from self._reason(place) if tie else self._reduce()
         if tie:

@@ -140,6 +140,7 @@ class Sampler:
             if min(x - low, high - x) <= slack:
                 found[name] = span.low if x - low <= high - x else span.high
             else:
+                slack = max(slack, abs(x) * 2.0**-52)
                 found[name] = simplify(Fraction(x - slack), Fraction(x + slack))
         return found
 
