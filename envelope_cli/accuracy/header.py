@@ -6,7 +6,7 @@ import csv
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from envelope_cli.errors import InputError
@@ -53,6 +53,7 @@ class Header:
     last_line: int  # a quoted heading may have line breaks
     separator: str
     headings: tuple[Heading, ...]
+    numeric: tuple[int, ...] = ()  # from `likely_header`: the named columns that start with a number
 
     def matches(self, wanted: str) -> list[int]:
         """The columns of this name, or else of this name in another letter case."""
@@ -82,13 +83,15 @@ def _candidates(lines: Sequence[str], separator: str) -> Iterator[Header]:
 def likely_header(file: str, lines: Sequence[str]) -> Header:
     """Without names to look for: the row of several words that stands above the first row of numbers."""
 
-    def numbers(row: Header) -> int:
-        return sum(bool(_NUMERIC.fullmatch(heading.text)) for heading in row.headings)
+    def numbers(row: Header) -> list[int]:
+        return [column for column, heading in enumerate(row.headings) if _NUMERIC.fullmatch(heading.text)]
 
     for separator in SEPARATORS:
         for above, below in pairwise(_candidates(lines, separator)):
-            if numbers(below) >= 2 and len(above.headings) >= 2 and 2 * numbers(above) < len(above.headings):
-                return above
+            named = [column for column, heading in enumerate(above.headings) if heading.text]
+            numeric = tuple(sorted(set(named).intersection(numbers(below))))
+            if len(numeric) >= 2 and 2 * len(numbers(above)) < len(named):
+                return replace(above, numeric=numeric)
     firsts = [first for separator in SEPARATORS[:-1] if (first := next(_candidates(lines, separator), None))]
     if not firsts:
         raise InputError(f"found no header; give a row that names the columns (at most {MAX_COLUMNS:,})", file, 1)

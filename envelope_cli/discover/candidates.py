@@ -1,0 +1,107 @@
+"""Candidate models: files, folders of them, and the rows of PySR's hall of fame."""
+
+from __future__ import annotations
+
+import csv
+import io
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from envelope_cli.errors import InputError
+from envelope_cli.evidence.subject import FilePath, Subject
+from envelope_cli.formula.builtins import builtin_name
+from envelope_cli.formula.dialects import find_dialect
+from envelope_cli.formula.source import SourceFile
+from envelope_cli.formula.parser import parse_statements
+from envelope_cli.formula.syntax import Passage
+from envelope_cli.text import one_line
+
+MAX_CANDIDATES = 10_000
+IN_A_FOLDER = ("*.txt", "*.onnx", "hall_of_fame*.csv")
+
+
+@dataclass(frozen=True)
+class Candidate:
+    source: str  # its name in the table: "seed4.txt", or "hall_of_fame.csv:7"
+    file: SourceFile
+    dialect: str | None = None
+    problem: str = ""  # why it could not be read
+
+
+def read_candidates(paths: Iterable[FilePath], dialect: str | None) -> list[Candidate]:
+    find_dialect(dialect)
+    files = list(dict.fromkeys(file for path in paths for file in _files(Path(path))))
+    names = [file.name for file in files]
+    distinct = len(set(names)) == len(names)
+    candidates: list[Candidate] = []
+    for file in files:
+        label = file.name if distinct else str(file)
+        try:
+            source = SourceFile.read(file)
+            is_table = ".csv" in (suffix.lower() for suffix in file.suffixes)
+            candidates += list(_hall_of_fame(label, source)) if is_table else [Candidate(label, source, dialect)]
+        except InputError as error:
+            candidates.append(Candidate(label, SourceFile(label, b""), problem=error.message))
+        if len(candidates) > MAX_CANDIDATES:
+            raise InputError(f"there are more than the limit of {MAX_CANDIDATES:,} candidates; pass fewer", str(file))
+    return candidates
+
+
+def _files(path: Path) -> list[Path]:
+    if not path.is_dir():
+        return [path]
+    found = sorted(file for pattern in IN_A_FOLDER for file in path.glob(pattern) if not file.name.startswith("."))
+    if not found:
+        raise InputError(f"this folder has no candidates ({', '.join(IN_A_FOLDER)}); name the files", str(path))
+    return found
+
+
+def _hall_of_fame(label: str, source: SourceFile) -> Iterator[Candidate]:
+    """Its losses are ignored: every candidate is measured on the spec's own data."""
+    for separator in ",|;\t":
+        rows = csv.reader(io.StringIO(source.text), delimiter=separator, skipinitialspace=True)
+        try:
+            headings = ([cell.strip().lower() for cell in row] for row in rows)
+            if not (header := next((row for row in headings if "equation" in row), None)):
+                continue
+            column = header.index("equation")
+            # Older releases do not quote an equation, which stands last and may hold the separator.
+            end = None if column == len(header) - 1 else column + 1
+            found = [(rows.line_num, separator.join(row[column:end]).strip(separator)) for row in rows if any(row)]
+        except csv.Error as error:
+            raise InputError(f"cannot read line {rows.line_num} ({error}); save that equation as a file") from None
+        for line, equation in found:
+            yield Candidate(f"{label}:{line}", SourceFile(f"{Path(label).stem}-{line}.txt", equation.encode()), "pysr")
+        if found:
+            return
+    raise InputError("found no rows under a column Equation; a .csv candidate is PySR's hall_of_fame.csv")
+
+
+def without_dialect(subject: Subject, origin: str) -> SourceFile:
+    """The same formula in a file that needs no `--dialect`: in the inputs' names, with the producer's functions."""
+    model, dialect = subject.model, find_dialect(subject.dialect)
+    text = "\n".join(model.lines)
+    statements = parse_statements(Passage(text, origin), dialect)
+    called, edits = set(), []
+    for statement in statements:
+        for tree in (*statement.body.walk(), *(statement.head.args if statement.head else ())):
+            if tree.kind == "call":
+                called.add(builtin_name(tree.name))
+            elif tree.kind == "number" or (tree.kind == "name" and tree.name in model.variables):
+                old = tree.name
+                new = old.replace("f", "e") if tree.kind == "number" else model.variables[old]
+                edits.append((text.index(old, tree.start), len(old), new))
+    pieces, done = [], 0
+    for start, length, new in sorted(edits):
+        pieces += [text[done:start], new]
+        done = start + length
+    helpers = [*(f"{name}(a, b) = a {sign} b" for name, sign in dialect.operators.items()), *dialect.helpers]
+    called -= {statement.name for statement in statements}
+    lines = [
+        f"# {one_line(origin)}, rewritten from the dialect {dialect.name}.",
+        *(f"# {one_line(warning)}" for warning in model.warnings),
+        *(helper for helper in helpers if helper.partition("(")[0] in called),
+        "".join(pieces) + text[done:],
+    ]
+    return SourceFile(subject.source.name, "\n".join([*lines, ""]).encode())

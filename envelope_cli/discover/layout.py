@@ -1,0 +1,145 @@
+"""Without a spec: which of a data file's columns are a model's inputs and output, with their units and ranges."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from envelope_cli.accuracy.header import Header, likely_header, quoted
+from envelope_cli.accuracy.table import Table, text_lines
+from envelope_cli.errors import InputError
+from envelope_cli.formula.dialects import find_dialect
+from envelope_cli.formula.limits import MAX_MODEL_BYTES
+from envelope_cli.formula.parser import parse_statements
+from envelope_cli.formula.source import SourceFile
+from envelope_cli.formula.syntax import Passage
+from envelope_cli.formula.tokens import NAME
+from envelope_cli.formula.units import parse_unit
+from envelope_cli.formula.wording import listing
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    heading: str
+    unit: str
+    low: str  # the least and greatest cell, as exact decimals
+    high: str
+
+
+@dataclass(frozen=True)
+class Layout:
+    inputs: tuple[Column, ...]
+    output: Column
+
+
+@dataclass(frozen=True)
+class _Wants:
+    """What the model itself says about its columns."""
+
+    names: Sequence[str] | None  # None where its inputs go by position
+    count: int | None = None
+    output: str = ""
+
+
+def read_layout(
+    model: SourceFile,
+    data: SourceFile,
+    inputs: Sequence[str],
+    output: str | None,
+    units: Mapping[str, str],
+    dialect: str | None,
+) -> Layout:
+    """Each of `inputs`, and `output`, is NAME or NAME=HEADING. What they leave open is worked out, or refused."""
+    header, wants = likely_header(data.name, text_lines(data)), _wants(model, dialect)
+    chosen = dict(_choice(text) for text in inputs)
+    names = [*chosen, *(name for name in wants.names or () if name not in chosen)]
+    unmatched = [name for name in names if not header.matches(chosen.get(name, name))]
+    chosen = {name: chosen.get(name, name) for name in names}
+    taken = {column for heading in chosen.values() for column in header.matches(heading)}
+    spare = [header.headings[column].text for column in header.numeric if column not in taken]
+    if output:
+        output_name, output_heading = _choice(output)
+    elif wants.output and header.matches(wants.output) and wants.output not in names:
+        output_name = output_heading = wants.output
+    elif len(spare) == len(unmatched) + 1 or (spare and wants.names is None):
+        output_heading = spare[-1]
+        output_name = wants.output or _name(header, output_heading, names)
+    else:
+        raise _unclear("which column is the model's output", "--output NAME=HEADING", data, header)
+    spare = [heading for heading in spare if header.matches(heading) != header.matches(output_heading)]
+    if len(unmatched) == len(spare) == len(names) == 1 and not inputs:
+        chosen[names[0]] = spare[0]
+    elif unmatched:
+        raise _unclear(f"which column is {listing(unmatched)}", f"--input {unmatched[0]}=HEADING", data, header)
+    if not chosen:
+        for heading in spare:
+            chosen[_name(header, heading, [*chosen, output_name])] = heading
+    if not chosen or output_name in chosen or wants.count not in (None, len(chosen)):
+        raise _unclear("which columns are the model's inputs", "--input NAME for each, in order", data, header)
+    table = Table(data, chosen | {output_name: output_heading})
+    if unknown := [name for name in units if name not in table.headings]:
+        raise InputError(f"there is no {listing(unknown)}; the names are {listing(table.headings)}", "--unit")
+    *columns, last = (_column(table, name, units.get(name)) for name in table.headings)
+    return Layout(tuple(columns), last)
+
+
+def _choice(text: str) -> tuple[str, str]:
+    name, _, heading = (part.strip() for part in text.partition("="))
+    if not re.fullmatch(NAME, name):
+        raise InputError(f"{quoted(name)} cannot be a name; write NAME=HEADING, with letters, digits and _ in NAME")
+    return name, heading or name
+
+
+def _unclear(what: str, option: str, data: SourceFile, header: Header) -> InputError:
+    return InputError(f"cannot tell {what}; the columns are {header.listing()}; give {option}", data.name, header.line)
+
+
+def _name(header: Header, heading: str, taken: Sequence[str]) -> str:
+    name = "_".join(re.findall(rf"{NAME}|[0-9]+", header.headings[header.matches(heading)[0]].name))[:60]
+    name = name if re.fullmatch(NAME, name) else f"column_{name}"
+    while name in taken:
+        name += "_"
+    return name
+
+
+def _wants(model: SourceFile, dialect: str | None) -> _Wants:
+    if model.name.lower().endswith(".onnx"):
+        from envelope_cli.formula.onnx import count_inputs
+
+        return _Wants(None, count_inputs(model))
+    model.limit_size(MAX_MODEL_BYTES)
+    producer = find_dialect(dialect)
+    statements = parse_statements(Passage(re.sub("#.*", "", model.text), model.name), producer)
+    known = {"pi", "e", *(statement.name for statement in statements)}
+    names = [*(statements[-1].parameters if statements else ())]
+    for statement in statements:
+        used = (tree.name for tree in statement.body.walk() if tree.kind == "name")
+        names += [name for name in used if name not in known and name not in statement.parameters]
+    by_position = not names or any(producer.position(name) is not None for name in names)
+    return _Wants(None if by_position else list(dict.fromkeys(names)), None, statements[-1].name if statements else "")
+
+
+def _column(table: Table, name: str, unit: str | None) -> Column:
+    heading, values = table.headings[name], table.nearest[name]
+    typed = "" if heading.unit == "-" else heading.unit
+    if typed and unit and unit != typed:
+        message = (
+            f"the heading {quoted(heading.text)} gives {name} a unit already; change it there, or leave out --unit"
+        )
+        raise InputError(message, table.file, table.header.line)
+    try:
+        parse_unit(unit or typed)
+    except InputError as error:
+        if unit or heading.text.endswith("]"):
+            raise InputError(error.message, *(("--unit", None) if unit else (table.file, table.header.line))) from None
+        typed = ""  # a remark in parentheses
+    ends = []
+    for extreme in (min, max):
+        rows = np.flatnonzero(values == extreme(values.min(), values.max()))
+        cells = dict(zip(table.cells(name, rows), rows.tolist(), strict=True))
+        ends.append(extreme((table.decimal(cell, row), cell.strip()) for cell, row in cells.items())[1])
+    return Column(name, heading.text if heading.name != name else name, unit or typed, *ends)
