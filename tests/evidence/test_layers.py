@@ -27,7 +27,7 @@ MAY_IMPORT = {
     "api": BELOW_API,
     "discover": BELOW_API | {"api"},
     "cli": BELOW_API | {"api", "discover", "__version__"},
-    "__init__": {"api", "errors", "result"},
+    "__init__": {"api", "discover", "errors", "result"},
     "__main__": {"cli"},
 }
 
