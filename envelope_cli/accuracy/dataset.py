@@ -43,7 +43,7 @@ class DataSet:
 
 
 def read_dataset(source: SourceFile, declared: DataSource, envelope: Envelope) -> DataSet:
-    units = {each.name: each.unit for each in envelope.inputs} | {envelope.output.text: envelope.output.unit}
+    units = {each.name: each.unit for each in envelope.inputs} | {envelope.output.text: envelope.output_unit}
     table = Table(source, {name: declared.columns.get(name, name) for name in units})
     rows = Rows(table, {name: _conversion(table, name, unit, declared) for name, unit in units.items()})
     dataset = DataSet(declared, tuple(each.name for each in envelope.inputs), rows, *_in_domain(rows, envelope))

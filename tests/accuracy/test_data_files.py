@@ -84,6 +84,13 @@ def test_a_unit_in_a_heading_is_converted_exactly(subject, heading):
     assert read.datasets[0].inside.all()
 
 
+def test_percentages_are_converted_to_pure_numbers(accuracy):
+    pure = {"inputs": "{x: {range: [0, 1], unit: 1}}", "output": "{name: f, unit: 1}"}
+    assert accuracy("x/2", "x [%],f [%]\n50,25\n80,41\n", **pure).max_error == 0.01
+    with pytest.raises(InputError, match=r"cannot convert the column 'f \[kg\]' to 1"):
+        accuracy("x", "x,f [kg]\n1,1\n", **pure)
+
+
 def test_a_unit_of_another_kind_is_refused(subject):
     with pytest.raises(InputError, match=r"d0.csv:1: cannot convert the column 'x \[kg\]' to m"):
         subject("x", "x [kg],f\n1,1\n", inputs="{x: {range: [0, 2], unit: m}}")
