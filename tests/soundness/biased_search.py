@@ -1,0 +1,94 @@
+"""A search that wants a proof: it never offers a counterexample, and it tries proof rules whether or not they fit.
+
+The real search hunts for a counterexample first, which would hide an unsound proof rule from any test. A hostile
+certificate has no such manners, and neither has this search. On a false claim the kernel must leave it empty-handed.
+"""
+
+from itertools import product
+from unittest.mock import patch
+
+from envelope_cli.formula.graph import walk
+from envelope_cli.kernel import structure, tree
+from envelope_cli.kernel.questions import Chart, Claim, Continuity, Convexity, Order
+from envelope_cli.kernel.rewrite import factors, terms
+from envelope_cli.kernel.signs import claim_guards
+from envelope_cli.search.certify import certify
+from envelope_cli.search.engine import STRATEGIES, Search
+
+REFUTING = {"witness", "pair", "triple", "slice", "plane", "tie"}
+DEPTH = 4  # of the questions on which every rule is tried
+SIGN_SETS = ([1], [0, 1], [-1], [-1, 0], [-1, 1])
+
+
+def label(node):
+    return node.digest.hex()[:12]
+
+
+def corners(region):
+    ends = [dict.fromkeys([low, (low + high) / 2, high]) for _, low, high in region.spans[:2]]
+    return [dict(zip((span.name for span in region.spans), place, strict=False)) for place in product(*ends)]
+
+
+def claim_steps(claim):
+    width = len(claim.region.used(claim.expr))
+    yield {"rule": "identity"}
+    for order in (0, 1, 2) if width else ():
+        yield {"rule": "cover", "bits": 53, "order": order, "tree": tree.pack([bytes([tree.HOLDS])])}
+    for name, end in product(claim.region.free, ("low", "high")):
+        yield {"rule": "face", "input": name, "end": end}
+    for point in corners(claim.region) if width else ():
+        yield {"rule": "contact", "point": point}
+    for rule, count in (("terms", len(terms(claim.expr))), ("factors", len(factors(claim.expr)[1]))):
+        for signs in product(SIGN_SETS, repeat=count) if count == 2 else ():
+            yield {"rule": rule, "spelling": None, "signs": list(signs)}
+    for index, signs in product(range(len(claim.region.facts)), SIGN_SETS):
+        yield {"rule": "given", "fact": index, "signs": signs}
+    for test in claim_guards(claim)[:2]:
+        yield {"rule": "cases", "node": label(test)}
+    for node in walk(claim.expr):
+        if node.op == "either":
+            yield {"rule": "choice", "node": label(node)}
+
+
+def order_steps(question):
+    yield from ({"rule": rule} for rule in ("level", "terms"))
+    for options in (
+        {"positive": True},
+        {"positive": True, "open": True},
+        {},
+        {"open": True},
+        {"order": 2},
+        {"order": 3},
+    ):
+        yield {"rule": "slope", **options}
+    for test, direction in product(structure.guards(question.expr)[:2], (1, -1)):
+        yield {"rule": "seam", "node": label(test), "direction": direction}
+
+
+def continuity_steps(question):
+    yield {"rule": "composed"}
+    yield from ({"rule": "seam", "node": label(test)} for test in structure.guards(question.expr)[:2])
+
+
+EVERY_STEP = {
+    Claim: claim_steps,
+    Order: order_steps,
+    Continuity: continuity_steps,
+    Convexity: lambda question: [{"rule": "composed"}, {"rule": "slope"}],
+    Chart: lambda question: [{"rule": "identity"}],
+}
+
+
+def biased(kind, strategy):
+    def steps(search, question):
+        if len(search.attempts) <= DEPTH and kind in EVERY_STEP:
+            yield from EVERY_STEP[kind](question)
+        yield from (step for step in strategy(search, question) if step["rule"] not in REFUTING)
+
+    return steps
+
+
+def biased_search(case, effort=0.02):
+    strategies = {kind: biased(kind, strategy) for kind, strategy in STRATEGIES.items()}
+    with patch.dict(STRATEGIES, strategies), patch.object(Search, "rehearsal", False):
+        return certify(case.envelope, case.samples, effort=effort)

@@ -1,0 +1,24 @@
+"""Run the search and the kernel in process, on a spec given as Python data."""
+
+import json
+
+from envelope_cli.evidence.subject import Study
+from envelope_cli.formula.source import SourceFile
+from envelope_cli.kernel.checker import replay
+from envelope_cli.search.certify import certify
+
+
+def subject(model, inputs, clauses, rows=None, **sections):
+    """`rows` is the text of a CSV file."""
+    spec = {"envcert": 1, "inputs": inputs, "clauses": clauses, **sections, **({"data": "rows.csv"} if rows else {})}
+    data = [SourceFile("rows.csv", rows.encode())] if rows else []
+    study = Study(SourceFile("spec.yaml", json.dumps(spec).encode()), data)
+    return study.subject(SourceFile("model.txt", model.encode()))
+
+
+def search(case, effort=1.0):
+    return certify(case.envelope, case.samples, effort=effort)
+
+
+def check(case, certificates, arithmetic="binary64"):
+    return replay(case.envelope, case.samples, certificates, arithmetic=arithmetic)
