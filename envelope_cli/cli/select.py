@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import textwrap
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, NoReturn
 
@@ -14,9 +15,10 @@ from envelope_cli.errors import InputError
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from envelope_cli.discover.contest import Selection
-    from envelope_cli.discover.trial import Entry
+    from envelope_cli.discover.selection import Entry, Selection
     from envelope_cli.evidence.subject import Study
+
+REASON_CHARACTERS = 140  # --json has the whole
 
 Spec = Annotated[Path, Argument(metavar="SPEC", help="The behaviour envelope, in YAML.", readable=False)]
 Out = Annotated[
@@ -91,6 +93,11 @@ def finish(study: Study, selection: Selection, shown: Sequence[Entry], as_json: 
     raise Exit(0 if selection else 1)
 
 
+def _obstacle(entry: Entry) -> str:
+    reason = textwrap.shorten(entry.reason, REASON_CHARACTERS, placeholder=" ...") if entry.failing else entry.reason
+    return ": ".join(filter(None, [*entry.failing[:1], reason]))
+
+
 def _describe(study: Study, selection: Selection, shown: Sequence[Entry], advice: Sequence[str]) -> str:
     from envelope_cli.cli.tables import tabulate
     from envelope_cli.formula.wording import listing
@@ -101,7 +108,7 @@ def _describe(study: Study, selection: Selection, shown: Sequence[Entry], advice
             entry.source,
             str(entry.complexity or ""),
             "" if entry.rmse is None else f"{entry.rmse:.5g}",
-            "selected" if entry is selection.selected else ": ".join(filter(None, [*entry.failing[:1], entry.reason])),
+            "selected" if entry is selection.selected else _obstacle(entry),
         )
         for entry in shown
     ]
@@ -118,4 +125,4 @@ def _describe(study: Study, selection: Selection, shown: Sequence[Entry], advice
         tally = f" In the way, with the number of candidates: {listing(obstacles)}." if obstacles else ""
         notes += [f"FAIL: no candidate passes.{tally}", *advice]
     error = f"RMSE [{selection.unit}]" if selection.unit else "RMSE"
-    return tabulate(title, ("Verdict", "Candidate", "Complexity", error, "First failing clause"), rows, notes)
+    return tabulate(title, ("Verdict", "Candidate", "Complexity", error, "First failing clause, or note"), rows, notes)

@@ -10,11 +10,13 @@ from pathlib import Path
 from envelope_cli.api import Progress, deadline_after
 from envelope_cli.discover import ROUNDS
 from envelope_cli.discover.candidates import read_candidates
-from envelope_cli.discover.contest import CHEAP_EFFORT, Contest, Selection
+from envelope_cli.discover.contest import Contest
 from envelope_cli.discover.draft import Draft
 from envelope_cli.discover.fitting import evolve
+from envelope_cli.discover.inquiry import Inquiry
 from envelope_cli.discover.layout import read_layout
 from envelope_cli.discover.outputs import Outputs, require_new, write_new
+from envelope_cli.discover.selection import Selection
 from envelope_cli.discover.survey import Description, Survey
 from envelope_cli.errors import InputError
 from envelope_cli.evidence.subject import FilePath, Study
@@ -45,7 +47,7 @@ def init(
     source, table = SourceFile.read(model), SourceFile.read(data)
     draft = Draft(read_layout(source, table, inputs, output, units or {}, dialect), source, table, dialect, out)
     with Workers(jobs) as workers:
-        description = Survey(draft, workers, deadline, progress).describe()
+        description = Survey(Inquiry(draft, workers, deadline, progress)).describe()
     if out is not None:
         write_new(Path(out), description.spec.encode())
     return description
@@ -72,10 +74,10 @@ def select(
     entered = read_candidates([candidates] if isinstance(candidates, str | PathLike) else candidates, dialect)
     outputs = Outputs.prepare(out, key, save)
     with Workers(jobs, scheduler) as workers:
-        contest = Contest(study, workers, deadline, progress)
+        contest = Contest(study, workers, deadline, progress, spread=bool(scheduler))
         contest.enter(entered)
-        contest.judge(("skipped", "fail"), CHEAP_EFFORT, stop_at_pass=False)
-        contest.judge(("undecided",), 1, stop_at_pass=True)
+        contest.screen(everyone=True)
+        contest.prove()
     return outputs.write(contest.selection())
 
 
@@ -98,6 +100,6 @@ def fit(
     deadline, study = deadline_after(timeout), spec if isinstance(spec, Study) else Study.read(spec)
     outputs = Outputs.prepare(out, key, save)
     with Workers(jobs, scheduler) as workers:
-        contest = Contest(study, workers, deadline, progress)
+        contest = Contest(study, workers, deadline, progress, spread=bool(scheduler))
         evolve(contest, seed, rounds)
     return outputs.write(contest.selection())

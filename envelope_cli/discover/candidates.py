@@ -12,8 +12,8 @@ from envelope_cli.errors import InputError
 from envelope_cli.evidence.subject import FilePath, Subject
 from envelope_cli.formula.builtins import builtin_name
 from envelope_cli.formula.dialects import find_dialect
-from envelope_cli.formula.source import SourceFile
 from envelope_cli.formula.parser import parse_statements
+from envelope_cli.formula.source import SourceFile
 from envelope_cli.formula.syntax import Passage
 from envelope_cli.text import one_line
 
@@ -100,6 +100,7 @@ def without_dialect(subject: Subject, origin: str) -> SourceFile:
     called -= {statement.name for statement in statements}
     lines = [
         f"# {one_line(origin)}, rewritten from the dialect {dialect.name}.",
+        *(f"# {variable} is {name}." for variable, name in model.variables.items()),
         *(f"# {one_line(warning)}" for warning in model.warnings),
         *(helper for helper in helpers if helper.partition("(")[0] in called),
         "".join(pieces) + text[done:],

@@ -1,21 +1,22 @@
-"""The contest among candidates, and its outcome."""
+"""The contest among candidates: measure each, refute cheaply, then prove the most accurate of the rest."""
 
 from __future__ import annotations
 
-import json
 import math
 import time
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import replace
+from functools import partial
 from typing import TypeVar
 
-from envelope_cli.api import Destination, Progress
+from envelope_cli.api import Progress
 from envelope_cli.discover.candidates import Candidate
-from envelope_cli.discover.trial import Entry, Rules, Trial, judged, measured, study_of
-from envelope_cli.evidence.judgement import Judgement, judge
+from envelope_cli.discover.selection import Entry, Selection
+from envelope_cli.discover.trial import Allowance, Rules, Trial, judged, measured, subject_of
+from envelope_cli.evidence.judgement import judge
 from envelope_cli.evidence.subject import Study
 from envelope_cli.formula.source import SourceFile
+from envelope_cli.formula.units import parse_unit
 from envelope_cli.formula.wording import listing
 from envelope_cli.parallel import Workers
 from envelope_cli.spec.envelope import DataSource
@@ -23,42 +24,12 @@ from envelope_cli.spec.envelope import DataSource
 Task = TypeVar("Task")
 Answer = TypeVar("Answer")
 
-CHEAP_EFFORT = 0.05
-TASKS_PER_WORKER = 2
+CHEAP_EFFORT, CHEAP_SECONDS = 0.02, 2.0  # the second stands in for the first under a timeout
+REPAYING_SECONDS = 5.0  # less work than this is done sooner here than by workers, which have to start and read the data
+BATCH_SECONDS = 1.0  # of quick tasks go to a worker together, since the data travels with them
+BATCHES_PER_WORKER = 3
 ROLES_BY_PREFERENCE = (("validation",), ("train", None), ("test",))
-
-
-@dataclass(frozen=True)
-class Selection:
-    selected: Entry | None
-    candidates: tuple[Entry, ...]  # the most accurate first
-    ranked_on: tuple[str, ...]  # data files
-    unit: str  # of the errors
-    warnings: tuple[str, ...]
-    judgement: Judgement | None = field(repr=False)  # the selected candidate's full result
-    model_file: str | None = None  # these three say what was written, if anything
-    front: str | None = None
-    destination: Destination | None = field(default=None, repr=False)
-
-    @property
-    def in_the_way(self) -> dict[str, int]:
-        """How many candidates each clause stopped, the most first."""
-        return dict(Counter(name for entry in self.candidates for name in entry.failing).most_common())
-
-    def __bool__(self) -> bool:
-        return self.selected is not None
-
-    def to_json(self) -> str:
-        bundle = self.destination and str(self.destination.folder)
-        document = {
-            "selected": self.selected and asdict(self.selected) | {"file": self.model_file, "bundle": bundle},
-            "candidates": [asdict(entry) for entry in self.candidates],
-            "front": self.front,
-            "ranked_on": self.ranked_on,
-            "in_the_way": self.in_the_way,
-            "warnings": self.warnings,
-        }
-        return json.dumps(document, indent=2, ensure_ascii=False, allow_nan=False) + "\n"
+OUT_OF_TIME = "the time ran out"
 
 
 def _rank(trial: Trial) -> tuple[float, float]:
@@ -71,11 +42,18 @@ def _ranking(data: Sequence[DataSource]) -> tuple[int, ...]:
     return next(filter(None, choices), ())
 
 
+def _each(function: Callable[[Task], Answer], tasks: Sequence[Task]) -> list[Answer]:
+    return [function(task) for task in tasks]
+
+
 class Contest:
     """Candidates in order of accuracy. Without a timeout, no outcome depends on the number of workers."""
 
-    def __init__(self, study: Study, workers: Workers, deadline: float | None, progress: Progress | None) -> None:
-        self._spec, self._workers, self._progress = study.spec, workers, progress
+    def __init__(
+        self, study: Study, workers: Workers, deadline: float | None, progress: Progress | None, *, spread: bool = False
+    ) -> None:
+        """With `spread`, the workers are running already."""
+        self._spec, self._workers, self._progress, self._spread = study.spec, workers, progress, spread
         spec, *data = (SourceFile(study.names.typed[file.name], file.content) for file in (study.source, *study.data))
         self.rules = Rules(spec, tuple(data), study.replaces_data, _ranking(study.spec.data))
         self._until = None if deadline is None else time.time() + deadline - time.monotonic()
@@ -91,30 +69,49 @@ class Contest:
         return next((trial for trial in self._trials if trial.entry.verdict == "pass"), None)
 
     def run(self, function: Callable[[Task], Answer], tasks: Sequence[Task], label: str) -> Iterator[Answer]:
-        """A few tasks at a time, so that the caller may stop early."""
-        step = self._workers.jobs * TASKS_PER_WORKER if self._workers.jobs > 1 else 1
-        for start in range(0, len(tasks), step):
+        """The answers in order, until the time runs out. A few tasks run at a time, so that the caller may stop."""
+        done, pace, jobs = 0, math.inf, self._workers.jobs
+        while done < len(tasks) and self.seconds_left > 0:
             if self._progress:
-                self._progress(start, len(tasks), self.stage + label)
-            yield from self._workers.map(function, tasks[start : start + step])
+                self._progress(done, len(tasks), self.stage + label)
+            # The first task also pays for imports and for reading the data, so it says little about the others.
+            self._spread |= jobs > 1 and done > 1 and pace * (len(tasks) - done) > REPAYING_SECONDS
+            count = min(jobs * BATCHES_PER_WORKER, len(tasks) - done) if self._spread else 1
+            size = max(1, min(int(BATCH_SECONDS / pace), (len(tasks) - done) // count)) if self._spread else 1
+            batches = [tasks[start : start + size] for start in range(done, done + count * size, size)]
+            start = time.perf_counter()
+            answers = [answer for batch in self._workers.map(partial(_each, function), batches) for answer in batch]
+            latest = (time.perf_counter() - start) * min(jobs, count) / len(answers) + 1e-6
+            pace = latest if done < 2 else (pace * (done - 1) + latest * len(answers)) / (done - 1 + len(answers))
+            done += len(answers)
+            yield from answers
 
     def enter(self, candidates: Sequence[Candidate]) -> None:
-        trials = self.run(measured, [(self.rules, candidate) for candidate in candidates], "measuring candidates")
+        trials = [*self.run(partial(measured, self.rules), candidates, "measuring candidates")]
+        trials += [Trial(each, Entry(each.source, "skipped", reason=OUT_OF_TIME)) for each in candidates[len(trials) :]]
         self._trials = sorted([*self._trials, *trials], key=_rank)
 
-    def judge(self, verdicts: Sequence[str], effort: float, *, stop_at_pass: bool, most: int | None = None) -> None:
-        """Check the candidates that have one of these verdicts from less effort, the most accurate first."""
-        best = self.best
-        end = self._trials.index(best) if best and stop_at_pass else len(self._trials)
-        waiting = enumerate(self._trials[:end])
-        places = [place for place, trial in waiting if trial.entry.verdict in verdicts and trial.effort < effort][:most]
-        tasks = [(self.rules, self._trials[place], effort, self._until) for place in places]
-        if self.seconds_left <= 0:
-            return
-        label = "looking for refutations" if effort < 1 else "proving"
-        for place, trial in zip(places, self.run(judged, tasks, label), strict=True):
+    def screen(self, *, everyone: bool) -> None:
+        """A cheap search, which finds most refutations: on everyone, or on those that may beat the best so far."""
+        places = self._waiting(("skipped", "fail") if everyone else ("skipped",), CHEAP_EFFORT)
+        allowance = Allowance(CHEAP_EFFORT, self._until, most_seconds=CHEAP_SECONDS)
+        self._judge(places, allowance, "looking for refutations", stop_at_pass=not everyone)
+
+    def prove(self, most: int | None = None) -> None:
+        """A full search on the undecided candidates that may beat the best so far, until one passes."""
+        places = self._waiting(("undecided",), 1)[:most]
+        allowance = Allowance(1, self._until, share=1 if len(places) == 1 else 1 / 2)
+        self._judge(places, allowance, "proving", stop_at_pass=True)
+
+    def _waiting(self, verdicts: Sequence[str], effort: float) -> list[int]:
+        ahead = self._trials[: self._trials.index(best)] if (best := self.best) else self._trials
+        return [at for at, trial in enumerate(ahead) if trial.entry.verdict in verdicts and trial.effort < effort]
+
+    def _judge(self, places: Sequence[int], allowance: Allowance, label: str, *, stop_at_pass: bool) -> None:
+        trials = self.run(partial(judged, self.rules, allowance), [self._trials[place] for place in places], label)
+        for place, trial in zip(places, trials, strict=False):
             self._trials[place] = trial
-            if (stop_at_pass and trial.entry.verdict == "pass") or self.seconds_left <= 0:
+            if stop_at_pass and trial.entry.verdict == "pass":
                 break
 
     def selection(self) -> Selection:
@@ -122,23 +119,23 @@ class Contest:
         faults = [trial.spec_fault for trial in self._trials if trial.spec_fault]
         if faults and all(trial.entry.verdict == "unreadable" for trial in self._trials):
             raise faults[0]
-        best, judgement = self.best, None
-        if best:
-            # A study keeps its rows from the first model, but a domain's `where` may depend on the model.
-            study_of.cache_clear()
-            judgement = judge(study_of(self.rules).subject(best.candidate.file), best.certificates or {})
-        if not (judgement and judgement.result.passed):
-            best = judgement = None
         entries, passed = [], False
         for entry in (trial.entry for trial in self._trials):
-            why = "a more accurate candidate passes" if passed else "the time ran out"
-            entries.append(replace(entry, reason=why) if entry.verdict == "skipped" else entry)
+            why = "a more accurate candidate passes" if passed else OUT_OF_TIME
+            entries.append(replace(entry, reason=why) if entry.verdict == "skipped" and not entry.reason else entry)
             passed = passed or entry.verdict == "pass"
+        # A worker's word is not taken: the kernel checks the winner's certificates again here.
+        best = self.best
+        judgement = best and judge(subject_of(self.rules, best.candidate), best.certificates or {})
+        if not (judgement and judgement.result.passed):
+            best = judgement = None
         files = tuple(self._spec.data[position].file for position in self.rules.ranking)
-        warnings = tuple(self._warnings(files))
-        return Selection(best.entry if best else None, tuple(entries), files, self._spec.output_unit, warnings, judgement)
+        warnings = [*self._ranking_warnings(files), *self._open_warnings(entries)]
+        warnings += [*best.warnings, *judgement.result.warnings] if best and judgement else []
+        unit = parse_unit(self._spec.output_unit).difference.shown
+        return Selection(best and best.entry, tuple(entries), files, unit, tuple(dict.fromkeys(warnings)), judgement)
 
-    def _warnings(self, files: Sequence[str]) -> Iterator[str]:
+    def _ranking_warnings(self, files: Sequence[str]) -> Iterator[str]:
         if not files:
             yield "The spec has no data, so the candidates are ranked by complexity."
         elif self._spec.data[self.rules.ranking[0]].role == "test":
@@ -146,3 +143,10 @@ class Contest:
                 f"The candidates are ranked on test data ({listing(files)}), because the spec has no other. "
                 "Its errors are then no independent test of the selected model."
             )
+
+    def _open_warnings(self, entries: Sequence[Entry]) -> Iterator[str]:
+        if late := sum(entry.reason == OUT_OF_TIME for entry in entries):
+            yield f"The time ran out before {late} of the candidates were judged."
+        if undecided := len(self._waiting(("undecided",), math.inf)):
+            rank = " and ranked above the selected one" * bool(self.best)
+            yield f"Undecided{rank}: {undecided} of the candidates. A longer --timeout may settle them."

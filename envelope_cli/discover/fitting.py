@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import math
+import re
 
 import numpy as np
 
 from envelope_cli.discover.candidates import Candidate
-from envelope_cli.discover.contest import CHEAP_EFFORT, Contest
+from envelope_cli.discover.contest import Contest
 from envelope_cli.discover.ratios import Ratio
 from envelope_cli.discover.regression import OPERATOR_SETS, Run, polynomials, regress
 from envelope_cli.discover.trial import study_of
 from envelope_cli.errors import InputError
 from envelope_cli.evidence.subject import Study
 from envelope_cli.formula.source import SourceFile
+from envelope_cli.formula.tokens import NAME
 from envelope_cli.kernel.balls import approximate
 
 LEAST_ROUNDS = 2
@@ -60,9 +62,10 @@ class Training:
         self._files = ", ".join(dataset.declared.file for dataset in datasets)
 
     def candidate(self, source: str, formula: str, method: str) -> Candidate:
+        used = set(re.findall(NAME, formula))
         lines = [
             f"# Fitted to {self._files} by {method}.",
-            *(f"{name} = {text}" for name, text in zip(self.names, self._definitions, strict=True) if name in formula),
+            *(f"{name} = {text}" for name, text in zip(self.names, self._definitions, strict=True) if name in used),
             f"{self._output} = {self._ratio.quantity_text(formula)}\n",
         ]
         return Candidate(source, SourceFile("fitted.txt", "\n".join(lines).encode()))
@@ -87,8 +90,8 @@ def evolve(contest: Contest, seed: int, rounds: int) -> None:
     def compete(candidates: list[Candidate]) -> float:
         """The error of the best that passes so far."""
         contest.enter(candidates)
-        contest.judge(("skipped",), CHEAP_EFFORT, stop_at_pass=True)
-        contest.judge(("undecided",), 1, stop_at_pass=True, most=FULL_PROOFS)
+        contest.screen(everyone=False)
+        contest.prove(FULL_PROOFS)
         return (contest.best.entry.rmse or 0) if contest.best else math.inf
 
     baselines = enumerate(polynomials(training.features, training.target, training.names), 1)

@@ -47,6 +47,11 @@ def along(node: Node, ranges: Ranges, name: str) -> tuple[Floats, Floats]:
     return places, estimate(node, {other: ends[0] for other, ends in ranges.items()} | {name: places})
 
 
+def places_with_values(node: Node, ranges: Ranges, name: str) -> Floats:
+    places, values = along(node, ranges, name)
+    return places[~np.isnan(values)]
+
+
 def turns(values: Floats, order: int) -> tuple[int, int]:
     """How often the first or second difference turns positive, and negative. Rounding noise is passed over."""
     values = values[:: 10 ** (order - 1)]

@@ -29,11 +29,19 @@ class Column:
     low: str  # the least and greatest cell, as exact decimals
     high: str
 
+    def amount(self, number: str) -> str:
+        return f"{number} {parse_unit(self.unit).shown}".strip()
+
+    @property
+    def stretch(self) -> str:
+        return f"{self.name} in {self.amount(f'[{self.low}, {self.high}]')}"
+
 
 @dataclass(frozen=True)
 class Layout:
     inputs: tuple[Column, ...]
     output: Column
+    assumptions: tuple[str, ...]  # for the user to check
 
 
 @dataclass(frozen=True)
@@ -56,18 +64,25 @@ def read_layout(
     """Each of `inputs`, and `output`, is NAME or NAME=HEADING. What they leave open is worked out, or refused."""
     header, wants = likely_header(data.name, text_lines(data)), _wants(model, dialect)
     chosen = dict(_choice(text) for text in inputs)
-    names = [*chosen, *(name for name in wants.names or () if name not in chosen)]
+    names = [*chosen, *sorted((name for name in wants.names or () if name not in chosen), key=header.matches)]
     unmatched = [name for name in names if not header.matches(chosen.get(name, name))]
     chosen = {name: chosen.get(name, name) for name in names}
     taken = {column for heading in chosen.values() for column in header.matches(heading)}
     spare = [header.headings[column].text for column in header.numeric if column not in taken]
+    assumptions = []
     if output:
         output_name, output_heading = _choice(output)
     elif wants.output and header.matches(wants.output) and wants.output not in names:
         output_name = output_heading = wants.output
-    elif len(spare) == len(unmatched) + 1 or (spare and wants.names is None):
+    elif len(spare) > len(unmatched):
         output_heading = spare[-1]
+        if len(spare) > 1:
+            assumptions.append(
+                f"The output is taken to be the last free column, {output_heading}. If not, give --output."
+            )
         output_name = wants.output or _name(header, output_heading, names)
+    elif unmatched:
+        raise _unclear(f"which column is {listing(unmatched)}", f"--input {unmatched[0]}=HEADING", data, header)
     else:
         raise _unclear("which column is the model's output", "--output NAME=HEADING", data, header)
     spare = [heading for heading in spare if header.matches(heading) != header.matches(output_heading)]
@@ -78,13 +93,15 @@ def read_layout(
     if not chosen:
         for heading in spare:
             chosen[_name(header, heading, [*chosen, output_name])] = heading
+        if len(chosen) > 1:
+            assumptions.append(f"The inputs are taken to be {listing(chosen)}, in this order. If not, give --input.")
     if not chosen or output_name in chosen or wants.count not in (None, len(chosen)):
         raise _unclear("which columns are the model's inputs", "--input NAME for each, in order", data, header)
     table = Table(data, chosen | {output_name: output_heading})
     if unknown := [name for name in units if name not in table.headings]:
         raise InputError(f"there is no {listing(unknown)}; the names are {listing(table.headings)}", "--unit")
     *columns, last = (_column(table, name, units.get(name)) for name in table.headings)
-    return Layout(tuple(columns), last)
+    return Layout(tuple(columns), last, tuple(assumptions))
 
 
 def _choice(text: str) -> tuple[str, str]:

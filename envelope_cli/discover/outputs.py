@@ -2,21 +2,24 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Sequence
+import os
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
+from hashlib import sha256
 from itertools import count
 from pathlib import Path
 
 from envelope_cli.api import Destination
-from envelope_cli.discover.contest import Selection
-from envelope_cli.discover.trial import Entry
+from envelope_cli.discover.selection import Selection
 from envelope_cli.errors import InputError
+from envelope_cli.evidence.seal import SUMS
 from envelope_cli.evidence.subject import FilePath
 
 
 def require_new(path: Path, option: str) -> None:
-    if path.exists() or path.is_symlink():
+    if os.path.lexists(path):
         raise InputError(
             f"this file exists, and is never overwritten; move it, or name another with {option}", str(path)
         )
@@ -38,14 +41,22 @@ def write_new(path: Path, content: bytes) -> None:
         ) from None
 
 
-def _write_beside(folder: Path, ending: str, content: bytes) -> str:
-    """Write next to the bundle, under the first name that is free or already holds this content."""
+def _write_beside(folder: Path, ending: str, content: bytes, is_earlier: Callable[[bytes], bool]) -> str:
+    """Write next to the bundle, under the first name that is free or holds only what an earlier run wrote there."""
     folder = folder if folder.name not in ("", "..") else folder.resolve()
-    names = (folder.with_name(folder.name + f"-{number}" * (number > 1) + ending) for number in count(1))
-    path = next(path for path in names if not path.exists() or (path.is_file() and path.read_bytes() == content))
-    if not path.exists():
-        write_new(path, content)
+    for number in count(1):
+        path = folder.with_name(folder.name + f"-{number}" * (number > 1) + ending)
+        with suppress(OSError):
+            if path.is_file() and not path.is_symlink() and ((old := path.read_bytes()) == content or is_earlier(old)):
+                path.unlink()
+        if not os.path.lexists(path):
+            break
+    write_new(path, content)
     return str(path)
+
+
+def _is_bundled(folder: Path, content: bytes) -> bool:
+    return sha256(content).hexdigest().encode() in (folder / SUMS).read_bytes()
 
 
 @dataclass(frozen=True)
@@ -65,50 +76,24 @@ class Outputs:
     def write(self, selection: Selection) -> Selection:
         """The selection with the paths written. The model file comes first, as it cost the most."""
         judgement, destination = selection.judgement, self.destination
-        if judgement and self.save:
-            source = judgement.subject.source
-            path = self.save.with_suffix(".onnx") if not judgement.subject.model.lines else self.save
-            write_new(path, source.content)
-            selection = replace(selection, model_file=str(path))
-        elif judgement and destination:
-            ending = ".txt" if judgement.subject.model.lines else ".onnx"
-            model_file = _write_beside(destination.folder, ending, judgement.subject.source.content)
-            selection = replace(selection, model_file=model_file)
+        if judgement:
+            content, is_network = judgement.subject.source.content, not judgement.subject.model.lines
+            ending = ".onnx" if is_network else ".txt"
+            if self.save:
+                # The ending decides how a model file is read.
+                is_misnamed = is_network != (self.save.suffix.lower() == ".onnx")
+                path = self.save.with_suffix(ending) if is_misnamed else self.save
+                write_new(path, content)
+                selection = replace(selection, model_file=str(path))
+            elif destination:
+                written = _write_beside(destination.folder, ending, content, partial(_is_bundled, destination.folder))
+                selection = replace(selection, model_file=written)
         if judgement and destination:
             destination.write(judgement)
             selection = replace(selection, destination=destination)
         if destination and any(entry.rmse is not None for entry in selection.candidates):
-            selection = replace(selection, front=_write_beside(destination.folder, "-front.svg", _plot(selection)))
+            from envelope_cli.discover.front_plot import is_front_plot, plot_front
+
+            written = _write_beside(destination.folder, "-front.svg", plot_front(selection), is_front_plot)
+            selection = replace(selection, front=written)
         return selection
-
-
-def front(entries: Sequence[Entry]) -> list[Entry]:
-    """Those that no other beats in both complexity and error, the simplest first."""
-    found, least = [], math.inf
-    for entry in sorted(entries, key=lambda entry: (entry.complexity or 0, entry.rmse or 0)):
-        if entry.rmse is not None and entry.rmse < least:
-            found.append(entry)
-            least = entry.rmse
-    return found
-
-
-def _plot(selection: Selection) -> bytes:
-    from envelope_cli.evidence.plots.drawing import COLOURS, GREY, INK, RED, Panel, Series, draw
-
-    measured = [entry for entry in selection.candidates if entry.rmse is not None]
-    errors = [entry.rmse for entry in measured if entry.rmse] or [1.0]
-    logarithmic, floor = max(errors) > 20 * min(errors), min(errors) / 10
-
-    def places(entries: Sequence[Entry]) -> tuple[list[int], list[float]]:
-        heights = [math.log10(entry.rmse or floor) if logarithmic else entry.rmse or 0 for entry in entries]
-        return [entry.complexity or 0 for entry in entries], heights
-
-    series = [Series("dashes", *places(front(measured)), GREY, "front of all candidates")]
-    looks = {"skipped": (GREY, "not judged"), "undecided": (COLOURS[1], "undecided"), "fail": (RED, "fails")}
-    for verdict, (colour, label) in (looks | {"pass": (COLOURS[2], "passes")}).items():
-        if entries := [entry for entry in measured if entry.verdict == verdict]:
-            series.append(Series("dots", *places(entries), colour, label))
-    if selection.selected in measured:
-        series.append(Series("mark", *places([selection.selected]), INK, "selected", selection.selected.source))
-    title = "log₁₀ of the " * logarithmic + "RMSE" + (f" [{selection.unit}]" if selection.unit else "")
-    return draw([Panel(title, "complexity", series)], 1, 340, f"Errors on {', '.join(selection.ranked_on)}.")

@@ -15,6 +15,7 @@ from envelope_cli.accuracy.table import Floats
 
 POPULATION, GENERATIONS, TUNING_STEPS = 300, 40, 10
 PER_LENGTH = 2  # the runner-up of a length may pass where the best does not
+NEGLIGIBLE = 1.001  # a ratio of mean squared errors
 MAX_POLYNOMIAL_TERMS = 60
 # Runs take turns with these. Each set leans to other shapes; the first and third can have no pole.
 OPERATOR_SETS = (
@@ -82,9 +83,7 @@ def regress(run: Run) -> list[str]:
         tree: pyoperon.Tree = individual.Genotype
         values = np.asarray(regressor.evaluate_model(tree, features), float).ravel()
         if np.isfinite(values).all() and values.std() > 0 and all(math.isfinite(node.Value) for node in tree.Nodes):
-            scale, offset = np.linalg.lstsq(np.column_stack([values, np.ones_like(values)]), run.target)[0].tolist()
-            error = float(np.mean((scale * values + offset - run.target) ** 2))
-            text = f"{offset!r} + {scale!r}*{_operand(_spelt(tree.Nodes, names), _POWER)}".replace("+ -", "- ")
+            error, text = _scaled(_spelt(tree.Nodes, names), values, run.target)
             by_length.setdefault(tree.Length, {}).setdefault(f"{error:.2e}", (error, text))
     formulas, shorter = [], math.inf
     for _, found in sorted(by_length.items()):
@@ -92,6 +91,20 @@ def regress(run: Run) -> list[str]:
         formulas += [text for error, text in best if error < 2 * shorter]
         shorter = min(shorter, best[0][0])
     return formulas
+
+
+def _scaled(part: tuple[str, int], values: Floats, target: Floats) -> tuple[float, str]:
+    """The mean squared error and the text, with the best factor and offset unless the formula does as well without."""
+    scale, offset = np.linalg.lstsq(np.column_stack([values, np.ones_like(values)]), target)[0].tolist()
+    product, shift = f"{scale!r}*{_operand(part, _PRODUCT)}", float(np.mean(target - values))
+    forms = (
+        (values, part[0]),
+        (values + shift, f"{part[0]} + {shift!r}"),
+        (scale * values, product),
+        (scale * values + offset, f"{product} + {offset!r}"),
+    )
+    scored = [(float(np.mean((fitted - target) ** 2)), text.replace("+ -", "- ")) for fitted, text in forms]
+    return next(form for form in scored if form[0] <= scored[-1][0] * NEGLIGIBLE)
 
 
 def _operand(part: tuple[str, int], binding: int) -> str:

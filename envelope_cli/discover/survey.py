@@ -3,33 +3,40 @@
 from __future__ import annotations
 
 import json
-import time
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from decimal import ROUND_CEILING
 from fractions import Fraction
-
-import numpy as np
+from itertools import pairwise
 
 from envelope_cli.accuracy.metrics import METRICS, Accuracy
-from envelope_cli.api import Progress, evaluate
 from envelope_cli.discover import guesses
-from envelope_cli.discover.draft import Claim, Draft
+from envelope_cli.discover.draft import Claim
+from envelope_cli.discover.inquiry import Inquiry
 from envelope_cli.errors import InputError
 from envelope_cli.estimate import estimate
-from envelope_cli.evidence.judgement import Judgement
-from envelope_cli.evidence.subject import Study, Subject
-from envelope_cli.formula.source import SourceFile
 from envelope_cli.formula.wording import listing
 from envelope_cli.kernel import digits
 from envelope_cli.kernel.verdict import Box, Finding
-from envelope_cli.parallel import Workers
+from envelope_cli.result import Result
 
-EFFORT = 0.25
-MARGINS = (0, 0.01, 0.1, 0.5)  # of the span: each try at a bound leaves more room
+MARGINS = (0, 0.03, 0.15, 0.5)  # of the span: each try at a bound leaves more room
 MAX_UNDEFINED = 8
+MAX_STRETCHES = 5
+MAX_PLACES = 8
 GAP = 1e-3  # of the range, left out on each side of an undefined place
 HEADROOM = Fraction(11, 10)
+EVERYWHERE = "everywhere in the data's ranges"
+# A topic's two opposite kinds of clause, and what it means that both hold.
+OPPOSITES = {
+    "monotone": ("increasing", "decreasing", "constant"),
+    "curvature": ("convex", "concave", "linear"),
+}
+FEATURES = {
+    "minima": ("local minimum", "local minima"),
+    "maxima": ("local maximum", "local maxima"),
+    "inflections": ("inflection point", "inflection points"),
+}
 
 
 @dataclass(frozen=True)
@@ -51,111 +58,95 @@ class Description:
 
 
 class Survey:
-    def __init__(self, draft: Draft, workers: Workers, deadline: float | None, progress: Progress | None) -> None:
-        self._draft, self._workers, self._deadline, self._progress = draft, workers, deadline, progress
-        self._inputs, self._output = draft.layout.inputs, draft.layout.output
+    def __init__(self, inquiry: Inquiry) -> None:
+        self._inquiry, self._draft = inquiry, inquiry.draft
+        self._inputs, self._output = self._draft.layout.inputs, self._draft.layout.output
         self._ranges = {each.name: (float(each.low), float(each.high)) for each in self._inputs}
-        self._free = [name for name, (low, high) in self._ranges.items() if low < high]
+        self._free = [each for each in self._inputs if float(each.low) < float(each.high)]
         self._continuous = Claim("continuous", {"continuous": self._output.name})
         self._facts: list[Fact] = []
         self._kept: list[Claim] = []
 
     def describe(self) -> Description:
-        basics = [self._continuous, Claim("interpolation", {"within_data": "range"})]
-        subject = self._subject(self._draft, basics, with_data=True)
+        interpolation = Claim("interpolation", {"within_data": "range"}, "The ranges stay within the data.")
+        subject = self._inquiry.subject([self._continuous, interpolation], with_data=True)
         if subject.model.homogeneity_fault and any(not each.fact.expr.free for each in subject.model.term.conditions):
             advice = "give the columns' units in the header (`v [km/h]`), or with --unit NAME=UNIT"
             raise InputError(f"{subject.model.homogeneity_fault}; {advice}", self._draft.model.name, 1)
-        self._model = subject.envelope.output.value
-        result = self._evaluate(subject).result
-        self._state("defined", result.defined, "everywhere in the data's ranges")
-        self._keep(basics[1], result.clause("interpolation"), "The ranges stay within the data.")
+        self._model, self._is_formula = subject.envelope.output.value, bool(subject.model.lines)
+        result = self._inquiry.result(subject)
+        self._kept.append(interpolation)
         if result.defined.verdict == "refuted":
             self._kept.append(replace(self._continuous, comment=f"This model FAILS here: {result.defined.reason}"))
-            self._undefined_places(result.defined)
-        elif result.defined.verdict == "proved":
-            self._state("continuous", result.clause("continuous"), "everywhere in the data's ranges")
-            self._keep(self._continuous, result.clause("continuous"), "The model has no pole or jump.")
+            self._facts += self._undefined_places(result.defined)
+        else:
+            self._state("defined", result.defined, EVERYWHERE)
+        if result.defined.verdict == "proved":
+            continuity = result.clause(self._continuous.id)
+            self._adopt("continuous", self._continuous, continuity, f"{self._output.name} has no pole or jump")
             self._range()
             self._directions()
-            self._local_features()
+            if len(self._free) == 1 and continuity.verdict == "proved":
+                self._local_features()
         if all(each.unit for each in (*self._inputs, self._output)):
-            homogeneous = Claim("dimensions", {"homogeneous": "true"})
-            (finding,) = self._decide([homogeneous])
-            self._state("homogeneous", finding, "its value does not depend on the choice of units")
-            self._keep(homogeneous, finding, "The model is dimensionally homogeneous.")
+            claim = Claim("dimensions", {"homogeneous": "true"})
+            self._adopt("homogeneous", claim, *self._inquiry.decide([claim]), "its terms agree in dimension")
         limits = self._accuracy(result.accuracy[0])
+        title = f"{self._output.name} by {result.model.file}, for {listing(each.stretch for each in self._inputs)}"
+        return Description(title, tuple(self._facts), tuple(self._notes(result)), self._draft.text(self._kept, limits))
+
+    def _notes(self, result: Result) -> Iterator[str]:
         columns = (*self._inputs, self._output)
-        notes = [f"{each.name} is the column {each.heading}" for each in columns if each.heading != each.name]
-        notes += [f"{variable} is {name}" for variable, name in result.model.variables.items()]
-        notes = [*([f"Names: {', '.join(notes)}"] if notes else []), *(f"Warning: {it}" for it in result.warnings)]
-        ranges = (f"{each.name} in [{each.low}, {each.high}] {each.unit}".strip() for each in self._inputs)
-        title = f"{self._output.name} by {result.model.file}, for {listing(ranges)}"
-        return Description(title, tuple(self._facts), tuple(notes), self._draft.text(self._kept or basics, limits))
-
-    def _subject(self, draft: Draft, claims: Sequence[Claim], with_data: bool = False) -> Subject:
-        spec = SourceFile("draft.yaml", draft.text(claims, with_data=with_data).encode())
-        return Study(spec, [draft.data] if with_data else []).subject(draft.model, draft.dialect)
-
-    def _evaluate(self, subject: Subject) -> Judgement:
-        """One question may take a quarter of the time that is left."""
-        deadline = self._deadline and (3 * time.monotonic() + self._deadline) / 4
-        return evaluate(subject, deadline=deadline, workers=self._workers, progress=self._progress, effort=EFFORT)
-
-    def _decide(self, claims: Sequence[Claim]) -> Sequence[Finding]:
-        return self._evaluate(self._subject(self._draft, claims)).result.clauses if claims else ()
+        names = [f"{each.name} is the column {each.heading}" for each in columns if each.heading != each.name]
+        if names := names + [f"{variable} is {name}" for variable, name in result.model.variables.items()]:
+            yield f"Names: {', '.join(names)}"
+        yield from (f"Warning: {warning}" for warning in (*self._draft.layout.assumptions, *result.warnings))
 
     def _state(self, topic: str, finding: Finding, if_proved: str) -> None:
         self._facts.append(Fact(finding.verdict, topic, if_proved if finding.verdict == "proved" else finding.reason))
 
-    def _keep(self, claim: Claim, finding: Finding, comment: str) -> None:
-        if finding.verdict == "proved":
-            self._kept.append(replace(claim, comment=comment))
-
     def _adopt(self, topic: str, claim: Claim, finding: Finding, text: str) -> None:
-        """State a proved claim, and put it in the draft."""
+        """State the finding, and put the claim in the draft if it is proved."""
         self._state(topic, finding, text)
-        self._keep(claim, finding, f"Proved of this model: {text}.")
+        if finding.verdict == "proved":
+            self._kept.append(replace(claim, comment=f"Proved of this model: {text}."))
 
     def _place(self, box: Box) -> str:
-        inputs = (each for each in self._inputs if each.name in self._free)
-        return ", ".join(f"{each.name} = {float(box[each.name][0]):.6g} {each.unit}".strip() for each in inputs)
+        return ", ".join(f"{each.name} = {each.amount(f'{float(box[each.name][0]):.6g}')}" for each in self._free)
 
-    def _undefined_places(self, first: Finding) -> None:
+    def _value(self, box: Box) -> float:
+        at = {each.name: float(box[each.name][0] if each.name in box else each.low) for each in self._inputs}
+        return float(estimate(self._model, at))
+
+    def _undefined_places(self, first: Finding) -> list[Fact]:
         """In one input: cut each undefined place out, and examine the stretches on both sides."""
         if len(self._free) != 1:
-            return
-        name, width = self._free[0], np.ptp(self._ranges[self._free[0]])
-        places, values = guesses.along(self._model, self._ranges, name)
-        valued = places[~np.isnan(values)]
-        whole = next(each for each in self._inputs if each.name == name)
+            return [Fact("refuted", "defined", first.reason)]
+        (whole,) = self._free
+        start, end = self._ranges[whole.name]
+        valued, width = guesses.places_with_values(self._model, self._ranges, whole.name), end - start
         pending, found, left = [(whole, first)], [], MAX_UNDEFINED
         while pending:
             stretch, finding = pending.pop(0)
-            text = f"for {name} in [{stretch.low}, {stretch.high}] {stretch.unit}".strip()
             if finding.verdict != "refuted" or not finding.witness:
-                found.append((float(stretch.low), Fact(finding.verdict, "defined", f"{text} {finding.reason}".strip())))
+                text = ": ".join(filter(None, [f"for {stretch.stretch}", finding.reason]))
+                found.append((float(stretch.low), Fact(finding.verdict, "defined", text)))
                 continue
-            at, left = float(finding.witness[0][name][0]), left - 1
-            more = f"; the rest, {text}, was not examined" if left <= 0 else ""
+            at, left = float(finding.witness[0][whole.name][0]), left - 1
+            more = f"; the rest of {stretch.stretch} was not examined" if left <= 0 else ""
             found.append((at, Fact("refuted", "defined", finding.reason + more)))
-            before = guesses.beyond(valued[valued < at].max(initial=float(whole.low)) - GAP * width, width / 10, -1)
-            after = guesses.beyond(valued[valued > at].min(initial=float(whole.high)) + GAP * width, width / 10, 1)
+            before = guesses.beyond(valued[valued < at].max(initial=start) - GAP * width, width / 10, -1)
+            after = guesses.beyond(valued[valued > at].min(initial=end) + GAP * width, width / 10, 1)
             for part in (replace(stretch, high=before), replace(stretch, low=after)) if left > 0 else ():
                 if float(part.low) < float(part.high):
-                    layout = replace(
-                        self._draft.layout, inputs=tuple(part if it is whole else it for it in self._inputs)
-                    )
-                    subject = self._subject(replace(self._draft, layout=layout), [self._continuous])
-                    pending.append((part, self._evaluate(subject).result.defined))
-        self._facts[-1:] = [fact for _, fact in sorted(found, key=lambda entry: entry[0])]
+                    inquiry = self._inquiry.narrowed(part)
+                    pending.append((part, inquiry.result(inquiry.subject([self._continuous])).defined))
+        return [fact for _, fact in sorted(found, key=lambda entry: entry[0])]
 
     def _range(self) -> None:
-        if (ends := guesses.extremes(self._model, self._ranges)) is None:
-            return
-        span = ends[1] - ends[0]
-        self._bound(ends[0], span, -1)
-        self._bound(ends[1], span, 1)
+        if ends := guesses.extremes(self._model, self._ranges):
+            for extreme, side in zip(ends, (-1, 1), strict=True):
+                self._bound(extreme, ends[1] - ends[0], side)
 
     def _bound(self, extreme: float, span: float, side: int) -> None:
         """A bound on one side, and the point where the model comes nearest to it."""
@@ -164,59 +155,94 @@ class Survey:
         for margin in MARGINS:
             bound = guesses.beyond(extreme + side * margin * span, span, side)
             claim = Claim("ceiling" if side > 0 else "floor", {"holds": f"{name} {relation} {bound}"})
-            (finding,) = self._decide([claim])
+            (finding,) = self._inquiry.decide([claim])
             if finding.verdict == "proved":
                 break
-            for box in finding.witness:
-                value = float(estimate(self._model, {name: float(ends[0]) for name, ends in box.items()}))
-                extreme = value if side * value > side * extreme else extreme
-        self._adopt("range", claim, finding, f"{name} {relation} {bound} {self._output.unit}".strip())
-        if finding.verdict != "proved" or not self._free:
-            return
-        while word in (name, *self._ranges):
-            word += "_"
-        probe = Claim("extreme", {"holds": f"{name}({word}) {relation} {bound}"}, points={word: f"{{{kind}: {name}}}"})
-        result = self._evaluate(self._subject(self._draft, [probe])).result
-        if result.clauses[0].verdict == "proved":
-            box = result.points[word]
-            at = {each.name: float(box[each.name][0] if each.name in box else each.low) for each in self._inputs}
-            value = f"{float(estimate(self._model, at)):.5g} {self._output.unit}".strip()
-            text = f"the {word.strip('_')} value is at {self._place(box)} alone, and is about {value}"
-            self._facts.append(Fact("proved", "extremes", text))
-            self._kept[-1] = replace(self._kept[-1], comment=f"Proved of this model: {text}.", points=probe.points)
+            extreme = side * max([side * extreme, *(side * self._value(box) for box in finding.witness)])
+        text, nearest, claimed = f"{name} {relation} {self._output.amount(bound)}", finding.marks, "value found"
+        # To show that a network's extreme in several inputs is unique costs more than all the rest.
+        if finding.verdict == "proved" and self._free and (self._is_formula or len(self._free) == 1):
+            point = word + "_" * max((len(it) for it in (name, *self._ranges) if it.startswith(word)), default=0)
+            probe = Claim(word, {"holds": f"{name}({point}) {relation} {bound}"}, points={point: f"{{{kind}: {name}}}"})
+            result = self._inquiry.result(self._inquiry.subject([probe]))
+            if result.clause(word).verdict == "proved":
+                claim, nearest, claimed = replace(claim, points=probe.points), (result.points[point],), "value"
+        if self._free and nearest:
+            value = self._output.amount(f"{self._value(nearest[0]):.5g}")
+            text += f"; its {word} {claimed} is about {value}, at {self._place(nearest[0])}"
+        self._adopt("range", claim, finding, text)
 
     def _directions(self) -> None:
-        name = self._output.name
-        for topic, kinds in (("monotone", ("increasing", "decreasing")), ("curvature", ("convex", "concave"))):
-            for along in self._free:
-                entries = {"along": along} if len(self._free) > 1 else {}
-                claims = [Claim(f"{kind}-in-{along}", {kind: name, **entries}) for kind in kinds]
-                findings = self._decide(claims)
-                for kind, claim, finding in zip(kinds, claims, findings, strict=True):
-                    if finding.verdict == "proved" and topic == "monotone":
-                        strict = replace(claim, entries={**claim.entries, "strict": "true"})
-                        if (stricter := self._decide([strict])[0]).verdict == "proved":
-                            claim, finding, kind = strict, stricter, f"strictly {kind}"
-                    if finding.verdict == "proved":
-                        self._adopt(topic, claim, finding, f"{name} is {kind} in {along}")
-                self._facts += _neither(topic, f"{name} is", kinds, along, findings)
+        name, several = self._output.name, len(self._free) > 1
+        claims = {
+            (kind, each.name): Claim(
+                f"{kind}-in-{each.name}", {kind: name, **({"along": each.name} if several else {})}
+            )
+            for *kinds, _ in OPPOSITES.values()
+            for each in self._free
+            for kind in kinds
+        }
+        findings = dict(zip(claims, self._inquiry.decide([*claims.values()]), strict=True))
+        proved = [key for key, finding in findings.items() if finding.verdict == "proved"]
+        orders = [key for key in proved if key[0] in OPPOSITES["monotone"]]
+        stricter = [replace(claims[key], entries={**claims[key].entries, "strict": "true"}) for key in orders]
+        for key, claim, finding in zip(orders, stricter, self._inquiry.decide(stricter), strict=True):
+            if finding.verdict == "proved":
+                claims[key] = claim
+        for topic, (*kinds, both) in OPPOSITES.items():
+            for along in (each.name for each in self._free):
+                held = [kind for kind in kinds if (kind, along) in proved]
+                still_open = [kind for kind in kinds if findings[kind, along].verdict == "undecided"]
+                if held:
+                    first, *others = (claims[kind, along] for kind in held)
+                    text = f"{name} is {'strictly ' * ('strict' in first.entries)}{both if others else held[0]}"
+                    self._adopt(topic, first, findings[held[0], along], f"{text} in {along}")
+                    self._kept += others
+                elif still_open:
+                    self._facts.append(
+                        Fact("undecided", topic, f"whether {name} is {listing(still_open, 'or')} in {along}")
+                    )
+                else:
+                    self._facts.append(
+                        Fact("refuted", topic, f"{name} is neither {kinds[0]} nor {kinds[1]} in {along}")
+                    )
 
     def _local_features(self) -> None:
-        if len(self._free) != 1:
-            return
-        name, values = self._output.name, guesses.along(self._model, self._ranges, self._free[0])[1]
+        name, values = self._output.name, guesses.along(self._model, self._ranges, self._free[0].name)[1]
         counts = dict(zip(("minima", "maxima"), guesses.turns(values, 1), strict=True))
         counts["inflections"] = sum(guesses.turns(values, 2))
         claims = [Claim(kind, {"count": f"{{of: {name}, {kind}: {number}}}"}) for kind, number in counts.items()]
-        for (kind, number), claim, finding in zip(counts.items(), claims, self._decide(claims), strict=True):
-            places = f", at {listing(map(self._place, finding.marks))}" if number and finding.marks else ""
-            self._adopt(kind, claim, finding, f"{number or 'no'} {_FEATURES[kind][number != 1]}{places}")
+        findings = self._inquiry.decide(claims)
+        for (kind, number), claim, finding in zip(counts.items(), claims, findings, strict=True):
+            places = f", at {listing(map(self._place, finding.marks))}" if 0 < len(finding.marks) <= MAX_PLACES else ""
+            self._adopt(kind, claim, finding, f"{number or 'no'} {FEATURES[kind][number != 1]}{places * bool(number)}")
+        minima, maxima, _ = findings
+        if minima.verdict == maxima.verdict == "proved" and 0 < counts["minima"] + counts["maxima"] < MAX_STRETCHES:
+            self._stretches([*minima.marks, *maxima.marks])
+
+    def _stretches(self, extrema: Sequence[Box]) -> None:
+        """The direction between each extremum and the next."""
+        (whole,) = self._free
+        name, (start, end) = self._output.name, self._ranges[whole.name]
+        turns = sorted(float(box[whole.name][0]) for box in extrema)
+        claims, texts = [], []
+        for number, (left, right) in enumerate(pairwise([start, *turns, end]), 1):
+            low = guesses.beyond(left, right - left, 1) if number > 1 else whole.low
+            high = guesses.beyond(right, right - left, -1) if number <= len(turns) else whole.high
+            first, last = (self._value({whole.name: (at, at)}) for at in (low, high))
+            kind = "increasing" if last > first else "decreasing"
+            if float(low) < float(high):
+                claims.append(Claim(f"stretch-{number}", {kind: name, "over": f"{{{whole.name}: [{low}, {high}]}}"}))
+                texts.append(f"{name} is {kind} for {replace(whole, low=low, high=high).stretch}")
+        for claim, finding, text in zip(claims, self._inquiry.decide(claims), texts, strict=True):
+            if finding.verdict == "proved":
+                self._adopt("monotone", claim, finding, text)
 
     def _accuracy(self, accuracy: Accuracy) -> str:
         """State the errors, and return limits a little above them."""
         figures = {metric: getattr(accuracy, metric) for metric in METRICS}
         known = {metric: figure for metric, figure in figures.items() if figure is not None}
-        parts = [f"{METRICS[metric]} {figure:.5g} {self._output.unit}".strip() for metric, figure in known.items()]
+        parts = [f"{METRICS[metric]} {self._output.amount(f'{figure:.5g}')}" for metric, figure in known.items()]
         text = "; ".join(filter(None, [", ".join(parts), f"{accuracy.rows} rows of {accuracy.file}", accuracy.reason]))
         self._facts.append(Fact("reported", "accuracy", text))
         limits = (
@@ -225,20 +251,3 @@ class Survey:
             if figure
         )
         return f"{{{listed}}}" if (listed := ", ".join(limits)) else ""
-
-
-_FEATURES = {
-    "minima": ("local minimum", "local minima"),
-    "maxima": ("local maximum", "local maxima"),
-    "inflections": ("inflection point", "inflection points"),
-}
-
-
-def _neither(topic: str, subject: str, kinds: Sequence[str], along: str, findings: Sequence[Finding]) -> Iterator[Fact]:
-    """What is known when neither of two opposite claims is proved."""
-    verdicts = [finding.verdict for finding in findings]
-    if verdicts == ["refuted", "refuted"]:
-        yield Fact("refuted", topic, f"{subject} neither {kinds[0]} nor {kinds[1]} in {along}")
-    elif "proved" not in verdicts:
-        still_open = [kind for kind, verdict in zip(kinds, verdicts, strict=True) if verdict == "undecided"]
-        yield Fact("undecided", topic, f"whether {subject} {' or '.join(still_open)} in {along}")
