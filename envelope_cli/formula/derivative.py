@@ -37,7 +37,8 @@ def marked_derivative(root: Node, name: str, *, both_sides: bool = False) -> Nod
 def _chain_rule(node: Node, slopes: list[Node], name: str, both_sides: bool) -> Node:
     def switch(guard: Node, negative: Node, zero: Node, positive: Node) -> Node:
         if both_sides and name in guard.free:
-            zero = either([negative, zero, positive], (guard.digest, name))
+            # Two switches share a choice only if each candidate stands for the same side in both.
+            zero = either([negative, zero, positive], (guard.digest, name, zero is negative, zero is positive))
         return select(guard, negative, zero, positive)
 
     op, args = node.op, node.args
@@ -46,10 +47,11 @@ def _chain_rule(node: Node, slopes: list[Node], name: str, both_sides: bool) -> 
     if op == "sum":
         return linear(zip(node.data[1], slopes, strict=True))
     if op == "product":
-        terms = zip(args, node.data, slopes, strict=True)
-        factors = list(zip(args, node.data, strict=True))
+        powers = dict(zip(args, node.data, strict=True))
         return linear(
-            (power, product([*factors, (base, -1), (slope, 1)])) for base, power, slope in terms if slope is not ZERO
+            (power, product([*(powers | {base: power - 1}).items(), (slope, 1)]))
+            for (base, power), slope in zip(powers.items(), slopes, strict=True)
+            if slope is not ZERO
         )
     if op == "pow":
         return node * total([slopes[1] * call("log", args[0]), args[1] * slopes[0] / args[0]])
@@ -60,7 +62,7 @@ def _chain_rule(node: Node, slopes: list[Node], name: str, both_sides: bool) -> 
     if op == "select":
         return switch(args[0], *slopes[1:])
     if op == "either":
-        return either(slopes, node.data)
+        return either(slopes, (node.digest, name))
     if op == "floor":
         return ZERO
     if op == "slope":

@@ -114,7 +114,9 @@ def derivatives(expr: Node, name: str, order: int) -> list[Node]:
 
 def _exact(end: float | arb) -> Node:
     with ctx.workprec(tree.MAX_BITS):
-        return const(to_fractions(end)[0] if isinstance(end, arb) else Fraction(end))
+        low, high = to_fractions(end) if isinstance(end, arb) else (Fraction(end),) * 2
+    need(low == high, "a cell's end is too small to write down")
+    return const(low)
 
 
 @Chart.rule("cells")

@@ -17,6 +17,7 @@ from envelope_cli.kernel.exact import Point, Unknown, compare, sign
 from envelope_cli.kernel.proof import PROVED, Outcome, Prover, Question, Step, constant, need, point_in, refuted
 from envelope_cli.kernel.questions import is_empty
 from envelope_cli.kernel.region import Region
+from envelope_cli.kernel.rewrite import terms
 from envelope_cli.kernel.samples import Samples
 
 MAX_CORNERS = 1 << 14
@@ -41,10 +42,7 @@ def extreme_row(samples: Samples, name: str, direction: int) -> int:
 
 def _linear_facts(region: Region) -> list[Node]:
     """Expressions with rational slopes that are not negative on the region."""
-    usable = [
-        fact for fact in region.facts if all(derivative(fact.expr, name).op == "const" for name in fact.expr.free)
-    ]
-    plain = [fact for fact in usable if all(term.op == "var" or not term.free for term in fact.expr.args)]
+    plain = [fact for fact in region.facts if all(term.op == "var" or not term.free for _, term in terms(fact.expr))]
     return [fact.expr * side for fact in plain for side, signs in ((1, GE), (-1, LE)) if fact.signs <= signs]
 
 

@@ -98,7 +98,10 @@ def slice_inputs(obligation: Obligation, region: Region) -> tuple[str, ...]:
 @Obligation.rule("slice")
 def _slice(prover: Prover, obligation: Obligation, step: Step) -> Finding:
     """Rule 8: refute on the line through a point."""
-    region, name, subject = obligation.setting.region(prover, obligation.scope), step["input"], obligation.subject
+    try:
+        region, name, subject = obligation.setting.region(prover, obligation.scope), step["input"], obligation.subject
+    except Refutation as refutation:
+        return refutation.finding
     need(name in slice_inputs(obligation, region) and not isinstance(subject, kinds.SpecialPoint))
     point = point_in(region, step["point"])
     others = {other: place for other, place in point.items() if other != name}
@@ -111,7 +114,9 @@ def _slice(prover: Prover, obligation: Obligation, step: Step) -> Finding:
         _decide(prover, obligation, region.at(others))
     except Refutation as refutation:
         found, voice = refutation.finding, obligation.setting.voice
-        return found if found.witness else replace(found, reason=f"{found.reason}, on the slice {voice.place(others)}")
+        if found.witness:
+            return found
+        return replace(found, reason=f"{found.reason}, on the slice {voice.place(others)}", marks=(voice.box(others),))
     raise Unknown("the slice shows nothing")
 
 

@@ -113,7 +113,7 @@ class Shape:
                 yield gap
 
     def inflections(self) -> list[Part]:
-        """The fewest cuts that leave convex or concave pieces, each as late as it can be (`high`).
+        """The fewest cuts that leave convex or concave pieces, each from as early to as late as it can be.
 
         Extending each piece as far as possible is optimal. A cut on a kink removes that kink.
         """
@@ -124,5 +124,7 @@ class Shape:
                 cuts.append(Part(last.high, bend.low, bend.sign))
                 last = None if bend.low is bend.high else bend
             else:
+                if cuts and not last and bend.sign != cuts[-1].sign:
+                    cuts[-1] = cuts[-1]._replace(low=cuts[-1].high)  # the kink before fits neither side
                 last = bend
         return cuts

@@ -5,16 +5,16 @@ from functools import reduce
 
 import numpy as np
 
-from envelope_cli.formula.derivative import marked_derivative
-from envelope_cli.formula.graph import ZERO, Node, const, select, substitute, transform, var
-from envelope_cli.formula.term import ANY, Condition
+from envelope_cli.formula.derivative import derivative, marked_derivative
+from envelope_cli.formula.graph import ZERO, Node, const, select, substitute, total, transform, var, walk
+from envelope_cli.formula.term import ANY, EQ, GE, GT, LE, Condition, Fact
 from envelope_cli.kernel import structure
 from envelope_cli.kernel.chart import derivatives
 from envelope_cli.kernel.cover import REPLAY
 from envelope_cli.kernel.enclose import program
 from envelope_cli.kernel.exact import compare
 from envelope_cli.kernel.proof import Prover, need
-from envelope_cli.kernel.questions import all_hold, is_total, shows
+from envelope_cli.kernel.questions import Inhabited, all_hold, is_total, shows
 from envelope_cli.kernel.region import Region
 from envelope_cli.kernel.shape import Shape
 from envelope_cli.kernel.smooth import has_thin_edges, is_continuous, shapes
@@ -84,7 +84,7 @@ def _derivative(
     side: int,
     in_place: bool,
 ) -> Node:
-    seams = [c for c in structure.conditions(body, structure.seams) if not c.fact.expr.free.isdisjoint(along)]
+    seams = structure.conditions(body, structure.moving(structure.seams, along))
     needed: list[Condition] = [each.at(place) for each in (*structure.conditions(body, structure.domain), *seams)]
     if not structure.has(body, ("floor", "either")) and all_hold(prover, needed, region):
         return substitute(reduce(marked_derivative, along, body), place)
@@ -93,6 +93,7 @@ def _derivative(
         return substitute(_on_line(found, along[0], len(along), side), place)
     need(len(set(along)) == 1 and (in_place or not near.facts))
     name = along[0]
+    need(_has_room(prover, near, name), "the region may leave no room to approach a kink")
     body = _pruned(prover, body, near) if in_place else body
     # By the mean value theorem, a one-sided derivative of a continuous function is the limit of its derivative.
     *lower, last = derivatives(body, name, len(along) - 1)
@@ -103,12 +104,22 @@ def _derivative(
     return substitute(slope, {key: arg for key, arg in place.items() if arg is not var(key)})
 
 
+def _has_room(prover: Prover, region: Region, name: str) -> bool:
+    """Whether the region has a segment along the input, and each fact that cuts such segments has two sides."""
+    cutting = [fact for fact in region.facts if name in fact.expr.free]
+    for expr, signs in cutting:
+        steepness = total(derivative(expr, other) ** 2 for other in region.free)
+        if signs == EQ or (signs in (GE, LE) and not shows(prover, steepness, GT, region.given(Fact(expr, EQ)))):
+            return False
+    return not cutting or prover.proves(Inhabited(name, region))
+
+
 def _pruned(prover: Prover, body: Node, region: Region) -> Node:
     """Without the switches that take one branch on all of the region."""
     tests = structure.guards(body)
     for test in tests if len(tests) <= MAX_PRUNED_GUARDS else ():
         for form, signs in structure.alternatives(body, test).items():
-            kink = test not in structure.guards(body, ["select"])
+            kink = all(structure.oriented(node.args[0])[0] is not test for node in walk(body) if node.op == "select")
             if signs != ANY and shows(prover, test, signs | {0} if kink else signs, region):
                 body = form
                 break

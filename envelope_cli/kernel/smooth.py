@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from envelope_cli.formula.derivative import derivative
 from envelope_cli.formula.graph import Node, substitute, walk
 from envelope_cli.formula.term import EQ, GE, GT, LE, NE, Fact
 from envelope_cli.kernel import structure
+from envelope_cli.kernel.chart import derivatives
 from envelope_cli.kernel.line import stretches
 from envelope_cli.kernel.proof import PROVED, Outcome, Prover, Step, need, refuted
 from envelope_cli.kernel.questions import Continuity, all_hold, is_empty, is_total, require, shows
@@ -23,7 +23,7 @@ def shapes(prover: Prover, expr: Node, name: str, region: Region) -> list[Shape]
 
 def is_analytic(prover: Prover, expr: Node, names: Sequence[str], region: Region) -> bool:
     """Whether an expression that is defined on the region is shown to be analytic in these inputs near each point."""
-    needed = [each for each in conditions(expr, structure.seams) if not each.fact.expr.free.isdisjoint(names)]
+    needed = conditions(expr, structure.moving(structure.seams, names))
     return not has(expr, ("floor", "either", "d")) and all_hold(prover, needed, region)
 
 
@@ -32,10 +32,12 @@ def has_thin_edges(prover: Prover, expr: Node, name: str, region: Region) -> boo
 
     The formal derivative is then the true one at all but isolated points of each segment.
     """
-    for each in conditions(expr, structure.edges):
+    for each in conditions(expr, structure.moving(structure.edges, [name])):
         edge, part = each.fact.expr, region.given(*each.guards).opened([name])
-        if name in edge.free and not (
-            shows(prover, edge, NE, part) or shows(prover, derivative(edge, name), NE, part.given(Fact(edge, EQ)))
+        # On such a segment the edge's derivatives would be 0 too, at all but isolated points.
+        if not any(
+            shows(prover, test, NE, part.given(Fact(edge, EQ)) if order else part)
+            for order, test in enumerate(derivatives(edge, name, 2))
         ):
             return False
     return not has(expr, ("floor", "either", "d"))

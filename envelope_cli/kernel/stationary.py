@@ -4,12 +4,12 @@ import numpy as np
 
 from envelope_cli.formula.derivative import derivative
 from envelope_cli.formula.graph import ONE, ZERO, Node, substitute, total, var
-from envelope_cli.formula.term import GE, GT, NE, Fact
+from envelope_cli.formula.term import ANY, GE, GT, NE, Fact
 from envelope_cli.kernel import structure
 from envelope_cli.kernel.binary64 import BINARY64
 from envelope_cli.kernel.cover import REPLAY, check_cover, hole_ends, inside
 from envelope_cli.kernel.definite import UNSURE, positive_eigenvalues
-from envelope_cli.kernel.exact import Point, compare, sign, value_at
+from envelope_cli.kernel.exact import Point, compare, satisfies, sign, value_at
 from envelope_cli.kernel.interval import Interval
 from envelope_cli.kernel.line import sign_line
 from envelope_cli.kernel.proof import Outcome, Prover, Step, constant, need, point_in, refuted
@@ -29,8 +29,19 @@ def _punctured(region: Region, point: Point) -> list[Region]:
 
 
 def _is_interior(region: Region, point: Point) -> bool:
-    inner = region.opened(region.free)
-    return inner.contains(point) and all(sign(fact.expr, point) for fact in region.facts)
+    """For continuous facts. A fact that is 0 at the point marks the boundary only if it changes sign there."""
+    if not region.opened(region.free).contains(point):
+        return False
+    active = [fact.expr for fact in region.facts if fact.signs != ANY and not sign(fact.expr, point)]
+    smooth = [
+        expr
+        for expr in active
+        if not structure.has(expr, ("floor", "either"))
+        and satisfies(structure.conditions(expr, structure.seams), point)
+    ]
+    crossing = any(sign(derivative(expr, name), point) for expr in smooth for name in region.free)
+    need(crossing or not active, "a special point may lie on the region's boundary")
+    return not active
 
 
 @Stationary.rule("isolate")

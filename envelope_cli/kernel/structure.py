@@ -104,6 +104,16 @@ def seams(node: Node) -> list[Condition]:
     return [Condition(Fact(guard(node), NE))] if node.op in SWITCHES else edges(node)
 
 
+def moving(own: Callable[[Node], list[Condition]], names: Iterable[str]) -> Callable[[Node], list[Condition]]:
+    """Of an operation's edges or seams, those that matter to derivatives along these inputs.
+
+    A fixed base matters under a moving exponent, because the formal derivative takes its logarithm.
+    """
+    return lambda node: [
+        each for each in own(node) if not (node if node.op == "pow" else each.fact.expr).free.isdisjoint(names)
+    ]
+
+
 def conditions(root: Node, own: Callable[[Node], list[Condition]]) -> list[Condition]:
     """Every operation's own conditions, innermost first, each guarded by the branches that lead to it."""
     needs = {node: own(node) for node in walk(root)}

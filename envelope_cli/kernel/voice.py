@@ -35,13 +35,13 @@ def plural(count: int, what: str) -> str:
 class Voice:
     def __init__(self, envelope: Envelope, samples: Samples) -> None:
         self._samples = samples
-        self.units = {each.name: each.unit for each in envelope.inputs}
+        self.units = {each.name: "" if each.unit == "1" else each.unit for each in envelope.inputs}
         self._widths: dict[str, Fraction] = {
             each.name: abs(bounds(each.range[1] - each.range[0], 32)[1]) for each in envelope.inputs
         }
 
     def box(self, point: Point) -> Box:
-        return {name: outward(point[name], width / 10**13) for name, width in self._widths.items()}
+        return {name: outward(point[name], width / 10**13) for name, width in self._widths.items() if name in point}
 
     def coordinate(self, name: str, value: Node, digits: int = DIGITS, longest: int = TYPED_LENGTH) -> str:
         """A short decimal is given in full, so that it can be typed in."""

@@ -10,7 +10,7 @@ from itertools import pairwise
 from envelope_cli.errors import InputError
 from envelope_cli.formula.builtins import BUILTINS, builtin_name, call_builtin, unknown_function
 from envelope_cli.formula.compiler import Compiled, Compiler
-from envelope_cli.formula.graph import Node, substitute, true_derivative, var, walk
+from envelope_cli.formula.graph import Node, substitute, true_derivative, var
 from envelope_cli.formula.limits import size
 from envelope_cli.formula.quantity import Quantity, Reckoner
 from envelope_cli.formula.syntax import Syntax, Task, run
@@ -233,12 +233,10 @@ class Expressions(Compiler):
 
 
 def _term(value: Node, conditions: tuple[Condition, ...], text: str, unit: Unit) -> Term:
-    """A condition that allows any sign stays only if its point or derivative has cancelled out of the value."""
-    present = set(walk(value)) if any(each.fact.signs == ANY for each in conditions) else set()
+    """The condition that a point exists stays only if the point has cancelled out of the value."""
     points = {name.partition(".")[0] for name in value.free if "." in name}
 
     def is_needed(fact: Fact) -> bool:
-        is_present = fact.expr.data.partition(".")[0] in points if fact.expr.op == "var" else fact.expr in present
-        return fact.signs != ANY or not is_present
+        return fact.signs != ANY or fact.expr.op != "var" or fact.expr.data.partition(".")[0] not in points
 
     return Term(value, tuple(each for each in conditions if is_needed(each.fact)), text, unit.shown)
