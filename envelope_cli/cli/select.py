@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from envelope_cli.discover.selection import Entry, Selection
     from envelope_cli.evidence.subject import Study
 
-REASON_CHARACTERS = 140  # --json has the whole
+REASON_CHARACTERS = 160  # --json has the whole
 
 Spec = Annotated[Path, Argument(metavar="SPEC", help="The behaviour envelope, in YAML.", readable=False)]
 Out = Annotated[
@@ -29,7 +29,9 @@ Out = Annotated[
         show_default="a folder in evidence/, named after the spec",
     ),
 ]
-Save = Annotated[Path | None, Option(metavar="FILE", help="Write the model to this new file instead.")]
+Save = Annotated[
+    Path | None, Option(metavar="FILE", help="Write the model to this new file, instead of beside the bundle.")
+]
 
 
 def select(
@@ -42,6 +44,10 @@ def select(
     ],
     data: options.Data = None,
     dialect: options.Dialect = None,
+    helpers: Annotated[
+        list[str] | None,
+        Option("--helper", metavar="'F(X) = ...'", help="Define a custom operator of PySR's table. May be repeated."),
+    ] = None,
     out: Out = None,
     save: Save = None,
     no_report: options.NoReport = False,
@@ -62,6 +68,7 @@ def select(
             study,
             candidates,
             dialect=dialect,
+            helpers=helpers or (),
             out=bundle_folder(study, out, no_report, "selected"),
             key=key,
             save=save,
@@ -94,8 +101,9 @@ def finish(study: Study, selection: Selection, shown: Sequence[Entry], as_json: 
 
 
 def _obstacle(entry: Entry) -> str:
-    reason = textwrap.shorten(entry.reason, REASON_CHARACTERS, placeholder=" ...") if entry.failing else entry.reason
-    return ": ".join(filter(None, [*entry.failing[:1], reason]))
+    if not entry.failing:
+        return entry.reason
+    return textwrap.shorten(f"{entry.failing[0]}: {entry.reason.split('; ')[0]}", REASON_CHARACTERS, placeholder=" ...")
 
 
 def _describe(study: Study, selection: Selection, shown: Sequence[Entry], advice: Sequence[str]) -> str:

@@ -58,6 +58,7 @@ def select(
     candidates: FilePath | Sequence[FilePath],
     *,
     dialect: str | None = None,
+    helpers: Sequence[str] = (),
     out: FilePath | None = None,
     key: FilePath | None = None,
     save: FilePath | None = None,
@@ -68,10 +69,12 @@ def select(
 ) -> Selection:
     """The most accurate of some model files, folders and PySR tables that passes the spec.
 
+    `helpers` define the tables' custom operators, each as `soft(x) = ...`.
     With `out`, its bundle is written there, and beside that its model file (or to `save`) and a plot of the front.
     """
     deadline, study = deadline_after(timeout), spec if isinstance(spec, Study) else Study.read(spec)
-    entered = read_candidates([candidates] if isinstance(candidates, str | PathLike) else candidates, dialect)
+    paths = [candidates] if isinstance(candidates, str | PathLike) else candidates
+    entered = read_candidates(paths, dialect, helpers)
     outputs = Outputs.prepare(out, key, save)
     with Workers(jobs, scheduler) as workers:
         contest = Contest(study, workers, deadline, progress, spread=bool(scheduler))

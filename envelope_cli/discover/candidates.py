@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import csv
 import io
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -27,10 +28,13 @@ class Candidate:
     file: SourceFile
     dialect: str | None = None
     problem: str = ""  # why it could not be read
+    is_row: bool = False  # of a table
 
 
-def read_candidates(paths: Iterable[FilePath], dialect: str | None) -> list[Candidate]:
+def read_candidates(paths: Iterable[FilePath], dialect: str | None, helpers: Sequence[str]) -> list[Candidate]:
+    """`dialect` is that of the model files, and `helpers` define the custom operators in PySR's tables."""
     find_dialect(dialect)
+    definitions = dict(map(_definition, helpers))
     files = list(dict.fromkeys(file for path in paths for file in _files(Path(path))))
     names = [file.name for file in files]
     distinct = len(set(names)) == len(names)
@@ -40,12 +44,28 @@ def read_candidates(paths: Iterable[FilePath], dialect: str | None) -> list[Cand
         try:
             source = SourceFile.read(file)
             is_table = ".csv" in (suffix.lower() for suffix in file.suffixes)
-            candidates += list(_hall_of_fame(label, source)) if is_table else [Candidate(label, source, dialect)]
+            candidates += (
+                list(_hall_of_fame(label, source, definitions)) if is_table else [Candidate(label, source, dialect)]
+            )
         except InputError as error:
             candidates.append(Candidate(label, SourceFile(label, b""), problem=error.message))
         if len(candidates) > MAX_CANDIDATES:
             raise InputError(f"there are more than the limit of {MAX_CANDIDATES:,} candidates; pass fewer", str(file))
     return candidates
+
+
+def _definition(text: str) -> tuple[str, str]:
+    try:
+        statements = parse_statements(Passage(text, "--helper"), find_dialect("pysr"))
+    except InputError as error:
+        raise InputError(error.message, "--helper") from None
+    if len(statements) != 1 or not statements[0].parameters:
+        raise InputError("write it as one function, such as 'soft(x) = log(1 + exp(x))'", "--helper")
+    return statements[0].name, text
+
+
+def _called(text: str) -> list[str]:
+    return re.findall(r"(?<![\w.])([\w.]+)\s*\(", text)
 
 
 def _files(path: Path) -> list[Path]:
@@ -57,7 +77,7 @@ def _files(path: Path) -> list[Path]:
     return found
 
 
-def _hall_of_fame(label: str, source: SourceFile) -> Iterator[Candidate]:
+def _hall_of_fame(label: str, source: SourceFile, definitions: Mapping[str, str]) -> Iterator[Candidate]:
     """Its losses are ignored: every candidate is measured on the spec's own data."""
     for separator in ",|;\t":
         rows = csv.reader(io.StringIO(source.text), delimiter=separator, skipinitialspace=True)
@@ -72,7 +92,11 @@ def _hall_of_fame(label: str, source: SourceFile) -> Iterator[Candidate]:
         except csv.Error as error:
             raise InputError(f"cannot read line {rows.line_num} ({error}); save that equation as a file") from None
         for line, equation in found:
-            yield Candidate(f"{label}:{line}", SourceFile(f"{Path(label).stem}-{line}.txt", equation.encode()), "pysr")
+            text = " ".join(equation.split())
+            for name, definition in reversed(definitions.items()):
+                text = f"{definition}\n{text}" if name in _called(text) else text
+            file = SourceFile(f"{Path(label).stem}-{line}.txt", text.encode())
+            yield Candidate(f"{label}:{line}", file, "pysr", is_row=True)
         if found:
             return
     raise InputError("found no rows under a column Equation; a .csv candidate is PySR's hall_of_fame.csv")
@@ -83,12 +107,10 @@ def without_dialect(subject: Subject, origin: str) -> SourceFile:
     model, dialect = subject.model, find_dialect(subject.dialect)
     text = "\n".join(model.lines)
     statements = parse_statements(Passage(text, origin), dialect)
-    called, edits = set(), []
+    edits = []
     for statement in statements:
         for tree in (*statement.body.walk(), *(statement.head.args if statement.head else ())):
-            if tree.kind == "call":
-                called.add(builtin_name(tree.name))
-            elif tree.kind == "number" or (tree.kind == "name" and tree.name in model.variables):
+            if tree.kind == "number" or (tree.kind == "name" and tree.name in model.variables):
                 old = tree.name
                 new = old.replace("f", "e") if tree.kind == "number" else model.variables[old]
                 edits.append((text.index(old, tree.start), len(old), new))
@@ -97,7 +119,7 @@ def without_dialect(subject: Subject, origin: str) -> SourceFile:
         pieces += [text[done:start], new]
         done = start + length
     helpers = [*(f"{name}(a, b) = a {sign} b" for name, sign in dialect.operators.items()), *dialect.helpers]
-    called -= {statement.name for statement in statements}
+    called = set(map(builtin_name, _called(text))) - {statement.name for statement in statements}
     lines = [
         f"# {one_line(origin)}, rewritten from the dialect {dialect.name}.",
         *(f"# {variable} is {name}." for variable, name in model.variables.items()),

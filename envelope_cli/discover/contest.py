@@ -11,7 +11,7 @@ from typing import TypeVar
 
 from envelope_cli.api import Progress
 from envelope_cli.discover.candidates import Candidate
-from envelope_cli.discover.selection import Entry, Selection
+from envelope_cli.discover.selection import Entry, Selection, front
 from envelope_cli.discover.trial import Allowance, Rules, Trial, judged, measured, subject_of
 from envelope_cli.evidence.judgement import judge
 from envelope_cli.evidence.subject import Study
@@ -57,6 +57,7 @@ class Contest:
         spec, *data = (SourceFile(study.names.typed[file.name], file.content) for file in (study.source, *study.data))
         self.rules = Rules(spec, tuple(data), study.replaces_data, _ranking(study.spec.data))
         self._until = None if deadline is None else time.time() + deadline - time.monotonic()
+        self._cheap = Allowance(CHEAP_EFFORT, self._until, most_seconds=CHEAP_SECONDS)
         self._trials: list[Trial] = []
         self.stage = ""  # goes before the label of the progress bar
 
@@ -94,8 +95,13 @@ class Contest:
     def screen(self, *, everyone: bool) -> None:
         """A cheap search, which finds most refutations: on everyone, or on those that may beat the best so far."""
         places = self._waiting(("skipped", "fail") if everyone else ("skipped",), CHEAP_EFFORT)
-        allowance = Allowance(CHEAP_EFFORT, self._until, most_seconds=CHEAP_SECONDS)
-        self._judge(places, allowance, "looking for refutations", stop_at_pass=not everyone)
+        self._judge(places, self._cheap, "looking for refutations", stop_at_pass=not everyone)
+
+    def screen_front(self) -> None:
+        """A cheap search on the simpler candidates that were passed over, so that the whole front has verdicts."""
+        simplest = {entry.source for entry in front(trial.entry for trial in self._trials)}
+        places = [at for at, trial in enumerate(self._trials) if trial.entry.source in simplest and not trial.effort]
+        self._judge(places, self._cheap, "judging the front", stop_at_pass=False)
 
     def prove(self, most: int | None = None) -> None:
         """A full search on the undecided candidates that may beat the best so far, until one passes."""

@@ -111,3 +111,5 @@ def evolve(contest: Contest, seed: int, rounds: int) -> None:
         before, error = error, compete(fresh)
         if contest.best and number + 1 >= LEAST_ROUNDS and error >= WORTHWHILE * before:
             break
+    contest.stage = ""
+    contest.screen_front()

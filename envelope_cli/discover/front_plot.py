@@ -9,7 +9,7 @@ from envelope_cli.discover.selection import Entry, Selection, front
 from envelope_cli.evidence.plots.drawing import COLOURS, GREY, INK, RED, Panel, Series, draw
 from envelope_cli.formula.wording import listing
 
-CAPTION = "The candidates of envcert, with their errors on"
+CAPTION = "Each dot is a candidate, with its error on"
 
 
 def plot_front(selection: Selection) -> bytes:
@@ -23,7 +23,7 @@ def plot_front(selection: Selection) -> bytes:
 
     series = [Series("dashes", *places(front(measured)), GREY, "front of all candidates")]
     looks = {"skipped": (GREY, "not judged"), "undecided": (COLOURS[1], "undecided"), "fail": (RED, "fails")}
-    for verdict, (colour, label) in (looks | {"pass": (COLOURS[2], "passes")}).items():
+    for verdict, (colour, label) in (looks | {"pass": (COLOURS[0], "passes")}).items():
         if entries := [entry for entry in measured if entry.verdict == verdict]:
             series.append(Series("dots", *places(entries), colour, label))
     if selection.selected in measured:

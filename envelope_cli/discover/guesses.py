@@ -36,7 +36,7 @@ def extremes(node: Node, ranges: Ranges) -> tuple[float, float] | None:
 
 def beyond(value: float, span: float, side: int) -> str:
     """A short decimal at or just below (side -1) or above (side 1) the value."""
-    power = math.floor(math.log10(max(span, abs(value) * 1e-9) or 1)) + 1 - SPAN_DIGITS
+    power = math.floor(math.log10(span or 1)) + 1 - SPAN_DIGITS
     steps = side * math.ceil(side * Decimal(value).scaleb(-power) - Decimal("1e-6"))
     return f"{float(Decimal(steps).scaleb(power)):.15g}"
 

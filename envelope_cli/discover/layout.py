@@ -11,7 +11,7 @@ import numpy as np
 from envelope_cli.accuracy.header import Header, likely_header, quoted
 from envelope_cli.accuracy.table import Table, text_lines
 from envelope_cli.errors import InputError
-from envelope_cli.formula.dialects import find_dialect
+from envelope_cli.formula.dialects import DIALECTS, find_dialect
 from envelope_cli.formula.limits import MAX_MODEL_BYTES
 from envelope_cli.formula.parser import parse_statements
 from envelope_cli.formula.source import SourceFile
@@ -51,6 +51,7 @@ class _Wants:
     names: Sequence[str] | None  # None where its inputs go by position
     count: int | None = None
     output: str = ""
+    has_units: bool = False
 
 
 def read_layout(
@@ -62,7 +63,8 @@ def read_layout(
     dialect: str | None,
 ) -> Layout:
     """Each of `inputs`, and `output`, is NAME or NAME=HEADING. What they leave open is worked out, or refused."""
-    header, wants = likely_header(data.name, text_lines(data)), _wants(model, dialect)
+    header = likely_header(data.name, text_lines(data))
+    wants = _wants(model, dialect, header)
     chosen = dict(_choice(text) for text in inputs)
     names = [*chosen, *sorted((name for name in wants.names or () if name not in chosen), key=header.matches)]
     unmatched = [name for name in names if not header.matches(chosen.get(name, name))]
@@ -82,14 +84,14 @@ def read_layout(
             )
         output_name = wants.output or _name(header, output_heading, names)
     elif unmatched:
-        raise _unclear(f"which column is {listing(unmatched)}", f"--input {unmatched[0]}=HEADING", data, header)
+        raise _unmatched(unmatched, data, header)
     else:
         raise _unclear("which column is the model's output", "--output NAME=HEADING", data, header)
     spare = [heading for heading in spare if header.matches(heading) != header.matches(output_heading)]
     if len(unmatched) == len(spare) == len(names) == 1 and not inputs:
         chosen[names[0]] = spare[0]
     elif unmatched:
-        raise _unclear(f"which column is {listing(unmatched)}", f"--input {unmatched[0]}=HEADING", data, header)
+        raise _unmatched(unmatched, data, header)
     if not chosen:
         for heading in spare:
             chosen[_name(header, heading, [*chosen, output_name])] = heading
@@ -101,6 +103,12 @@ def read_layout(
     if unknown := [name for name in units if name not in table.headings]:
         raise InputError(f"there is no {listing(unknown)}; the names are {listing(table.headings)}", "--unit")
     *columns, last = (_column(table, name, units.get(name)) for name in table.headings)
+    if wants.has_units and (bare := [each.name for each in (*columns, last) if not each.unit]):
+        message = (
+            f"the model uses units, but there is none for {listing(bare)}; put it in the heading, as in `v [km/h]`, "
+            f"or give --unit {bare[0]}=UNIT (1 for a pure number)"
+        )
+        raise InputError(message, data.name, header.line)
     return Layout(tuple(columns), last, tuple(assumptions))
 
 
@@ -115,15 +123,22 @@ def _unclear(what: str, option: str, data: SourceFile, header: Header) -> InputE
     return InputError(f"cannot tell {what}; the columns are {header.listing()}; give {option}", data.name, header.line)
 
 
+def _unmatched(names: Sequence[str], data: SourceFile, header: Header) -> InputError:
+    option = f"--input {names[0]}=HEADING" + " for each" * (len(names) > 1)
+    if producers := [dialect.name for dialect in DIALECTS.values() if dialect.position(names[0]) is not None]:
+        option = f"--dialect {listing(producers, 'or')}, or {option}"
+    return _unclear(f"the column of {listing(names)}", option, data, header)
+
+
 def _name(header: Header, heading: str, taken: Sequence[str]) -> str:
-    name = "_".join(re.findall(rf"{NAME}|[0-9]+", header.headings[header.matches(heading)[0]].name))[:60]
+    name = "_".join(re.findall(rf"[0-9]*{NAME}|[0-9]+", header.headings[header.matches(heading)[0]].name))[:60]
     name = name if re.fullmatch(NAME, name) else f"column_{name}"
     while name in taken:
         name += "_"
     return name
 
 
-def _wants(model: SourceFile, dialect: str | None) -> _Wants:
+def _wants(model: SourceFile, dialect: str | None, header: Header) -> _Wants:
     if model.name.lower().endswith(".onnx"):
         from envelope_cli.formula.onnx import count_inputs
 
@@ -131,18 +146,21 @@ def _wants(model: SourceFile, dialect: str | None) -> _Wants:
     model.limit_size(MAX_MODEL_BYTES)
     producer = find_dialect(dialect)
     statements = parse_statements(Passage(re.sub("#.*", "", model.text), model.name), producer)
-    known = {"pi", "e", *(statement.name for statement in statements)}
+    constants = {"pi", "e"} - {heading.name for heading in header.headings}
+    known = {*constants, *(statement.name for statement in statements)}
     names = [*(statements[-1].parameters if statements else ())]
     for statement in statements:
         used = (tree.name for tree in statement.body.walk() if tree.kind == "name")
         names += [name for name in used if name not in known and name not in statement.parameters]
     by_position = not names or any(producer.position(name) is not None for name in names)
-    return _Wants(None if by_position else list(dict.fromkeys(names)), None, statements[-1].name if statements else "")
+    has_units = any(tree.unit for statement in statements for tree in statement.body.walk())
+    output = statements[-1].name if statements else ""
+    return _Wants(None if by_position else list(dict.fromkeys(names)), None, output, has_units)
 
 
 def _column(table: Table, name: str, unit: str | None) -> Column:
     heading, values = table.headings[name], table.nearest[name]
-    typed = "" if heading.unit == "-" else heading.unit
+    typed = "1" if heading.unit == "-" else heading.unit
     if typed and unit and unit != typed:
         message = (
             f"the heading {quoted(heading.text)} gives {name} a unit already; change it there, or leave out --unit"

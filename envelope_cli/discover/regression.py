@@ -24,7 +24,7 @@ OPERATOR_SETS = (
     "add,sub,mul,aq,square,tanh",
     "add,sub,mul,div,square",
 )
-_SUM, _PRODUCT, _POWER, _ATOM = range(4)
+_SUM, _NEGATIVE_LEAF, _PRODUCT, _POWER, _ATOM = range(5)
 
 
 @dataclass(frozen=True)
@@ -118,9 +118,11 @@ def _spelt(nodes: Sequence[Any], names: Mapping[int, str]) -> tuple[str, int]:
         args = [stack.pop() for _ in range(node.Arity)]
         if node.IsLeaf:
             text = f"{node.Value!r}*{names[node.HashValue]}" if node.IsVariable else repr(node.Value)
-            part = text, _SUM if node.Value < 0 else _PRODUCT if node.IsVariable else _ATOM
+            part = text, _NEGATIVE_LEAF if text.startswith("-") else _PRODUCT if node.IsVariable else _ATOM
         elif node.Name == "+":
             part = " + ".join(text for text, _ in args), _SUM
+        elif node.Name == "-" and args[1][1] == _NEGATIVE_LEAF:
+            part = f"{args[0][0]} + {args[1][0][1:]}", _SUM
         elif node.Name == "-":
             part = f"{args[0][0]} - {_operand(args[1], _PRODUCT)}", _SUM
         elif node.Name == "*":

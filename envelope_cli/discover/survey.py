@@ -13,7 +13,6 @@ from envelope_cli.accuracy.metrics import METRICS, Accuracy
 from envelope_cli.discover import guesses
 from envelope_cli.discover.draft import Claim
 from envelope_cli.discover.inquiry import Inquiry
-from envelope_cli.errors import InputError
 from envelope_cli.estimate import estimate
 from envelope_cli.formula.wording import listing
 from envelope_cli.kernel import digits
@@ -21,6 +20,7 @@ from envelope_cli.kernel.verdict import Box, Finding
 from envelope_cli.result import Result
 
 MARGINS = (0, 0.03, 0.15, 0.5)  # of the span: each try at a bound leaves more room
+LEAST_SPAN = 1e-9  # of the value: samples show nothing finer
 MAX_UNDEFINED = 8
 MAX_STRETCHES = 5
 MAX_PLACES = 8
@@ -70,9 +70,6 @@ class Survey:
     def describe(self) -> Description:
         interpolation = Claim("interpolation", {"within_data": "range"}, "The ranges stay within the data.")
         subject = self._inquiry.subject([self._continuous, interpolation], with_data=True)
-        if subject.model.homogeneity_fault and any(not each.fact.expr.free for each in subject.model.term.conditions):
-            advice = "give the columns' units in the header (`v [km/h]`), or with --unit NAME=UNIT"
-            raise InputError(f"{subject.model.homogeneity_fault}; {advice}", self._draft.model.name, 1)
         self._model, self._is_formula = subject.envelope.output.value, bool(subject.model.lines)
         result = self._inquiry.result(subject)
         self._kept.append(interpolation)
@@ -120,7 +117,7 @@ class Survey:
 
     def _undefined_places(self, first: Finding) -> list[Fact]:
         """In one input: cut each undefined place out, and examine the stretches on both sides."""
-        if len(self._free) != 1:
+        if len(self._free) != 1 or not first.witness:
             return [Fact("refuted", "defined", first.reason)]
         (whole,) = self._free
         start, end = self._ranges[whole.name]
@@ -146,7 +143,7 @@ class Survey:
     def _range(self) -> None:
         if ends := guesses.extremes(self._model, self._ranges):
             for extreme, side in zip(ends, (-1, 1), strict=True):
-                self._bound(extreme, ends[1] - ends[0], side)
+                self._bound(extreme, max(ends[1] - ends[0], abs(extreme) * LEAST_SPAN), side)
 
     def _bound(self, extreme: float, span: float, side: int) -> None:
         """A bound on one side, and the point where the model comes nearest to it."""
@@ -193,6 +190,8 @@ class Survey:
             for along in (each.name for each in self._free):
                 held = [kind for kind in kinds if (kind, along) in proved]
                 still_open = [kind for kind in kinds if findings[kind, along].verdict == "undecided"]
+                if topic == "curvature" and all((kind, along) in proved for kind in OPPOSITES["monotone"][:2]):
+                    continue
                 if held:
                     first, *others = (claims[kind, along] for kind in held)
                     text = f"{name} is {'strictly ' * ('strict' in first.entries)}{both if others else held[0]}"
@@ -243,7 +242,8 @@ class Survey:
         figures = {metric: getattr(accuracy, metric) for metric in METRICS}
         known = {metric: figure for metric, figure in figures.items() if figure is not None}
         parts = [f"{METRICS[metric]} {self._output.amount(f'{figure:.5g}')}" for metric, figure in known.items()]
-        text = "; ".join(filter(None, [", ".join(parts), f"{accuracy.rows} rows of {accuracy.file}", accuracy.reason]))
+        rows = f"{accuracy.rows} row{'s' * (accuracy.rows != 1)} of {accuracy.file}"
+        text = "; ".join(filter(None, [", ".join(parts), rows, accuracy.reason]))
         self._facts.append(Fact("reported", "accuracy", text))
         limits = (
             f"{metric}: {digits.text(digits.rounded(Fraction(figure) * HEADROOM, 2, ROUND_CEILING))}"

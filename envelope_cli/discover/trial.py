@@ -7,7 +7,7 @@ import time
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
-from envelope_cli.accuracy.metrics import measure
+from envelope_cli.accuracy.metrics import Accuracy, measure
 from envelope_cli.api import evaluate
 from envelope_cli.discover.candidates import Candidate, without_dialect
 from envelope_cli.discover.selection import Entry
@@ -63,7 +63,10 @@ def subject_of(rules: Rules, candidate: Candidate) -> Subject:
 
 def _refused(candidate: Candidate, error: InputError) -> Trial:
     own = error.file == candidate.file.name
-    entry = Entry(candidate.source, "unreadable", reason=error.message if own else str(error))
+    reason = error.message if own else str(error)
+    if candidate.is_row:
+        reason = reason.replace("define it on an earlier line", "define it with --helper")
+    entry = Entry(candidate.source, "unreadable", reason=reason)
     return Trial(candidate, entry, None if own else error)
 
 
@@ -88,7 +91,7 @@ def measured(rules: Rules, candidate: Candidate) -> Trial:
     formula = "\n".join(subject.model.lines or subject.model.summary)
     entry = Entry(candidate.source, "skipped", formula, given.complexity, rmse)
     if missed := next((each for each in accuracy if each.verdict == "missed"), None):
-        entry = replace(entry, verdict="fail", failing=(ACCURACY,), reason=missed.reason)
+        entry = replace(entry, verdict="fail", failing=(ACCURACY,), reason=_miss(missed))
     return Trial(candidate, entry, warnings=given.warnings)
 
 
@@ -107,6 +110,10 @@ def judged(rules: Rules, allowance: Allowance, trial: Trial) -> Trial:
     return replace(trial, entry=entry, effort=allowance.effort, certificates=certificates)
 
 
+def _miss(accuracy: Accuracy) -> str:
+    return f"on {accuracy.file}, {accuracy.reason}"
+
+
 def _obstacles(result: Result) -> list[tuple[str, str]]:
     """The name and reason of each part that decides against a pass. What follows from being undefined is left out."""
     if result.defined.verdict == "refuted":
@@ -114,4 +121,4 @@ def _obstacles(result: Result) -> list[tuple[str, str]]:
     bad = ("refuted", "missed") if result.verdict == "fail" else ("undecided",)
     parts = [(DEFINED, result.defined), *((clause.id, clause) for clause in result.clauses if not clause.advisory)]
     obstacles = [(name, part.reason) for name, part in parts if part.verdict in bad]
-    return obstacles + [(ACCURACY, each.reason) for each in result.accuracy if each.verdict in bad][:1]
+    return obstacles + [(ACCURACY, _miss(each)) for each in result.accuracy if each.verdict in bad][:1]
