@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from math import comb
@@ -11,11 +11,12 @@ from typing import NamedTuple
 import numpy as np
 
 from envelope_cli.formula.graph import const
-from envelope_cli.formula.term import ANY, GE, LE, Fact
+from envelope_cli.formula.term import ANY, GE, GT, LE, Fact
 from envelope_cli.kernel import tree
 from envelope_cli.kernel.forms import Bounds, TaylorForm, taylor_form
 from envelope_cli.kernel.interval import Arithmetic, Array, Interval, Mask
 from envelope_cli.kernel.multiprecision import Multiprecision
+from envelope_cli.kernel.network import Relaxation, network
 from envelope_cli.kernel.proof import Here, Prover, Step, need
 from envelope_cli.kernel.region import Region, Span
 
@@ -43,6 +44,7 @@ class Cover:
     order: int
     arithmetic: Arithmetic
     total: bool = False
+    linear: bool = False  # the only goal is bounded as a network, and no box shrinks to a face
 
     def form(self) -> TaylorForm:
         return taylor_form(tuple(goal.expr for goal in self.goals), self.names, self.order, self.arithmetic)
@@ -56,16 +58,28 @@ class Cover:
             # A box may shrink to a face only along inputs on which the undecided facts do not depend.
             movable = np.full(ends.shape[1:], len(self.goals) == 1 and bool(self.goals[0].signs - {0}))
             movable &= self.goals[0].signs <= GE and not self.total
-            outside, facts = np.zeros_like(holds), None
-            if self.facts:
-                exprs = tuple(fact.expr for fact in self.facts)
-                facts = taylor_form(exprs, self.names, min(self.order, 2), self.arithmetic)(boxes)
+            outside, facts = self.outside(boxes)
+            if facts:
                 for row, fact in enumerate(self.facts):
-                    outside |= facts.values[row].within(ANY - fact.signs)
                     sure = facts.values[row].within(fact.signs) & facts.defined[row]
                     movable &= sure | np.array([[name not in fact.expr.free] for name in self.names])
             slopes = goals.slopes[0]
             return Assessment(holds, outside, movable & slopes.within(GE), movable & slopes.within(LE), goals, facts)
+
+    def outside(self, boxes: Interval) -> tuple[Mask, Bounds | None]:
+        """Where some fact fails on all of the box. Call inside `active()`."""
+        if not self.facts:
+            return np.zeros(boxes.ends.shape[2], bool), None
+        exprs = tuple(fact.expr for fact in self.facts)
+        facts = taylor_form(exprs, self.names, min(self.order, 2), self.arithmetic)(boxes)
+        fails = [facts.values[row].within(ANY - fact.signs) for row, fact in enumerate(self.facts)]
+        return np.any(fails, axis=0), facts
+
+    def relaxations(self, ends: Array) -> Iterator[Relaxation]:
+        """For one run of the boxes after another. Call inside `active()`."""
+        bound = network(self.goals[0].expr, self.arithmetic)
+        ends = ends[:, [self.names.index(name) for name in bound.layers.inputs]]
+        return (bound(ends[:, :, at : at + bound.stride]) for at in range(0, ends.shape[2], bound.stride))
 
 
 def in_holes(ends: Array, holes: Array) -> Mask:
@@ -100,6 +114,10 @@ def inside(region: Region, spans: Sequence[Span]) -> Region:
 
 def _settled(task: tuple[Cover, tree.Level]) -> bool:
     cover, (ends, codes, faces) = task
+    if cover.linear:
+        with cover.arithmetic.active():
+            holds = np.concatenate([each.least > 0 for each in cover.relaxations(ends)])
+            return bool((holds | cover.outside(Interval(cover.arithmetic.numbers(ends), cover.arithmetic))[0]).all())
     found = cover.assess(ends)
     shrinks = ((faces == tree.KEEP) | np.where(faces == tree.LOW, found.toward_low, found.toward_high)).all(axis=0)
     return bool((found.holds | found.outside | ((codes == tree.FACE) & shrinks)).all())
@@ -122,10 +140,11 @@ def check_cover(
     order = step["order"]
     need(type(order) is int and 0 <= order <= MAX_ORDER and 0 < len(names) < tree.FACE)
     need(comb(len(names) + order, order) <= MAX_TAYLOR_TERMS)
-    holes = hole_ends(step, len(names))
+    holes, linear = hole_ends(step, len(names)), bool(step.get("linear"))
+    need(not linear or (len(goals) == 1 and goals[0].signs >= GT and step["bits"] == 53 and bool(goals[0].expr.free)))
     if prover.rehearsal:
         return hole_spans(holes, names)
-    cover = Cover(goals, region.facts, names, order, tree.arithmetic_of(step["bits"]), total)
+    cover = Cover(goals, region.facts, names, order, tree.arithmetic_of(step["bits"]), total, linear)
     root = tree.outer_box([region.span(name) for name in names], cover.arithmetic)
     if prover.arb_only and cover.arithmetic.bits == 53:
         cover = replace(cover, arithmetic=REPLAY)

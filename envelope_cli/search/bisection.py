@@ -9,15 +9,18 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from envelope_cli.estimate import Floats
-from envelope_cli.formula.term import ANY, Fact
+from envelope_cli.formula.term import ANY, GT, Fact
 from envelope_cli.kernel import tree
 from envelope_cli.kernel.binary64 import Binary64
 from envelope_cli.kernel.cover import MAX_TAYLOR_TERMS, Assessment, Cover, in_holes
 from envelope_cli.kernel.forms import Bounds
-from envelope_cli.kernel.interval import Arithmetic, Array, Mask
+from envelope_cli.kernel.interval import Arithmetic, Array, Interval, Mask
+from envelope_cli.kernel.network import network
 from envelope_cli.kernel.proof import Step
 from envelope_cli.kernel.region import Region
 from envelope_cli.search.engine import Search
+from envelope_cli.search.networks import blame, is_network
+from envelope_cli.search.sampling import estimator
 
 State = Literal["open", "done", "violated", "stuck"]
 CAUTIOUS = Binary64(slack=8)
@@ -28,6 +31,14 @@ STEP_WORK, FLOAT_WORK, ARB_WORK = 45, 0.05, 12  # an array operation; a node on 
 
 def search_arithmetic(bits: int) -> Arithmetic:
     return CAUTIOUS if bits == 53 else tree.arithmetic_of(bits)
+
+
+def _effort(cover: Cover) -> tuple[int, int]:
+    """The nodes that a box costs, and the array operations that a call does."""
+    if cover.linear:
+        found = network(cover.goals[0].expr, cover.arithmetic).layers
+        return found.columns, 8 * len(found.hidden)
+    return cover.form().size, cover.form().steps
 
 
 def call_work(size: int, steps: int, boxes: int, arithmetic: Arithmetic) -> float:
@@ -50,8 +61,39 @@ def _scores(bounds: Bounds, widths: Floats, relative: Floats, relevant: Mask) ->
     return np.asarray((np.nan_to_num(smear / smear.max(axis=1, keepdims=True)) * relevant[:, None]).sum(axis=0))
 
 
+def _heed_facts(cover: Cover, facts: Bounds | None, widths: Floats, relative: Floats, scores: Floats) -> Mask:
+    """Add the scores of the undecided facts. Returns where a box's middle lies in the region."""
+    if not facts:
+        return np.ones(widths.shape[1], bool)
+    unsure = np.array([~facts.values[row].within(fact.signs) for row, fact in enumerate(cover.facts)])
+    scores += _scores(facts, widths, relative, unsure)
+    return np.all([facts.centres[row].within(fact.signs) for row, fact in enumerate(cover.facts)], axis=0)
+
+
+def _decide_linearly(cover: Cover, ends: Array, full: Floats) -> Decision:
+    expr, widths, middles = cover.goals[0].expr, ends.sum(axis=0), (ends[1] - ends[0]) / 2
+    relative, scores = widths / full, np.zeros(widths.shape)
+    with cover.arithmetic.active():
+        bound = network(expr, cover.arithmetic)
+        parts = [(each.least, each.slack, blame(bound, each)) for each in cover.relaxations(ends)]
+        least, slack, shares = (np.concatenate(each, axis=-1) for each in zip(*parts, strict=True))
+        scores[[cover.names.index(name) for name in bound.layers.inputs]] = np.nan_to_num(shares / shares.max(axis=0))
+        scores += relative * 2.0**-20
+        outside, facts = cover.outside(Interval(ends, cover.arithmetic))
+        inside = _heed_facts(cover, facts, widths, relative, scores)
+    # Twice the slack, so that the bound also holds on another processor.
+    codes = np.select([least > slack, outside], [tree.HOLDS, tree.OUTSIDE], scores.argmax(axis=0))
+    height, unsettled = np.full(codes.size, np.inf), inside & (codes < tree.FACE)
+    height[unsettled] = estimator(expr)(dict(zip(cover.names, middles[:, unsettled], strict=True)))[0]
+    blurred = ~(height > 16 * np.nan_to_num(slack)) | ((codes < tree.FACE) & (relative.max(axis=0) < 2.0**-24))
+    trouble = blurred.astype(int) + (height < -slack)
+    return Decision(codes.astype(np.uint8), np.zeros(scores.shape, np.uint8), scores, trouble, height)
+
+
 def decide(task: tuple[Cover, Array, Array, Floats]) -> Decision:
     cover, ends, holes, full = task
+    if cover.linear:
+        return _decide_linearly(cover, ends, full)
     found: Assessment = cover.assess(ends)
     with cover.arithmetic.active():
         low, high = -ends[0], ends[1]
@@ -60,11 +102,7 @@ def decide(task: tuple[Cover, Array, Array, Floats]) -> Decision:
         relative = np.where(widths > full * 2.0 ** -min(2 * cover.arithmetic.bits, 900), widths / full, 0)
         goal, centre = cover.goals[0], found.goals.centres[0]
         scores = _scores(found.goals, widths, relative, np.ones(found.goals.defined.shape, bool)) + relative / 256
-        inside = np.ones(ends.shape[2], bool)
-        if found.facts:
-            unsure = np.array([~found.facts.values[row].within(f.signs) for row, f in enumerate(cover.facts)])
-            scores += _scores(found.facts, widths, relative, unsure)
-            inside = np.all([found.facts.centres[row].within(f.signs) for row, f in enumerate(cover.facts)], axis=0)
+        inside = _heed_facts(cover, found.facts, widths, relative, scores)
         scores = np.where(relative > 0, scores, 0)
         spread, noise = (each.ends.sum(axis=0) for each in (found.goals.values[0], centre))
         blurred = inside & ~centre.within(goal.signs) & (spread <= noise * 8) & (noise < np.inf)
@@ -83,9 +121,11 @@ class Bisection:
     def __init__(
         self, goals: tuple[Fact, ...], region: Region, names: tuple[str, ...], bits: int = 53, *, total: bool = False
     ) -> None:
-        self.cover = Cover(goals, region.facts, names, 1, search_arithmetic(bits), total)
+        linear = bits == 53 and len(goals) == 1 and goals[0].signs >= GT and is_network(goals[0].expr)
+        arithmetic = tree.arithmetic_of(bits) if linear else search_arithmetic(bits)
+        self.cover = Cover(goals, region.facts, names, 1, arithmetic, total, linear)
         root = tree.outer_box([region.span(name) for name in names], tree.arithmetic_of(bits))
-        self.frontier = root.ends
+        self.frontier = self._root = root.ends
         self.holes = np.zeros((2, len(names), 0))
         self.state: State = "open"
         self.place: Array = self.middles()[:, 0]  # of the trouble, else the lowest point so far
@@ -101,9 +141,17 @@ class Bisection:
     def step(self) -> Step:
         holes = (self.holes * np.array([-1, 1])[:, None, None]).T.tolist()
         fields = {"bits": self.cover.arithmetic.bits, "order": self.cover.order, "tree": tree.pack(self._levels)}
-        return {"rule": "cover", **fields, **({"holes": holes} if holes else {})}
+        extras = {"holes": holes, "linear": self.cover.linear}
+        return {"rule": "cover", **fields, **{key: value for key, value in extras.items() if value}}
+
+    def _start_again_by_taylor(self) -> None:
+        """Linear bounds cannot see a tie, or a margin below their slack."""
+        if self.cover.linear:
+            self.cover = replace(self.cover, arithmetic=CAUTIOUS, linear=False)
+            self.frontier, self._levels = self._root, []
 
     def add_hole(self, low: Floats, high: Floats) -> None:
+        self._start_again_by_taylor()
         self.holes = np.concatenate([self.holes, np.stack([-low, high])[:, :, None]], axis=2)
         self.state = "open"
 
@@ -118,17 +166,17 @@ class Bisection:
 
     def _decide(self, search: Search, cover: Cover, ends: Array) -> Decision | None:
         """None if the time runs out."""
-        form = cover.form()
+        size, steps = _effort(cover)
         chunk = CHUNK if cover.arithmetic.bits == 53 else 64
         tasks = [(cover, ends[:, :, at : at + chunk], self.holes, self._full) for at in range(0, ends.shape[2], chunk)]
         parts: list[Decision] = []
-        batch = max(1, min(64, int(1e6 / call_work(form.size, form.steps, chunk, cover.arithmetic))))
+        batch = max(1, min(64, int(1e6 / call_work(size, steps, chunk, cover.arithmetic))))
         for start in range(0, len(tasks), 2 * batch):
             if parts and search.late:
                 return None
             group = tasks[start : start + 2 * batch]
             parts += search.workers.map(decide, group) if cover.arithmetic.bits == 53 else map(decide, group)
-        search.work += call_work(form.size, form.steps * (1 + len(cover.facts)), ends.shape[2], cover.arithmetic)
+        search.work += call_work(size, steps * (1 + len(cover.facts)), ends.shape[2], cover.arithmetic)
         return Decision(*(np.concatenate(each, axis=-1) for each in zip(*parts, strict=True)))
 
     def _raise_order(self, search: Search) -> None:
@@ -146,7 +194,7 @@ class Bisection:
             self.cover, self._probe_at = higher, count * 2
 
     def advance(self, search: Search) -> None:
-        if self.frontier.shape[2] > self._probe_at:
+        if self.frontier.shape[2] > self._probe_at and not self.cover.linear:
             self._raise_order(search)
         found = self._decide(search, self.cover, self.frontier)
         if found is None:
@@ -157,13 +205,16 @@ class Bisection:
             with self.cover.arithmetic.active():
                 self.place = self.cover.arithmetic.middle(-self.frontier[0, :, index], self.frontier[1, :, index])
             self._lowest = found.height[index]
+        if worst == 1 and self.cover.linear:
+            self._start_again_by_taylor()
+            return
         if worst:
             self.state = "violated" if worst == 2 else "stuck"
             return
         scores = self._grow(found.codes, found.faces, found.scores)
         # While a call costs more than its boxes do, split on without looking.
-        form = self.cover.form()
-        cheap = form.steps * STEP_WORK / call_work(form.size, 0, 4, self.cover.arithmetic)
+        size, steps = _effort(self.cover)
+        cheap = steps * STEP_WORK / call_work(size, 0, 4, self.cover.arithmetic)
         while 0 < scores.shape[1] < cheap and scores.any(axis=0).all() and not (found.codes == tree.FACE).all():
             scores = self._grow(scores.argmax(axis=0), np.zeros(scores.shape, np.uint8), scores)
         if not self.frontier.shape[2]:

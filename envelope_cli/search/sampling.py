@@ -16,14 +16,15 @@ from envelope_cli.kernel.balls import approximate
 from envelope_cli.kernel.digits import short_between
 from envelope_cli.kernel.exact import simplest_between
 from envelope_cli.kernel.region import Region
+from envelope_cli.search.networks import NetworkEstimator, is_network
 
 SAMPLES = 512
 TOLERANCES = (3e-2, 3e-3, 3e-4, 3e-5, 3e-6, 3e-7, 3e-8, 1e-9, 1e-11, 1e-13, 1e-15)  # of a range
 
 
 @lru_cache(512)
-def estimator(*exprs: Node) -> Estimator:
-    return Estimator(exprs)
+def estimator(*exprs: Node) -> Estimator | NetworkEstimator:
+    return NetworkEstimator(exprs[0]) if len(exprs) == 1 and is_network(exprs[0]) else Estimator(exprs)
 
 
 @lru_cache(64)

@@ -1,0 +1,87 @@
+"""The search's view of a network: whether an expression is one, its values in floats, and which input to halve."""
+
+from collections.abc import Mapping
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from envelope_cli.estimate import Estimator, Floats
+from envelope_cli.formula.graph import Node
+from envelope_cli.kernel.bands import ERROR, SLOPE
+from envelope_cli.kernel.binary64 import BINARY64
+from envelope_cli.kernel.exact import Unknown
+from envelope_cli.kernel.layers import ARGUMENT, layers
+from envelope_cli.kernel.network import Matrix, Network, Relaxation, network
+
+LEAST_WIDTH = 6  # of some layer of curves
+MOST_LAYERS = 48
+FALL_SHARE = 0.3  # how much the linear bound's own fall along an input counts, beside the bands' errors
+
+
+@lru_cache(512)
+def is_network(expr: Node) -> bool:
+    """Whether linear bounds are likely to beat Taylor forms."""
+    try:
+        found = layers(expr)
+        widths = [len(layer.operands[0]) for layer in found.hidden if layer.curve and layer.curve.free]
+        dense = any(
+            sum(len(form) > min(2, len(found.inputs)) - (None not in form) for form in layer.operands[0]) >= LEAST_WIDTH
+            for layer in found.hidden
+            if layer.curve and layer.curve.free
+        )
+        return dense and len(widths) <= MOST_LAYERS and bool(network(expr, BINARY64))
+    except Unknown:
+        return False
+
+
+class NetworkEstimator:
+    """An Estimator that works a layer at a time."""
+
+    def __init__(self, expr: Node) -> None:
+        self._network = network(expr, BINARY64)
+        self._curves = [layer.curve and Estimator([layer.curve]) for layer in self._network.layers.hidden]
+        self.size = self._network.layers.columns
+
+    def __call__(self, columns: Mapping[str, ArrayLike]) -> Floats:
+        found, stride = self._network.layers, 4 * self._network.stride
+        shape = np.broadcast_shapes(*map(np.shape, columns.values()))
+        points = np.array([np.broadcast_to(columns[name], shape).ravel() for name in found.inputs])
+        with np.errstate(all="ignore"):
+            parts = [self._values(points[:, at : at + stride]) for at in range(0, points.shape[1] or 1, stride)]
+        return np.concatenate(parts, axis=1).reshape(1, *shape)
+
+    def _values(self, points: Floats) -> Floats:
+        table = np.empty((self.size, points.shape[1]))
+        table[: len(points)] = points
+
+        def form(matrix: Matrix) -> Floats:
+            return np.asarray(matrix.weights @ table[matrix.columns] + matrix.offsets)
+
+        for layer, matrices, curve in zip(
+            self._network.layers.hidden, self._network.matrices, self._curves, strict=True
+        ):
+            first, *others = map(form, matrices)
+            table[layer.columns] = curve({ARGUMENT.data: first})[0] if curve else first * others[0]
+        return form(self._network.output)
+
+
+def blame(bound: Network, found: Relaxation) -> Floats:
+    """For each input and box, about how much of the bound's shortfall is due to the input's width.
+
+    A unit's error grows with the width of its operand, which is due to the inputs and to earlier units' errors.
+    """
+    shares = found.spans * FALL_SHARE
+    width = len(shares)
+    harm = np.zeros((bound.layers.columns, shares.shape[1]))  # what an error in a unit costs in later bands
+    for layer, matrices, (operands, rows, gains) in zip(
+        bound.layers.hidden[::-1], bound.matrices[::-1], found.passages[::-1], strict=True
+    ):
+        later = harm[layer.columns]
+        loss = (abs(gains) + 2 * later) * (rows[ERROR] if layer.curve else rows[2] * rows[3] / 2)
+        for matrix, operand in zip(matrices, operands, strict=True):
+            rate = loss / operand.reach
+            shares += np.einsum("iub,ub->ib", operand.spans, rate)
+            if matrix.columns.stop > width:
+                harm[matrix.columns] += matrix.sizes.T @ (rate + later * abs(rows[SLOPE]) if layer.curve else rate)
+    return shares

@@ -1,0 +1,58 @@
+"""Case files as bound claims: one problem for each `holds` clause that compares the model with a limit."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+import yaml
+
+from envelope_cli.estimate import formal
+from envelope_cli.evidence.subject import Study
+from envelope_cli.formula.source import SourceFile
+from envelope_cli.formula.term import GE, LE
+from envelope_cli.kernel.balls import approximate
+
+
+class AsTyped(yaml.SafeDumper):
+    yaml_implicit_resolvers = {}  # noqa: RUF012  (so that numbers, which were read as text, stay unquoted)
+
+
+@dataclass(frozen=True)
+class Problem:
+    name: str
+    spec: SourceFile
+    model: SourceFile
+    expected: str
+
+    def subject(self):
+        return Study(self.spec).subject(self.model)
+
+    def margins(self):
+        """The expressions that must not be negative, and the box. None if the clause is of another kind."""
+        (clause,) = self.subject().envelope.clauses
+        facts = [comparison.fact for comparison in clause.kind.comparisons]
+        if clause.scope.where or not all(fact.signs <= GE or fact.signs <= LE for fact in facts):
+            return None
+        box = {name: tuple(map(approximate, ends)) for name, ends in clause.scope.box.items()}
+        return [formal(fact.expr if fact.signs <= GE else -fact.expr) for fact in facts], box
+
+
+def read_problems(path, only):
+    """In `model_file`, $HERE is the case file's folder and $SHARED the folder above that."""
+    path = Path(path).resolve()
+    for case in yaml.load(path.read_text(encoding="utf-8"), yaml.BaseLoader):
+        if "spec" not in case or "error" in case or not re.search(only, case["name"]):
+            continue
+        if "model_file" in case:
+            place = case["model_file"].replace("$HERE", str(path.parent)).replace("$SHARED", str(path.parent.parent))
+            model = SourceFile.read(place)
+        else:
+            model = SourceFile("model.txt", case["model"].encode())
+        clauses = case["spec"].get("clauses", [])
+        for position, clause in enumerate(clauses, 1):
+            if "holds" in clause:
+                kept = {key: clause[key] for key in ("holds", "over", "where") if key in clause}
+                spec = yaml.dump({"envcert": "1", **case["spec"], "clauses": [kept]}, Dumper=AsTyped, sort_keys=False)
+                name = case["name"] + (f" #{position}" if len(clauses) > 1 else "")
+                expected = clause["expect"].removesuffix("-or-undecided")
+                yield Problem(name, SourceFile("spec.yaml", spec.encode()), model, expected)
