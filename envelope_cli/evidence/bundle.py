@@ -26,7 +26,7 @@ def reports(files: seal.Files) -> Mapping[str, bytes]:
         seal.within(files, "templates"),
         result=read_json(files[RESULT], RESULT),
         manifest=read_json(files[MANIFEST], MANIFEST),
-        plots=seal.placed("plots", seal.within(files, "plots")),
+        plots=seal.plots(files),
     )
 
 

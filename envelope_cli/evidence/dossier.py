@@ -56,7 +56,7 @@ def documents(files: seal.Files) -> Mapping[str, bytes]:
         manifest=read_json(files[MANIFEST], MANIFEST),
         bundles=members,
         groups=_groups(members),
-        plots=seal.placed("plots", seal.within(files, "plots")),
+        plots=seal.plots(files),
     )
 
 

@@ -38,6 +38,10 @@ def placed(folder: str, files: Files) -> dict[str, bytes]:
     return {f"{folder}/{name}": content for name, content in files.items()}
 
 
+def plots(files: Files) -> dict[str, bytes]:
+    return {name: files[name] for name in files if name.split("/")[-2:-1] == ["plots"]}
+
+
 def scan(root: Path) -> dict[str, int]:
     """The size of every file in a folder that may be hostile. Links and devices are refused, so no path leads out."""
     sizes: dict[str, int] = {}

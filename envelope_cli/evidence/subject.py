@@ -99,7 +99,8 @@ class Study:
             raise InputError(f"it declares {len(declared)} data sets, but {len(self.data)} are given", source.name)
         renamed = tuple(replace(entry, file=file.name) for entry, file in zip(declared, self.data, strict=True))
         self.spec: Spec = replace(spec, data=renamed)
-        self._datasets: tuple[DataSet, ...] | None = None
+        self._datasets: tuple[DataSet, ...] = ()
+        self._read_for: tuple[object, ...] | None = None
 
     @classmethod
     def read(cls, spec: FilePath, data: FilePath | Sequence[FilePath] = ()) -> Study:
@@ -114,9 +115,12 @@ class Study:
         with names.as_typed():
             read = read_model(source, spec.input_units, spec.output_name, spec.output_unit, dialect)
             envelope = bind(spec, read)
-            if self._datasets is None:
+            # Which rows are inside depends on the model only where the domain's comparisons use it.
+            sides = [side for each in envelope.domain.where for side in (each.left, each.right)]
+            if (cut := tuple((side.value, side.conditions) for side in sides)) != self._read_for:
                 pairs = zip(self.data, spec.data, strict=True)
                 self._datasets = tuple(read_dataset(file, entry, envelope) for file, entry in pairs)
+                self._read_for = cut
         return Subject(self, source, dialect, read, envelope, self._datasets, names)
 
 

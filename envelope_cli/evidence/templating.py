@@ -27,8 +27,8 @@ _MARKDOWN = re.compile(
     r"|^[#>]|^[-+=](?=[-+=]*(?: |$))|#$"  # at an end
 )
 _MATHML = re.compile(
-    r"</?m(?:ath|row|i|n|o|text|space|frac|sqrt|root|sub|sup|subsup)"
-    r'(?: (?:display="block"|form="[a-z]+"|width="0\.\d+em"|mathvariant="normal"|stretchy="false"))*>'
+    r"</?m(?:ath|row|i|n|o|text|space|frac|sqrt|sub|sup)"
+    r'(?: (?:display="block"|class="break"|form="[a-z]+"|width="0\.\d+em"))*>'
 )
 
 

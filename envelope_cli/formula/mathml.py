@@ -1,52 +1,89 @@
-"""A statement as MathML, from its syntax tree, so that a reviewer sees how the text was grouped."""
+"""A statement as MathML, from its syntax tree, so that a reviewer sees how the text was grouped.
+
+Browsers do not break formulas into lines. So a line is given as pieces, between which a style sheet can wrap it, and
+an inner expression that is too wide for a page is named and set on a line of its own.
+"""
 
 from __future__ import annotations
 
 import re
 from html import escape
+from typing import NamedTuple
 
 from envelope_cli.formula.builtins import builtin_name
 from envelope_cli.formula.syntax import Statement, Syntax
 
 # Browsers give up on deep markup, so deeper parts are shown as typed.
 MAX_DEPTH = 40
+MAX_WIDTH = 58  # in characters
 _SIGNS = {"-": "−", "*": "⋅", "<=": "≤", ">=": "≥", "==": "=", "!=": "≠"}
 _BINDING = {"compare": 0, "sum": 1, "product": 2, "power": 3}
+_NEW_LINE = '<mspace class="break"></mspace>'
+
+
+class _Piece(NamedTuple):
+    markup: str
+    width: int
 
 
 def typeset(statement: Statement) -> str:
-    """The terms of an outermost sum are the element's own children, so that a style sheet can wrap the line."""
-    head = _row(_markup(statement.head, 0), _operator("=")) if statement.head else ""
-    body = statement.body
-    parts = _terms(body, 1) if body.kind == "sum" else [_grouped(body, 1, 1)]
-    return f'<math display="block">{head}{"".join(parts)}</math>'
+    setter = _Setter()
+    line = setter.grouped(statement.body, 1, 1)
+    if statement.head:
+        line.insert(0, _row(*setter.pieces(statement.head, 0), _operator("=")))
+    lines = ("".join(piece.markup for piece in pieces) for pieces in (line, *setter.parts))
+    return f'<math display="block">{_NEW_LINE.join(lines)}</math>'
 
 
-def _row(*parts: str) -> str:
-    return f"<mrow>{''.join(parts)}</mrow>"
+def _width(pieces: list[_Piece]) -> int:
+    return sum(piece.width for piece in pieces)
 
 
-def _operator(sign: str) -> str:
-    return f"<mo>{escape(_SIGNS.get(sign, sign))}</mo>"
+def _token(tag: str, text: str) -> _Piece:
+    return _Piece(f"<{tag}>{escape(text)}</{tag}>", len(text))
 
 
-def _fenced(inner: str) -> str:
-    return _row(_operator("("), inner, _operator(")"))
+def _element(tag: str, *children: _Piece) -> _Piece:
+    widths = [child.width for child in children]
+    return _Piece(
+        f"<{tag}>{''.join(child.markup for child in children)}</{tag}>", (max if tag == "mfrac" else sum)(widths)
+    )
 
 
-def _name(name: str) -> str:
+def _row(*children: _Piece) -> _Piece:
+    return children[0] if len(children) == 1 else _element("mrow", *children)
+
+
+def _operator(sign: str, form: str = "infix") -> _Piece:
+    return _Piece(f'<mo form="{form}">{escape(_SIGNS.get(sign, sign))}</mo>', 2)
+
+
+def _fenced(inner: _Piece) -> _Piece:
+    return _row(_token("mo", "("), inner, _token("mo", ")"))
+
+
+def _led(operator: _Piece, pieces: list[_Piece]) -> list[_Piece]:
+    """The pieces after an operator, which stays with the first."""
+    return [_row(operator, pieces[0]), *pieces[1:]]
+
+
+def _name(name: str) -> _Piece:
     stem, _, index = name.partition("_")
     if stem and index:
-        return f"<msub><mi>{escape(stem)}</mi><mtext>{escape(index)}</mtext></msub>"
-    return f"<mi>{escape(name)}</mi>"
+        return _element("msub", _token("mi", stem), _token("mtext", index))
+    return _token("mi", "π" if name == "pi" else name)
 
 
-def _number(tree: Syntax) -> str:
+def _number(tree: Syntax) -> _Piece:
     digits, *exponent = re.split("[eEf]", tree.name.replace("-", "−"))
-    parts = [f"<mn>{digits}</mn>"]
-    parts += [f"<mo>×</mo><msup><mn>10</mn><mn>{each.lstrip('+')}</mn></msup>" for each in exponent]
-    parts += [f'<mspace width="0.2em"></mspace><mtext>[{escape(tree.unit)}]</mtext>'] if tree.unit else []
-    return _row(*parts)
+    if "." in digits and digits.endswith("0000"):
+        digits = digits.rstrip("0").removesuffix(".") if tree.value else "0"
+    pieces = [_token("mn", digits)]
+    for each in exponent:
+        pieces += [_operator("×"), _element("msup", _token("mn", "10"), _token("mn", each.lstrip("+")))]
+    if tree.unit:
+        pieces += [_Piece('<mspace width="0.2em"></mspace>', 0), _token("mtext", f"[{tree.unit}]")]
+    return _row(*pieces)
 
 
 def _binding(tree: Syntax) -> int:
@@ -55,53 +92,76 @@ def _binding(tree: Syntax) -> int:
     return _BINDING.get(tree.kind, 4)
 
 
-def _grouped(tree: Syntax, depth: int, least: int) -> str:
-    """The tree, in parentheses unless it binds at least so tightly."""
-    inner = _markup(tree, depth)
-    return inner if _binding(tree) >= least else _fenced(inner)
+class _Setter:
+    def __init__(self) -> None:
+        self.parts: list[list[_Piece]] = []  # the lines that define the named parts
 
+    def whole(self, pieces: list[_Piece], room: int = MAX_WIDTH) -> _Piece:
+        """The pieces as one, or else the name of a new part."""
+        if _width(pieces) <= room:
+            return _row(*pieces)
+        # No name in a formula has a space.
+        name = _token("mi", f"part {len(self.parts) + 1}")
+        self.parts.append([_row(name, _operator("=")), *pieces])
+        return name
 
-def _terms(tree: Syntax, depth: int) -> list[str]:
-    terms = []
-    for index, (sign, term, _) in enumerate(tree.operands(("+",))):
-        if sign > 0 and not index:
-            terms.append(_grouped(term, depth, 1))
-        else:
-            operator = _operator("+" if sign > 0 else "-")
-            terms.append(
-                _row(operator.replace("<mo>", '<mo form="infix">') if index else operator, _grouped(term, depth, 2))
+    def grouped(self, tree: Syntax, depth: int, least: int) -> list[_Piece]:
+        """The tree, in parentheses unless it binds at least so tightly."""
+        pieces = self.pieces(tree, depth)
+        if _binding(tree) >= least:
+            return pieces
+        return [_fenced(_row(*pieces)) if _width(pieces) <= MAX_WIDTH else self.whole(pieces)]
+
+    def pieces(self, tree: Syntax, depth: int) -> list[_Piece]:
+        if tree.kind in ("name", "number"):
+            return [_name(tree.name) if tree.kind == "name" else _number(tree)]
+        if depth > MAX_DEPTH:
+            return [_token("mtext", tree.full_text)]
+        depth += 1
+        if tree.kind == "sum":
+            return self._terms(tree, depth)
+        if tree.kind == "product":
+            operands = list(tree.operands(("*",)))
+            above, below = (
+                self._factors([factor for exponent, factor, _ in operands if exponent == side], depth)
+                for side in (1, -1)
             )
-    return terms
+            return [_element("mfrac", self.whole(above), self.whole(below))] if below else above
+        if tree.kind == "power":
+            exponent = self.whole(self.grouped(tree.args[1], depth, 1), MAX_WIDTH // 2)
+            base = self.whole(self.grouped(tree.args[0], depth, 4), MAX_WIDTH - exponent.width)
+            return [_element("msup", base, exponent)]
+        if tree.kind == "compare":
+            first, *others = (self.grouped(side, depth, 1) for side in tree.args)
+            for relation, side in zip(tree.operators, others, strict=True):
+                first += _led(_operator(relation), side)
+            return first
+        return self._call(tree, depth)
 
+    def _terms(self, tree: Syntax, depth: int) -> list[_Piece]:
+        line: list[_Piece] = []
+        for sign, term, _ in tree.operands(("+",)):
+            if sign > 0 and not line:
+                pieces = self.grouped(term, depth, 1)
+            else:
+                operator = _operator("+" if sign > 0 else "-", "infix" if line else "prefix")
+                pieces = _led(operator, self.grouped(term, depth, 2))
+            line += [_row(*pieces)] if _width(pieces) <= MAX_WIDTH else pieces
+        return line
 
-def _factors(factors: list[Syntax], depth: int) -> str:
-    if len(factors) == 1:
-        return _grouped(factors[0], depth, 1)
-    marked = [
-        _grouped(factor, depth, 1 if factor.kind == "number" and not index else 2)
-        for index, factor in enumerate(factors)
-    ]
-    return _row(_operator("*").join(marked))
+    def _factors(self, factors: list[Syntax], depth: int) -> list[_Piece]:
+        line: list[_Piece] = []
+        for factor in factors:
+            may_be_signed = len(factors) == 1 or (factor.kind == "number" and not line)
+            pieces = self.grouped(factor, depth, 1 if may_be_signed else 2)
+            line += _led(_operator("*"), pieces) if line else pieces
+        return line
 
-
-def _markup(tree: Syntax, depth: int) -> str:
-    if tree.kind in ("name", "number"):
-        return _name(tree.name) if tree.kind == "name" else _number(tree)
-    if depth > MAX_DEPTH:
-        return f"<mtext>{escape(tree.full_text)}</mtext>"
-    depth += 1
-    if tree.kind == "sum":
-        return _row(*_terms(tree, depth))
-    if tree.kind == "product":
-        operands = list(tree.operands(("*",)))
-        above, below = ([factor for exponent, factor, _ in operands if exponent == side] for side in (1, -1))
-        return f"<mfrac>{_factors(above, depth)}{_factors(below, depth)}</mfrac>" if below else _factors(above, depth)
-    if tree.kind == "power":
-        return f"<msup>{_grouped(tree.args[0], depth, 4)}{_grouped(tree.args[1], depth, 1)}</msup>"
-    if tree.kind == "compare":
-        first, *others = (_grouped(side, depth, 1) for side in tree.args)
-        return _row(first, *(_operator(how) + side for how, side in zip(tree.operators, others, strict=True)))
-    args = _row(_operator(",").join(_markup(arg, depth) for arg in tree.args))
-    if builtin_name(tree.name) == "sqrt" and len(tree.args) == 1:
-        return f"<msqrt>{args}</msqrt>"
-    return _row(f"<mi>{escape(tree.name)}</mi>", _fenced(args))
+    def _call(self, tree: Syntax, depth: int) -> list[_Piece]:
+        name, args = _token("mi", tree.name), [self.whole(self.pieces(arg, depth)) for arg in tree.args]
+        if builtin_name(tree.name) == "sqrt" and len(args) == 1:
+            return [_element("msqrt", *args)]
+        listed = [_row(arg, _token("mo", ",")) for arg in args[:-1]] + args[-1:]
+        if len(args) < 2 or _width(listed) <= MAX_WIDTH:
+            return [_row(name, _fenced(_row(*listed)))]
+        return [_row(name, _token("mo", "(")), *listed, _token("mo", ")")]

@@ -13,7 +13,8 @@ from markdown_it import MarkdownIt
 
 from envelope_cli import VerificationError, check, dossier, verify
 from envelope_cli.evidence import keys, seal
-from envelope_cli.evidence.plots.drawing import FAILS, MAX_DOTS
+from envelope_cli.evidence.plots.drawing import MAX_DOTS
+from envelope_cli.evidence.plots.maps import FAILS
 
 MARKUP = '<script>alert(1)</script><img src=x> *a* _b_ `c` [d](e) ![f](g) | &amp; {{ 7*7 }} ~~h~~ \\ "i"'
 QUIET = ["background-networking", "component-update", "sync", "quic"]

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
 from envelope_cli.evidence.judgement import Judgement
-from envelope_cli.evidence.plots.claims import Claim, plot_claim
+from envelope_cli.evidence.plots.claim import Claim
+from envelope_cli.evidence.plots.figures import plot_claim
 from envelope_cli.evidence.plots.models import errors, overview
 from envelope_cli.evidence.plots.scene import Scene
 from envelope_cli.spec.envelope import Continuous
@@ -21,11 +22,15 @@ def _overflow_is_a_gap() -> Iterator[None]:
 
 @_overflow_is_a_gap()
 def report_plots(judgement: Judgement) -> dict[str, bytes]:
-    """By file name. Where there are many clauses, those that are not proved come first."""
+    """By file name. Where there are many clauses, those that are not proved come first.
+
+    A clause that fails only as the model is undefined shares that plot.
+    """
     scene, envelope, result = Scene(judgement), judgement.subject.envelope, judgement.result
     claims = {"defined": Claim(scene, Continuous(envelope.output), envelope.domain, result.defined)}
     for number, (clause, finding) in enumerate(zip(envelope.clauses, result.clauses, strict=True), 1):
-        claims[f"clause-{number}"] = Claim(scene, clause.kind, clause.scope, finding)
+        if not finding.reason or finding.reason != result.defined.reason:
+            claims[f"clause-{number}"] = Claim(scene, clause.kind, clause.scope, finding)
     chosen = sorted(claims, key=lambda name: claims[name].finding.verdict == "proved")[:MAX_CLAIM_PLOTS]
     plots = {"model": overview({result.model.file: scene}), "errors": errors({result.model.file: scene})}
     plots |= {name: plot_claim(claims[name]) for name in chosen}

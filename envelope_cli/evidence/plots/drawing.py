@@ -3,8 +3,8 @@
 import math
 import textwrap
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import Any, Literal
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,7 +15,7 @@ from envelope_cli.evidence.templating import render
 # Told apart also with weak colour vision.
 COLOURS = ("#1f5fa8", "#d9730d", "#1b8a6b", "#9b4f9b", "#8a6d1a", "#3aa6d0", "#c2477c", "#4a5560")
 INK, GREY, RED = "#1c2530", "#8a94a0", "#c62b25"
-HOLDS, FAILS, OUTSIDE = "#d9efe2", "#f2b3ad", "#e4e7eb"
+DASHES = ("", "7 3", "2 3", "9 3 2 3")  # keep overlaid curves apart, also in black and white
 
 WIDTH, LEFT, RIGHT, TOP, BOTTOM = 860, 62, 16, 26, 24
 LABEL_ROOM = 20
@@ -24,18 +24,29 @@ MAX_DOTS = 1500
 DENSE = 300
 STRETCH = 8
 HUGE = 1e300
+CAPTION_CHARACTERS, TICK_CHARACTERS = 150, 8
+DISCLAIMER = "A sampled illustration, not a proof."
 
 
 @dataclass(frozen=True)
 class Series:
-    """An `area` is drawn as rectangles: each two points in turn are the opposite corners of one."""
+    """An `area` is drawn as rectangles: each two points in turn are the opposite corners of one.
 
-    shape: Literal["area", "line", "dashes", "dots", "mark"]
+    A `rule` is an upright line through each `x`.
+    """
+
+    shape: Literal["area", "line", "dashes", "rule", "dots", "mark"]
     x: ArrayLike
     y: ArrayLike
     colour: str
     label: str = ""  # in the legend
     note: str = ""  # beside a mark
+    dashes: str = ""  # of a line
+
+    def between(self, left: float, right: float) -> Self:
+        x, y = np.asarray(self.x), np.asarray(self.y)
+        shown = (left <= x) & (x <= right)
+        return replace(self, x=x[shown], y=y[shown], label=self.label if shown.any() else "")
 
 
 @dataclass
@@ -63,7 +74,9 @@ def draw(panels: Sequence[Panel], columns: int, height: int, caption: str = "") 
         for column, panel in enumerate(row):
             placed.append(_scaled(panel, cell - LEFT - RIGHT, height) | {"x": column * cell + LEFT, "y": top + TOP})
         top += TOP + height + BOTTOM + LABEL_ROOM * any(panel.x_label for panel in row)
-    lines = textwrap.wrap(f"{caption} A sampled illustration, not a proof.".strip(), 150)
+    lines = textwrap.wrap(f"{caption} {DISCLAIMER}".strip(), CAPTION_CHARACTERS)
+    if len(lines) > 1:
+        lines = [*textwrap.wrap(caption, CAPTION_CHARACTERS), DISCLAIMER]
     return render(
         "plot.svg.j2",
         width=WIDTH,
@@ -87,7 +100,7 @@ def _legend(panels: Sequence[Panel]) -> tuple[list[dict[str, Any]], int]:
         room = round(42 + CHARACTER * len(label))
         if x + room > WIDTH + 18:
             x, y = LEFT, y + 18
-        entries.append({"x": x, "y": y, "shape": series.shape, "colour": series.colour, "label": label})
+        entries.append({"x": x, "y": y, "series": series, "label": label})
         x += room
     return entries, y + 12 if entries else 0
 
@@ -143,27 +156,36 @@ def _scaled(panel: Panel, width: int, height: int) -> dict[str, Any]:
         x, y = across(series.x), down(series.y)
         if series.shape == "area":
             corners = zip(x[::2], y[::2], x[1::2], y[1::2], strict=True)
-            clipped.append(
-                ("area", series.colour, "".join(f"M{a:g} {b:g}H{c:g}V{d:g}H{a:g}z" for a, b, c, d in corners))
-            )
+            clipped.append((series, "".join(f"M{a:g} {b:g}H{c:g}V{d:g}H{a:g}z" for a, b, c, d in corners)))
         elif series.shape in ("line", "dashes"):
-            clipped.append((series.shape, series.colour, _curve(x, y, height)))
+            clipped.append((series, _curve(x, y, height)))
+        elif series.shape == "rule":
+            points.append((series, "".join(f"M{a:g} 0v{height}" for a in x if 0 <= a <= width), False))
         else:
             seen = (x >= -1) & (x <= width + 1) & (y >= -1) & (y <= height + 1)
             dots = list(dict.fromkeys(zip(x[seen].tolist(), y[seen].tolist(), strict=True)))
-            shape = "specks" if series.shape == "dots" and len(dots) > DENSE else series.shape
-            points.append((shape, series.colour, "".join(f"M{a:g} {b:g}h0" for a, b in dots)))
+            points.append((series, "".join(f"M{a:g} {b:g}h0" for a, b in dots), len(dots) > DENSE))
             if series.note and dots:
                 (a, b), *_ = dots
                 anchor = "start" if a < 30 else "end" if a > width - 30 else "middle"
                 notes.append((a, round(b + (20 if b < 26 else -11), 1), anchor, _cut(series.note, 120)))
+    y_ticks, title = _ticks(bottom, top, height / 34), panel.title
+    if len(y_ticks) > 1 and max(len(label) for _, label in y_ticks) > TICK_CHARACTERS:
+        # Labels that do not fit the margin are given as steps above the lowest.
+        (base, label), step = y_ticks[0], y_ticks[1][0] - y_ticks[0][0]
+        steps = [(value, f"+{index * step:.2g}") for index, (value, _) in enumerate(y_ticks)]
+        if abs(base) > 10 * step:
+            y_ticks, title = steps, f"{title}, from {label}"
+    x_ticks = _ticks(left, right, max(4, width / 75))
+    # Long labels, as in a close-up, are thinned.
+    stride = math.ceil(sum(len(label) + 2 for _, label in x_ticks) * CHARACTER / width) or 1
     return {
-        "title": _cut(panel.title, width),
+        "title": _cut(title, width),
         "x_label": _cut(panel.x_label, width),
         "width": width,
         "height": height,
-        "x_ticks": [(across(value)[0], label) for value, label in _ticks(left, right, max(4, width / 75))],
-        "y_ticks": [(down(value)[0], label) for value, label in _ticks(bottom, top, height / 34)],
+        "x_ticks": [(across(value)[0], label) for value, label in x_ticks[stride // 2 :: stride]],
+        "y_ticks": [(down(value)[0], label) for value, label in y_ticks],
         "clipped": clipped,
         "points": points,
         "notes": notes,

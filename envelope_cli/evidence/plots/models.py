@@ -6,14 +6,15 @@ from itertools import cycle
 
 import numpy as np
 
-from envelope_cli.evidence.plots.drawing import COLOURS, GREY, RED, Panel, Series, draw
-from envelope_cli.evidence.plots.scene import DATA_COLOURS, MAX_SLICES, Scene, titled
+from envelope_cli.evidence.plots.drawing import COLOURS, DASHES, GREY, RED, Panel, Series, draw
+from envelope_cli.evidence.plots.scene import DATA_COLOURS, Scene, titled
 from envelope_cli.formula import graph
 from envelope_cli.formula.term import Term
 from envelope_cli.spec.bind import bind
 
 SAMPLES = 801
 MAX_QUANTITIES = 4
+MAX_SLICES = 9
 
 
 def overview(scenes: Mapping[str, Scene]) -> bytes | None:
@@ -52,15 +53,14 @@ def _stack(scenes: Mapping[str, Scene], along: str) -> bytes:
     panels = []
     varying = [name for name, term in _quantities(first).items() if along in term.value.free]
     for name in list(dict.fromkeys([first.envelope.output.text, *varying]))[:MAX_QUANTITIES]:
-        unit, per = _quantities(first)[name].unit, first.units[along]
-        value = Panel(titled(name, unit), "")
-        slope = Panel(titled(f"slope of {name}", f"{unit} per {per}".strip() if per else unit), "")
-        for (label, scene), colour in zip(scenes.items(), cycle(COLOURS)):
+        quantity = replace(_quantities(first)[name], text=name)
+        value, slope = Panel(titled(name, quantity.unit), ""), Panel(first.slope_title(quantity, along), "")
+        for (label, scene), colour, dashes in zip(scenes.items(), cycle(COLOURS), cycle(DASHES)):
             term = _quantities(scene)[name]
             y = scene.defined(term, at)
             gradient = np.gradient(y, x, edge_order=2)
-            value.series.append(Series("line", x, y, colour, label))
-            slope.series.append(Series("line", x, gradient, colour))
+            value.series += [Series("line", x, y, colour, label, dashes=dashes), scene.gaps(along)]
+            slope.series += [Series("line", x, gradient, colour, dashes=dashes), scene.gaps(along)]
             for point, place in scene.points.items():
                 note = point if scene is first else ""
                 value.series.append(Series("mark", place[along], scene.values(term.value, place), colour, note=note))
@@ -84,8 +84,8 @@ def _slices(scenes: Mapping[str, Scene]) -> bytes:
     for along in sorted(shown, key=free.index):
         at = first.line(domain, through, along, SAMPLES // 3)
         series = [
-            Series("line", at[along], scene.defined(scene.envelope.output, at), colour, label)
-            for (label, scene), colour in zip(scenes.items(), cycle(COLOURS))
+            Series("line", at[along], scene.defined(scene.envelope.output, at), colour, label, dashes=dashes)
+            for (label, scene), colour, dashes in zip(scenes.items(), cycle(COLOURS), cycle(DASHES))
         ]
         panels.append(Panel(titled(output.text, output.unit), first.label(along), series))
     columns = 2 if len(panels) in (2, 4) else 3

@@ -9,9 +9,9 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from envelope_cli.estimate import Floats, estimate
+from envelope_cli.estimate import Estimator, Floats
 from envelope_cli.evidence.judgement import Judgement
-from envelope_cli.evidence.plots.drawing import GREY, INK, Series, thinned
+from envelope_cli.evidence.plots.drawing import GREY, INK, RED, Series, thinned
 from envelope_cli.formula.graph import Node
 from envelope_cli.formula.term import Term
 from envelope_cli.kernel.interval import Mask
@@ -21,7 +21,6 @@ from envelope_cli.spec.envelope import Scope, coordinate
 Point: TypeAlias = dict[str, float]
 Columns: TypeAlias = Mapping[str, ArrayLike]
 
-MAX_SLICES = 9
 MAX_CONDITIONS = 8
 DATA_COLOURS = (INK, "#7b3fa0", "#8a5a1a", "#0e7c86")
 
@@ -43,13 +42,17 @@ class Scene:
         self._coordinates = {
             coordinate(point, name): value for point, place in self.points.items() for name, value in place.items()
         }
+        self._estimators: dict[Node, Estimator] = {}
 
     def label(self, name: str) -> str:
         return titled(name, self.units[name])
 
     def values(self, node: Node, at: Columns) -> Floats:
         """NaN where there is none, as everywhere for a special point that was not located."""
-        return estimate(node, dict.fromkeys(node.free, np.nan) | self._coordinates | dict(at))
+        if node not in self._estimators:
+            self._estimators[node] = Estimator([node])
+        values = self._estimators[node](dict.fromkeys(node.free, np.nan) | self._coordinates | dict(at))[0]
+        return np.where(np.isfinite(values), values, np.nan)
 
     def defined(self, term: Term, at: Columns) -> Floats:
         """The term's values, with NaN also where its formula as written has none."""
@@ -95,12 +98,20 @@ class Scene:
         first = int(np.argmax(self.allowed(scope, samples)))
         return {name: float(column[first]) for name, column in samples.items()}
 
-    def line(self, scope: Scope, through: Point, along: str, count: int) -> dict[str, Floats]:
-        """Samples along one input, with NaN for it where the scope is cut away."""
-        at = {name: np.full(count, value) for name, value in through.items()}
-        at[along] = np.linspace(*self.ranges(scope)[along], count)
-        at[along][~self.allowed(scope, at)] = np.nan
-        return at
+    def line(self, scope: Scope, through: Point, along: str, places: int | Floats) -> dict[str, Floats]:
+        """Samples along one input, evenly spread if `places` is a count. It is NaN where the scope is cut away."""
+        x = np.linspace(*self.ranges(scope)[along], places) if isinstance(places, int) else places
+        at = {name: np.full(x.shape, value) for name, value in through.items()} | {along: x}
+        return at | {along: np.where(self.allowed(scope, at), x, np.nan)}
+
+    def gaps(self, along: str) -> Series:
+        """Where the model was shown to be undefined."""
+        places = [middle(box)[along] for box in self.result.defined.witness if along in box]
+        return Series("rule", places, [], RED, "undefined" if places else "")
+
+    def slope_title(self, term: Term, along: str) -> str:
+        per = self.units[along]
+        return titled(f"slope of {term.text}", f"{term.unit} per {per}".strip() if per else term.unit)
 
     def by_influence(self, node: Node, scope: Scope, through: Point) -> list[str]:
         """The free inputs, those first along which the node varies most."""

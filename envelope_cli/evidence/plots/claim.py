@@ -1,0 +1,95 @@
+"""A claim and its finding in floating point: what it is about, where it was decided, and where it fails."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from envelope_cli.estimate import Floats
+from envelope_cli.evidence.plots.drawing import INK, RED, Series
+from envelope_cli.evidence.plots.scene import Columns, Point, Scene, middle
+from envelope_cli.formula.graph import Node, total, true_derivative
+from envelope_cli.formula.term import GE, Fact, Term
+from envelope_cli.kernel.interval import Mask
+from envelope_cli.kernel.verdict import Finding
+from envelope_cli.spec.envelope import Convex, Holds, Kind, Monotone, Scope
+
+MAX_RINGS = 12
+# Samples this near a bound, relative to the values in view, are not taken as failing.
+ROUNDING = 1e-9
+
+
+@dataclass(frozen=True)
+class Claim:
+    scene: Scene
+    kind: Kind
+    scope: Scope
+    finding: Finding
+
+    @property
+    def proved(self) -> bool:
+        return self.finding.verdict == "proved"
+
+    @property
+    def along(self) -> str | None:
+        return getattr(self.kind, "along", None)
+
+    @cached_property
+    def sides(self) -> list[Term]:
+        """The terms that the claim is about."""
+        if isinstance(self.kind, Holds):
+            sides = [side for link in self.kind.comparisons for side in (link.left, link.right)]
+            return list({side.value: side for side in sides}.values())
+        return [getattr(self.kind, "of", self.scene.envelope.output)]
+
+    @cached_property
+    def through(self) -> Point:
+        """Where slices and maps are taken: at the first place of the finding, or else in the middle."""
+        boxes = self.finding.witness or self.finding.marks
+        return self.scene.centre(self.scope) | (middle(boxes[0]) if boxes else {})
+
+    @cached_property
+    def places(self) -> list[Point]:
+        """The finding's points. A box without the input `along` names a whole slice, and is none."""
+        boxes = self.finding.witness or self.finding.marks
+        return [self.through | middle(box) for box in boxes if self.along is None or self.along in box]
+
+    @property
+    def place_name(self) -> str:
+        found = "tightest point" if self.conditions else "points found"
+        return {"refuted": "counterexample", "undecided": "place where the search stopped"}.get(
+            self.finding.verdict, found
+        )
+
+    def marks(self, x: Sequence[float], y: Sequence[float]) -> Series:
+        return Series("mark" if len(x) <= MAX_RINGS else "dots", x, y, INK if self.proved else RED, self.place_name)
+
+    def derivative(self, order: int) -> Node:
+        """Of the claim's term, along its input."""
+        value = self.sides[0].value
+        return true_derivative(value, [self.along] * order, list(self.scene.units)) if order and self.along else value
+
+    @cached_property
+    def conditions(self) -> list[Fact]:
+        """The signs that the claim asks for at each point, where it can be put that way."""
+        if isinstance(self.kind, Holds):
+            return [link.fact for link in self.kind.comparisons]
+        if isinstance(self.kind, Monotone | Convex):
+            return [Fact(self.kind.direction * self.derivative(1 if isinstance(self.kind, Monotone) else 2), GE)]
+        return []
+
+    def margin(self, at: Columns) -> Floats:
+        """How far the conditions are from failing: negative where one fails, and 0 where rounding hides the sign."""
+        scale = np.nanmax(np.abs(self.scene.values(total(side.value for side in self.sides), at)), initial=0)
+        margins = []
+        for node, signs in self.conditions:
+            values = self.scene.values(node, at)
+            size = np.where(np.abs(values) <= ROUNDING * scale, 0, np.abs(values))
+            margins.append(np.where(np.isin(np.sign(values), list(signs)), size, -size))
+        least: Floats = np.min(margins, axis=0)
+        return least
+
+    def undefined(self, at: Columns) -> Mask:
+        missing: Mask = np.isnan(sum(self.scene.defined(side, at) for side in self.sides))
+        return missing
