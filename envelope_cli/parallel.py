@@ -86,6 +86,7 @@ class Workers:
                 f"the cluster at {address} needs workers with one thread each, because Arb's precision is global. "
                 "Start them with: dask worker ADDRESS --nworkers N --nthreads 1"
             )
+        self.jobs = len(client.nthreads())
         executor: Executor = client.get_executor(pure=False)
         return executor
 

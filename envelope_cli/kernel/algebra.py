@@ -107,7 +107,7 @@ class Ring:
                 self._values[node, power] = self._power(root, int(power * degree))
             else:
                 root = self._atom(node ** (power % 1)), self._one
-                self._values[node, power] = self._times(root, self._power(value, power // 1))
+                self._values[node, power] = self._product(root, self._power(value, power // 1))
 
     def _evaluate(self, node: Node) -> Quotient:
         if node.op == "const":
@@ -115,15 +115,15 @@ class Ring:
         if node.op == "product":
             result = self._one, self._one
             for key in zip(node.args, node.data, strict=True):
-                result = self._times(result, self._values[key])
+                result = self._product(result, self._values[key])
             return result
         if node.op == "sum":
             top, bottom = self._one * _rational(node.data[0]), self._one
             for weight, arg in zip(node.data[1], node.args, strict=True):
                 over, under = self._values[arg, Fraction(1)]
                 common = bottom.gcd(under)
-                top = self._checked(top, under / common) + self._checked(over, bottom / common) * _rational(weight)
-                bottom = self._checked(bottom, under / common)
+                top = self.times(top, under / common) + self.times(over, bottom / common) * _rational(weight)
+                bottom = self.times(bottom, under / common)
             return top, bottom
         atom = self._atom(node)
         if (radical := _radical(node)) and (radical[0], Fraction(1)) in self._values:
@@ -131,7 +131,7 @@ class Ring:
         return atom, self._one
 
     @staticmethod
-    def _checked(first: Polynomial, second: Polynomial) -> Polynomial:
+    def times(first: Polynomial, second: Polynomial) -> Polynomial:
         if len(first) * len(second) > 50 * MAX_TERMS or first.total_degree() + second.total_degree() > MAX_DEGREE:
             raise TooLarge
         result = first * second
@@ -139,8 +139,8 @@ class Ring:
             raise TooLarge
         return result
 
-    def _times(self, first: Quotient, second: Quotient) -> Quotient:
-        return self._checked(first[0], second[0]), self._checked(first[1], second[1])
+    def _product(self, first: Quotient, second: Quotient) -> Quotient:
+        return self.times(first[0], second[0]), self.times(first[1], second[1])
 
     def _power(self, value: Quotient, exponent: int) -> Quotient:
         count = abs(exponent)
@@ -165,8 +165,8 @@ class Ring:
         divisor = self._one
         for monomial, (top, bottom) in reversed(self._relations):
             while not (split := divmod(polynomial, monomial))[0].is_zero():
-                polynomial = self._checked(split[0], top) + self._checked(split[1], bottom)
-                divisor = self._checked(divisor, bottom)
+                polynomial = self.times(split[0], top) + self.times(split[1], bottom)
+                divisor = self.times(divisor, bottom)
         return polynomial, divisor
 
     def node(self, polynomial: Polynomial) -> Node:
@@ -188,6 +188,16 @@ def expanded(root: Node) -> Node:
         ring = Ring(root)
         top, bottom = ring.quotient(root)
         return ring.node(top) / ring.node(bottom)
+    except TooLarge:
+        return root
+
+
+def without_squared_roots(root: Node) -> Node:
+    """`expanded`, with no squares of square roots or of absolute values."""
+    try:
+        ring = Ring(root)
+        (top, over), (bottom, under) = map(ring.reduce, ring.quotient(root))
+        return ring.node(top * under) / ring.node(bottom * over)
     except TooLarge:
         return root
 

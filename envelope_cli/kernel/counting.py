@@ -1,5 +1,6 @@
 """Counts of special points: on a line, on every slice of a box, and in several inputs."""
 
+from fractions import Fraction
 from math import inf
 from typing import NamedTuple
 
@@ -14,6 +15,7 @@ from envelope_cli.kernel.region import Region, between
 from envelope_cli.kernel.smooth import is_analytic, is_continuous, shapes
 
 ROLLE_ORDERS = 4
+COLLARS = (Fraction(0), Fraction(1, 64), Fraction(1, 4096))
 
 
 class Tally(NamedTuple):
@@ -69,12 +71,12 @@ def on_every_slice(prover: Prover, expr: Node, name: str, region: Region, what: 
     """Whether the count is shown to lie in the range on every slice along the input."""
     need(is_total(prover, expr, region) if what == "roots" else is_continuous(prover, expr, region))
     order = 0 if what == "roots" else 2 if what == "inflections" else 1
-    inner = region.opened([name]) if order else region
+    inner = region.opened([name])
     test, slope, *higher = derivatives(expr, name, order + ROLLE_ORDERS * (wanted[1] > 1) + 1)[order:]
     if wanted[0] == 0 and _has_none(prover, expr, name, region, what):
         return True
     need(is_analytic(prover, expr, [name], inner))
-    zeros = inner.given(Fact(test, EQ))
+    zeros = (inner if order else region).given(Fact(test, EQ))
     if what == "saddles":
         return wanted[0] == 0 and shows(prover, slope, NE, zeros)
     crossing = {"minima": GT, "maxima": LT}.get(what)
@@ -82,15 +84,12 @@ def on_every_slice(prover: Prover, expr: Node, name: str, region: Region, what: 
         return True
     need(region == region.ignoring(name))  # so that each slice is one interval
     _, low, high = region.span(name)
-    if not region.facts and is_analytic(prover, expr, region.free, region) and is_total(prover, slope, region):
-        # Simple zeros that never cross an end move continuously, so all slices of a box have the same pattern.
-        faces = [region.at({name: end}) for end in (low, high)]
-        steady = all(shows(prover, test, NE, face) or shows(prover, test, EQ, face) for face in faces)
-        if steady and shows(prover, slope, NE, region.given(Fact(test, EQ))):
-            others = {other: place for other, place in region.member({}).items() if other != name}
-            found = on_line(prover, expr, name, region.at(others), what)
-            return not found.obstacle and wanted[0] <= len(found.points) <= wanted[1]
+    if not region.facts and any(_slices_alike(prover, expr, name, region, order, share) for share in COLLARS):
+        others = {other: place for other, place in region.member({}).items() if other != name}
+        found = on_line(prover, expr, name, region.at(others), what)
+        return not found.obstacle and wanted[0] <= len(found.points) <= wanted[1]
     least, most = 0, inf
+    need(order or is_analytic(prover, expr, [name], region))
     if any(shows(prover, slope, side, zeros) for side in (GT, LT)):
         most = 1
     elif wanted[1] > 1:  # by Rolle's theorem
@@ -102,6 +101,27 @@ def on_every_slice(prover: Prover, expr: Node, name: str, region: Region, what: 
             ):
                 least = 1
     return wanted[0] <= least and most <= wanted[1]
+
+
+def _slices_alike(prover: Prover, expr: Node, name: str, box: Region, order: int, share: Fraction) -> bool:
+    """Whether a derivative has the same sign pattern on all slices of a box, inside which it is analytic.
+
+    Simple zeros move continuously. They never leave the core, if they never cross its ends. A collar of this share of
+    the range, with no zero, may lie between the core and an end, where the expression need not be smooth.
+    """
+    *_, test, slope = derivatives(expr, name, order + 1)
+    _, low, high = box.span(name)
+    first, last = low + (high - low) * share, high - (high - low) * share
+    core = box.within(name, first, last)
+    collars = [box.opened([name]).within(name, *ends) for ends in ((low, first), (last, high))] if share else []
+    faces = [box.at({name: end}) for end in (low, high)] if not (order and share) else []
+    return (
+        is_analytic(prover, expr, box.free, core)
+        and all(is_total(prover, slope, part) for part in (core, *collars))
+        and all(shows(prover, test, NE, face) or shows(prover, test, EQ, face) for face in faces)
+        and all(shows(prover, test, NE, collar) for collar in collars)
+        and shows(prover, slope, NE, core.given(Fact(test, EQ)))
+    )
 
 
 def _has_none(prover: Prover, expr: Node, name: str, region: Region, what: str) -> bool:

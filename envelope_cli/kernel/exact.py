@@ -317,10 +317,13 @@ def _follows_from_equations(node: Node, zeros: list[Node]) -> bool:
         ring = Ring(node, *residuals)
         top = ring.reduce(ring.quotient(node)[0])[0]
         for residual in residuals:
-            parts = ring.factor(ring.reduce(ring.quotient(residual)[0])[0])[1]
-            small = [part for part, _ in parts if not _clear_sign(ring.node(part), TIE_BITS)]
-            if len(small) == 1:
-                top = ring.reduce(top % small[0])[0]
+            nothing = ring.quotient(residual)[0]
+            for _ in range(2):  # the square of cos(u) = 0 says whether sin(u) is 1 or -1
+                parts = ring.factor(ring.reduce(nothing)[0])[1]
+                small = [part for part, _ in parts if not _clear_sign(ring.node(part), TIE_BITS)]
+                if len(small) != 1 or top.is_zero():
+                    break
+                top, nothing = ring.reduce(top % small[0])[0], ring.times(small[0], small[0])
     except TooLarge:
         return False
     return bool(top.is_zero())

@@ -8,6 +8,7 @@ from envelope_cli.formula.functions import FUNCTIONS
 from envelope_cli.formula.graph import PI, ZERO, Node, call, const, product, rebuild
 from envelope_cli.kernel.algebra import TooLarge, factored
 from envelope_cli.kernel.exact import Undefined, Unknown, settle, sign, value_at
+from envelope_cli.kernel.structure import SWITCHES, has
 
 INFINITE: Literal["infinite"] = "infinite"  # the size grows without bound
 Limit: TypeAlias = Node | Literal["infinite"]
@@ -63,7 +64,8 @@ class Approach:
     def _as_one_fraction(self, expr: Node) -> Limit:
         self._spend()
         try:
-            fraction = factored(expr, "plain")
+            fraction = factored(expr, "basic")
+            fraction = factored(expr, "plain") if has(fraction, SWITCHES) else fraction
         except TooLarge:
             fraction = expr
         if fraction is expr:

@@ -14,7 +14,6 @@ from envelope_cli.kernel.exact import Point, Unknown, compare, sign, value_at
 from envelope_cli.kernel.proof import PROVED, Outcome, Prover, Step, constant, need, point_in, refuted
 from envelope_cli.kernel.questions import Convexity, Order, all_hold, is_empty, is_total, require
 from envelope_cli.kernel.region import Region, between
-from envelope_cli.kernel.rewrite import terms
 from envelope_cli.kernel.shape import Part, Shape
 from envelope_cli.kernel.smooth import has_thin_edges, is_analytic, is_continuous, named_guard, shapes
 
@@ -164,18 +163,6 @@ def _level(prover: Prover, question: Order, step: Step) -> Outcome:
     return PROVED
 
 
-@Order.rule("terms")
-def _rising_terms(prover: Prover, question: Order, step: Step) -> Outcome:
-    """A sum of rising terms. Those without jumps stay together, and carry the strictness."""
-    jumping = [weight * term for weight, term in terms(question.expr) if structure.has(term, structure.JUMPS)]
-    rest = question.expr
-    for term in jumping:
-        need(prover.proves(Order(term, question.name, False, question.region)))
-        rest -= term
-    need(jumping and prover.proves(Order(rest, question.name, question.strict, question.region)))
-    return PROVED
-
-
 @Order.rule("seam")
 def _seam(prover: Prover, question: Order, step: Step) -> Outcome:
     """A continuous monotone guard cuts each segment in three. Each part rises, and the steps between go up."""
@@ -205,18 +192,4 @@ def _rising_slope(prover: Prover, question: Convexity, step: Step) -> Outcome:
     if not is_total(prover, slope, region):
         region = region.opened([question.name] if region.facts else region.free)
     need(prover.proves(Order(slope, question.name, False, region)))
-    return PROVED
-
-
-@Convexity.rule("composed")
-def _composed(prover: Prover, question: Convexity, step: Step) -> Outcome:
-    """Sums, maxima and positive multiples of convex expressions are convex."""
-    expr = question.expr
-    parts = [weight * term for weight, term in terms(expr) if term.free]
-    if len(parts) == 1:
-        weight, term = terms(parts[0])[0]
-        need(weight > 0 and term.op in ("abs", "max") and is_total(prover, expr, question.region))
-        parts = [structure.branch(term, -1), structure.branch(term, 1)]
-    need(is_total(prover, expr, question.region))
-    need(all(prover.proves(Convexity(part, question.name, question.region)) for part in parts))
     return PROVED

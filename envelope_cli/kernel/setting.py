@@ -9,15 +9,12 @@ from envelope_cli.errors import InputError
 from envelope_cli.formula.graph import Node, const, select, substitute
 from envelope_cli.formula.term import ANY, Condition, Fact, Term
 from envelope_cli.kernel import structure
-from envelope_cli.kernel.cover import REPLAY
-from envelope_cli.kernel.enclose import DOUBTFUL, program
 from envelope_cli.kernel.exact import Point, Unknown, compare
 from envelope_cli.kernel.proof import Outcome, Prover, need
 from envelope_cli.kernel.questions import Inhabited, decide
 from envelope_cli.kernel.region import Region, Span
 from envelope_cli.kernel.samples import Samples
-from envelope_cli.kernel.slopes import resolved
-from envelope_cli.kernel.tree import outer_box
+from envelope_cli.kernel.slopes import holds_on_box, resolved
 from envelope_cli.kernel.verdict import Finding
 from envelope_cli.kernel.voice import Voice
 from envelope_cli.spec.envelope import Envelope, Scope, coordinate
@@ -68,7 +65,7 @@ class Setting:
             for expr, signs in (*map(_as_fact, needed), comparison.fact):
                 plain, *others = {resolved(prover, self._bound(expr), box, box, side) for side in (-1, 1)}
                 need(not others and not structure.has(plain, ["either"]), "a `where` uses a derivative at a kink")
-                if not _holds_on_box(Fact(plain, signs), box):
+                if not holds_on_box(Fact(plain, signs), box):
                     region = region.given(Fact(plain, signs))
         return region
 
@@ -128,10 +125,3 @@ def _as_fact(condition: Condition) -> Fact:
     for test, taken in reversed(condition.guards):
         expr = select(test, *(expr if side in taken else const(min(signs)) for side in sorted(ANY)))
     return Fact(expr, signs)
-
-
-def _holds_on_box(fact: Fact, box: Region) -> bool:
-    names = tuple(span.name for span in box.spans)
-    with REPLAY.active():
-        found, grades = program((fact.expr,), names, REPLAY)(outer_box(box.spans, REPLAY))
-        return bool(found.within(fact.signs).all() and grades.max() < DOUBTFUL)

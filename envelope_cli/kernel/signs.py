@@ -7,7 +7,7 @@ from envelope_cli.formula.functions import FUNCTIONS
 from envelope_cli.formula.graph import Node, rebuild, replace, substitute, total, var, walk
 from envelope_cli.formula.term import ANY, EQ, GE, GT, LE, Fact, Signs
 from envelope_cli.kernel import structure
-from envelope_cli.kernel.algebra import TooLarge, factored, vanishes
+from envelope_cli.kernel.algebra import TooLarge, factored, vanishes, without_squared_roots
 from envelope_cli.kernel.binary64 import BINARY64
 from envelope_cli.kernel.cover import REPLAY, check_cover, inside
 from envelope_cli.kernel.definite import positive_eigenvalues
@@ -127,6 +127,19 @@ def _add_up(prover: Prover, claim: Claim, parts: list[Node], step: Step) -> Outc
     need(structure.sum_signs(listed) <= claim.signs)
     for part, signs in zip(parts, listed, strict=True):
         require(prover, part, signs, claim.region)
+    return PROVED
+
+
+@Claim.rule("squares")
+def _squares(prover: Prover, claim: Claim, step: Step) -> Outcome:
+    """For a >= 0, the sign of a - b follows from that of a^2 - b^2 where b >= 0. This removes square roots."""
+    parts = [weight * term for weight, term in terms(claim.expr)]
+    larger = total(parts[index] for index in step["terms"])
+    smaller = larger - claim.expr
+    need(claim.signs in (GE, GT))
+    require(prover, larger, GE, claim.region)
+    region = claim.region if step["everywhere"] else claim.region.given(Fact(smaller, GE))
+    require(prover, without_squared_roots(larger**2 - smaller**2), claim.signs, region)
     return PROVED
 
 

@@ -1,28 +1,30 @@
 """Replace `d` and `floor` by what the other rules understand, with the same values on a region."""
 
 from collections.abc import Mapping, Sequence
+from fractions import Fraction
 from functools import reduce
 
 import numpy as np
 
 from envelope_cli.formula.derivative import derivative, marked_derivative
-from envelope_cli.formula.graph import ZERO, Node, const, select, substitute, total, transform, var, walk
+from envelope_cli.formula.graph import ZERO, Node, const, product, select, substitute, total, transform, var, walk
 from envelope_cli.formula.term import ANY, EQ, GE, GT, LE, Condition, Fact
 from envelope_cli.kernel import structure
 from envelope_cli.kernel.chart import derivatives
 from envelope_cli.kernel.cover import REPLAY
-from envelope_cli.kernel.enclose import program
+from envelope_cli.kernel.enclose import DOUBTFUL, program
 from envelope_cli.kernel.exact import compare
 from envelope_cli.kernel.proof import Prover, need
 from envelope_cli.kernel.questions import Inhabited, all_hold, is_total, shows
 from envelope_cli.kernel.region import Region
+from envelope_cli.kernel.rewrite import factors
 from envelope_cli.kernel.shape import Shape
 from envelope_cli.kernel.smooth import has_thin_edges, is_continuous, shapes
 from envelope_cli.kernel.tree import outer_box
 
 NO_VALUE = ZERO**-1
 MAX_STEPS = 4096  # of a floor
-MAX_PRUNED_GUARDS = 12
+MAX_PRUNED_GUARDS, MAX_LIFTED_GUARDS = 12, 3
 
 
 def _switchboard(place: Node, cuts: Sequence[Node], at_cuts: Sequence[Node], beside: Sequence[Node]) -> Node:
@@ -53,6 +55,35 @@ def without_floors(expr: Node, region: Region) -> Node:
     return transform(expr, change) if structure.has(expr, ["floor"]) else expr
 
 
+def holds_on_box(fact: Fact, region: Region) -> bool:
+    """By one enclosure on the region's box, in Arb, so that the answer is the same on every processor."""
+    names = tuple(span.name for span in region.spans)
+    with REPLAY.active():
+        found, grades = program((fact.expr,), names, REPLAY)(outer_box(region.spans, REPLAY))
+        return bool(found.within(fact.signs).all() and grades.max() < DOUBTFUL)
+
+
+def _with_roots_apart(expr: Node, region: Region) -> Node:
+    """The root of a product as the product of roots: of its positive factors, or of all if none is negative."""
+
+    def apart(base: Node, power: Fraction) -> Node:
+        scale, parts = factors(base)
+        if power.denominator == 1 or len(parts) < 2 or structure.has(base, ["d"]):
+            return base**power
+        each = [const(scale), *(inner**own for inner, own in parts)]
+        signs = GE if all(holds_on_box(Fact(part, GE), region) for part in each) else GT
+        safe = [part for part in each if holds_on_box(Fact(part, signs), region)]
+        rest = product((part, 1) for part in each if part not in safe)
+        return product((part, power) for part in (*safe, rest))
+
+    def change(node: Node) -> Node:
+        if node.op != "product" or all(power.denominator == 1 for power in node.data):
+            return node
+        return product((apart(*pair), 1) for pair in zip(node.args, node.data, strict=True))
+
+    return transform(expr, change) if structure.has(expr, ["product"]) else expr
+
+
 def resolved(prover: Prover, expr: Node, region: Region, domain: Region, side: int) -> Node:
     """At a kink a derivative is taken from this side, or in several inputs from either.
 
@@ -70,7 +101,7 @@ def resolved(prover: Prover, expr: Node, region: Region, domain: Region, side: i
         body = resolved(prover, body, near, domain, side)
         return _derivative(prover, body, along, place, region, near, side, here and near is region)
 
-    expr = without_floors(expr, region)
+    expr = _with_roots_apart(without_floors(expr, region), region)
     return without_floors(transform(expr, change), region) if structure.has(expr, ["d"]) else expr
 
 
@@ -94,7 +125,7 @@ def _derivative(
     need(len(set(along)) == 1 and (in_place or not near.facts))
     name = along[0]
     need(_has_room(prover, near, name), "the region may leave no room to approach a kink")
-    body = _pruned(prover, body, near) if in_place else body
+    body = transform(_pruned(prover, body, near) if in_place else body, _with_switches_outside)
     # By the mean value theorem, a one-sided derivative of a continuous function is the limit of its derivative.
     *lower, last = derivatives(body, name, len(along) - 1)
     need(all(is_continuous(prover, each, near) for each in (*lower, last)) and has_thin_edges(prover, last, name, near))
@@ -102,6 +133,14 @@ def _derivative(
     slope = marked_derivative(last, name, both_sides=True)
     need(is_total(prover, slope, near))
     return substitute(slope, {key: arg for key, arg in place.items() if arg is not var(key)})
+
+
+def _with_switches_outside(node: Node) -> Node:
+    """`max(u, 0)^1.5` as a switch between powers, so that no branch rests on an edge."""
+    tests = [test for each in structure.edges(node) for test in structure.guards(each.fact.expr)]
+    if not 0 < len(tests) <= MAX_LIFTED_GUARDS:
+        return node
+    return select(tests[0], *(_with_switches_outside(structure.assuming(node, tests[0], side)) for side in sorted(ANY)))
 
 
 def _has_room(prover: Prover, region: Region, name: str) -> bool:

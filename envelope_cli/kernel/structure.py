@@ -8,7 +8,7 @@ from fractions import Fraction
 from envelope_cli.formula.functions import FUNCTIONS
 from envelope_cli.formula.graph import Node, rebuild, walk
 from envelope_cli.formula.term import ANY, EQ, GE, GT, NE, Condition, Fact, Signs
-from envelope_cli.kernel.rewrite import terms
+from envelope_cli.kernel.rewrite import factors, terms
 
 SWITCHES = ("abs", "max", "select")
 JUMPS = ("select", "floor", "either")
@@ -172,12 +172,23 @@ def evident_signs(root: Node) -> Signs:
     return found
 
 
+def _outweighed(node: Node) -> Signs:
+    """The signs of a sum whose constant outweighs its terms, each a product of things between -1 and 1."""
+    offset, weights = node.data
+    powers = [part for term in node.args for part in factors(term)[1]]
+    functions = [FUNCTIONS.get(base.op) if power > 0 else None for base, power in powers]
+    if not all(each and each.bounds in ((-1, 1), (0, 1)) for each in functions) or abs(offset) < sum(map(abs, weights)):
+        return ANY
+    unreached = abs(offset) > sum(map(abs, weights)) or any(each and each.shape == "rising" for each in functions)
+    return signs_of(offset) if unreached else signs_of(offset) | EQ
+
+
 def _evident(node: Node, args: list[Signs]) -> Signs:
     if node.op == "const":
         return signs_of(node.data)
     if node.op == "sum":
         scaled = (product_signs([signs_of(weight), signs]) for weight, signs in zip(node.data[1], args, strict=True))
-        return sum_signs([signs_of(node.data[0]), *scaled])
+        return sum_signs([signs_of(node.data[0]), *scaled]) & _outweighed(node)
     if node.op == "product":
         return product_signs(map(power_signs, args, node.data))
     if node.op in ("abs", "pow"):

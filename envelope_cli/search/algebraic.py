@@ -2,15 +2,17 @@
 
 from collections.abc import Callable, Iterator
 from fractions import Fraction
-from itertools import combinations
+from itertools import combinations, islice
 
 import numpy as np
 
+from envelope_cli.estimate import Floats
 from envelope_cli.formula.derivative import derivative
 from envelope_cli.formula.graph import ZERO, Node, call, const, walk
 from envelope_cli.formula.term import ANY, EQ, GE, GT, LE, LT, NE, Signs
 from envelope_cli.kernel import structure
 from envelope_cli.kernel.algebra import SPELLINGS, TooLarge, expanded, factored
+from envelope_cli.kernel.balls import approximate
 from envelope_cli.kernel.exact import Unknown, simplest_between, value_at
 from envelope_cli.kernel.proof import Step
 from envelope_cli.kernel.questions import Claim, shows
@@ -20,7 +22,8 @@ from envelope_cli.kernel.signs import claim_guards, monotone_direction, quotient
 from envelope_cli.search.engine import Search
 from envelope_cli.search.sampling import Sampler, typical_size
 
-MAX_GUARDS, MAX_PARTS = 10, 60
+MAX_GUARDS, MAX_PARTS, MAX_SQUARINGS = 16, 60, 3
+COLLARS = [Fraction(1, 4**k) for k in range(9)]  # shares of a range
 _INVERSES: dict[str, Callable[[Node], Node]] = {
     "exp": lambda y: call("log", y),
     "log": lambda y: call("exp", y),
@@ -105,7 +108,7 @@ class Reducer:
                 signs = ANY if fact.signs == EQ else self._shown(factor, not self.weak)
                 yield {"rule": "given", "fact": index, "signs": sorted(signs)}
 
-    def by_multiplier(self, place: np.ndarray) -> Iterator[Step]:
+    def by_multiplier(self, place: Floats) -> Iterator[Step]:
         """At a contact on the edge of a fact, the gradients are parallel."""
         names = self.sampler.names
         for fact in self.claim.region.facts:
@@ -120,7 +123,7 @@ class Reducer:
                 if signs <= GE and not structure.has(part, ["either"]):
                     yield {"rule": "parts", "parts": [part], "signs": [sorted(signs), sorted(rest)]}
 
-    def by_square(self) -> Iterator[Step]:
+    def by_completed_square(self) -> Iterator[Step]:
         """Complete the square in an input in which the expression is quadratic."""
         expr = self.claim.expr
         for name in self.sampler.names if self.claim.signs <= GE and not structure.has(expr, ["either"]) else ():
@@ -131,6 +134,29 @@ class Reducer:
                 yield {"rule": "parts", "parts": [slope**2 / (2 * bend), expr - slope**2 / (2 * bend) - rest],
                        "signs": [[0, 1], [0], sorted(self.claim.signs)]}  # fmt: skip
                 return
+
+    def by_squares(self) -> Iterator[Step]:
+        """Put the terms with a square root, or an absolute value, on one side."""
+        parts = [weight * term for weight, term in terms(self.claim.expr)]
+        if not 1 < len(parts) <= MAX_PARTS or not self.claim.signs <= GE or self._within("squares") >= MAX_SQUARINGS:
+            return
+        roots = [
+            [base for base, power in factors(part)[1] if base.free and (power.denominator == 2 or base.op == "abs")]
+            for part in parts
+        ]
+        found = np.nan_to_num(self.sampler.values(parts, self.sampler.points))
+        noise = 1e-9 * typical_size(found)
+        for root in sorted(dict.fromkeys(base for own in roots for base in own), key=lambda base: -len(walk(base)))[:2]:
+            marked = np.array([root in own for own in roots])
+            for chosen in (marked, ~marked) if not marked.all() else ():
+                larger, smaller = found[chosen].sum(axis=0), -found[~chosen].sum(axis=0)
+                if not (larger < -noise).any():
+                    everywhere = not (larger + smaller < -noise).any()
+                    yield {"rule": "squares", "terms": np.flatnonzero(chosen).tolist(), "everywhere": everywhere}
+
+    def _within(self, rule: str) -> int:
+        """How many steps of this rule the claim serves."""
+        return sum(attempt.rule == rule for attempt in self.search.attempts[:-1])
 
     def by_outer_function(self) -> Iterator[Step]:
         moving = [(weight, term) for weight, term in terms(self.claim.expr) if term.free]
@@ -158,18 +184,14 @@ class Reducer:
             yield {"rule": "choice", "node": label(choices[-1])}
 
     def by_shear(self) -> Iterator[Step]:
-        sheared = sum(
-            bool(self.search.scratch.get(("shear", each.question.digest))) for each in self.search.attempts[:-1]
-        )
         facts = sorted(enumerate(self.claim.region.facts), key=lambda entry: entry[1].signs != EQ)
         for index, fact in facts:
-            if len(fact.expr.free) < 2 or (sheared and fact.signs != EQ):
+            if len(fact.expr.free) < 2 or (self._within("shear") and fact.signs != EQ):
                 continue
             for name in sorted(fact.expr.free):
                 if (line := affine_root(fact.expr, name)) and not structure.has(fact.expr, ["either"]):
                     box = self.sampler.spread(np.random.default_rng(0).random((len(self.sampler.names), 64)))
                     size = np.nanmax(np.abs([box[self.sampler.names.index(name)], *self.sampler.values(line[:1], box)]))
-                    self.search.scratch["shear", self.claim.digest] = True
                     yield {"rule": "shear", "fact": index, "input": name, "reach": const(16 << int(np.log2(size + 1)))}
 
     def by_face(self) -> Iterator[Step]:
@@ -180,6 +202,28 @@ class Reducer:
             for end, broken in (("low", found < -noise), ("high", found > noise)):
                 if name in self.claim.expr.free and not broken.any() and self.claim.signs <= GE:
                     yield {"rule": "face", "input": name, "end": end}
+
+    def by_collar(self, place: Floats) -> Iterator[Step]:
+        """Where the contact fills a whole slice, split there, and then close by, so that the face rule applies."""
+        box, expr = Sampler(Region(self.claim.region.spans), self.sampler.names), self.claim.expr
+        noise = 1e-9 * typical_size(box.values([expr], box.points))
+        for axis, name in enumerate(box.names):
+            _, low, high = box.region.span(name)
+            for cut in dict.fromkeys([low, high, *(guess[name] for guess in islice(box.guesses(place), 6))]):
+                on_cut = box.points.copy()
+                on_cut[axis] = approximate(cut)
+                if not (np.abs(box.values([expr], on_cut)) <= noise).all():
+                    continue
+                if cut not in (low, high):
+                    yield {"rule": "split", "input": name, "at": cut}
+                    return
+                for share in COLLARS:
+                    near = on_cut + (box.points - on_cut) * float(min(1, 2 * share))
+                    slopes = box.values([derivative(expr if cut is low else -expr, name)], near)
+                    if not (slopes < -1e-9 * typical_size(slopes)).any():
+                        if share < 1:
+                            yield {"rule": "split", "input": name, "at": cut + (low + high - 2 * cut) * share}
+                        break
 
     def by_form(self) -> Iterator[Step]:
         """The cheap reductions, which make the claim strictly simpler."""

@@ -14,17 +14,19 @@ from envelope_cli.kernel.forms import taylor_form
 from envelope_cli.kernel.interval import Interval
 from envelope_cli.kernel.proof import Step
 from envelope_cli.kernel.questions import Chart
-from envelope_cli.kernel.region import Span, between
+from envelope_cli.kernel.region import Region, Span, between
 from envelope_cli.kernel.rewrite import factors
 from envelope_cli.search.bisection import call_work, search_arithmetic
 from envelope_cli.search.engine import Search, strategy
 from envelope_cli.search.isolation import separating_cuts
+from envelope_cli.search.sampling import Sampler
+from envelope_cli.search.witnesses import exceeds_binary64
 
 HIGHEST_ORDER, MAX_NODES = 10, 3000
 NESTED_SLOPES = 3
 
 
-def _cells(search: Search, question: Chart, bits: int, order: int, *, holes: bool) -> Step | None:
+def _cells(search: Search, question: Chart, bits: int, order: int) -> Step | None:
     """Bisect until some derivative has no zero on each cell. A stubborn cell at an end may become a hole."""
     expr, name = question.expr, question.name
     arithmetic = search_arithmetic(bits)
@@ -43,7 +45,7 @@ def _cells(search: Search, question: Chart, bits: int, order: int, *, holes: boo
                 usable = np.logical_and.accumulate(found.defined) & found.values.within(NE)
             codes = np.where(usable.any(axis=0), tree.ORDER + usable.argmax(axis=0), 0).astype(np.uint8)
             singular = (cells == root).any(axis=(0, 1)) & ~found.defined.all(axis=0)
-            codes[singular & (codes == 0) & (holes and depth >= 12)] = tree.HOLE
+            codes[singular & (codes == 0) & (depth >= 12)] = tree.HOLE
             if search.work > limit or search.exhausted():
                 search.starve()
                 return None
@@ -80,8 +82,9 @@ def _chart(search: Search, question: Chart) -> Iterator[Step]:
         middle = 0
     if middle == 0:
         yield {"rule": "identity"}
-    if not in_hole and (step := _cells(search, question, 53, 1, holes=True)):
-        yield step
+    if not in_hole:
+        wide = exceeds_binary64(expr, Sampler(Region((Span(name, low, high),)), [name]))
+        yield from filter(None, (_cells(search, question, bits, 1) for bits in (53, 192)[: 1 + wide]))
     if (polynomial := numerator(expr, name)) is not None:
         cuts = separating_cuts(polynomial, bounds(low)[0], bounds(high)[1])
         if cuts:
@@ -89,12 +92,12 @@ def _chart(search: Search, question: Chart) -> Iterator[Step]:
     yield from _simpler_factors(question)
     if in_hole and middle:
         yield {"rule": "signed", "sign": middle}
-    if not in_hole and len(walk(expr)) < 200 and (step := _cells(search, question, 53, 5, holes=True)):
+    if not in_hole and len(walk(expr)) < 200 and (step := _cells(search, question, 53, 5)):
         yield step
     if sum((each.low, each.high) == (low, high) for each in above) < NESTED_SLOPES:
         yield {"rule": "slope"}
     for bits in () if in_hole else (192, 768):
-        if step := _cells(search, question, bits, 1, holes=True):
+        if step := _cells(search, question, bits, 1):
             yield step
     if middle:
         yield {"rule": "signed", "sign": middle}

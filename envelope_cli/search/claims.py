@@ -27,6 +27,7 @@ FIRST_TRY = 25_000  # work for a bisection before any hunt
 TIE = 1e-7  # a margin below this share of the typical size may be none at all
 HOLE_RADII = (2.0**-3, 2.0**-6, 2.0**-10, 2.0**-16)
 MAX_HOLES, MAX_NESTING = 24, 14
+SMALL = 300  # nodes of an expression whose form is worth a look
 
 
 class ClaimSearch:
@@ -167,15 +168,19 @@ class ClaimSearch:
         if touching and 0 not in self.claim.signs:
             yield from self._ties(self.sampler.points[:, np.nanargmin(self.values)], deeply=False)
         yield from self._cover(1 if touching else FIRST_TRY)
+        if touching and estimator(self.claim.expr).size < SMALL:
+            yield from self._plainly()
         place, least = self._hunt()
         if least < -self.noise:
             yield from self._violation(place[:, None])
             if self._clearly_false(place):
                 return
         tie = least <= self.noise or self._bisection().state == "stuck"
-        if not tie:
+        if tie and witnesses.exceeds_binary64(self.claim.expr, self.sampler) and least >= 0:
+            yield from self._cover(self.search.allowance, bits=128)
+        if not tie or (least > 0 and not self._dips(place, least)):
             yield from self._cover()
-            tie = self._bisection().state == "stuck"
+            tie = tie or self._bisection().state == "stuck"
         if self._bisection().state == "stuck" and not least <= self.noise:
             place = self._bisection().place
         if not tie:
@@ -190,6 +195,19 @@ class ClaimSearch:
                 if self._bisection(bits).state != "stuck":
                     break
         self._give_up(place, "contact" if tie else "budget")
+
+    def _dips(self, place: Floats, least: float) -> bool:
+        """Whether the value is far below those nearby, unlike that of an expression that merely fades."""
+        nearby = place[:, None] + (self.sampler.points[:, :64] - place[:, None]) / 64
+        return bool(least < 1e-4 * np.nan_to_num(self.sampler.values([self.cost], nearby)).max(initial=0))
+
+    def _plainly(self) -> Iterator[Step]:
+        """Reductions that need no point of contact, and lose nothing."""
+        with self.search.rationed():
+            steps = list(self.reducer.by_factors(None))
+        yield from steps
+        if not self.one_input or structure.has(self.claim.expr, ["either"]):
+            yield from self.reducer.by_cases()
 
     def _clearly_false(self, place: Floats) -> bool:
         point = self.sampler.roundings(place)[-1]
@@ -207,13 +225,18 @@ class ClaimSearch:
         yield from self.sampler.guesses(place)
         if deeply and (point := witnesses.local_minimum(self.sampler, self.claim.expr, place)):
             yield point
+        if deeply and not self.one_input:
+            yield from witnesses.on_boundary(self.search, self.sampler, place)
 
     def _reduce(self) -> Iterator[Step]:
         """For a claim with a margin, on which bisection is slow."""
-        if estimator(self.claim.expr).size < 300:
+        if estimator(self.claim.expr).size < SMALL:
             yield from self.reducer.by_cases()
             yield from self.reducer.by_form()
             yield from self.reducer.by_factors("plain")
+            if any(0 not in fact.signs for fact in self.claim.region.facts):  # the margin may fade at an open boundary
+                yield from self.reducer.by_shear()
+                yield from self.reducer.by_face()
 
     def _reason(self, place: Floats) -> Iterator[Step]:
         if not (np.abs(self.values) > 1e-9).any():
@@ -223,11 +246,13 @@ class ClaimSearch:
         yield from self.reducer.by_form()
         yield from self.reducer.by_cases()
         yield from self.reducer.by_face()
+        yield from self.reducer.by_squares()
         yield from self.reducer.by_algebra()
         yield from self.reducer.by_multiplier(place)
         yield from self.reducer.by_shear()
-        yield from self.reducer.by_square()
+        yield from self.reducer.by_completed_square()
         if not self.one_input:
+            yield from self.reducer.by_collar(place)
             yield from self._around_contacts(place)
 
     def _exact_contact(self, place: Floats) -> Point | None:

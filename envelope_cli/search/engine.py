@@ -3,21 +3,31 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from time import monotonic
 from typing import Any, TypeVar
 
+from envelope_cli.formula.graph import walk
 from envelope_cli.kernel.certificate import Certificate
 from envelope_cli.kernel.exact import Point, Unknown
 from envelope_cli.kernel.proof import Answer, Here, Mapper, Prover, Question, Step
+from envelope_cli.kernel.questions import Chart, Claim, Convexity, Order
 
 Strategy = Callable[["Search", Any], Iterator[Step]]
 Registered = TypeVar("Registered", bound=Strategy)
 STRATEGIES: dict[type, Strategy] = {}
 
 # Work is counted, not timed, so that verdicts repeat. A unit is about a microsecond.
-STEP_WORK = 400
+STEP_WORK, NODE_WORK = 400, 15
 MAX_DEPTH = 40
+# Steps that may lead nowhere for a long time.
+SPECULATIVE: dict[type, tuple[str, ...]] = {
+    Claim: ("face", "line", "shear", "parts", "squares", "split"),
+    Chart: ("slope", "signed"),
+    Order: ("chain",),
+    Convexity: ("chain", "terms"),
+}
 
 
 def strategy(question: type) -> Callable[[Registered], Registered]:
@@ -34,6 +44,7 @@ def strategy(question: type) -> Callable[[Registered], Registered]:
 class Attempt:
     question: Question[Any]
     refute: bool
+    rule: str = ""  # of the step being tried
     premises: list[str] = field(default_factory=list)
     provisional: bool = False  # a failure may be due to the budget or to a circular question
 
@@ -70,6 +81,15 @@ class Search(Prover):
             self.starve()
             return True
         return False
+
+    @contextmanager
+    def rationed(self) -> Iterator[None]:
+        """Keep half of the work that is left for what comes after."""
+        limit, self._limit = self._limit, (self.work + self._limit) / 2
+        try:
+            yield
+        finally:
+            self._limit = limit
 
     def starve(self) -> None:
         """Note that more work might have given another result."""
@@ -118,15 +138,18 @@ class Search(Prover):
 
     def _try_steps(self, attempt: Attempt) -> None:
         question = attempt.question
+        size = len(walk(question.expr)) if hasattr(question, "expr") else 0
         for step in STRATEGIES[type(question)](self, question):
-            attempt.premises, self.work = [], self.work + STEP_WORK
+            attempt.rule, attempt.premises, self.work = step["rule"], [], self.work + STEP_WORK + NODE_WORK * size
             try:
-                self._answers[question.digest] = self.apply(question, step)
+                with self.rationed() if step["rule"] in SPECULATIVE.get(type(question), ()) else nullcontext():
+                    self._answers[question.digest] = self.apply(question, step)
             except Unknown as gap:
                 if len(self.attempts) == 1:
                     self.stuck.setdefault("detail", str(gap))
                 if self.exhausted():
                     return
+                attempt.rule = ""
             else:
                 self._steps[question.digest] = question.key, step, attempt.premises
                 return

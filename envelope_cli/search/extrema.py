@@ -149,11 +149,9 @@ def _stationary(search: Search, question: Stationary) -> Iterator[Step]:
 
 
 def _minimisers(sampler: Sampler, expr: Node, place: Floats, least: float) -> Iterator[Point]:
-    if point := local_minimum(sampler, expr, place):
-        yield point
     scale = typical_size(sampler.values([expr], sampler.points)[0] - least)
-    for guess in sampler.guesses(place):
-        if sampler.values([expr], sampler.floats([guess]))[0, 0] <= least + 1e-13 * scale:
+    for guess in filter(None, (local_minimum(sampler, expr, place), *sampler.guesses(place))):
+        if sampler.values([expr], sampler.floats([dict(guess)]))[0, 0] <= least + 1e-13 * (scale + abs(least)):
             yield guess
 
 

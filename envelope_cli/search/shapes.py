@@ -11,6 +11,7 @@ from envelope_cli.formula.graph import Node, const
 from envelope_cli.formula.term import GE, GT
 from envelope_cli.kernel import structure
 from envelope_cli.kernel.chart import derivatives
+from envelope_cli.kernel.composition import moving_terms
 from envelope_cli.kernel.digits import short_between
 from envelope_cli.kernel.exact import Point, bounds
 from envelope_cli.kernel.proof import Step
@@ -112,6 +113,11 @@ class Breaches:
             yield from self.around(flat.points[0])
 
 
+def _chains(question: Order | Convexity) -> Iterator[Step]:
+    if len(moving_terms(question.expr, question.name)) == 1:
+        yield from ({"rule": "chain", "sign": side} for side in (1, -1))
+
+
 @strategy(Order)
 def _order(search: Search, question: Order) -> Iterator[Step]:
     expr, name, region = question.expr, question.name, question.region
@@ -122,6 +128,8 @@ def _order(search: Search, question: Order) -> Iterator[Step]:
     yield from breaches.by_sampling()
     if one_input and structure.has(expr, structure.JUMPS):
         yield {"rule": "line"}
+    if structure.conditions(expr, structure.edges) and not one_input:
+        yield from _chains(question)
     if not question.strict or not one_input:
         yield from breaches.by_claim(search, marked_derivative(expr, name))
     if question.strict:
@@ -149,7 +157,10 @@ def _convexity(search: Search, question: Convexity) -> Iterator[Step]:
         yield from breaches.by_sampling()
         if set(region.used(expr)) <= {name}:
             yield {"rule": "line"}
+        if structure.conditions(expr, structure.seams):
+            yield from _chains(question)
         yield from breaches.by_claim(search, derivatives(expr, name, 2)[-1])
-    if structure.has(expr, ("abs", "max")):
-        yield {"rule": "composed"}
+    if structure.has(expr, ("abs", "max")) and len(moving_terms(expr, name)) > 1:
+        yield {"rule": "terms"}
     yield {"rule": "slope"}
+    yield {"rule": "terms"}

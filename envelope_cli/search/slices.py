@@ -58,7 +58,8 @@ def _candidates(search: Search, obligation: Obligation, sampler: Sampler) -> Ite
             [sampler.points[:, :1], sampler.points[:, ::-1][:, :64], sampler.points[:, 1:32]], axis=1
         )
         yield from ((name, place) for name, place in crossings(sampler, test, spread, 2) if name in names)
-    if seams or isinstance(obligation.kind, Count):
+    sloped = any(structure.has(term.value, ["d"]) for term in obligation.terms)
+    if seams or sloped or isinstance(obligation.kind, Count):
         yield from ((name, place) for name in names[:3] for place in sampler.points[:, :3].T)
 
 

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import islice
 
 import numpy as np
 
 from envelope_cli.estimate import Floats
 from envelope_cli.formula.derivative import derivative
-from envelope_cli.formula.graph import Node, const, substitute
+from envelope_cli.formula.graph import Node, const, substitute, walk
 from envelope_cli.kernel import structure
 from envelope_cli.kernel.digits import short_between
 from envelope_cli.kernel.exact import Point, Unknown, bounds, sign, simplified
@@ -16,7 +17,7 @@ from envelope_cli.kernel.line import sign_line
 from envelope_cli.kernel.region import Region
 from envelope_cli.search.engine import Search
 from envelope_cli.search.roots import refined
-from envelope_cli.search.sampling import Sampler
+from envelope_cli.search.sampling import Sampler, typical_size
 
 LINE_POINTS = 65
 
@@ -78,6 +79,26 @@ def local_minimum(sampler: Sampler, expr: Node, place: Floats) -> Point | None:
         return found and {**faces, **{name: simplified(value) for name, value in found.items()}}
     except Unknown:
         return None
+
+
+def on_boundary(search: Search, sampler: Sampler, place: Floats) -> Iterator[Point]:
+    """Exact points near the place at which a fact is just met."""
+    box = Sampler(Region(sampler.region.spans), sampler.names)
+    for expr, signs in sampler.region.facts:
+        (found,) = box.values([expr], np.concatenate([place[:, None], box.points], axis=1))
+        if 0 in signs and abs(found[0]) <= 1e-4 * typical_size(found):
+            yield from islice(zeros(search, box, expr, place[:, None]), 4)
+
+
+def exceeds_binary64(expr: Node, sampler: Sampler) -> bool:
+    """Whether some part of a small expression becomes so large or small that products leave binary64's range."""
+    parts = [node for node in walk(expr) if node.op in ("exp", "sinh", "cosh", "tanh", "sigmoid", "erf")]
+    if not 0 < len(parts) <= 20:
+        return False
+    sizes = np.abs(np.nan_to_num(sampler.values([node.args[0] for node in parts], sampler.points))).max(1, initial=0)
+    return any(
+        size > (200 if node.op in ("exp", "sinh", "cosh") else 15) for node, size in zip(parts, sizes, strict=True)
+    )
 
 
 def decimals_near(point: Point) -> Iterator[Point]:

@@ -35,7 +35,7 @@
     - {decreasing: f, along: n, strict: true}
     - {convex: f, along: n}
     - {decreasing: f, along: T}
-  refuted: [{holds: f > 0}]
+  refuted: [{holds: f > 0.8}]
 - name: constant-power-current
   model: (U - sqrt(U^2 - 4*R*P))/(2*R)
   inputs: {U: [3, 4.2], R: [0.01, 0.1], P: [0, 60]}

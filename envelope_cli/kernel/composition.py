@@ -1,0 +1,77 @@
+"""Order and Convexity of an expression from those of its parts. These rules need no derivative of the whole."""
+
+from envelope_cli.formula.graph import Node, product, total
+from envelope_cli.formula.term import GE, GT
+from envelope_cli.kernel import structure
+from envelope_cli.kernel.chart import derivatives
+from envelope_cli.kernel.proof import PROVED, Outcome, Prover, Step, need
+from envelope_cli.kernel.questions import Convexity, Order, is_total, require
+from envelope_cli.kernel.rewrite import factors, terms
+from envelope_cli.kernel.signs import monotone_direction
+from envelope_cli.kernel.smooth import is_analytic
+
+
+def moving_terms(expr: Node, name: str) -> list[Node]:
+    return [weight * term for weight, term in terms(expr) if name in term.free]
+
+
+def _scaled(prover: Prover, question: Order | Convexity, step: Step, strict: bool) -> tuple[int, Node]:
+    """(s, F) if along the input the expression is a constant plus s * F times a constant that is not negative."""
+    (term,) = moving_terms(question.expr, question.name)
+    scale, parts = factors(term)
+    side = 1 if step["sign"] > 0 else -1
+    need(is_total(prover, question.expr, question.region))
+    fixed = product(part for part in parts if question.name not in part[0].free)
+    require(prover, fixed * scale * side, GT if strict else GE, question.region)
+    return side, product(part for part in parts if question.name in part[0].free)
+
+
+@Order.rule("terms")
+def _rising_terms(prover: Prover, question: Order, step: Step) -> Outcome:
+    """A sum of rising terms. Those without jumps stay together, and carry the strictness."""
+    jumping = [weight * term for weight, term in terms(question.expr) if structure.has(term, structure.JUMPS)]
+    need(jumping and all(prover.proves(Order(term, question.name, False, question.region)) for term in jumping))
+    need(prover.proves(Order(question.expr - total(jumping), question.name, question.strict, question.region)))
+    return PROVED
+
+
+@Order.rule("chain")
+def _rising_chain(prover: Prover, question: Order, step: Step) -> Outcome:
+    """A strictly monotone function keeps or reverses the order of its argument."""
+    side, outer = _scaled(prover, question, step, question.strict)
+    direction = monotone_direction(outer)
+    inner = outer.args[0] * direction if direction else outer
+    need(prover.proves(Order(inner * side, question.name, question.strict, question.region)))
+    return PROVED
+
+
+@Convexity.rule("terms")
+def _convex_terms(prover: Prover, question: Convexity, step: Step) -> Outcome:
+    """A sum of convex terms."""
+    parts = moving_terms(question.expr, question.name)
+    need(is_total(prover, question.expr, question.region))
+    need(all(prover.proves(Convexity(part, question.name, question.region)) for part in parts))
+    return PROVED
+
+
+@Convexity.rule("chain")
+def _convex_chain(prover: Prover, question: Convexity, step: Step) -> Outcome:
+    """A maximum of convex expressions, or a power of one that is not negative."""
+    name, region = question.name, question.region
+    side, outer = _scaled(prover, question, step, False)
+    parts = [outer * side]
+    if outer.op in ("abs", "max") and side > 0:
+        parts = [structure.branch(outer, -1), structure.branch(outer, 1)]
+    elif outer.op == "product" and len(outer.args) == 1 and outer.data[0] > 0:
+        (base,), (power,) = outer.args, outer.data
+        require(prover, base, GE, region)
+        if (power > 1) == (side > 0):  # the power rises, and bends the same way as its base
+            parts = [base * side]
+        else:
+            # A root is convex between the isolated zeros of its analytic base, and is least at them.
+            need(side > 0 and is_analytic(prover, base, [name], region))
+            _, slope, bend = derivatives(base, name, 2)
+            require(prover, base * bend + (power - 1) * slope**2, GE, region)
+            parts = []
+    need(all(prover.proves(Convexity(part, name, region)) for part in parts))
+    return PROVED
