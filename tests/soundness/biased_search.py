@@ -9,6 +9,9 @@ from unittest.mock import patch
 
 from envelope_cli.formula.graph import walk
 from envelope_cli.kernel import structure, tree
+from envelope_cli.kernel.checker import MALFORMED
+from envelope_cli.kernel.exact import Unknown
+from envelope_cli.kernel.proof import Prover
 from envelope_cli.kernel.questions import Chart, Claim, Continuity, Convexity, Order
 from envelope_cli.kernel.rewrite import factors, terms
 from envelope_cli.kernel.signs import claim_guards
@@ -17,6 +20,7 @@ from envelope_cli.search.engine import STRATEGIES, Search
 
 REFUTING = {"witness", "pair", "triple", "slice", "plane", "tie"}
 DEPTH = 4  # of the questions on which every rule is tried
+COMPOSED = ({"rule": "terms"}, {"rule": "chain", "sign": 1}, {"rule": "chain", "sign": -1})
 SIGN_SETS = ([1], [0, 1], [-1], [-1, 0], [-1, 1])
 
 
@@ -51,7 +55,7 @@ def claim_steps(claim):
 
 
 def order_steps(question):
-    yield from ({"rule": rule} for rule in ("level", "terms"))
+    yield from ({"rule": "level"}, *COMPOSED)
     for options in (
         {"positive": True},
         {"positive": True, "open": True},
@@ -74,7 +78,7 @@ EVERY_STEP = {
     Claim: claim_steps,
     Order: order_steps,
     Continuity: continuity_steps,
-    Convexity: lambda question: [{"rule": "composed"}, {"rule": "slope"}],
+    Convexity: lambda question: [*COMPOSED, {"rule": "slope"}],
     Chart: lambda question: [{"rule": "identity"}],
 }
 
@@ -88,7 +92,15 @@ def biased(kind, strategy):
     return steps
 
 
+def _apply(search, question, step):
+    """As in the checker, a step that does not fit its question shows nothing."""
+    try:
+        return Prover.apply(search, question, step)
+    except MALFORMED as error:
+        raise Unknown from error
+
+
 def biased_search(case, effort=0.02):
     strategies = {kind: biased(kind, strategy) for kind, strategy in STRATEGIES.items()}
-    with patch.dict(STRATEGIES, strategies), patch.object(Search, "rehearsal", False):
+    with patch.dict(STRATEGIES, strategies), patch.multiple(Search, rehearsal=False, apply=_apply):
         return certify(case.envelope, case.samples, effort=effort)

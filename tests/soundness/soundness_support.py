@@ -10,7 +10,13 @@ from envelope_cli.search.certify import certify
 
 def subject(model, inputs, clauses, rows=None, **sections):
     """`rows` is the text of a CSV file."""
-    spec = {"envcert": 1, "inputs": inputs, "clauses": clauses, **sections, **({"data": "rows.csv"} if rows else {})}
+    spec = {
+        "envcert": 1,
+        "inputs": inputs,
+        "clauses": clauses,
+        **sections,
+        **({"data": {"file": "rows.csv", "outside": "skip"}} if rows else {}),
+    }
     data = [SourceFile("rows.csv", rows.encode())] if rows else []
     study = Study(SourceFile("spec.yaml", json.dumps(spec).encode()), data)
     return study.subject(SourceFile("model.txt", model.encode()))
