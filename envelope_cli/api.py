@@ -28,7 +28,7 @@ from envelope_cli.result import Result
 if TYPE_CHECKING:
     from envelope_cli.evidence.keys import Key
     from envelope_cli.evidence.manifest import Kind
-    from envelope_cli.evidence.verification import Verification
+    from envelope_cli.evidence.verification import CheckedBundle, Verification
 
 Progress: TypeAlias = Callable[[int, int, str], None]  # done, in all, what is being worked on
 
@@ -91,7 +91,7 @@ class Destination:
 
     def bind(
         self, bundles: Sequence[FilePath], signers: FilePath | None = None, workers: Workers | None = None
-    ) -> tuple[Result, ...]:
+    ) -> list[CheckedBundle]:
         """Verify bundles, and write them as a dossier. Without `signers`, the local key and this one are trusted."""
         from envelope_cli.evidence.dossier import write_dossier
         from envelope_cli.evidence.signers import Trust
@@ -103,7 +103,7 @@ class Destination:
         checked = [each for path in bundles for each in verify_folder(Path(path), trust, workers=workers).bundles]
         distinct = list({each.files["SHA256SUMS"]: each for each in checked}.values())
         write_dossier([(each.files, each.judgement) for each in distinct], self.folder, self.key)
-        return tuple(each.judgement.result for each in distinct)
+        return distinct
 
 
 def check(
@@ -160,4 +160,5 @@ def dossier(
 ) -> tuple[Result, ...]:
     """Verify bundles and bind them into one signed dossier. Returns their results."""
     with Workers(jobs) as workers:
-        return Destination.prepare(out, key, "dossier").bind(bundles, signers, workers)
+        checked = Destination.prepare(out, key, "dossier").bind(bundles, signers, workers)
+    return tuple(each.judgement.result for each in checked)

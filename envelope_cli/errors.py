@@ -15,5 +15,9 @@ class InputError(Exception):
         return f"{place} {self.message}".lstrip()
 
 
+class MissingExtra(InputError):
+    """An optional package is needed. The fault lies with the installation, not with the files."""
+
+
 class VerificationError(Exception):
     """A bundle or dossier that does not verify (exit 4)."""

@@ -1,5 +1,7 @@
 """The `envcert` command: one thin module a command, each importing what it needs only when it runs."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -19,12 +21,18 @@ BAD_INPUT, NOT_VERIFIED, INTERNAL_FAULT = 2, 4, 70
 app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
+    rich_markup_mode=None,
     no_args_is_help=True,
     context_settings={"help_option_names": ["-h", "--help"]},
     epilog="Exit codes: 0 pass, 1 fail, 2 bad input, 3 undecided, 4 does not verify, 70 a fault in envcert.",
 )
-for command in (check.check, verify.verify, dossier.dossier, init.init, select.select, fit.fit, schema.schema):
-    app.command()(command)
+app.command(short_help="Decide a spec's clauses for a model, and sign the evidence.")(check.check)
+app.command(short_help="Re-check a bundle or dossier, with no search.")(verify.verify)
+app.command(short_help="Bind verified bundles into one signed document.")(dossier.dossier)
+app.command(short_help="Describe a model's behaviour, and draft a spec.")(init.init)
+app.command(short_help="Find the most accurate candidate that passes.")(select.select)
+app.command(short_help="Find a passing formula by symbolic regression.")(fit.fit)
+app.command()(schema.schema)
 
 
 def _show_version(wanted: bool) -> None:
@@ -40,7 +48,16 @@ def envcert(
     """Prove that a fitted model stays inside its behaviour envelope, and sign the evidence."""
 
 
+def _tune_process() -> None:
+    # Work is spread by --jobs. Threads in the linear algebra cost start-up time, and can change its last digits.
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    # Most objects live to the end, so looking for garbage often, or once more on the way out, is time lost.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
+
+
 def main() -> None:
+    _tune_process()
     # Being told to stop unwinds like Ctrl-C, so drafts are removed and workers ended.
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
     try:

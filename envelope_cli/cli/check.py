@@ -18,7 +18,7 @@ def check(
     dialect: options.Dialect = None,
     out: Annotated[
         Path | None,
-        Option(metavar="DIR", help="Write the bundle here.", show_default="evidence/<spec name>-<model name>"),
+        Option(metavar="DIR", help="Write the bundle here, in place of evidence/<spec name>-<model name>."),
     ] = None,
     no_report: options.NoReport = False,
     as_json: options.Json = False,
@@ -28,7 +28,10 @@ def check(
     jobs: options.Jobs = None,
     scheduler: options.Scheduler = None,
 ) -> None:
-    """Measure a model's accuracy, decide every clause of the spec, and write a signed evidence bundle."""
+    """Measure a model's accuracy, decide every clause of the spec, and write a signed evidence bundle.
+
+    Exits 0 for a pass, 1 for a fail, 2 for bad input and 3 for undecided.
+    """
     started = monotonic() - process_time()
     from envelope_cli import api
     from envelope_cli.cli import ci, terminal

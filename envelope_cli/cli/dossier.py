@@ -6,11 +6,12 @@ from typing import Annotated
 from typer import Argument, Option
 
 from envelope_cli.cli import options
-from envelope_cli.cli.messages import announce, emit, printable
+from envelope_cli.cli.layout import tabulate
+from envelope_cli.cli.messages import announce, emit, rewording_notes
 
 
 def dossier(
-    bundles: Annotated[list[Path], Argument(metavar="BUNDLE...", help="The folders of the bundles.", readable=False)],
+    bundles: Annotated[list[Path], Argument(metavar="BUNDLE", help="The folders of the bundles.", readable=False)],
     out: Annotated[Path, Option(metavar="DIR", help="Write the dossier here.")],
     signers: options.Signers = None,
     key: options.Key = None,
@@ -22,7 +23,8 @@ def dossier(
 
     destination = api.Destination.prepare(out, key, "dossier")
     with Workers(jobs) as workers:
-        results = destination.bind(bundles, signers, workers)
-    for result in results:
-        emit(f"  {result.verdict:9}  {printable(f'{result.spec.name}: {result.model.file}')}\n")
+        checked = destination.bind(bundles, signers, workers)
+    results = [each.judgement.result for each in checked]
+    rows = [(result.verdict, result.model.file, result.spec.name) for result in results]
+    emit(tabulate("Verified and bound", ("Verdict", "Model", "Spec"), rows, rewording_notes(checked)))
     announce(destination, "dossier.html")

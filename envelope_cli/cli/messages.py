@@ -5,21 +5,29 @@ from __future__ import annotations
 import os
 import re
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from envelope_cli.errors import InputError
+from envelope_cli.formula.wording import shorten
 from envelope_cli.text import one_line
 
 if TYPE_CHECKING:
     from envelope_cli.api import Destination
+    from envelope_cli.evidence.verification import CheckedBundle
+
+
+def _home() -> str:
+    """A pattern for the user's home path. It matches nothing if there is none."""
+    home = os.path.expanduser("~").rstrip(os.sep)  # noqa: PTH111 (Path.home raises for a user without one)
+    # The path comes first, as a pattern that begins with plain text is searched for far faster.
+    return rf"{re.escape(home)}(?![\w.-])(?<![\w./~-].{{{len(home)}}})" if home.strip("~") else "(?!)"
 
 
 def printable(text: str) -> str:
     """One line that a terminal will not act on, nor a CI runner take for a command."""
-    home = os.path.expanduser("~").rstrip(os.sep)  # noqa: PTH111 (Path.home raises for a user without one)
-    if home:
-        text = re.sub(rf"(?<![\w./~-]){re.escape(home)}(?![\w.-])", "~", text)
+    text = re.sub(_home(), "~", text)
     return re.sub(r"^::|##(?=(?:vso)?\[)", lambda found: " ".join(found[0]), one_line(text))
 
 
@@ -42,9 +50,22 @@ def emit(document: str) -> None:
 
 
 def announce(destination: Destination, document: str) -> None:
-    """Say where signed evidence was written, and if its key has just been made."""
+    """Say where signed evidence was written, if its key has just been made, and if an input shows the home path."""
     from envelope_cli.evidence.keys import local_key_path
 
     if destination.key.is_new:
         say(f"Made a new local signing key, {local_key_path()}. Reviewers need the .pub file beside it.")
+    for copy in sorted(destination.folder.rglob("inputs/*")):
+        if re.search(_home(), copy.read_bytes().decode(errors="replace")):
+            say(f"Warning: {copy} is an exact copy of your file, and shows your home path. Use relative paths in it.")
     say(f"Wrote {Path(destination.folder, document)}, signed with {destination.key.fingerprint}")
+
+
+def rewording_notes(bundles: Iterable[CheckedBundle]) -> list[str]:
+    return [
+        f"Warning: another build of envcert wrote the report on {each.judgement.result.model.file}, and its words "
+        f"differ in {shorten(', '.join(each.reworded))}. Verdicts, figures and witnesses agree. "
+        "For the words, rely on what `envcert verify` prints."
+        for each in bundles
+        if each.reworded
+    ]

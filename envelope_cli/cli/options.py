@@ -17,14 +17,16 @@ Key = Annotated[
     Option(
         "--key",
         metavar="FILE",
-        help="Sign with this OpenSSH Ed25519 key.",
-        show_default="the file named by ENVCERT_KEY, else a local key",
+        help="Sign with this OpenSSH Ed25519 key, in place of the one named by ENVCERT_KEY or the local one.",
     ),
 ]
 Signers = Annotated[
     Path | None,
     Option(
-        "--signers", metavar="FILE", help="Trust the keys in this allowed_signers file.", show_default="your own key"
+        "--signers",
+        metavar="FILE",
+        help="Trust the keys in this allowed_signers or .pub file, in place of your own.",
+        readable=False,
     ),
 ]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON, and nothing else, on standard output.")]
@@ -34,12 +36,11 @@ Timeout = Annotated[
     Option(
         "--timeout",
         metavar="SECONDS",
-        help="A time for the whole run. What is open then is undecided.",
-        show_default="a fixed amount of work",
+        help="A time for the whole run, in place of the fixed amount of work. What is open then is undecided.",
     ),
 ]
 Jobs = Annotated[
-    int | None, Option("--jobs", metavar="N", min=1, help="Use at most N processes.", show_default="one for each core")
+    int | None, Option("--jobs", metavar="N", min=1, help="Use at most N processes, in place of one for each core.")
 ]
 Scheduler = Annotated[
     str | None, Option("--scheduler", metavar="ADDRESS", help="Spread the work over this Dask cluster.")

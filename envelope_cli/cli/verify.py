@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 from envelope_cli.cli import options
-from envelope_cli.cli.messages import emit, printable
+from envelope_cli.cli.messages import emit, printable, rewording_notes
 
 
 class Arithmetic(StrEnum):
@@ -26,7 +26,10 @@ def verify(
     ] = Arithmetic.binary64,
     jobs: options.Jobs = None,
 ) -> None:
-    """Check a bundle's signature and hashes, then re-check every verdict from its certificate, with no search."""
+    """Check a bundle's signature and hashes, then re-check every verdict from its certificate, with no search.
+
+    Exits 0 if the evidence is intact, trusted and true, whatever its verdicts are, and 4 if it is not.
+    """
     from envelope_cli import api
     from envelope_cli.cli import terminal
     from envelope_cli.result import EXIT_CODES
@@ -38,11 +41,7 @@ def verify(
     lines = [
         f"Verified: the {found.kind} is intact, and its verdicts re-check in {arithmetic}.",
         f"Signed by {found.signer}, {found.fingerprint}",
+        *rewording_notes(found.bundles),
     ]
-    if reworded := sum(len(each.reworded) for each in found.bundles):
-        lines.append(
-            f"Note: another build or arithmetic worded {reworded} of its passages otherwise. Verdicts, figures and "
-            "witnesses agree; for the wording, rely on the text above."
-        )
     emit("".join([*map(terminal.describe, found.results), *(f"{printable(line)}\n" for line in lines)]))
     raise Exit(EXIT_CODES[found.verdict] if require_pass else 0)

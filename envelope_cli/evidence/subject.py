@@ -52,7 +52,7 @@ class Names:
         try:
             yield
         except InputError as error:
-            raise InputError(error.message, self.typed.get(error.file or "", error.file), error.line) from None
+            raise type(error)(error.message, self.typed.get(error.file or "", error.file), error.line) from None
 
 
 @dataclass(frozen=True)

@@ -63,7 +63,12 @@ def _environment(sources: tuple[tuple[str, bytes], ...]) -> Environment:
     # The templates' own indentation is for their readers, and would mean something in Markdown.
     texts = {name: re.sub(r"(?m)^ +", "", content.decode()) for name, content in sources}
     environment = Environment(
-        loader=DictLoader(texts), autoescape=True, undefined=StrictUndefined, finalize=_finalize, trim_blocks=True
+        loader=DictLoader(texts),
+        autoescape=True,
+        undefined=StrictUndefined,
+        finalize=_finalize,
+        trim_blocks=True,
+        optimized=False,  # a template is rendered about once, so this only costs time
     )
     environment.filters |= {
         "fenced": _fenced,

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from jinja2 import TemplateError
 
-from envelope_cli.errors import InputError, VerificationError
+from envelope_cli.errors import InputError, MissingExtra, VerificationError
 from envelope_cli.evidence import bundle, dossier, seal
 from envelope_cli.evidence.agreement import Agreement
 from envelope_cli.evidence.judgement import Arithmetic, Judgement, judge
@@ -79,6 +79,8 @@ def verify_folder(
 def _inside(place: str) -> Iterator[None]:
     try:
         yield
+    except MissingExtra:
+        raise
     except (VerificationError, InputError) as error:
         raise VerificationError(f"{place}: {error}") from None
     except OSError as error:
