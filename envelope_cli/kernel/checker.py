@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, Literal
 
-from envelope_cli.kernel.account import account
+from envelope_cli.kernel.account import Checked, account
 from envelope_cli.kernel.certificate import Certificate, loads
 from envelope_cli.kernel.exact import Unknown
 from envelope_cli.kernel.obligations import Obligation, obligations
@@ -35,6 +35,7 @@ class Checker(Prover):
         self._certificate = Certificate()
         self._open: dict[str, frozenset[str]] = {}  # the steps being checked, and the premises that each lists
         self._failed: set[str] = set()
+        self.checked: dict[str, Checked] = {}  # by key
 
     def check(self, obligation: Obligation, certificate: Certificate) -> Finding | Outcome | None:
         self._certificate, self._failed = certificate, set()
@@ -49,6 +50,7 @@ class Checker(Prover):
                 step = self._certificate.steps[question.key]
                 self._open[question.digest] = frozenset(step["from"])
                 self._known[question.digest] = self.apply(question, step)
+                self.checked[question.key] = Checked(question, step)
             except (Unknown, *MALFORMED):
                 self._failed.add(question.digest)
                 return None
@@ -84,18 +86,27 @@ def replay(
     setting, checker = Setting(envelope, samples), Checker(arithmetic == "arb", workers or Here())
     findings: dict[str | None, Finding] = {}
     points: dict[str, Box] = {}
+    accounts: dict[str, tuple[str, ...]] = {}  # of the points
+    for_definedness: set[str] = set()
     for obligation in obligations(setting):
         try:
             certificate = loads(certificates[obligation.name])
-            proof = account(certificate)
         except MALFORMED:
-            certificate, proof = Certificate(), ()
+            certificate = Certificate()
         found, subject = checker.check(obligation, certificate), obligation.subject
         obligation.record(found)
+        own = [checker.checked[key] for key in certificate.steps.keys() - for_definedness if key in checker.checked]
         if isinstance(subject, SpecialPoint):
             if isinstance(found, Outcome) and found.holds:
                 points[subject.name] = setting.voice.box(found.points[0])
+                accounts[subject.name] = account(obligation, True, own)
+            continue
+        if isinstance(found, Finding):
+            used = setting.names_in(*(term.value for term in obligation.terms))
+            located = (" ".join(accounts[name]) for name in used if name in accounts)
+            found = replace(found, proof=(*located, *account(obligation, found.verdict == "proved", own)))
         else:
-            finding = replace(found, proof=proof) if isinstance(found, Finding) else _undecided(setting, certificate)
-            findings[subject.id if isinstance(subject, Clause) else None] = finding
+            found = _undecided(setting, certificate)
+        findings[subject.id if isinstance(subject, Clause) else None] = found
+        for_definedness = for_definedness if subject else set(checker.checked)
     return Findings(findings[None], {clause.id: findings[clause.id] for clause in envelope.clauses}, points)

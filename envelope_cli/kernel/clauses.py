@@ -6,14 +6,14 @@ from itertools import pairwise
 from typing import Any
 
 from envelope_cli.formula.graph import Node, substitute, var
-from envelope_cli.formula.term import EQ, GE, NE, Comparison, Term
+from envelope_cli.formula.term import EQ, GE, GT, LE, LT, NE, Comparison, Term
 from envelope_cli.kernel import counting
 from envelope_cli.kernel.balls import approximate
 from envelope_cli.kernel.exact import Point, Unknown, compare, value_at
 from envelope_cli.kernel.hull import InHull, extreme_row
 from envelope_cli.kernel.proof import Prover, need
 from envelope_cli.kernel.questions import Continuity, Convexity, Order, Tightest, decide, is_total
-from envelope_cli.kernel.region import Region
+from envelope_cli.kernel.region import Region, flipped
 from envelope_cli.kernel.setting import Refutation, Setting
 from envelope_cli.kernel.shape import Shape
 from envelope_cli.kernel.smooth import shapes
@@ -21,6 +21,8 @@ from envelope_cli.kernel.structure import JUMPS, has
 from envelope_cli.kernel.verdict import Finding
 from envelope_cli.kernel.voice import amount, plural, telling_digits
 from envelope_cli.spec import envelope as kinds
+
+_RELATIONS = {LT: "below", LE: "at most", EQ: "equal to", GE: "at least", GT: "above"}
 
 
 @dataclass(frozen=True)
@@ -110,7 +112,9 @@ class Judge:
             digits = telling_digits(left, right)
             readings = [self._reading(term, value, digits) for term, value in sides]
             located = self.setting.points_in(comparison.left.value, comparison.right.value)
-            return f" {comparison.relation} ".join(readings), list(located.values())
+            order = -1 if comparison.left.value.op == "const" else 1
+            relation = _RELATIONS[flipped(comparison.fact.signs, order)]
+            return f", required {relation} ".join(readings[::order]), list(located.values())
         if comparison.fact.signs in (EQ, NE):
             return "", []
         slack = left - right if comparison.fact.signs <= GE else right - left
@@ -124,7 +128,9 @@ class Judge:
         except Unknown:
             return "", []
         place = self.setting.voice.place(point, longest=8)
-        return f"{reading} at {place} is the tightest found: margin {margin} to {sides[bool(left.free)][0].text}", [point]
+        other, bound = sides[bool(left.free)]
+        limit = other.text if bound.free else self.setting.voice.value(other, bound)
+        return f"tightest found: {reading} at {place}, a margin of {margin} to {limit}", [point]
 
     def _continuous(self, kind: kinds.Continuous | kinds.Count | kinds.Oscillation, expr: Node) -> Finding:
         if not has(expr, JUMPS):
@@ -166,7 +172,8 @@ class Judge:
         first, second = self.setting.voice.values(kind.of, expr, found.points)
         level = compare(*(value_at(expr, point) for point in found.points)) == 0
         verb = "stays level" if level else verbs[1]
-        raise self._refute(f"{kind.of.text} {verb} from {first} to {second}", found.points, rows=1)
+        reason = f"{kind.of.text} {verb} from {first} to {second}{self.setting.voice.shared(found.points)}"
+        raise self._refute(reason, found.points, rows=1)
 
     def _convex(self, kind: kinds.Convex, expr: Node) -> Finding:
         found = self.prover.answer(Convexity(expr * kind.direction, kind.along, self.region))
@@ -174,7 +181,8 @@ class Judge:
             return self.setting.voice.proved(f"never bends {('down', 'up')[kind.direction < 0]}")
         first, middle, last = self.setting.voice.values(kind.of, expr, found.points)
         side = "above" if kind.direction > 0 else "below"
-        raise self._refute(f"{kind.of.text} is {middle}, {side} the chord from {first} to {last}", found.points, 1)
+        reason = f"{kind.of.text} is {middle}, {side} the chord from {first} to {last}"
+        raise self._refute(reason + self.setting.voice.shared(found.points), found.points, rows=1)
 
     def _count(self, kind: kinds.Count, expr: Node) -> Finding:
         voice, name, region = self.setting.voice, kind.along, self.region
@@ -190,7 +198,7 @@ class Judge:
                     found = counting.on_line(self.prover, expr, name, region, what)
                 else:
                     need(counting.on_every_slice(self.prover, expr, name, region, what, (least, most)))
-                    figures.append(f"{required} {what} on every slice")
+                    figures.append(f"{plural(least, what) if least == most else f'{required} {what}'} on every slice")
                     continue
             except Unknown:
                 shown = False

@@ -10,7 +10,7 @@ from envelope_cli.formula.term import ANY, LE, Condition, Fact, Signs
 from envelope_cli.kernel.exact import Point, Unknown, holds
 from envelope_cli.kernel.proof import PROVED, Outcome, Prover, Question, need
 from envelope_cli.kernel.region import Region, flipped
-from envelope_cli.kernel.structure import conditions, domain, evident_signs
+from envelope_cli.kernel.structure import conditions, domain, evident_signs, oriented
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,10 @@ class Claim(Question[Outcome]):
     def is_evident(self) -> bool:
         if self.region.empty or self.signs == ANY or evident_signs(self.expr) <= self.signs:
             return True
+        unit, direction = oriented(self.expr)
+        for expr, signs in self.region.facts:
+            if (given := oriented(expr))[0] is unit and flipped(signs, given[1] * direction) <= self.signs:
+                return True
         try:
             return not self.expr.free and holds(Fact(self.expr, self.signs), {})
         except Unknown:

@@ -36,20 +36,24 @@ class Setting:
     def __post_init__(self) -> None:
         self.voice = Voice(self.envelope, self.samples)
 
+    def names_in(self, *exprs: Node) -> list[str]:
+        """The named points that the expressions use."""
+        used, inputs = frozenset().union(*(expr.free for expr in exprs)), self.envelope.inputs
+        return [name for name in self.located if any(coordinate(name, each.name) in used for each in inputs)]
+
     def points_in(self, *exprs: Node) -> dict[str, Point]:
-        """The named points that the expressions use. Raises Refutation or Unknown unless each is located."""
-        used = frozenset().union(*(expr.free for expr in exprs))
+        """Their places. Raises Refutation or Unknown unless each is located."""
         found = {}
-        for name, outcome in self.located.items():
-            if any(coordinate(name, each.name) in used for each in self.envelope.inputs):
-                if isinstance(outcome, Finding):
-                    raise Refutation(outcome)
-                if outcome is None:
-                    raise Unknown(f"the point {name} is not located")
-                if not outcome.holds:
-                    where = f": {self.voice.places(outcome.points)}" if outcome.points else ""
-                    raise Refutation(self.voice.refuted(f"the point {name} {outcome.cause}{where}", outcome.points))
-                found[name] = outcome.points[0]
+        for name in self.names_in(*exprs):
+            outcome = self.located[name]
+            if isinstance(outcome, Finding):
+                raise Refutation(outcome)
+            if outcome is None:
+                raise Unknown(f"the point {name} is not located")
+            if not outcome.holds:
+                where = f": {self.voice.places(outcome.points)}" if outcome.points else ""
+                raise Refutation(self.voice.refuted(f"the point {name} {outcome.cause}{where}", outcome.points))
+            found[name] = outcome.points[0]
         return found
 
     def _bound(self, expr: Node) -> Node:
@@ -116,7 +120,8 @@ class Setting:
             return found is not None
         if not condition.fact.expr.free and not condition.guards and not region.facts:
             raise Refutation(self.voice.refuted(f"{condition.subject} has no value: {condition.problem}", found.points))
-        reason = f"{condition.subject} is undefined at {self.voice.place(found.points[0], 9)}: {condition.problem}"
+        subject = "a term" if " ... " in condition.subject else condition.subject  # too long to be of help
+        reason = f"{subject} is undefined at {self.voice.place(found.points[0], 9)}: {condition.problem}"
         raise Refutation(self.voice.refuted(reason, found.points, rows=2))
 
 

@@ -212,10 +212,15 @@ def claim_guards(claim: Claim) -> list[Node]:
 @Claim.rule("choice")
 def _choice(prover: Prover, claim: Claim, step: Step) -> Outcome:
     """Both one-sided derivatives."""
-    node = _named([node for node in walk(claim.expr) if node.op == "either"], step)
-    for candidate in node.args:
-        require(prover, replace(claim.expr, {node: candidate}), claim.signs, claim.region)
+    node = _named(choices(claim.expr, *(fact.expr for fact in claim.region.facts)), step)
+    for chosen in ({node: candidate} for candidate in node.args):
+        facts = (Fact(replace(expr, chosen), signs) for expr, signs in claim.region.facts)
+        require(prover, replace(claim.expr, chosen), claim.signs, Region(claim.region.spans).given(*facts))
     return PROVED
+
+
+def choices(*exprs: Node) -> list[Node]:
+    return [node for node in walk(*exprs) if node.op == "either"]
 
 
 @Claim.rule("shear")

@@ -55,8 +55,22 @@ class Voice:
         return ", ".join(f"{name} = {self.coordinate(name, point[name], digits, longest)}" for name in moving)
 
     def places(self, points: Sequence[Point]) -> str:
-        rest = f"; and {len(points) - LISTED} more" if len(points) > LISTED else ""
-        return "; ".join(self.place(point) for point in points[:LISTED]) + rest
+        """Points that differ in one input are listed by it: "v = 80, 90 km/h with m = 70 t"."""
+        rest, points = f" and {len(points) - LISTED} more" if len(points) > LISTED else "", points[:LISTED]
+        varying = self._varying(points)
+        if len(varying) != 1:
+            return "; ".join(map(self.place, points)) + rest
+        (name,), unit = varying, self.units[varying[0]]
+        listed = ", ".join(self.coordinate(name, point[name]).removesuffix(unit).rstrip() for point in points)
+        return f"{name} = {listed} {unit}".rstrip() + rest + self.shared(points)
+
+    def _varying(self, points: Sequence[Point]) -> list[str]:
+        return [name for name in self.units if len({point.get(name) for point in points}) > 1]
+
+    def shared(self, points: Sequence[Point]) -> str:
+        """A clause that gives the coordinates which all the points have in common."""
+        same = {name: x for name, x in points[0].items() if self._widths[name] and name not in self._varying(points)}
+        return f", with {self.place(same)}" if same else ""
 
     def value(self, term: Term, value: Node, digits: int = DIGITS) -> str:
         """`text = amount`, or just the amount for a plain number."""
@@ -65,13 +79,14 @@ class Voice:
         return shown if literal else f"{term.text} = {shown}"
 
     def values(self, term: Term, expr: Node, points: Sequence[Point]) -> list[str]:
-        """The value at each point, with the digits that show their differences."""
+        """The value at each point, with the digits that show their differences. `shared` completes the places."""
+        places = [self.place({name: point[name] for name in self._varying(points)}) for point in points]
         try:
             found = [value_at(expr, point) for point in points]
         except Unknown:
-            return [f"{term.text} at {self.place(point)}" for point in points]
+            return [f"{term.text} at {place}" for place in places]
         digits = max(telling_digits(found[0], other) for other in found)
-        return [f"{amount(v, term.unit, digits)} at {self.place(p)}" for v, p in zip(found, points, strict=True)]
+        return [f"{amount(v, term.unit, digits)} at {place}" for v, place in zip(found, places, strict=True)]
 
     def near_data(self, point: Point, rows: int = 1) -> str:
         """A clause that says how far the nearest data rows are, with each input measured in its range."""

@@ -13,16 +13,18 @@ from envelope_cli.formula.term import ANY, EQ, GE, GT, LE, LT, NE, Signs
 from envelope_cli.kernel import structure
 from envelope_cli.kernel.algebra import SPELLINGS, TooLarge, expanded, factored
 from envelope_cli.kernel.balls import approximate
-from envelope_cli.kernel.exact import Unknown, simplest_between, value_at
+from envelope_cli.kernel.exact import Unknown, simplest_between, simplified
 from envelope_cli.kernel.proof import Step
 from envelope_cli.kernel.questions import Claim, shows
 from envelope_cli.kernel.region import Region, affine_root
 from envelope_cli.kernel.rewrite import factors, terms
-from envelope_cli.kernel.signs import claim_guards, monotone_direction, quotient
+from envelope_cli.kernel.signs import choices, claim_guards, monotone_direction, quotient
 from envelope_cli.search.engine import Search
 from envelope_cli.search.sampling import Sampler, typical_size
 
 MAX_GUARDS, MAX_PARTS, MAX_SQUARINGS = 16, 60, 3
+MAX_DERIVED_NODES, MAX_FACTORED_NODES = 200, 2000
+ALGEBRA_WORK = 100  # for a node
 COLLARS = [Fraction(1, 4**k) for k in range(9)]  # shares of a range
 _INVERSES: dict[str, Callable[[Node], Node]] = {
     "exp": lambda y: call("log", y),
@@ -37,6 +39,20 @@ _INVERSES: dict[str, Callable[[Node], Node]] = {
 
 def label(node: Node) -> str:
     return node.digest.hex()[:12]
+
+
+def factored_within_budget(search: Search, expr: Node, spelling: str) -> Node | None:
+    """None if the result is far larger than the expression, and so of no help."""
+    size = len(walk(expr))
+    if size > MAX_FACTORED_NODES or search.exhausted():
+        return None
+    try:
+        found = factored(expr, spelling)
+    except TooLarge:
+        search.work += 10 * ALGEBRA_WORK * size
+        return None
+    search.work += ALGEBRA_WORK * (size + len(walk(found)))
+    return found if len(walk(found)) < 200 + 10 * size else None
 
 
 class Reducer:
@@ -57,9 +73,7 @@ class Reducer:
 
     def by_factors(self, spelling: str | None) -> Iterator[Step]:
         expr, region = self.claim.expr, self.claim.region
-        try:
-            product = factored(expr, spelling) if spelling else expr
-        except TooLarge:
+        if (product := factored_within_budget(self.search, expr, spelling) if spelling else expr) is None:
             return
         parts = factors(product)[1]
         if len(parts) == 1 and parts[0][1] == 1 and parts[0][0] in (expr, -expr):
@@ -126,7 +140,10 @@ class Reducer:
     def by_completed_square(self) -> Iterator[Step]:
         """Complete the square in an input in which the expression is quadratic."""
         expr = self.claim.expr
-        for name in self.sampler.names if self.claim.signs <= GE and not structure.has(expr, ["either"]) else ():
+        for name in self.sampler.names if self.claim.signs <= GE and not (choices(expr) or self._is_swollen()) else ():
+            (bends,) = self.sampler.values([derivative(derivative(expr, name), name)], self.sampler.points)
+            if not bends.size or not np.ptp(bends) <= 1e-9 * bends.max():
+                continue
             slope = expanded(derivative(expr, name))
             bend = expanded(derivative(slope, name))
             if bend.op == "const" and bend.data > 0 and len(expr.free) > 1:
@@ -154,6 +171,10 @@ class Reducer:
                     everywhere = not (larger + smaller < -noise).any()
                     yield {"rule": "squares", "terms": np.flatnonzero(chosen).tolist(), "everywhere": everywhere}
 
+    def _is_swollen(self) -> bool:
+        """Whether derivatives of derivatives have grown too large to differentiate again."""
+        return self._within("slope") > 0 and len(walk(self.claim.expr)) * self._within("slope") > MAX_DERIVED_NODES
+
     def _within(self, rule: str) -> int:
         """How many steps of this rule the claim serves."""
         return sum(attempt.rule == rule for attempt in self.search.attempts[:-1])
@@ -171,17 +192,18 @@ class Reducer:
             else:
                 place = _INVERSES[term.op](level) if term.op in _INVERSES else ZERO
             try:
-                yield {"rule": "outer", "node": label(term), "at": value_at(place, {})}
+                yield {"rule": "outer", "node": label(term), "at": simplified(place)}
             except Unknown:
                 return
 
     def by_cases(self) -> Iterator[Step]:
         tests = claim_guards(self.claim)
-        if 0 < len(tests) <= MAX_GUARDS:
-            yield {"rule": "cases", "node": label(tests[0])}
-        choices = [node for node in walk(self.claim.expr) if node.op == "either"]
-        if not tests and 0 < len(choices) <= MAX_GUARDS:
-            yield {"rule": "choice", "node": label(choices[-1])}
+        plain = [test for test in tests if not choices(test)]
+        sides = choices(self.claim.expr, *(fact.expr for fact in self.claim.region.facts))
+        if plain and len(tests) <= MAX_GUARDS:
+            yield {"rule": "cases", "node": label(plain[0])}
+        elif not plain and 0 < len(sides) <= MAX_GUARDS:
+            yield {"rule": "choice", "node": label(sides[-1])}
 
     def by_shear(self) -> Iterator[Step]:
         facts = sorted(enumerate(self.claim.region.facts), key=lambda entry: entry[1].signs != EQ)
@@ -195,6 +217,8 @@ class Reducer:
                     yield {"rule": "shear", "fact": index, "input": name, "reach": const(16 << int(np.log2(size + 1)))}
 
     def by_face(self) -> Iterator[Step]:
+        if self._is_swollen():
+            return
         names, points = self.sampler.names, Sampler(Region(self.claim.region.spans), self.sampler.names).points
         slopes = self.sampler.values([derivative(self.claim.expr, name) for name in names], points)
         for name, found in zip(names, slopes, strict=True):
@@ -205,6 +229,8 @@ class Reducer:
 
     def by_collar(self, place: Floats) -> Iterator[Step]:
         """Where the contact fills a whole slice, split there, and then close by, so that the face rule applies."""
+        if self._is_swollen():
+            return
         box, expr = Sampler(Region(self.claim.region.spans), self.sampler.names), self.claim.expr
         noise = 1e-9 * typical_size(box.values([expr], box.points))
         for axis, name in enumerate(box.names):
@@ -223,6 +249,8 @@ class Reducer:
                     if not (slopes < -1e-9 * typical_size(slopes)).any():
                         if share < 1:
                             yield {"rule": "split", "input": name, "at": cut + (low + high - 2 * cut) * share}
+                        else:
+                            yield {"rule": "face", "input": name, "end": "low" if cut is low else "high"}
                         break
 
     def by_form(self) -> Iterator[Step]:

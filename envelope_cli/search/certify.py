@@ -2,24 +2,102 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from itertools import count
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from time import monotonic
 
 import numpy as np
 
+from envelope_cli.accuracy.dataset import pool
 from envelope_cli.kernel.certificate import dumps
 from envelope_cli.kernel.obligations import Obligation, obligations
-from envelope_cli.kernel.proof import Mapper
 from envelope_cli.kernel.samples import Samples
 from envelope_cli.kernel.setting import Setting
+from envelope_cli.parallel import Workers
 from envelope_cli.search import charts, claims, extrema, regions, roots, shapes, slices  # noqa: F401  (strategies)
-from envelope_cli.search.engine import Search
-from envelope_cli.spec.envelope import Envelope, SpecialPoint
+from envelope_cli.search.engine import Knowledge, Search
+from envelope_cli.spec.envelope import Clause, Envelope, SpecialPoint, WithinData
 
 FIRST_ALLOWANCE, GROWTH = 150_000, 6  # the work of one bisection in the first round, and its factor in the next
 BISECTIONS = 12  # an obligation may use this many allowances in a round
 BUDGET = 60_000_000  # for an obligation, without a time limit
+ROUNDS, TIMED_ROUNDS, SPREAD_ROUNDS = 5, 10, 2
+MIN_GROUPS = 4  # fewer are not worth searching apart
+
+
+@dataclass
+class Campaign:
+    search: Search
+    effort: float
+    deadline: float | None
+    announce: Callable[[Obligation], None] = lambda obligation: None
+    certificates: dict[str, str] = field(default_factory=dict)
+    finished: set[str] = field(default_factory=set)  # decided, or beyond the help of more work
+    spent: dict[str, float] = field(default_factory=dict)
+
+    def run(self, wanted: Sequence[Obligation], rounds: range) -> None:
+        for level in rounds:
+            pending = [each for each in wanted if each.name not in self.finished]
+            waiting = False  # for a point that later obligations may use
+            for position, obligation in enumerate(pending):
+                if self.deadline and monotonic() > self.deadline and obligation.name in self.certificates:
+                    continue
+                self.announce(obligation)
+                rivals = len(pending) - position if level else 1
+                if self._attempt(obligation, level, rivals) or not (waiting or self._could_go_on(obligation)):
+                    self.finished.add(obligation.name)
+                else:
+                    waiting = waiting or isinstance(obligation.subject, SpecialPoint)
+
+    def _budget(self, obligation: Obligation) -> float:
+        return np.inf if self.deadline else BUDGET * self.effort - self.spent.get(obligation.name, 0)
+
+    def _could_go_on(self, obligation: Obligation) -> bool:
+        return self.search.starved and self._budget(obligation) > 0
+
+    def _attempt(self, obligation: Obligation, level: int, rivals: int) -> bool:
+        search, name, before = self.search, obligation.name, self.search.work
+        allowance = FIRST_ALLOWANCE * min(self.effort, 1) * GROWTH**level
+        share = self.deadline and monotonic() + (self.deadline - monotonic()) / rivals
+        search.begin(allowance, min(BISECTIONS * allowance, self._budget(obligation)), share)
+        with np.errstate(all="ignore"):
+            found = search.ask(obligation)
+        obligation.record(found)
+        self.spent[name] = self.spent.get(name, 0) + search.work - before
+        self.certificates[name] = dumps(search.certificate(obligation))
+        return found is not None
+
+
+def _first_rounds(task: tuple[list[Obligation], Knowledge, float, float | None]) -> tuple[dict[str, str], set[str]]:
+    group, knowledge, effort, seconds = task
+    campaign = Campaign(Search(knowledge=knowledge), effort, None if seconds is None else monotonic() + seconds)
+    campaign.run(group, range(SPREAD_ROUNDS))
+    return campaign.certificates, campaign.finished
+
+
+def _groups(clauses: Sequence[Obligation]) -> list[list[Obligation]]:
+    """Clauses that may share work stay together: those about one expression, along one input, on one region."""
+    groups: dict[object, list[Obligation]] = {}
+    for each in clauses:
+        scope, along = each.scope, getattr(each.kind, "along", None)
+        key = tuple(scope.box.items()), scope.where, along, each.terms[0].value if along else each.name
+        groups.setdefault(key, []).append(each)
+    return list(groups.values())
+
+
+def _spread(campaign: Campaign, groups: list[list[Obligation]], workers: Workers) -> None:
+    """Give each group its first rounds in a search of its own, so that it does not matter where that runs."""
+    setting = replace(groups[0][0].setting, samples=pool(()))
+    knowledge, size = campaign.search.knowledge(), 1 if workers.jobs == 1 else 4 * workers.jobs
+    for start in range(0, len(groups), size):
+        campaign.announce(groups[start][0])
+        share = min(1, workers.jobs / (len(groups) - start))
+        seconds = campaign.deadline and max(0, campaign.deadline - monotonic()) * share
+        batch = [[replace(each, setting=setting) for each in group] for group in groups[start : start + size]]
+        tasks = [(group, knowledge, campaign.effort, seconds) for group in batch]
+        for certificates, finished in workers.map(_first_rounds, tasks):
+            campaign.certificates |= certificates
+            campaign.finished |= finished
 
 
 def certify(
@@ -27,39 +105,25 @@ def certify(
     samples: Samples,
     *,
     timeout: float | None = None,
-    workers: Mapper | None = None,
+    workers: Workers | None = None,
     progress: Callable[[int, int, str], None] | None = None,
     effort: float = 1.0,
 ) -> dict[str, str]:
     """Certificates by name. `effort` scales the budget, and `timeout` replaces it."""
-    deadline = None if timeout is None else monotonic() + timeout
-    search, everything = Search(workers), list(obligations(Setting(envelope, samples)))
-    spent = dict.fromkeys((each.name for each in everything), 0.0)
-    certificates: dict[str, str] = {}
-    pending = everything
-    for level in count():
-        allowance, retry = FIRST_ALLOWANCE * min(effort, 1) * GROWTH**level, []
-        for position, obligation in enumerate(pending):
-            if progress:
-                progress(len(everything) - len(pending) + position - len(retry), len(everything), _title(obligation))
-            budget = np.inf if deadline else BUDGET * effort - spent[obligation.name]
-            before = search.work
-            share = deadline and (
-                deadline if not level else monotonic() + (deadline - monotonic()) / (len(pending) - position)
-            )
-            search.begin(allowance, min(BISECTIONS * allowance, budget), share)
-            with np.errstate(all="ignore"):
-                found = search.ask(obligation)
-            obligation.record(found)
-            spent[obligation.name] += search.work - before
-            certificates[obligation.name] = dumps(search.certificate(obligation))
-            waiting = any(isinstance(each.subject, SpecialPoint) for each in retry)
-            if found is None and (waiting or (search.starved and search.work - before < budget)):
-                retry.append(obligation)
-        pending = retry
-        if not pending or (deadline and monotonic() > deadline) or allowance > (1e12 if deadline else BUDGET * effort):
-            break
-    return certificates
+    workers, everything = workers or Workers(1), list(obligations(Setting(envelope, samples)))
+    campaign = Campaign(Search(workers), effort, None if timeout is None else monotonic() + timeout)
+    if progress:
+        campaign.announce = lambda obligation: progress(len(campaign.finished), len(everything), _title(obligation))
+    basis = [each for each in everything if not isinstance(each.subject, Clause)]
+    groups = _groups([each for each in everything if each.kind and not isinstance(each.kind, WithinData)])
+    first = 0
+    if len(groups) >= MIN_GROUPS:
+        campaign.run(basis, range(SPREAD_ROUNDS))
+        if campaign.finished.issuperset(each.name for each in basis):
+            _spread(campaign, groups, workers)
+            first = SPREAD_ROUNDS
+    campaign.run(everything, range(first, ROUNDS if timeout is None else TIMED_ROUNDS))
+    return {each.name: campaign.certificates[each.name] for each in everything}
 
 
 def _title(obligation: Obligation) -> str:

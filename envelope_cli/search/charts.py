@@ -7,7 +7,7 @@ import numpy as np
 from envelope_cli.formula.graph import const, walk
 from envelope_cli.formula.term import NE
 from envelope_cli.kernel import tree
-from envelope_cli.kernel.algebra import SPELLINGS, TooLarge, factored
+from envelope_cli.kernel.algebra import SPELLINGS
 from envelope_cli.kernel.chart import derivatives, numerator
 from envelope_cli.kernel.exact import Unknown, bounds, sign
 from envelope_cli.kernel.forms import taylor_form
@@ -16,6 +16,7 @@ from envelope_cli.kernel.proof import Step
 from envelope_cli.kernel.questions import Chart
 from envelope_cli.kernel.region import Region, Span, between
 from envelope_cli.kernel.rewrite import factors
+from envelope_cli.search.algebraic import factored_within_budget
 from envelope_cli.search.bisection import call_work, search_arithmetic
 from envelope_cli.search.engine import Search, strategy
 from envelope_cli.search.isolation import separating_cuts
@@ -24,6 +25,7 @@ from envelope_cli.search.witnesses import exceeds_binary64
 
 HIGHEST_ORDER, MAX_NODES = 10, 3000
 NESTED_SLOPES = 3
+BUILD_WORK = 25  # to derive and compile a node
 
 
 def _cells(search: Search, question: Chart, bits: int, order: int) -> Step | None:
@@ -31,7 +33,7 @@ def _cells(search: Search, question: Chart, bits: int, order: int) -> Step | Non
     expr, name = question.expr, question.name
     arithmetic = search_arithmetic(bits)
     root = tree.outer_box([Span(name, question.low, question.high)], tree.arithmetic_of(bits)).ends
-    cells, levels, highest = root, [], 1
+    cells, levels, highest, built = root, [], 1, 0
     limit, stride = search.work + search.allowance, 3 if bits == 53 else 1
     while count := cells.shape[2]:
         depth, codes = len(levels), np.zeros(count, np.uint8)
@@ -39,7 +41,8 @@ def _cells(search: Search, question: Chart, bits: int, order: int) -> Step | Non
             if depth >= 12 and count <= 16 * 2**stride and highest < HIGHEST_ORDER and depth % 3 == 0:
                 highest += 2 * (len(walk(derivatives(expr, name, highest + order)[-1])) < MAX_NODES // 4)
             form = taylor_form(tuple(derivatives(expr, name, highest)), (name,), order, arithmetic)
-            search.work += call_work(form.size, form.steps, count, arithmetic)
+            search.work += call_work(form.size, form.steps, count * max(1, bits // 192), arithmetic)
+            search.work, built = search.work + BUILD_WORK * form.size * (highest > built), highest
             with arithmetic.active():
                 found = form(Interval(arithmetic.numbers(cells), arithmetic))
                 usable = np.logical_and.accumulate(found.defined) & found.values.within(NE)
@@ -58,13 +61,10 @@ def _cells(search: Search, question: Chart, bits: int, order: int) -> Step | Non
     return {"rule": "cells", "bits": bits, "order": order, "tree": tree.pack(levels)}
 
 
-def _simpler_factors(question: Chart) -> Iterator[Step]:
+def _simpler_factors(search: Search, question: Chart) -> Iterator[Step]:
     for spelling in SPELLINGS:
-        try:
-            parts = factors(factored(question.expr, spelling))[1]
-        except TooLarge:
-            continue
-        if len(parts) != 1 or parts[0][1] != 1:
+        found = factored_within_budget(search, question.expr, spelling)
+        if found and (len(parts := factors(found)[1]) != 1 or parts[0][1] != 1):
             yield {"rule": "factors", "spelling": spelling}
 
 
@@ -89,7 +89,7 @@ def _chart(search: Search, question: Chart) -> Iterator[Step]:
         cuts = separating_cuts(polynomial, bounds(low)[0], bounds(high)[1])
         if cuts:
             yield {"rule": "polynomial", "cuts": list(map(const, cuts))}
-    yield from _simpler_factors(question)
+    yield from _simpler_factors(search, question)
     if in_hole and middle:
         yield {"rule": "signed", "sign": middle}
     if not in_hole and len(walk(expr)) < 200 and (step := _cells(search, question, 53, 5)):

@@ -201,11 +201,13 @@ class ClaimSearch:
         nearby = place[:, None] + (self.sampler.points[:, :64] - place[:, None]) / 64
         return bool(least < 1e-4 * np.nan_to_num(self.sampler.values([self.cost], nearby)).max(initial=0))
 
+    def _rationed(self, steps: Iterator[Step]) -> list[Step]:
+        with self.search.rationed():
+            return list(steps)
+
     def _plainly(self) -> Iterator[Step]:
         """Reductions that need no point of contact, and lose nothing."""
-        with self.search.rationed():
-            steps = list(self.reducer.by_factors(None))
-        yield from steps
+        yield from self._rationed(self.reducer.by_factors(None))
         if not self.one_input or structure.has(self.claim.expr, ["either"]):
             yield from self.reducer.by_cases()
 
@@ -245,6 +247,9 @@ class ClaimSearch:
         yield from self._line()
         yield from self.reducer.by_form()
         yield from self.reducer.by_cases()
+        yield from self._rationed(self.reducer.by_factors("plain"))
+        if not self.one_input:
+            yield from self.reducer.by_collar(place)
         yield from self.reducer.by_face()
         yield from self.reducer.by_squares()
         yield from self.reducer.by_algebra()
@@ -252,7 +257,6 @@ class ClaimSearch:
         yield from self.reducer.by_shear()
         yield from self.reducer.by_completed_square()
         if not self.one_input:
-            yield from self.reducer.by_collar(place)
             yield from self._around_contacts(place)
 
     def _exact_contact(self, place: Floats) -> Point | None:

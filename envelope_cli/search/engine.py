@@ -16,6 +16,8 @@ from envelope_cli.kernel.questions import Chart, Claim, Convexity, Order
 
 Strategy = Callable[["Search", Any], Iterator[Step]]
 Registered = TypeVar("Registered", bound=Strategy)
+# By each question's digest: its answer, and its key, step and premises.
+Knowledge = tuple[dict[str, Any], dict[str, tuple[str, Step, list[str]]]]
 STRATEGIES: dict[type, Strategy] = {}
 
 # Work is counted, not timed, so that verdicts repeat. A unit is about a microsecond.
@@ -25,8 +27,8 @@ MAX_DEPTH = 40
 SPECULATIVE: dict[type, tuple[str, ...]] = {
     Claim: ("face", "line", "shear", "parts", "squares", "split"),
     Chart: ("slope", "signed"),
-    Order: ("chain",),
-    Convexity: ("chain", "terms"),
+    Order: ("chain", "line"),
+    Convexity: ("chain", "line", "terms"),
 }
 
 
@@ -52,7 +54,7 @@ class Attempt:
 class Search(Prover):
     rehearsal = True
 
-    def __init__(self, workers: Mapper | None = None) -> None:
+    def __init__(self, workers: Mapper | None = None, knowledge: Knowledge = ({}, {})) -> None:
         self.workers = workers or Here()
         self.attempts: list[Attempt] = []
         self.scratch: dict[Any, Any] = {}  # what strategies keep between rounds
@@ -61,10 +63,12 @@ class Search(Prover):
         self.starved = False
         self.stuck: dict[str, Any] = {}
         self._deadline: float | None = None
-        self._answers: dict[str, Any] = {}
-        self._steps: dict[str, tuple[str, Step, list[str]]] = {}
+        self._answers, self._steps = dict(knowledge[0]), dict(knowledge[1])
         self._hopeless: dict[tuple[str, bool], dict[str, Any]] = {}
         self._failed: set[tuple[str, bool]] = set()
+
+    def knowledge(self) -> Knowledge:
+        return self._answers, self._steps
 
     def begin(self, allowance: float, total: float, deadline: float | None) -> None:
         """Start a round, in which one bisection may do `allowance` work, and all of them `total`."""
