@@ -63,7 +63,7 @@ def announce(destination: Destination, document: str) -> None:
 
 def rewording_notes(bundles: Iterable[CheckedBundle]) -> list[str]:
     return [
-        f"Warning: another build of envcert wrote the report on {each.judgement.result.model.file}, and its words "
+        f"Warning: an earlier release wrote the report on {each.judgement.result.model.file}, and its words "
         f"differ in {shorten(', '.join(each.reworded))}. Verdicts, figures and witnesses agree. "
         "For the words, rely on what `envcert verify` prints."
         for each in bundles

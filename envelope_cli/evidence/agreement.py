@@ -1,8 +1,8 @@
 """Whether a stored result says what has just been derived again.
 
-From the same build, the two must be equal in every character. Another build may word things otherwise and know more
-fields. Then verdicts, hashes and the user's own text must still be equal, places and errors must agree in value, and a
-reworded sentence may not have one number, name or relation in place of another.
+The two must be equal in every character, unless an earlier release made the stored one. That may have other words and
+fewer fields. Then verdicts, hashes and the user's own text must still be equal, places and errors must agree in value,
+and a reworded sentence may not have one number, name or relation in place of another.
 """
 
 import json

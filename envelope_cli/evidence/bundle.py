@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from envelope_cli.evidence import seal, templating
+from envelope_cli.evidence import editions, seal, templating
 from envelope_cli.evidence.judgement import Judgement
 from envelope_cli.evidence.keys import Key
 from envelope_cli.evidence.manifest import MANIFEST, new_manifest, read_json
@@ -48,6 +48,6 @@ def write_bundle(judgement: Judgement, out: Path, key: Key) -> None:
         **{f"inputs/{file.name}": file.content for file in subject.files},
         **{f"certificates/{name}.json": text.encode() for name, text in judgement.certificates.items()},
         **seal.placed("plots", report_plots(judgement)),
-        **seal.placed("templates", templating.installed()),
+        **seal.placed("templates", editions.installed()),
     }
     publish(out, "bundle", seal.sealed({**files, **reports(files)}, key))

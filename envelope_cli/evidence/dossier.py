@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from envelope_cli.evidence import seal, templating
+from envelope_cli.evidence import editions, seal, templating
 from envelope_cli.evidence.bundle import RESULT
 from envelope_cli.evidence.judgement import Judgement
 from envelope_cli.evidence.keys import Key
@@ -71,7 +71,7 @@ def write_dossier(bundles: Sequence[tuple[seal.Files, Judgement]], out: Path, ke
         files |= seal.placed(folder, held)
         judgements[folder] = judgement
     files[MANIFEST] = new_manifest("dossier", bundles=list(judgements))
-    files |= seal.placed("templates", templating.installed())
+    files |= seal.placed("templates", editions.installed())
     for number, group in enumerate(_groups(_members(files)), 1):
         plots = comparison_plots({member.label: judgements[member.folder] for member in group})
         files |= {f"plots/{name}-{number}.svg": plot for name, plot in plots.items()}

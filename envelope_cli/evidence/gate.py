@@ -3,7 +3,7 @@
 import json
 from dataclasses import dataclass
 
-from envelope_cli.evidence import templating
+from envelope_cli.evidence import editions, templating
 from envelope_cli.kernel.verdict import Finding
 from envelope_cli.result import Result, describe_accuracy
 from envelope_cli.text import one_line
@@ -52,7 +52,7 @@ def junit(result: Result, spec_path: str) -> bytes:
 
 
 def step_summary(result: Result) -> bytes:
-    documents = templating.documents("summary", templating.installed(), result=json.loads(result.to_json()))
+    documents = templating.documents("summary", editions.installed(), result=json.loads(result.to_json()))
     summary = documents["summary.md"]
     if len(summary) > MAX_SUMMARY_BYTES:
         summary = summary[: summary.rindex(b"\n", 0, MAX_SUMMARY_BYTES)] + b"\n\nThe rest is in the report.\n"

@@ -5,13 +5,12 @@ import os
 import platform
 import re
 from datetime import UTC, datetime
-from hashlib import sha256
 from importlib import import_module
-from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
 from envelope_cli import __version__
 from envelope_cli.errors import InputError, VerificationError
+from envelope_cli.evidence.editions import build
 
 Kind: TypeAlias = Literal["bundle", "dossier"]
 Json: TypeAlias = dict[str, Any]
@@ -19,17 +18,6 @@ Json: TypeAlias = dict[str, Any]
 MANIFEST = "manifest.json"
 FORMAT = 1
 _LIBRARIES = {"numpy": "numpy", "python-flint": "flint"}  # those that the verdicts' arithmetic rests on
-# The code that decides a result and words it.
-_WORDING = ("formula", "spec", "kernel", "accuracy", "result.py", "evidence/judgement.py", "evidence/subject.py")
-
-
-def build() -> str:
-    """A hash of the source that words results. Two installations with the same build word them alike."""
-    root, digest = Path(__file__).parents[1], sha256()
-    for part in _WORDING:
-        for path in sorted((root / part).rglob("*.py")) or [root / part]:
-            digest.update(path.read_bytes().replace(b"\r\n", b"\n"))
-    return digest.hexdigest()[:16]
 
 
 def created() -> str:

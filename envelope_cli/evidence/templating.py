@@ -8,8 +8,6 @@ import re
 from base64 import b64encode
 from collections.abc import Mapping
 from functools import cache
-from hashlib import sha256
-from importlib.resources import files
 from typing import Any
 
 from jinja2 import DictLoader, Environment, StrictUndefined, Undefined, pass_context
@@ -17,9 +15,9 @@ from jinja2.runtime import Context
 from markupsafe import Markup
 
 from envelope_cli.errors import VerificationError
+from envelope_cli.evidence import editions
 from envelope_cli.text import one_line
 
-TEMPLATES = files("envelope_cli") / "templates"
 FORMATS = ("md", "html")
 
 _MARKDOWN = re.compile(
@@ -85,27 +83,11 @@ def _render(sources: Mapping[str, bytes], name: str, context: Mapping[str, Any])
 
 def render(name: str, **context: Any) -> bytes:
     """One of the templates that are not documents."""
-    return _render({name: (TEMPLATES / name).read_bytes()}, name, context)
-
-
-def installed() -> dict[str, bytes]:
-    """This release's document templates."""
-    found = [entry for entry in (TEMPLATES / "documents").iterdir() if entry.name.endswith((".j2", ".css"))]
-    return {entry.name: entry.read_text("utf-8").encode() for entry in found}
-
-
-def edition(templates: Mapping[str, bytes]) -> str:
-    return sha256(
-        b"".join(f"{name}\0".encode() + sha256(templates[name]).digest() for name in sorted(templates))
-    ).hexdigest()
-
-
-def released() -> list[str]:
-    return re.findall(r"(?m)^[0-9a-f]{64}", (TEMPLATES / "editions.txt").read_text("utf-8"))
+    return _render({name: (editions.TEMPLATES / name).read_bytes()}, name, context)
 
 
 def documents(name: str, templates: Mapping[str, bytes], **context: Any) -> dict[str, bytes]:
     """A document in each format. Only templates that envcert has itself released are ever run."""
-    if templates != installed() and edition(templates) not in released():
+    if templates != editions.installed() and editions.edition(templates) not in editions.released():
         raise VerificationError("its templates are not envcert's own: they were changed, or come from a later release")
     return {f"{name}.{each}": _render(templates, f"{name}.j2", {**context, "format": each}) for each in FORMATS}

@@ -11,10 +11,10 @@ from pathlib import Path
 from jinja2 import TemplateError
 
 from envelope_cli.errors import InputError, MissingExtra, VerificationError
-from envelope_cli.evidence import bundle, dossier, seal
+from envelope_cli.evidence import bundle, dossier, editions, seal
 from envelope_cli.evidence.agreement import Agreement
 from envelope_cli.evidence.judgement import Arithmetic, Judgement, judge
-from envelope_cli.evidence.manifest import MANIFEST, Json, Kind, build, read_json, read_manifest
+from envelope_cli.evidence.manifest import MANIFEST, Json, Kind, read_json, read_manifest
 from envelope_cli.evidence.signature import fingerprint, signer_of
 from envelope_cli.evidence.signers import Trust
 from envelope_cli.evidence.subject import Study, Subject
@@ -34,7 +34,7 @@ _LAYOUT: dict[Kind, str] = {
 class CheckedBundle:
     files: seal.Files
     judgement: Judgement  # as derived again
-    reworded: tuple[str, ...]  # the fields that another build or arithmetic worded otherwise
+    reworded: tuple[str, ...]  # the fields that an earlier release worded otherwise
 
 
 @dataclass(frozen=True)
@@ -85,6 +85,14 @@ def _inside(place: str) -> Iterator[None]:
         raise VerificationError(f"{place}: {error}") from None
     except OSError as error:
         raise VerificationError(f"{place}: cannot read {error.filename} ({error.strerror})") from None
+
+
+@contextmanager
+def _hinting(hint: str) -> Iterator[None]:
+    try:
+        yield
+    except VerificationError as error:
+        raise VerificationError(f"{error}{hint}") from None
 
 
 @contextmanager
@@ -141,9 +149,13 @@ def _check_bundle(files: seal.Files, manifest: Json, arithmetic: Arithmetic, wor
     judgement = judge(subject, certificates, arithmetic, workers)
     spec = judgement.result.spec
     names = frozenset([*(each.name for each in spec.inputs), spec.output.name, *spec.definitions])
-    agreement = Agreement(manifest["build"] == build() and arithmetic == "binary64", names, subject.study.source.text)
+    other = manifest["build"] != editions.build()
+    earlier = other and manifest["build"] in editions.released()
+    agreement = Agreement(not earlier, names, subject.study.source.text)
     fresh = json.loads(judgement.result.to_json())
-    with _well_formed(f"{bundle.RESULT} or {MANIFEST}"):
+    maker = f"envcert {manifest['versions']['envcert']}, build {manifest['build']}"
+    hint = f". It claims to come from {maker}, which this one does not know; if so, verify it with that"
+    with _well_formed(f"{bundle.RESULT} or {MANIFEST}"), _hinting(hint if other and not earlier else ""):
         agreement.require(stored, fresh)
         agreement.require({"typeset": manifest["typeset"]}, {"typeset": bundle.typeset(subject)})
         _require_documents(files, bundle.reports(files))

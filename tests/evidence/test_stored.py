@@ -4,7 +4,7 @@ import pytest
 from evidence_support import ROOT
 
 from envelope_cli import verify
-from envelope_cli.evidence import templating
+from envelope_cli.evidence import editions
 
 STORED = ROOT / "tests" / "stored"
 FOLDERS = sorted(path.parent.relative_to(STORED) for path in STORED.rglob("manifest.json"))
@@ -18,5 +18,5 @@ def test_stored_evidence_verifies(folder, arithmetic):
 
 
 def test_the_templates_are_listed_so_that_later_releases_accept_them():
-    edition = templating.edition(templating.installed())
-    assert edition in templating.released(), f"add this line to templates/editions.txt: {edition}"
+    edition = editions.edition(editions.installed())
+    assert edition in editions.released(), f"add this line to templates/editions.txt: {edition}"

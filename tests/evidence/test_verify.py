@@ -10,7 +10,8 @@ from evidence_support import contents, edit, edit_json, envcert, sign_again, wri
 
 import envelope_cli
 from envelope_cli import VerificationError, verify
-from envelope_cli.evidence import judgement, seal, templating, verification
+from envelope_cli.cli.messages import rewording_notes
+from envelope_cli.evidence import editions, judgement, seal
 
 
 def refused(folder, cause, **options):
@@ -101,14 +102,28 @@ LIES = {
 }
 
 
-@pytest.mark.parametrize("claims_another_build", [False, True])
+@pytest.mark.parametrize("claims_an_earlier_release", [False, True])
 @pytest.mark.parametrize("place", LIES)
-def test_a_lie_is_refused_though_signed_and_reported_consistently(copy, place, claims_another_build):
+def test_a_lie_is_refused_though_signed_and_reported_consistently(copy, monkeypatch, place, claims_an_earlier_release):
     edit_json(copy / "result.json", LIES[place])
-    if claims_another_build:
+    if claims_an_earlier_release:
+        monkeypatch.setattr(editions, "released", lambda: ["0" * 16])
         edit_json(copy / "manifest.json", put("build", value="0" * 16))
     sign_again(copy, render=True)
     refused(copy, f"the stored result gives {place}")
+
+
+@pytest.mark.parametrize(("arithmetic", "build"), [("binary64", None), ("arb", None), ("binary64", "0" * 16)])
+def test_not_even_a_word_may_differ(copy, arithmetic, build):
+    edit_json(copy / "result.json", put("clauses", 0, "proof", value=["The authority has seen it."]))
+    edit_json(copy / "manifest.json", put("build", value=build or editions.build()))
+    sign_again(copy, render=True)
+    refused(copy, r"clauses\[floor\].proof" + ".*does not know" * bool(build), arithmetic=arithmetic)
+
+
+def test_an_unknown_build_that_agrees_in_every_word_is_accepted(original, monkeypatch):
+    monkeypatch.setattr(editions, "build", lambda: "f" * 16)
+    assert verify(original).bundles[0].reworded == ()
 
 
 @pytest.mark.parametrize("name", ["report.md", "report.html"])
@@ -172,7 +187,7 @@ def test_malformed_fields_are_refusals_and_never_faults(copy, name):
 
 
 def test_a_later_release_with_other_words_and_templates_accepts_the_bundle(original, monkeypatch):
-    today, replay = templating.installed(), judgement.replay
+    today, build, replay = editions.installed(), editions.build(), judgement.replay
 
     def reworded(*arguments, **options):
         findings = replay(*arguments, **options)
@@ -183,10 +198,12 @@ def test_a_later_release_with_other_words_and_templates_accepts_the_bundle(origi
         return replace(findings, clauses=clauses)
 
     monkeypatch.setattr(judgement, "replay", reworded)
-    monkeypatch.setattr(verification, "build", lambda: "f" * 16)
-    monkeypatch.setattr(templating, "released", lambda: [templating.edition(today)])
-    monkeypatch.setattr(templating, "installed", lambda: today | {"report.j2": b"Another report"})
-    assert len(verify(original).bundles[0].reworded) == 6
+    monkeypatch.setattr(editions, "build", lambda: "f" * 16)
+    monkeypatch.setattr(editions, "released", lambda: [editions.edition(today), build])
+    monkeypatch.setattr(editions, "installed", lambda: today | {"report.j2": b"Another report"})
+    (checked,) = verify(original).bundles
+    assert len(checked.reworded) == 6
+    assert "an earlier release wrote the report on model.txt" in rewording_notes([checked])[0]
 
 
 def test_the_command_exits_0_and_gates_on_request(copy):
