@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from envelope_cli.errors import InputError
+from envelope_cli.errors import InputError, MissingExtra
 from envelope_cli.formula.graph import Node, lift, var, walk
 from envelope_cli.formula.onnx_operators import ACTIVATIONS, OPERATORS
 from envelope_cli.formula.onnx_tensors import Operation, Run, Tensor, Unsupported, exact
@@ -53,7 +53,7 @@ def _parse(source: SourceFile) -> Any:
         from google.protobuf.message import DecodeError
     except ImportError:
         message = 'reading ONNX needs an extra; in envcert\'s folder, run: pip install ".[onnx]"'
-        raise InputError(message, source.name, 1) from None
+        raise MissingExtra(message, source.name, 1) from None
     source.limit_size(MAX_BYTES)
     try:
         model = onnx.load_model_from_string(source.content)

@@ -16,7 +16,7 @@ from envelope_cli.kernel import tree
 from envelope_cli.kernel.algebra import Ring, TooLarge, factored, vanishes
 from envelope_cli.kernel.balls import to_fractions
 from envelope_cli.kernel.cover import MAX_ORDER, REPLAY
-from envelope_cli.kernel.exact import Unknown, compare, sign
+from envelope_cli.kernel.exact import Undefined, Unknown, compare, sign
 from envelope_cli.kernel.forms import taylor_form
 from envelope_cli.kernel.interval import Interval
 from envelope_cli.kernel.limits import Approach, Limit
@@ -85,10 +85,16 @@ def _from_slope(prover: Prover, question: Chart, slope: SignChart) -> SignChart:
     expr, name, low, high = question.expr, question.name, question.low, question.high
     if slope.signs == (0,):
         return SignChart((), (sign(expr, {name: between(low, high)}),))
-    ends = [limit(prover, expr, Span(name, low, high), end) for end in (0, -1)]
-    first = sign(ends[0]) if isinstance(ends[0], Node) else -slope.signs[0]
-    last = sign(ends[1]) if isinstance(ends[1], Node) else slope.signs[-1]
-    at_knots = [first, *(sign(expr, {name: root}) for root in slope.roots), last]
+
+    def at_end(end: int, if_unbounded: int) -> int:
+        try:
+            return sign(expr, {name: (low, high)[end]})
+        except Undefined:
+            found = limit(prover, expr, Span(name, low, high), end)
+            return sign(found) if isinstance(found, Node) else if_unbounded
+
+    inner = (sign(expr, {name: root}) for root in slope.roots)
+    at_knots = [at_end(0, -slope.signs[0]), *inner, at_end(-1, slope.signs[-1])]
     parts = []
     for (left, right), (before, after) in zip(pairwise([low, *slope.roots, high]), pairwise(at_knots), strict=True):
         need(before or after, "a monotone piece has two roots")

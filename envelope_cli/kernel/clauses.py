@@ -92,7 +92,8 @@ class Judge:
         return voice.value(term, value, digits) + at
 
     def _violation(self, comparison: Comparison, left: Node, right: Node, point: Point) -> Refutation:
-        moving = (left - right).free or left.free or right.free
+        output, sides = self.setting.envelope.output.text, (comparison.left, comparison.right)
+        moving = left.free or right.free or any(s.text == output or s.value.free & point.keys() for s in sides)
         located = list(self.setting.points_in(comparison.left.value, comparison.right.value).values())
         where = f" at {self.setting.voice.place(point)}" if moving else ""
         try:

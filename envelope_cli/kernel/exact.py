@@ -53,7 +53,10 @@ def sign(node: Node, point: Point | None = None) -> int:
 def compare(first: Node, second: Node) -> int:
     if first.op == second.op == "const":
         return int(first.data > second.data) - int(first.data < second.data)
-    return 0 if first is second and not first.free else sign(first - second)
+    if first is second and not first.free:
+        return 0
+    left, right = _ball(first, QUICK_BITS), _ball(second, QUICK_BITS)
+    return 1 if left > right else -1 if left < right else sign(first - second)
 
 
 def holds(fact: Fact, point: Point) -> bool:
@@ -109,9 +112,10 @@ def simplest_between(low: Fraction, high: Fraction) -> Fraction:
     if low <= 0 <= high:
         return Fraction(0)
     p, q, older_p, older_q = 1, 0, 0, 1
-    while (whole := -(-low // 1)) > high:
+    (a, b), (c, d) = low.as_integer_ratio(), high.as_integer_ratio()
+    while (whole := -(-a // b)) * d > c:  # the continued fractions of a/b and c/d still agree
         p, q, older_p, older_q = (whole - 1) * p + older_p, (whole - 1) * q + older_q, p, q
-        low, high = 1 / (high - whole + 1), 1 / (low - whole + 1)
+        a, b, c, d = d, c - (whole - 1) * d, b, a - (whole - 1) * b
     return Fraction(whole * p + older_p, whole * q + older_q)
 
 
@@ -221,7 +225,7 @@ def _settle_function(name: str, argument: Node) -> Node:
     return make(name, (argument,))
 
 
-def _coordinates(zero: Node) -> list[Node]:
+def coordinates(zero: Node) -> list[Node]:
     equations, names, box, _ = zero.data
     return [make("zero", (), (equations, names, box, index)) for index in range(len(names))]
 
@@ -239,7 +243,7 @@ def _solves(zero: Node, values: Sequence[Node]) -> bool:
 def _settle_zero(node: Node) -> Node:
     if not _ball(node, QUICK_BITS).is_finite():
         raise Unknown("a root fails Krawczyk's test")
-    guesses = [next(_guesses(coordinate), ZERO) for coordinate in _coordinates(node)]
+    guesses = [next(_guesses(coordinate), ZERO) for coordinate in coordinates(node)]
     index: int = node.data[3]
     return guesses[index] if _solves(node, guesses) else node
 
@@ -274,7 +278,7 @@ def _close_sign(node: Node) -> int:
 def _residuals(zero: Node) -> list[Node]:
     """Constants that are 0 by the node's definition."""
     if "residuals" not in zero.memo:
-        point = dict(zip(zero.data[1], _coordinates(zero), strict=True))
+        point = dict(zip(zero.data[1], coordinates(zero), strict=True))
         zero.memo["residuals"] = [substitute(equation * side, point) for equation in zero.data[0] for side in (1, -1)]
     found: list[Node] = zero.memo["residuals"]
     return found
@@ -300,8 +304,8 @@ def _is_zero(node: Node) -> bool:
 def _mirror_image(first: Node, second: Node) -> dict[Node, Node]:
     """The second solution in terms of the first, if they differ by reflections, swaps and simple shifts."""
     image = {}
-    for target in _coordinates(second):
-        sources = (source * side for source in _coordinates(first) for side in (1, -1))
+    for target in coordinates(second):
+        sources = (source * side for source in coordinates(first) for side in (1, -1))
         guess = next((source + shift for source in sources for shift in _guesses(target - source)), None)
         if guess is None:
             return {}

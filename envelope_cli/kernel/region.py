@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from envelope_cli.formula.derivative import derivative
 from envelope_cli.formula.graph import ZERO, Node, const, substitute, var
-from envelope_cli.formula.term import ANY, GT, LT, Fact, Signs
+from envelope_cli.formula.term import ANY, GE, GT, LT, Fact, Signs
 from envelope_cli.kernel.digits import short_between
 from envelope_cli.kernel.exact import Point, Unknown, bounds, compare, holds, sign
 
@@ -70,6 +70,12 @@ class Region:
     @property
     def fixed(self) -> dict[str, Node]:
         return {span.name: span.low for span in self.spans if span.low is span.high}
+
+    @property
+    def walls(self) -> tuple[Fact, ...]:
+        """The facts, then each input's lower and upper bound."""
+        ends = (expr for name, low, high in self.spans for expr in (var(name) - low, high - var(name)))
+        return (*self.facts, *(Fact(expr, GE) for expr in ends))
 
     def used(self, *exprs: Node) -> tuple[str, ...]:
         """The free inputs that the expressions or the facts mention."""

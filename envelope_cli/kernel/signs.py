@@ -11,7 +11,7 @@ from envelope_cli.kernel.algebra import TooLarge, factored, vanishes, without_sq
 from envelope_cli.kernel.binary64 import BINARY64
 from envelope_cli.kernel.cover import REPLAY, check_cover, inside
 from envelope_cli.kernel.definite import positive_eigenvalues
-from envelope_cli.kernel.exact import Unknown, compare, holds, sign, value_at
+from envelope_cli.kernel.exact import Unknown, compare, holds, satisfies, sign, value_at
 from envelope_cli.kernel.line import sign_line, stretches
 from envelope_cli.kernel.proof import PROVED, Outcome, Prover, Step, constant, need, point_in, refuted
 from envelope_cli.kernel.questions import Claim, Order, require
@@ -243,16 +243,30 @@ def _shear(prover: Prover, claim: Claim, step: Step) -> Outcome:
 
 @Claim.rule("contact")
 def _contact(prover: Prover, claim: Claim, step: Step) -> Outcome:
-    """Rule 7: a strictly convex expression is least, and only there, at a point from which no slope leads down."""
-    expr, box = claim.expr, Region(claim.region.spans)
-    point, names = point_in(box, step["point"]), box.used(expr)
+    """Rule 7: a strictly convex expression is least, and only there, at a point from which no slope leads down.
+
+    First, for walls g that are 0 at the point, `(weight - penalty * g) * g` may be taken away if it is not negative.
+    The penalty changes neither the value nor the slopes at the point.
+    """
+    box = Region(claim.region.spans)
+    point, lagrangian, penalties = point_in(box, step["point"]), claim.expr, []
+    for index, weight, penalty in step.get("walls", ()):
+        wall, signs = claim.region.walls[index]
+        need(sign(wall, point) == 0 and not structure.has(wall, structure.JUMPS))
+        need(satisfies(structure.conditions(wall, structure.seams), point))
+        for side in signs - EQ:
+            require(prover, (constant(weight) - constant(penalty) * wall) * side, GE, claim.region)
+        lagrangian -= constant(weight) * wall
+        penalties.append(constant(penalty) * wall**2)
+    bowl = lagrangian + total(penalties)
+    names = box.used(bowl)
     need(claim.signs in (GE, GT) and names)
     outer = outer_box([box.span(name) for name in names], REPLAY if prover.arb_only else BINARY64)
-    need(positive_eigenvalues(expr, names, outer)[0] == len(names))
+    need(positive_eigenvalues(bowl, names, outer)[0] == len(names))
     for name, low, high in map(box.span, names):
-        slope = sign(derivative(expr, name), point)
+        slope = sign(derivative(lagrangian, name), point)
         need(slope == 0 or compare(point[name], low if slope > 0 else high) == 0)
-    least = sign(expr, point)
+    least = sign(claim.expr, point)
     excluded = any(fact.expr.free.issubset(names) and not holds(fact, point) for fact in claim.region.facts)
     need(least in claim.signs or (least == 0 and excluded))
     return PROVED

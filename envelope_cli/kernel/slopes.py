@@ -7,7 +7,7 @@ from functools import reduce
 import numpy as np
 
 from envelope_cli.formula.derivative import derivative, marked_derivative
-from envelope_cli.formula.graph import ZERO, Node, const, product, select, substitute, total, transform, var, walk
+from envelope_cli.formula.graph import ZERO, Node, call, const, product, select, substitute, total, transform, var, walk
 from envelope_cli.formula.term import ANY, EQ, GE, GT, LE, Condition, Fact
 from envelope_cli.kernel import structure
 from envelope_cli.kernel.chart import derivatives
@@ -63,10 +63,16 @@ def holds_on_box(fact: Fact, region: Region) -> bool:
         return bool(found.within(fact.signs).all() and grades.max() < DOUBTFUL)
 
 
-def _with_roots_apart(expr: Node, region: Region) -> Node:
-    """The root of a product as the product of roots: of its positive factors, or of all if none is negative."""
+def _with_plain_powers(expr: Node, region: Region) -> Node:
+    """Spell powers so that their derivatives have tight enclosures.
 
-    def apart(base: Node, power: Fraction) -> Node:
+    The root of a product becomes the product of roots: of its positive factors, or of all if none is negative.
+    `1/(1 + exp(u))` becomes a sigmoid, which does not overflow.
+    """
+
+    def plain(base: Node, power: Fraction) -> Node:
+        if power < 0 and base.op == "sum" and base.data == (1, (1,)) and base.args[0].op == "exp":
+            return call("sigmoid", -base.args[0].args[0]) ** -power
         scale, parts = factors(base)
         if power.denominator == 1 or len(parts) < 2 or structure.has(base, ["d"]):
             return base**power
@@ -77,9 +83,9 @@ def _with_roots_apart(expr: Node, region: Region) -> Node:
         return product((part, power) for part in (*safe, rest))
 
     def change(node: Node) -> Node:
-        if node.op != "product" or all(power.denominator == 1 for power in node.data):
+        if node.op != "product" or all(power.denominator == 1 and power > 0 for power in node.data):
             return node
-        return product((apart(*pair), 1) for pair in zip(node.args, node.data, strict=True))
+        return product((plain(*pair), 1) for pair in zip(node.args, node.data, strict=True))
 
     return transform(expr, change) if structure.has(expr, ["product"]) else expr
 
@@ -101,7 +107,7 @@ def resolved(prover: Prover, expr: Node, region: Region, domain: Region, side: i
         body = resolved(prover, body, near, domain, side)
         return _derivative(prover, body, along, place, region, near, side, here and near is region)
 
-    expr = _with_roots_apart(without_floors(expr, region), region)
+    expr = _with_plain_powers(without_floors(expr, region), region)
     return without_floors(transform(expr, change), region) if structure.has(expr, ["d"]) else expr
 
 

@@ -155,7 +155,7 @@ class Reducer:
     def by_squares(self) -> Iterator[Step]:
         """Put the terms with a square root, or an absolute value, on one side."""
         parts = [weight * term for weight, term in terms(self.claim.expr)]
-        if not 1 < len(parts) <= MAX_PARTS or not self.claim.signs <= GE or self._within("squares") >= MAX_SQUARINGS:
+        if not 1 < len(parts) <= MAX_PARTS or not self.claim.signs <= GE or self.within("squares") >= MAX_SQUARINGS:
             return
         roots = [
             [base for base, power in factors(part)[1] if base.free and (power.denominator == 2 or base.op == "abs")]
@@ -173,9 +173,9 @@ class Reducer:
 
     def _is_swollen(self) -> bool:
         """Whether derivatives of derivatives have grown too large to differentiate again."""
-        return self._within("slope") > 0 and len(walk(self.claim.expr)) * self._within("slope") > MAX_DERIVED_NODES
+        return self.within("slope") > 0 and len(walk(self.claim.expr)) * self.within("slope") > MAX_DERIVED_NODES
 
-    def _within(self, rule: str) -> int:
+    def within(self, rule: str) -> int:
         """How many steps of this rule the claim serves."""
         return sum(attempt.rule == rule for attempt in self.search.attempts[:-1])
 
@@ -208,7 +208,7 @@ class Reducer:
     def by_shear(self) -> Iterator[Step]:
         facts = sorted(enumerate(self.claim.region.facts), key=lambda entry: entry[1].signs != EQ)
         for index, fact in facts:
-            if len(fact.expr.free) < 2 or (self._within("shear") and fact.signs != EQ):
+            if len(fact.expr.free) < 2 or (self.within("shear") and fact.signs != EQ):
                 continue
             for name in sorted(fact.expr.free):
                 if (line := affine_root(fact.expr, name)) and not structure.has(fact.expr, ["either"]):

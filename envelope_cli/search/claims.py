@@ -17,16 +17,19 @@ from envelope_cli.kernel.exact import Point
 from envelope_cli.kernel.proof import Step
 from envelope_cli.kernel.questions import Claim, Tightest, shows
 from envelope_cli.kernel.region import between
+from envelope_cli.kernel.signs import claim_guards
 from envelope_cli.search import witnesses
 from envelope_cli.search.algebraic import Reducer
 from envelope_cli.search.bisection import Bisection
 from envelope_cli.search.engine import Search, strategy
+from envelope_cli.search.optima import Optimum, contact_steps, local_minimum
 from envelope_cli.search.sampling import Sampler, estimator, typical_size
 
 FIRST_TRY = 25_000  # work for a bisection before any hunt
 TIE = 1e-7  # a margin below this share of the typical size may be none at all
 HOLE_RADII = (2.0**-3, 2.0**-6, 2.0**-10, 2.0**-16)
 MAX_HOLES, MAX_NESTING = 24, 14
+NEWTON_WORK = 100  # for a node and an input
 SMALL = 300  # nodes of an expression whose form is worth a look
 
 
@@ -109,9 +112,9 @@ class ClaimSearch:
             yield from self._line()
             yield from self._cover(FIRST_TRY)
             yield from self.reducer.by_shear()
-            yield from self.reducer.by_cases()
-            if not self.sampler.points.size:
-                yield from self._cover()
+        yield from self.reducer.by_cases()
+        if self.sampler.names and not self.sampler.points.size:
+            yield from self._cover()
 
     def _equality(self) -> Iterator[Step]:
         sizes = [
@@ -225,8 +228,8 @@ class ClaimSearch:
 
     def _contacts(self, place: Floats, *, deeply: bool = True) -> Iterator[Point]:
         yield from self.sampler.guesses(place)
-        if deeply and (point := witnesses.local_minimum(self.sampler, self.claim.expr, place)):
-            yield point
+        if deeply and (optimum := self._optimum(place)):
+            yield optimum.point
         if deeply and not self.one_input:
             yield from witnesses.on_boundary(self.search, self.sampler, place)
 
@@ -245,8 +248,12 @@ class ClaimSearch:
             yield {"rule": "identity"}
         yield from self._ties(place, deeply=not self.one_input)
         yield from self._line()
+        if not self.one_input and (optimum := self._optimum(place)):
+            yield from contact_steps(self.sampler, self.claim.expr, optimum)
         yield from self.reducer.by_form()
         yield from self.reducer.by_cases()
+        if self.reducer.within("cases") and claim_guards(self.claim):
+            return  # the other rules get their turn before the first switch is taken apart, and after the last
         yield from self._rationed(self.reducer.by_factors("plain"))
         if not self.one_input:
             yield from self.reducer.by_collar(place)
@@ -259,19 +266,26 @@ class ClaimSearch:
         if not self.one_input:
             yield from self._around_contacts(place)
 
+    def _optimum(self, place: Floats) -> Optimum | None:
+        key = "optimum", self.claim.digest, place.tobytes()
+        self.search.work += NEWTON_WORK * estimator(self.claim.expr).size * len(self.sampler.names)
+        if key not in self.search.scratch:
+            self.search.scratch[key] = local_minimum(self.sampler, self.claim.expr, place)
+        found: Optimum | None = self.search.scratch[key]
+        return found
+
     def _exact_contact(self, place: Floats) -> Point | None:
-        point = witnesses.local_minimum(self.sampler, self.claim.expr, place)
-        guesses = (each for each in self.sampler.guesses(place))
-        return point or next(
-            (p for p in guesses if witnesses.sign_or_none(self.claim.expr, self.claim.region, p) == 0), None
-        )
+        if optimum := self._optimum(place):
+            return optimum.point
+        guesses = self.sampler.guesses(place)
+        return next((p for p in guesses if witnesses.sign_or_none(self.claim.expr, self.claim.region, p) == 0), None)
 
     def _around_contacts(self, place: Floats) -> Iterator[Step]:
         """Cut a hole around each point of contact, where local rules apply, and bisect the rest."""
         search, claim, sampler = self.search, self.claim, self.sampler
         if (point := self._exact_contact(place)) is None:
             return
-        yield {"rule": "contact", "point": point}
+        yield from contact_steps(sampler, claim.expr, self._optimum(place) or Optimum(point, {}))
         if not any(search.scratch.get(("holes", each.question.digest)) for each in search.attempts[:-1]):
             search.scratch["holes", claim.digest] = True
             bisection = Bisection((Fact(claim.expr, claim.signs),), claim.region, sampler.names)

@@ -22,9 +22,9 @@ from envelope_cli.kernel.structure import guards
 from envelope_cli.search.bisection import CAUTIOUS, Bisection
 from envelope_cli.search.claims import HOLE_RADII
 from envelope_cli.search.engine import Search, strategy
+from envelope_cli.search.optima import local_minimum
 from envelope_cli.search.roots import enclosed, refined
 from envelope_cli.search.sampling import Sampler, typical_size, unit_samples
-from envelope_cli.search.witnesses import local_minimum
 
 NEWTON_STARTS, MAX_POINTS = 2048, 20_000
 TINY = 2.0**-18  # of a range: boxes this small that are still open surround a degenerate point
@@ -87,7 +87,8 @@ class Isolation:
 
     def _add_degenerate(self, place: Floats) -> bool:
         sampler, tests = self.sampler, guards(self.expr)
-        for point in sampler.guesses(place):
+        vertex = local_minimum(sampler, self.expr, place) if tests else None
+        for point in (*([dict(vertex.point)] if vertex else []), *sampler.guesses(place)):
             try:
                 if not any(sign(test, point) == 0 for test in tests) and any(sign(g, point) for g in self.gradient):
                     continue
@@ -150,7 +151,8 @@ def _stationary(search: Search, question: Stationary) -> Iterator[Step]:
 
 def _minimisers(sampler: Sampler, expr: Node, place: Floats, least: float) -> Iterator[Point]:
     scale = typical_size(sampler.values([expr], sampler.points)[0] - least)
-    for guess in filter(None, (local_minimum(sampler, expr, place), *sampler.guesses(place))):
+    optimum = local_minimum(sampler, expr, place)
+    for guess in (*([optimum.point] if optimum else []), *sampler.guesses(place)):
         if sampler.values([expr], sampler.floats([dict(guess)]))[0, 0] <= least + 1e-13 * (scale + abs(least)):
             yield guess
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from fractions import Fraction
+from itertools import count
 from typing import Any
 
 from envelope_cli.formula.derivative import derivative
@@ -15,6 +16,8 @@ from envelope_cli.search.engine import Search, strategy
 
 PRECISIONS = (96, 320, 1280)
 NODE_WORK = 200
+LARGEST_BITS = 256  # of a function's argument; mpmath would take for ever on a huge one
+MAX_EVALUATIONS = 100
 
 
 def _evaluator(context: Any, roots: Sequence[Node], names: Sequence[str]) -> Callable[..., list[Any]]:
@@ -49,6 +52,8 @@ def _evaluator(context: Any, roots: Sequence[Node], names: Sequence[str]) -> Cal
                 known[node] = context.fdot([*args, 1], numbers[node])
             elif node.op == "product":
                 known[node] = context.fprod(map(context.power, args, numbers[node]))
+            elif max(map(context.mag, args)) > LARGEST_BITS:
+                raise OverflowError
             else:
                 known[node] = (special.get(node.op) or getattr(context, node.op))(*args)
         return [context.re(known[root]) for root in roots]
@@ -86,7 +91,12 @@ def refined(equations: Sequence[Node], start: Mapping[str, float], scales: Seque
     if any(node.op in ("select", "either", "floor") for node in walk(*equations, *slopes)):
         return None
     with mp.workprec(PRECISIONS[1]):
-        residuals, flat = _evaluator(mp, equations, names), _evaluator(mp, slopes, names)
+        evaluate, flat, calls = _evaluator(mp, equations, names), _evaluator(mp, slopes, names), count()
+
+        def residuals(*place: Any) -> list[Any]:
+            if next(calls) > MAX_EVALUATIONS:  # the damping of mpmath's steps has no limit of its own
+                raise ArithmeticError
+            return evaluate(*place)
 
         def jacobian(*place: Any) -> Any:
             entries = flat(*place)

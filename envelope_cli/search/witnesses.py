@@ -8,16 +8,14 @@ from itertools import islice
 import numpy as np
 
 from envelope_cli.estimate import Floats
-from envelope_cli.formula.derivative import derivative
 from envelope_cli.formula.graph import Node, const, substitute, walk
-from envelope_cli.kernel import structure
 from envelope_cli.kernel.digits import short_between
-from envelope_cli.kernel.exact import Point, Unknown, bounds, sign, simplified
+from envelope_cli.kernel.exact import Point, Unknown, bounds, sign
 from envelope_cli.kernel.line import sign_line
 from envelope_cli.kernel.region import Region
 from envelope_cli.search.engine import Search
-from envelope_cli.search.roots import refined
-from envelope_cli.search.sampling import Sampler, typical_size
+from envelope_cli.search.optima import active
+from envelope_cli.search.sampling import Sampler
 
 LINE_POINTS = 65
 
@@ -53,41 +51,11 @@ def zeros(search: Search, sampler: Sampler, expr: Node, starts: Floats) -> Itera
             yield from found[:4]
 
 
-def resolved_at(expr: Node, sampler: Sampler, place: Floats) -> Node:
-    """With the branches that it takes at a place."""
-    while tests := structure.guards(expr)[:1]:
-        side = np.nan_to_num(np.sign(sampler.values(tests, place[:, None])[0, 0]))
-        expr, before = structure.assuming(expr, tests[0], int(side)), expr
-        if expr is before:
-            break
-    return expr
-
-
-def local_minimum(sampler: Sampler, expr: Node, place: Floats) -> Point | None:
-    """The exact point near the place: on the faces that it touches, and stationary along the other inputs."""
-    ends = sampler.exact(place, 1e-9, lambda low, high: const(low))
-    faces = {name: end for name, end in ends.items() if end in sampler.region.span(name)[1:]}
-    inner = [axis for axis, name in enumerate(sampler.names) if name not in faces]
-    if not inner:
-        return faces
-    if len(structure.guards(expr)) > 32:
-        return None
-    on_face = substitute(resolved_at(expr, sampler, place), faces)
-    start = {sampler.names[axis]: float(place[axis]) for axis in inner}
-    found = refined([derivative(on_face, name) for name in start], start, sampler.width[inner, 0].tolist())
-    try:
-        return found and {**faces, **{name: simplified(value) for name, value in found.items()}}
-    except Unknown:
-        return None
-
-
 def on_boundary(search: Search, sampler: Sampler, place: Floats) -> Iterator[Point]:
     """Exact points near the place at which a fact is just met."""
     box = Sampler(Region(sampler.region.spans), sampler.names)
-    for expr, signs in sampler.region.facts:
-        (found,) = box.values([expr], np.concatenate([place[:, None], box.points], axis=1))
-        if 0 in signs and abs(found[0]) <= 1e-4 * typical_size(found):
-            yield from islice(zeros(search, box, expr, place[:, None]), 4)
+    for expr in active(sampler, [fact.expr for fact in sampler.region.facts if 0 in fact.signs], place):
+        yield from islice(zeros(search, box, expr, place[:, None]), 4)
 
 
 def exceeds_binary64(expr: Node, sampler: Sampler) -> bool:

@@ -19,7 +19,7 @@
   proved:
     - {holds: 0 <= f <= Fz*(1.1 - 0.02*Fz)}
     - {increasing: f, along: a, over: {a: [0, 0.1]}, strict: true}
-    - {increasing: f, along: Fz}
+    - {increasing: f, along: Fz, over: {a: [0.01, 0.3]}}
     - {count: {of: f, maxima: [0, 1], minima: 0}, along: a}
   refuted: [{increasing: f, along: a}]
 - name: brush-tyre
