@@ -50,7 +50,7 @@ class Estimator:
         self._inputs = [(slot[node], node.data) for node in nodes if node.op == "var"]
         self._constants = [(slot[node], approximate(node)) for node in nodes if not node.free]
         self._steps = [
-            (slot[node], _operation(node), np.array([slot[arg] for arg in node.args]))
+            (slot[node], _operation(node), _rows([slot[arg] for arg in node.args]))
             for node in nodes
             if node.free and node.args
         ]
@@ -73,9 +73,16 @@ class Estimator:
         return result.reshape(len(self._roots), *shape)
 
 
+def _rows(slots: list[int]) -> slice | NDArray[np.intp]:
+    """An index into the table. A slice spares the copy."""
+    return slice(slots[0], slots[0] + 1) if len(slots) == 1 else np.array(slots)
+
+
 def _operation(node: Node) -> Callable[[Floats], Any]:
     if node.op == "sum":
         offset, *weights = (_nearest(value) for value in (node.data[0], *node.data[1]))
+        if len(weights) == 1:
+            return lambda args: args[0] * weights[0] + offset
         row = np.array(weights)
         return lambda args: row @ args + offset
     if node.op == "product":

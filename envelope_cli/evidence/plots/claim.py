@@ -9,15 +9,15 @@ import numpy as np
 from envelope_cli.estimate import Floats
 from envelope_cli.evidence.plots.drawing import INK, RED, Series
 from envelope_cli.evidence.plots.scene import Columns, Point, Scene, middle
-from envelope_cli.formula.graph import Node, total, true_derivative
-from envelope_cli.formula.term import GE, Fact, Term
+from envelope_cli.formula.graph import ZERO, Node, true_derivative
+from envelope_cli.formula.term import GE, LE, RELATIONS, Signs, Term
 from envelope_cli.kernel.interval import Mask
 from envelope_cli.kernel.verdict import Finding
 from envelope_cli.spec.envelope import Convex, Holds, Kind, Monotone, Scope
 
 MAX_RINGS = 12
 # Samples this near a bound, relative to the values in view, are not taken as failing.
-ROUNDING = 1e-9
+ROUNDING = 1e-12
 
 
 @dataclass(frozen=True)
@@ -71,22 +71,24 @@ class Claim:
         return true_derivative(value, [self.along] * order, list(self.scene.units)) if order and self.along else value
 
     @cached_property
-    def conditions(self) -> list[Fact]:
-        """The signs that the claim asks for at each point, where it can be put that way."""
-        if isinstance(self.kind, Holds):
-            return [link.fact for link in self.kind.comparisons]
-        if isinstance(self.kind, Monotone | Convex):
-            return [Fact(self.kind.direction * self.derivative(1 if isinstance(self.kind, Monotone) else 2), GE)]
+    def conditions(self) -> list[tuple[Node, Node, Signs]]:
+        """What the claim asks at each point, where it can be put that way: the signs of one value less another."""
+        kind = self.kind
+        if isinstance(kind, Holds):
+            return [(link.left.value, link.right.value, RELATIONS[link.relation]) for link in kind.comparisons]
+        if isinstance(kind, Monotone | Convex):
+            return [(self.derivative(1 if isinstance(kind, Monotone) else 2), ZERO, GE if kind.direction > 0 else LE)]
         return []
 
     def margin(self, at: Columns) -> Floats:
         """How far the conditions are from failing: negative where one fails, and 0 where rounding hides the sign."""
-        scale = np.nanmax(np.abs(self.scene.values(total(side.value for side in self.sides), at)), initial=0)
         margins = []
-        for node, signs in self.conditions:
-            values = self.scene.values(node, at)
-            size = np.where(np.abs(values) <= ROUNDING * scale, 0, np.abs(values))
-            margins.append(np.where(np.isin(np.sign(values), list(signs)), size, -size))
+        for left, right, signs in self.conditions:
+            first, second = self.scene.values(left, at), self.scene.values(right, at)
+            size, noise = np.abs(first - second), ROUNDING * np.nanmax(np.abs(first), initial=0)
+            margins.append(
+                np.where(size <= noise, 0, np.where(np.isin(np.sign(first - second), list(signs)), size, -size))
+            )
         least: Floats = np.min(margins, axis=0)
         return least
 

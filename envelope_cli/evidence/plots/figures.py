@@ -86,7 +86,8 @@ def _in_one_input(claim: Claim, along: str) -> bytes:
 
 def _in_several_inputs(claim: Claim, free: list[str]) -> bytes:
     scene = claim.scene
-    judged = claim.conditions[0].expr if claim.conditions else claim.sides[0].value
+    compared = [node for left, right, _ in claim.conditions for node in (left, right) if node.free]
+    judged = compared[0] if compared else claim.sides[0].value
     order = scene.by_influence(judged, claim.scope, claim.through)
     if claim.along:
         across = next(name for name in order if name != claim.along)

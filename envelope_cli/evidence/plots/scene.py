@@ -14,6 +14,7 @@ from envelope_cli.evidence.judgement import Judgement
 from envelope_cli.evidence.plots.drawing import GREY, INK, RED, Series, thinned
 from envelope_cli.formula.graph import Node
 from envelope_cli.formula.term import Term
+from envelope_cli.kernel.balls import approximate
 from envelope_cli.kernel.interval import Mask
 from envelope_cli.kernel.verdict import Box
 from envelope_cli.spec.envelope import Scope, coordinate
@@ -43,16 +44,22 @@ class Scene:
             coordinate(point, name): value for point, place in self.points.items() for name, value in place.items()
         }
         self._estimators: dict[Node, Estimator] = {}
+        self._known: dict[tuple[object, ...], Floats] = {}
 
     def label(self, name: str) -> str:
         return titled(name, self.units[name])
 
     def values(self, node: Node, at: Columns) -> Floats:
         """NaN where there is none, as everywhere for a special point that was not located."""
-        if node not in self._estimators:
-            self._estimators[node] = Estimator([node])
-        values = self._estimators[node](dict.fromkeys(node.free, np.nan) | self._coordinates | dict(at))[0]
-        return np.where(np.isfinite(values), values, np.nan)
+        columns = dict.fromkeys(node.free, np.nan) | self._coordinates | dict(at)
+        # Claims about one term look at the same lines and planes.
+        key = node, *((name, np.shape(column), np.asarray(column).tobytes()) for name, column in columns.items())
+        if key not in self._known:
+            if node not in self._estimators:
+                self._estimators[node] = Estimator([node])
+            values = self._estimators[node](columns)[0]
+            self._known[key] = np.where(np.isfinite(values), values, np.nan)
+        return self._known[key]
 
     def defined(self, term: Term, at: Columns) -> Floats:
         """The term's values, with NaN also where its formula as written has none."""
@@ -75,10 +82,7 @@ class Scene:
         return mask
 
     def ranges(self, scope: Scope) -> dict[str, tuple[float, float]]:
-        return {name: (self._number(low), self._number(high)) for name, (low, high) in scope.box.items()}
-
-    def _number(self, node: Node) -> float:
-        return float(self.values(node, {}))
+        return {name: (approximate(low), approximate(high)) for name, (low, high) in scope.box.items()}
 
     def free(self, scope: Scope) -> list[str]:
         return [name for name, (low, high) in self.ranges(scope).items() if low < high]
