@@ -4,6 +4,7 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
+from math import ceil
 from typing import Any
 
 from envelope_cli.formula import graph
@@ -13,7 +14,7 @@ from envelope_cli.kernel.proof import Step
 
 FORMAT = 1
 _ARITY = {"pi": 0, "pow": 2, "abs": 1, "floor": 1, "max": 2, "select": 4} | dict.fromkeys(FUNCTIONS, 1)
-_DIGITS = 1 << 18  # hexadecimal, of one number
+_DIGITS = 1 << 15  # hexadecimal, of one number: as written, or as the constructors would multiply it out
 
 
 @dataclass(frozen=True)
@@ -70,10 +71,28 @@ def loads(text: str) -> Certificate:
     if document["format"] != FORMAT:
         raise ValueError("unknown certificate format")
     nodes: list[Node] = []
+    digits: list[int] = []
     for op, args, *data in document["nodes"]:
-        nodes.append(_node(op, [nodes[index] for index in args], data))
+        operands = [nodes[index] for index in args]
+        digits.append(_folded_digits(op, operands, [digits[index] for index in args], data))
+        if digits[-1] > _DIGITS:
+            raise ValueError("a number is too long")
+        nodes.append(_node(op, operands, data))
     body = json.loads(text, object_hook=lambda entry: nodes[entry["#"]] if "#" in entry else entry)
     return Certificate(dict(body["steps"]), dict(body["stuck"]))
+
+
+def _folded_digits(op: str, args: list[Node], digits: list[int], data: list[Any]) -> int:
+    """A bound on the numbers that building this row can give. Without it, each row could square the one before."""
+    if op not in ("const", "sum", "product"):
+        return 0
+    if op == "product":
+        powers = zip(args, digits, map(_fraction, data), strict=True)
+        folded = (size * ceil(abs(power)) for arg, size, power in powers if arg.op != "sum" or len(arg.args) == 1)
+    else:
+        terms = zip(args, digits, data[1:], strict=True)
+        folded = (size + len(weight) for arg, size, weight in terms if arg.op in ("const", "sum") or len(args) == 1)
+    return max(map(len, data)) + sum(folded)
 
 
 def _node(op: str, args: list[Node], data: list[Any]) -> Node:

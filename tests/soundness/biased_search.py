@@ -83,15 +83,6 @@ EVERY_STEP = {
 }
 
 
-def biased(kind, strategy):
-    def steps(search, question):
-        if len(search.attempts) <= DEPTH and kind in EVERY_STEP:
-            yield from EVERY_STEP[kind](question)
-        yield from (step for step in strategy(search, question) if step["rule"] not in REFUTING)
-
-    return steps
-
-
 def _apply(search, question, step):
     """As in the checker, a step that does not fit its question shows nothing."""
     try:
@@ -100,7 +91,21 @@ def _apply(search, question, step):
         raise Unknown from error
 
 
-def biased_search(case, effort=0.02):
-    strategies = {kind: biased(kind, strategy) for kind, strategy in STRATEGIES.items()}
+def steered_search(case, steer, effort=0.02):
+    """Certificates from the steps of `steer(search, question, own)`, where `own` has the real search's steps."""
+    strategies = {
+        kind: lambda search, question, own=own: steer(search, question, own(search, question))
+        for kind, own in STRATEGIES.items()
+    }
     with patch.dict(STRATEGIES, strategies), patch.multiple(Search, rehearsal=False, apply=_apply):
         return certify(case.envelope, case.samples, effort=effort)
+
+
+def _biased(search, question, own):
+    if len(search.attempts) <= DEPTH and type(question) in EVERY_STEP:
+        yield from EVERY_STEP[type(question)](question)
+    yield from (step for step in own if step["rule"] not in REFUTING)
+
+
+def biased_search(case, effort=0.02):
+    return steered_search(case, _biased, effort)
