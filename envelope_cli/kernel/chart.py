@@ -33,6 +33,8 @@ def chart(prover: Prover, expr: Node, name: str, low: Node, high: Node) -> SignC
     need(expr.free == {name})
     if evident_signs(expr) in (GT, LT):
         return SignChart((), tuple(evident_signs(expr)))
+    if expr.op == "pow":  # it has the sign of its base
+        return chart(prover, expr.args[0], name, low, high)
     if line := affine_root(expr, name):
         root, slope = line
         before, after = compare(low, root) < 0, compare(root, high) < 0

@@ -94,7 +94,8 @@ class Approach:
             return INFINITE if large else ZERO if small else product(rest)
         # L'Hopital's rule, as 0/0 if that removes the growing factors, else as infinity/infinity.
         self._spend()
-        top, bottom = (small, large) if all(exponent < 0 for _, exponent in large) else (large, small)
+        removable = all(exponent < 0 for _, exponent in large) and all(base.op != "exp" for base, _ in small)
+        top, bottom = (small, large) if removable else (large, small)
         divisor = derivative(product(bottom) ** -1, self._name)
         if not self._side_sign(divisor):
             raise Unknown("no limit is known")

@@ -60,7 +60,9 @@ def _line(prover: Prover, claim: Claim, step: Step) -> Outcome:
 
 @Claim.rule("split")
 def _split(prover: Prover, claim: Claim, step: Step) -> Outcome:
-    offset = var(claim.region.span(step["input"]).name) - constant(step["at"])
+    """At a constant, or where the input equals another."""
+    at = step["at"] if step["at"] in map(var, claim.region.free) else constant(step["at"])
+    offset = var(claim.region.span(step["input"]).name) - at
     for side in (LE, GE):
         require(prover, claim.expr, claim.signs, claim.region.given(Fact(offset, side)))
     return PROVED

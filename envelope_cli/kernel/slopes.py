@@ -19,7 +19,7 @@ from envelope_cli.kernel.questions import Inhabited, all_hold, is_total, shows
 from envelope_cli.kernel.region import Region
 from envelope_cli.kernel.rewrite import factors
 from envelope_cli.kernel.shape import Shape
-from envelope_cli.kernel.smooth import has_thin_edges, is_continuous, shapes
+from envelope_cli.kernel.smooth import has_thin_edges, is_analytic, is_continuous, shapes
 from envelope_cli.kernel.tree import outer_box
 
 NO_VALUE = ZERO**-1
@@ -128,7 +128,10 @@ def _derivative(
     if len(set(along)) == 1 and set(near.used(body)) <= set(along):
         found = shapes(prover, body, along[0], near)
         return substitute(_on_line(found, along[0], len(along), side), place)
-    need(len(set(along)) == 1 and (in_place or not near.facts))
+    if len(set(along)) > 1:
+        need(is_total(prover, body, near) and is_analytic(prover, body, along[:1], near))
+        return _derivative(prover, derivative(body, along[0]), along[1:], place, region, near, side, in_place)
+    need(in_place or not near.facts)
     name = along[0]
     need(_has_room(prover, near, name), "the region may leave no room to approach a kink")
     body = transform(_pruned(prover, body, near) if in_place else body, _with_switches_outside)

@@ -8,7 +8,7 @@ import numpy as np
 
 from envelope_cli.estimate import Floats
 from envelope_cli.formula.derivative import derivative
-from envelope_cli.formula.graph import ZERO, Node, call, const, walk
+from envelope_cli.formula.graph import ZERO, Node, call, const, var, walk
 from envelope_cli.formula.term import ANY, EQ, GE, GT, LE, LT, NE, Signs
 from envelope_cli.kernel import structure
 from envelope_cli.kernel.algebra import SPELLINGS, TooLarge, expanded, factored
@@ -252,6 +252,16 @@ class Reducer:
                         else:
                             yield {"rule": "face", "input": name, "end": "low" if cut is low else "high"}
                         break
+
+    def by_diagonal(self) -> Iterator[Step]:
+        """Where the contact fills the plane on which two inputs are equal, split there, so that a shear applies."""
+        box, expr = Sampler(Region(self.claim.region.spans), self.sampler.names), self.claim.expr
+        noise = 1e-9 * typical_size(box.values([expr], box.points))
+        for first, second in combinations(range(len(box.names)), 2) if not self.claim.region.facts else ():
+            on_cut = box.points.copy()
+            on_cut[first] = on_cut[second]
+            if (np.abs(box.values([expr], on_cut)) <= noise).all():
+                yield {"rule": "split", "input": box.names[first], "at": var(box.names[second])}
 
     def by_form(self) -> Iterator[Step]:
         """The cheap reductions, which make the claim strictly simpler."""

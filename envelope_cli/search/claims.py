@@ -11,25 +11,22 @@ from envelope_cli.estimate import Floats
 from envelope_cli.formula.graph import const
 from envelope_cli.formula.term import EQ, GE, GT, NE, Fact
 from envelope_cli.kernel import structure
-from envelope_cli.kernel.balls import approximate, to_fractions
-from envelope_cli.kernel.cover import hole_spans, inside
+from envelope_cli.kernel.balls import to_fractions
 from envelope_cli.kernel.exact import Point
 from envelope_cli.kernel.proof import Step
-from envelope_cli.kernel.questions import Claim, Tightest, shows
+from envelope_cli.kernel.questions import Claim, Tightest
 from envelope_cli.kernel.region import between
 from envelope_cli.kernel.signs import claim_guards
 from envelope_cli.search import witnesses
 from envelope_cli.search.algebraic import Reducer
 from envelope_cli.search.bisection import Bisection
+from envelope_cli.search.contacts import Contacts
 from envelope_cli.search.engine import Search, strategy
-from envelope_cli.search.optima import Optimum, contact_steps, local_minimum
 from envelope_cli.search.sampling import Sampler, estimator, typical_size
 
 FIRST_TRY = 25_000  # work for a bisection before any hunt
 TIE = 1e-7  # a margin below this share of the typical size may be none at all
-HOLE_RADII = (2.0**-3, 2.0**-6, 2.0**-10, 2.0**-16)
-MAX_HOLES, MAX_NESTING = 24, 14
-NEWTON_WORK = 100  # for a node and an input
+MAX_NESTING = 14
 SMALL = 300  # nodes of an expression whose form is worth a look
 
 
@@ -45,6 +42,7 @@ class ClaimSearch:
         # What the hunt minimises: the claim fails where this is negative.
         self.cost = claim.expr if claim.signs <= GE else claim.expr**2
         self.cost = -(claim.expr**2) if claim.signs == EQ else self.cost
+        self.contacts = Contacts(search, claim, self.sampler, self.noise)
 
     def steps(self) -> Iterator[Step]:
         claim = self.claim
@@ -221,14 +219,14 @@ class ClaimSearch:
 
     def _ties(self, place: Floats, *, deeply: bool = True) -> Iterator[Step]:
         """Witnesses that floating point cannot see."""
-        for point in self._contacts(place, deeply=deeply):
+        for point in self._tie_points(place, deeply=deeply):
             if witnesses.sign_or_none(self.claim.expr, self.claim.region, point) not in (None, *self.claim.signs):
                 for typed in (*witnesses.decimals_near(point), point):
                     yield {"rule": "witness", "point": typed}
 
-    def _contacts(self, place: Floats, *, deeply: bool = True) -> Iterator[Point]:
+    def _tie_points(self, place: Floats, *, deeply: bool = True) -> Iterator[Point]:
         yield from self.sampler.guesses(place)
-        if deeply and (optimum := self._optimum(place)):
+        if deeply and (optimum := self.contacts.optimum(place)):
             yield optimum.point
         if deeply and not self.one_input:
             yield from witnesses.on_boundary(self.search, self.sampler, place)
@@ -244,81 +242,31 @@ class ClaimSearch:
                 yield from self.reducer.by_face()
 
     def _reason(self, place: Floats) -> Iterator[Step]:
+        reducer, several = self.reducer, not self.one_input
         if not (np.abs(self.values) > 1e-9).any():
             yield {"rule": "identity"}
-        yield from self._ties(place, deeply=not self.one_input)
+        yield from self._ties(place, deeply=several)
         yield from self._line()
-        if not self.one_input and (optimum := self._optimum(place)):
-            yield from contact_steps(self.sampler, self.claim.expr, optimum)
-        yield from self.reducer.by_form()
-        yield from self.reducer.by_cases()
-        if self.reducer.within("cases") and claim_guards(self.claim):
+        if several:
+            yield from self.contacts.at(place)
+        yield from self._rationed(reducer.by_form())
+        yield from reducer.by_cases()
+        if reducer.within("cases") and claim_guards(self.claim):
             return  # the other rules get their turn before the first switch is taken apart, and after the last
-        yield from self._rationed(self.reducer.by_factors("plain"))
-        if not self.one_input:
-            yield from self.reducer.by_collar(place)
-        yield from self.reducer.by_face()
-        yield from self.reducer.by_squares()
-        yield from self.reducer.by_algebra()
-        yield from self.reducer.by_multiplier(place)
-        yield from self.reducer.by_shear()
-        yield from self.reducer.by_completed_square()
-        if not self.one_input:
-            yield from self._around_contacts(place)
-
-    def _optimum(self, place: Floats) -> Optimum | None:
-        key = "optimum", self.claim.digest, place.tobytes()
-        self.search.work += NEWTON_WORK * estimator(self.claim.expr).size * len(self.sampler.names)
-        if key not in self.search.scratch:
-            self.search.scratch[key] = local_minimum(self.sampler, self.claim.expr, place)
-        found: Optimum | None = self.search.scratch[key]
-        return found
-
-    def _exact_contact(self, place: Floats) -> Point | None:
-        if optimum := self._optimum(place):
-            return optimum.point
-        guesses = self.sampler.guesses(place)
-        return next((p for p in guesses if witnesses.sign_or_none(self.claim.expr, self.claim.region, p) == 0), None)
-
-    def _around_contacts(self, place: Floats) -> Iterator[Step]:
-        """Cut a hole around each point of contact, where local rules apply, and bisect the rest."""
-        search, claim, sampler = self.search, self.claim, self.sampler
-        if (point := self._exact_contact(place)) is None:
-            return
-        yield from contact_steps(sampler, claim.expr, self._optimum(place) or Optimum(point, {}))
-        if not any(search.scratch.get(("holes", each.question.digest)) for each in search.attempts[:-1]):
-            search.scratch["holes", claim.digest] = True
-            bisection = Bisection((Fact(claim.expr, claim.signs),), claim.region, sampler.names)
-            while point and bisection.holes.shape[2] < MAX_HOLES and self._add_hole(bisection, point):
-                if bisection.run(search, FIRST_TRY * 4) == "open":
-                    others = sampler.descend(self.cost, bisection.middles())
-                    outside = not (
-                        np.abs(others[0] - sampler.floats([dict(point)])[:, 0]) < 1e-3 * sampler.width[:, 0]
-                    ).all()
-                    if others[1] <= self.noise and outside and (point := self._exact_contact(others[0])):
-                        continue
-                if bisection.run(search, search.allowance) == "done":
-                    yield bisection.step()
-                elif bisection.state == "open":
-                    search.starve()
-                point = self._exact_contact(bisection.place) if bisection.state == "stuck" else None
-            search.scratch["holes", claim.digest] = False
-        point = self._exact_contact(place) or {}
-        for name in (name for name in point if point[name] not in claim.region.span(name)[1:]):
-            yield {"rule": "split", "input": name, "at": point[name]}
-            return
-
-    def _add_hole(self, bisection: Bisection, point: Point) -> bool:
-        centre = np.array([approximate(point[name]) for name in self.sampler.names])
-        if (np.stack([-centre, centre])[:, :, None] <= bisection.holes).all(axis=(0, 1)).any():
-            return False
-        for radius in HOLE_RADII:
-            low, high = centre - radius * self.sampler.width[:, 0], centre + radius * self.sampler.width[:, 0]
-            (spans,) = hole_spans(np.stack([-low, high])[:, :, None], self.sampler.names)
-            if shows(self.search, self.claim.expr, self.claim.signs, inside(self.claim.region, spans)):
-                bisection.add_hole(low, high)
-                return True
-        return False
+        yield from self._rationed(reducer.by_factors("plain"))
+        if several:
+            yield from self.contacts.around(place, regular=True)
+            yield from reducer.by_collar(place)
+        yield from reducer.by_face()
+        yield from reducer.by_squares()
+        yield from reducer.by_algebra()
+        yield from reducer.by_multiplier(place)
+        yield from reducer.by_shear()
+        yield from reducer.by_completed_square()
+        if several:
+            yield from reducer.by_diagonal()
+            yield from self.contacts.around(place, regular=False)
+            yield from self.contacts.split(place)
 
     def _give_up(self, place: Floats, cause: str) -> None:
         near = self.sampler.roundings(place)

@@ -25,7 +25,7 @@ STEP_WORK, NODE_WORK = 400, 15
 MAX_DEPTH = 40
 # Steps that may lead nowhere for a long time.
 SPECULATIVE: dict[type, tuple[str, ...]] = {
-    Claim: ("face", "line", "shear", "parts", "squares", "split"),
+    Claim: ("face", "line", "shear", "parts", "squares", "split", "terms"),
     Chart: ("slope", "signed"),
     Order: ("chain", "line"),
     Convexity: ("chain", "line", "terms"),

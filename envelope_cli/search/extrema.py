@@ -20,7 +20,7 @@ from envelope_cli.kernel.region import Region
 from envelope_cli.kernel.stationary import slope_goals
 from envelope_cli.kernel.structure import guards
 from envelope_cli.search.bisection import CAUTIOUS, Bisection
-from envelope_cli.search.claims import HOLE_RADII
+from envelope_cli.search.contacts import HOLE_RADII
 from envelope_cli.search.engine import Search, strategy
 from envelope_cli.search.optima import local_minimum
 from envelope_cli.search.roots import enclosed, refined
@@ -133,7 +133,8 @@ class Isolation:
             if open_boxes.any() and (sizes[open_boxes].max() < TINY or bisection.state == "stuck"):
                 cost = total(slope**2 for slope in self.gradient)
                 place = middles[:, open_boxes][:, self.sampler.cost(cost, middles[:, open_boxes]).argmin()]
-                if self._room(place) > TINY and not self._add_degenerate(place):
+                hopeless = sizes[open_boxes].max() < TINY**2 or bisection.state == "stuck"
+                if self._room(place) > TINY and not self._add_degenerate(place) and hopeless:
                     search.note_stuck({**self.sampler.region.fixed, **self.sampler.roundings(place)[0]}, "rule")
                     break
                 if bisection.state == "stuck":

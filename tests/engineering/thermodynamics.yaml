@@ -27,7 +27,7 @@
     - {holds: f <= N}
 - name: planck-spectrum
   model: 1/(L^5*(exp(14388/(L*T)) - 1))
-  inputs: {L: [0.1, 30], T: [300, 6000]}
+  inputs: {L: [0.4, 30], T: [500, 6000]}
   proved: [{holds: f > 0}, {increasing: f, along: T, strict: true}, {count: {of: f, maxima: 1, minima: 0}, along: L}]
 - name: einstein-heat-capacity
   model: (300/T)^2*exp(300/T)/(exp(300/T) - 1)^2

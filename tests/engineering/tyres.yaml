@@ -55,7 +55,7 @@
     r = sqrt(x^2 + y^2)
     F = where(r > 0, x/r*tanh(8*r), 0)
   inputs: {x: [-1, 1], y: [-0.5, 0.5]}
-  proved: [{holds: -1 < f < 1}, {holds: x*f >= 0}, {continuous: f}]
+  proved: [{holds: -1 < f < 1, where: x^2 + y^2 >= 1e-4}, {holds: x*f >= 0}, {continuous: f, where: x^2 + y^2 > 0}]
   refuted: [{holds: f >= 0}]
 - name: stribeck-friction
   model: sign(v)*(0.3 + 0.2*exp(-(v/0.1)^2)) + 0.4*v

@@ -1,0 +1,102 @@
+- name: constrained-minimum
+  model: (x - 2)^2 + (y - 1)^2 + x*y/3
+  inputs: {x: [-2, 2], y: [-2, 2]}
+  where: x^2 + y^2 <= 1
+  points: {p: {argmin: f}}
+  proved: [{holds: p.x > 0.8}]
+- name: linear-constrained-minimum
+  model: exp(-x) + y^2 + x*y
+  inputs: {x: [0, 2], y: [-2, 2]}
+  where: x + y <= 0.2
+  points: {p: {argmin: f}}
+  proved: [{holds: f(p) < 1}]
+- name: vertex-minimum
+  model: abs(x + 2*y - 0.71) + abs(3*x - y - 0.13) + 0.1*x
+  inputs: {x: [-1, 1], y: [-1, 1]}
+  points: {p: {argmin: f}}
+  proved: [{holds: p.x > 0}, {count: {of: f, minima: 1, maxima: 0}}]
+- name: cone
+  model: sqrt((x - 0.3)^2 + y^2)
+  inputs: {x: [-1, 1], y: [-1, 1]}
+  points: {p: {argmin: f}}
+  proved: [{holds: p.x == 0.3}, {count: {of: f, minima: 1, saddles: 0}}, {convex: f, along: x}]
+- name: motzkin
+  model: x^4*y^2 + x^2*y^4 - 3*x^2*y^2 + 1
+  inputs: {x: [-2, 2], y: [-2, 2]}
+  proved: [{holds: f >= 0}]
+- name: rosenbrock
+  model: 100*(y - x^2)^2 + (1 - x)^2
+  inputs: {x: [-2, 2], y: [-1, 3]}
+  points: {p: {argmin: f}}
+  proved: [{holds: f >= 0}, {holds: p.x == 1}, {count: {of: f, minima: 1, saddles: 0}}]
+- name: sum-of-sines
+  model: sin(x) + sin(y) - sin(x + y)
+  inputs: {x: [0, pi], y: [0, pi]}
+  proved: [{holds: f >= 0}, {holds: f <= 3*sqrt(3)/2}]
+- name: soft-maximum
+  model: log(exp(x) + exp(y))
+  inputs: {x: [-30, 30], y: [-30, 30]}
+  proved: [{holds: "f > max(x, y)"}, {holds: "f <= max(x, y) + log(2)"}, {convex: f, along: x}, {holds: "0 < d(f, x) < 1"}]
+- name: tangent-below-exp
+  model: exp(x) - exp(y)*(1 + x - y)
+  inputs: {x: [-1, 1], y: [-1, 1]}
+  proved: [{holds: f >= 0}]
+- name: atan2-cut
+  model: atan2(y, x)
+  inputs: {x: [-1, 1], y: [0.0, 1]}
+  where: x^2 + y^2 >= 0.01
+  proved: [{holds: 0 <= f <= pi}, {continuous: f}, {decreasing: f, along: x}]
+- name: geometric-mean
+  model: sqrt(x*y)
+  inputs: {x: [0.5, 1], y: [0, 1]}
+  proved: [{holds: "d(f, x) >= 0"}, {holds: f <= (x + y)/2}]
+  refuted: [{holds: "d(f, y) >= 0"}]
+- name: mixed-derivatives
+  model: abs(x) + y*x
+  inputs: {x: [-1, 1], y: [0, 1]}
+  proved: [{holds: "d(f, y) <= 1"}, {holds: "d(f, y, y) == 0"}, {holds: "d(f, y, x) == 1"}]
+- name: staircase-in-two-inputs
+  model: floor(x + y) + x/2
+  inputs: {x: [0, 3], y: [0, 2]}
+  proved: [{increasing: f, along: x, strict: true}, {increasing: f, along: y}, {holds: f <= 1.5*x + y}]
+  refuted: [{continuous: f}, {holds: f < 1.5*x + y}]
+- name: monkey-saddle
+  model: x^3 - 3*x*y^2
+  inputs: {x: [-1, 1.3], y: [-1, 1.2]}
+  proved: [{count: {of: f, saddles: 1, minima: 0}}]
+- name: quartic-bowl
+  model: x^4 + y^4 + x^2*y^2 - x^3*y/2
+  inputs: {x: [-1, 1.3], y: [-1, 1.2]}
+  points: {p: {argmin: f}}
+  proved: [{holds: f >= 0}, {count: {of: f, minima: 1}}, {holds: p.x == 0}]
+- name: cos-contact
+  model: 2 - cos(x) - cos(y) - (x^2 + y^2)/3
+  inputs: {x: [-1, 1.3], y: [-1, 1.2]}
+  proved: [{holds: f >= 0}]
+- name: tanh-sat
+  model: tanh(40*x) + tanh(30*y)
+  inputs: {x: [-1, 1], y: [-1, 1]}
+  proved: [{holds: -2 < f < 2}, {increasing: f, along: x, strict: true}, {holds: "d(f, y) > 0"}]
+- name: x-to-x
+  model: where(x > 0, x^x, 1)
+  inputs: {x: [0, 2]}
+  points: {p: {argmin: f}}
+  proved: [{continuous: f}, {convex: f}, {holds: p == exp(-1)}]
+- name: damped-oscillation-at-zero
+  model: where(x == 0, 0, x^2*sin(1/x))
+  inputs: {x: [-1, 1]}
+  proved: [{continuous: f}, {holds: abs(f) <= x^2}]
+  refuted: [{increasing: f}]
+- name: flat-exp
+  model: where(x > 0, exp(-1/x), 0)
+  inputs: {x: [-1, 1]}
+  proved: [{continuous: f}, {increasing: f}, {count: {of: f, inflections: 1}}, {holds: "d(f, x) >= 0"}]
+- name: narrow-dip-beside-a-step
+  model: 1 + 0.02*x^2 - 0.9*exp(-((x - 3.14159)/0.0003)^2) + (x > 8)
+  inputs: {x: [0, 10]}
+  refuted: [{increasing: f, over: {x: [0, 5]}}]
+- name: steep-logistic
+  model: softplus(x - 0.005*y*(2/(1 + exp(-2000*(x - 1.18379))) - 1))
+  inputs: {x: [0, 4], y: [1, 2]}
+  proved: [{holds: f > 0.69}, {holds: "d(f, x) < 1.001"}]
+  refuted: [{increasing: f, along: x}]
