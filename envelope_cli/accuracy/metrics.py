@@ -23,7 +23,7 @@ METRICS = {"rmse": "RMSE", "max_error": "maximum error"}
 DIGITS = 9
 WORST_ROWS, LISTED_LINES = 5, 20
 # Up to this much work is spent on a figure's last digits. Beyond it, the coarser of these two tolerances will do.
-CHEAP_WORK = 200_000
+CHEAP_WORK = 50_000
 OF_FIGURE, OF_MEASUREMENT = 1e-6, 1e-12
 
 
@@ -110,18 +110,23 @@ def _reason(found: Accuracy, limit: LimitResult, unit: str) -> str:
     return f"the {METRICS[limit.metric]} is {shown}, {relation} the limit of {limit.text}"
 
 
+def _round_alike(low: float, high: float) -> bool:
+    return math.isfinite(high - low) and rounded(Fraction(low), DIGITS) == rounded(Fraction(high), DIGITS)
+
+
 def _figure(low: float, high: float) -> float | None:
     """What lies between the bounds: correctly rounded if they settle that, else in as few digits as they allow."""
     if not math.isfinite(high - low):
         return None
-    first, last = (Fraction(rounded(Fraction(end), DIGITS)) for end in (low, high))
-    return float(first if first == last else rounded(short_between(Fraction(low), Fraction(high)), DIGITS))
+    chosen = Fraction(low) if _round_alike(low, high) else short_between(Fraction(low), Fraction(high))
+    return float(rounded(chosen, DIGITS))
 
 
 def _settled(residuals: Residuals, metric: str) -> Bounds:
     """Bounds on a metric, after refining the rows that blur its figure."""
     low, high = residuals.bounds(metric)
-    if high - low <= low * 10.0 ** -(DIGITS + 3):
+    least, most = residuals.mean_measurement
+    if _round_alike(low, high) and (not least or _round_alike(low / most, high / least)):
         return low, high
     blurring = residuals.blurring(metric, low * 10.0 ** -(DIGITS + 4))
     if residuals.work(blurring) > CHEAP_WORK:

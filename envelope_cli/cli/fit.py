@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Option
 
 from envelope_cli.cli import options
-from envelope_cli.cli.select import Out, Save, Spec, bundle_folder, finish
+from envelope_cli.cli.select import MaxComplexity, Out, Save, Spec, bundle_folder, finish
 from envelope_cli.discover import ROUNDS
 
 
@@ -14,6 +14,7 @@ def fit(
     data: options.Data = None,
     seed: Annotated[int, Option(metavar="N", min=0, help="The same seed gives the same search.")] = 0,
     rounds: Annotated[int, Option(metavar="N", min=1, help="The budget: at most N rounds of regression.")] = ROUNDS,
+    max_complexity: MaxComplexity = None,
     out: Out = None,
     save: Save = None,
     no_report: options.NoReport = False,
@@ -35,6 +36,7 @@ def fit(
             study,
             seed=seed,
             rounds=rounds,
+            max_complexity=max_complexity,
             out=bundle_folder(study, out, no_report, "fitted"),
             key=key,
             save=save,

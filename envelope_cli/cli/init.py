@@ -19,13 +19,13 @@ def init(
         Option(
             "--input",
             metavar="NAME[=HEADING]",
-            help="An input and its column. Repeat it in the model's order.",
-            show_default="the model's names, else every column but the output",
+            help="An input and its column. Repeat it in the model's order. "
+            "Default: the columns that the model names, else all but the output.",
         ),
     ] = None,
     output: Annotated[
         str | None,
-        Option(metavar="NAME[=HEADING]", help="The output and its column.", show_default="the column that is left"),
+        Option(metavar="NAME[=HEADING]", help="The output and its column. Default: the last free column."),
     ] = None,
     units: Annotated[
         list[str] | None, Option("--unit", metavar="NAME=UNIT", help="The unit of a column whose heading has none.")
@@ -37,7 +37,7 @@ def init(
 ) -> None:
     """Print what is provably so of a model over its data's ranges, and draft a spec for an expert to finish."""
     from envelope_cli.cli import terminal
-    from envelope_cli.cli.tables import tabulate
+    from envelope_cli.cli.layout import tabulate
     from envelope_cli.discover import api
 
     pairs = [text.partition("=") for text in units or ()]

@@ -25,9 +25,12 @@ Out = Annotated[
     Path | None,
     Option(
         metavar="DIR",
-        help="Write the bundle here, and the model file and a plot of the front beside it.",
-        show_default="a folder in evidence/, named after the spec",
+        help="Write the bundle here, and the model file and a plot of the front beside it. "
+        "Default: a folder in evidence/, named after the spec.",
     ),
+]
+MaxComplexity = Annotated[
+    int | None, Option(metavar="N", min=1, help="Fail a candidate with more than N numbers, names and operations.")
 ]
 Save = Annotated[
     Path | None, Option(metavar="FILE", help="Write the model to this new file, instead of beside the bundle.")
@@ -39,7 +42,7 @@ def select(
     candidates: Annotated[
         list[Path],
         Argument(
-            metavar="CANDIDATES...", help="Model files, folders of them, or PySR's hall_of_fame.csv.", readable=False
+            metavar="CANDIDATES", help="Model files, folders of them, or PySR's hall_of_fame.csv.", readable=False
         ),
     ],
     data: options.Data = None,
@@ -48,6 +51,7 @@ def select(
         list[str] | None,
         Option("--helper", metavar="'F(X) = ...'", help="Define a custom operator of PySR's table. May be repeated."),
     ] = None,
+    max_complexity: MaxComplexity = None,
     out: Out = None,
     save: Save = None,
     no_report: options.NoReport = False,
@@ -69,6 +73,7 @@ def select(
             candidates,
             dialect=dialect,
             helpers=helpers or (),
+            max_complexity=max_complexity,
             out=bundle_folder(study, out, no_report, "selected"),
             key=key,
             save=save,
@@ -107,7 +112,7 @@ def _obstacle(entry: Entry) -> str:
 
 
 def _describe(study: Study, selection: Selection, shown: Sequence[Entry], advice: Sequence[str]) -> str:
-    from envelope_cli.cli.tables import tabulate
+    from envelope_cli.cli.layout import tabulate
     from envelope_cli.formula.wording import listing
 
     rows = [

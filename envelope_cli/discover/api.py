@@ -18,7 +18,7 @@ from envelope_cli.discover.layout import read_layout
 from envelope_cli.discover.outputs import Outputs, require_new, write_new
 from envelope_cli.discover.selection import Selection
 from envelope_cli.discover.survey import Description, Survey
-from envelope_cli.errors import InputError
+from envelope_cli.errors import MissingExtra
 from envelope_cli.evidence.subject import FilePath, Study
 from envelope_cli.formula.source import SourceFile
 from envelope_cli.parallel import Workers
@@ -59,6 +59,7 @@ def select(
     *,
     dialect: str | None = None,
     helpers: Sequence[str] = (),
+    max_complexity: int | None = None,
     out: FilePath | None = None,
     key: FilePath | None = None,
     save: FilePath | None = None,
@@ -77,7 +78,7 @@ def select(
     entered = read_candidates(paths, dialect, helpers)
     outputs = Outputs.prepare(out, key, save)
     with Workers(jobs, scheduler) as workers:
-        contest = Contest(study, workers, deadline, progress, spread=bool(scheduler))
+        contest = Contest(study, workers, deadline, progress, spread=bool(scheduler), max_complexity=max_complexity)
         contest.enter(entered)
         contest.screen(everyone=True)
         contest.prove()
@@ -89,6 +90,7 @@ def fit(
     *,
     seed: int = 0,
     rounds: int = ROUNDS,
+    max_complexity: int | None = None,
     out: FilePath | None = None,
     key: FilePath | None = None,
     save: FilePath | None = None,
@@ -99,10 +101,10 @@ def fit(
 ) -> Selection:
     """Run symbolic regression on the spec's training data for at most `rounds` rounds, and select as `select` does."""
     if find_spec("pyoperon") is None:
-        raise InputError('fit needs an extra; in envcert\'s folder, run: pip install ".[fit]"')
+        raise MissingExtra('fit needs an extra; in envcert\'s folder, run: pip install ".[fit]"')
     deadline, study = deadline_after(timeout), spec if isinstance(spec, Study) else Study.read(spec)
     outputs = Outputs.prepare(out, key, save)
     with Workers(jobs, scheduler) as workers:
-        contest = Contest(study, workers, deadline, progress, spread=bool(scheduler))
+        contest = Contest(study, workers, deadline, progress, spread=bool(scheduler), max_complexity=max_complexity)
         evolve(contest, seed, rounds)
     return outputs.write(contest.selection())

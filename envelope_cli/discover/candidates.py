@@ -93,7 +93,7 @@ def _hall_of_fame(label: str, source: SourceFile, definitions: Mapping[str, str]
             raise InputError(f"cannot read line {rows.line_num} ({error}); save that equation as a file") from None
         for line, equation in found:
             text = " ".join(equation.split())
-            for name, definition in reversed(definitions.items()):
+            for name, definition in reversed([*definitions.items()]):
                 text = f"{definition}\n{text}" if name in _called(text) else text
             file = SourceFile(f"{Path(label).stem}-{line}.txt", text.encode())
             yield Candidate(f"{label}:{line}", file, "pysr", is_row=True)

@@ -12,8 +12,7 @@ from typing import TypeVar
 from envelope_cli.api import Progress
 from envelope_cli.discover.candidates import Candidate
 from envelope_cli.discover.selection import Entry, Selection, front
-from envelope_cli.discover.trial import Allowance, Rules, Trial, judged, measured, subject_of
-from envelope_cli.evidence.judgement import judge
+from envelope_cli.discover.trial import Allowance, Rules, Trial, confirmed, judged, measured
 from envelope_cli.evidence.subject import Study
 from envelope_cli.formula.source import SourceFile
 from envelope_cli.formula.units import parse_unit
@@ -50,12 +49,19 @@ class Contest:
     """Candidates in order of accuracy. Without a timeout, no outcome depends on the number of workers."""
 
     def __init__(
-        self, study: Study, workers: Workers, deadline: float | None, progress: Progress | None, *, spread: bool = False
+        self,
+        study: Study,
+        workers: Workers,
+        deadline: float | None,
+        progress: Progress | None,
+        *,
+        spread: bool,
+        max_complexity: int | None,
     ) -> None:
         """With `spread`, the workers are running already."""
         self._spec, self._workers, self._progress, self._spread = study.spec, workers, progress, spread
         spec, *data = (SourceFile(study.names.typed[file.name], file.content) for file in (study.source, *study.data))
-        self.rules = Rules(spec, tuple(data), study.replaces_data, _ranking(study.spec.data))
+        self.rules = Rules(spec, tuple(data), study.replaces_data, _ranking(study.spec.data), max_complexity)
         self._until = None if deadline is None else time.time() + deadline - time.monotonic()
         self._cheap = Allowance(CHEAP_EFFORT, self._until, most_seconds=CHEAP_SECONDS)
         self._trials: list[Trial] = []
@@ -130,16 +136,17 @@ class Contest:
             why = "a more accurate candidate passes" if passed else OUT_OF_TIME
             entries.append(replace(entry, reason=why) if entry.verdict == "skipped" and not entry.reason else entry)
             passed = passed or entry.verdict == "pass"
-        # A worker's word is not taken: the kernel checks the winner's certificates again here.
         best = self.best
-        judgement = best and judge(subject_of(self.rules, best.candidate), best.certificates or {})
+        judgement = best and confirmed(self.rules, Allowance(1, self._until), best)
         if not (judgement and judgement.result.passed):
             best = judgement = None
         files = tuple(self._spec.data[position].file for position in self.rules.ranking)
         warnings = [*self._ranking_warnings(files), *self._open_warnings(entries)]
         warnings += [*best.warnings, *judgement.result.warnings] if best and judgement else []
         unit = parse_unit(self._spec.output_unit).difference.shown
-        return Selection(best and best.entry, tuple(entries), files, unit, tuple(dict.fromkeys(warnings)), judgement)
+        return Selection(
+            best.entry if best else None, tuple(entries), files, unit, tuple(dict.fromkeys(warnings)), judgement
+        )
 
     def _ranking_warnings(self, files: Sequence[str]) -> Iterator[str]:
         if not files:

@@ -22,7 +22,7 @@ class Entry:
     formula: str = ""  # as read; of a network, its summary
     complexity: int | None = None
     rmse: float | None = None  # on the data that ranks the candidates
-    failing: tuple[str, ...] = ()  # `defined`, clause ids and `accuracy`: those that failed, or else those left open
+    failing: tuple[str, ...] = ()  # `defined`, clause ids, `accuracy` or `complexity`: failed, or else left open
     reason: str = ""  # for the first of them, or why the candidate is unreadable or skipped
 
 

@@ -21,6 +21,8 @@ from envelope_cli.result import Result
 
 MARGINS = (0, 0.03, 0.15, 0.5)  # of the span: each try at a bound leaves more room
 LEAST_SPAN = 1e-9  # of the value: samples show nothing finer
+# In more inputs, to show that an extreme is unique costs more than all the rest.
+LOCATED_IN_FORMULA, LOCATED_IN_NETWORK = 6, 1
 MAX_UNDEFINED = 8
 MAX_STRETCHES = 5
 MAX_PLACES = 8
@@ -70,7 +72,8 @@ class Survey:
     def describe(self) -> Description:
         interpolation = Claim("interpolation", {"within_data": "range"}, "The ranges stay within the data.")
         subject = self._inquiry.subject([self._continuous, interpolation], with_data=True)
-        self._model, self._is_formula = subject.envelope.output.value, bool(subject.model.lines)
+        self._model = subject.envelope.output.value
+        self._most_located = LOCATED_IN_FORMULA if subject.model.lines else LOCATED_IN_NETWORK
         result = self._inquiry.result(subject)
         self._kept.append(interpolation)
         if result.defined.verdict == "refuted":
@@ -87,7 +90,7 @@ class Survey:
                 self._local_features()
         if all(each.unit for each in (*self._inputs, self._output)):
             claim = Claim("dimensions", {"homogeneous": "true"})
-            self._adopt("homogeneous", claim, *self._inquiry.decide([claim]), "its terms agree in dimension")
+            self._adopt("homogeneous", claim, self._inquiry.decide([claim])[0], "its terms agree in dimension")
         limits = self._accuracy(result.accuracy[0])
         title = f"{self._output.name} by {result.model.file}, for {listing(each.stretch for each in self._inputs)}"
         return Description(title, tuple(self._facts), tuple(self._notes(result)), self._draft.text(self._kept, limits))
@@ -157,8 +160,7 @@ class Survey:
                 break
             extreme = side * max([side * extreme, *(side * self._value(box) for box in finding.witness)])
         text, nearest, claimed = f"{name} {relation} {self._output.amount(bound)}", finding.marks, "value found"
-        # To show that a network's extreme in several inputs is unique costs more than all the rest.
-        if finding.verdict == "proved" and self._free and (self._is_formula or len(self._free) == 1):
+        if finding.verdict == "proved" and 0 < len(self._free) <= self._most_located:
             point = word + "_" * max((len(it) for it in (name, *self._ranges) if it.startswith(word)), default=0)
             probe = Claim(word, {"holds": f"{name}({point}) {relation} {bound}"}, points={point: f"{{{kind}: {name}}}"})
             result = self._inquiry.result(self._inquiry.subject([probe]))

@@ -4,19 +4,24 @@ from __future__ import annotations
 
 import math
 import time
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
-from envelope_cli.accuracy.metrics import Accuracy, measure
-from envelope_cli.api import evaluate
+from envelope_cli.accuracy.metrics import measure
+from envelope_cli.api import SEARCH_SHARE
 from envelope_cli.discover.candidates import Candidate, without_dialect
 from envelope_cli.discover.selection import Entry
-from envelope_cli.errors import InputError
+from envelope_cli.errors import InputError, MissingExtra
+from envelope_cli.evidence.judgement import Judgement, judge
 from envelope_cli.evidence.subject import Study, Subject
 from envelope_cli.formula.source import SourceFile
-from envelope_cli.result import Result
+from envelope_cli.kernel.checker import replay
+from envelope_cli.result import overall
+from envelope_cli.search.certify import certify
 
-DEFINED, ACCURACY = "defined", "accuracy"
+DEFINED, ACCURACY, COMPLEXITY = "defined", "accuracy", "complexity"
+Check = tuple[str, str, str]  # a verdict, on what, and its reason
 
 
 @dataclass(frozen=True)
@@ -27,6 +32,7 @@ class Rules:
     data: tuple[SourceFile, ...]
     replaces_data: bool
     ranking: tuple[int, ...]  # the positions of the data sets that rank the candidates
+    max_complexity: int | None
 
 
 @dataclass(frozen=True)
@@ -38,18 +44,19 @@ class Allowance:
     share: float = 1
     most_seconds: float = math.inf
 
-    def deadline(self) -> float | None:
-        return self.until and time.monotonic() + min(self.most_seconds, (self.until - time.time()) * self.share)
+    def seconds(self) -> float | None:
+        return self.until and min(self.most_seconds, max(0, self.until - time.time()) * self.share * SEARCH_SHARE)
 
 
 @dataclass(frozen=True, eq=False)
 class Trial:
     candidate: Candidate
     entry: Entry
-    spec_fault: InputError | None = None  # a mistake in the spec or the data, at least for this model
+    spec_fault: InputError | None = None  # not the model's own: in the spec, the data or the installation
     warnings: tuple[str, ...] = ()  # about the model as it was given
+    accuracy: tuple[Check, ...] = ()
     effort: float = 0  # of the search that gave the verdict
-    certificates: dict[str, str] | None = None  # of a candidate that passes
+    certificates: Mapping[str, str] = field(default_factory=dict)  # of a candidate that passes
 
 
 @lru_cache(1)
@@ -62,7 +69,7 @@ def subject_of(rules: Rules, candidate: Candidate) -> Subject:
 
 
 def _refused(candidate: Candidate, error: InputError) -> Trial:
-    own = error.file == candidate.file.name
+    own = error.file == candidate.file.name and not isinstance(error, MissingExtra)
     reason = error.message if own else str(error)
     if candidate.is_row:
         reason = reason.replace("define it on an earlier line", "define it with --helper")
@@ -71,7 +78,7 @@ def _refused(candidate: Candidate, error: InputError) -> Trial:
 
 
 def measured(rules: Rules, candidate: Candidate) -> Trial:
-    """Read the candidate and measure its error. It fails here only by missing an accuracy limit."""
+    """Read the candidate and measure its error. It fails here only by a limit on accuracy or complexity."""
     if candidate.problem:
         return Trial(candidate, Entry(candidate.source, "unreadable", reason=candidate.problem))
     try:
@@ -90,35 +97,45 @@ def measured(rules: Rules, candidate: Candidate) -> Trial:
         rmse = math.hypot(*((each.rmse or 0) * math.sqrt(each.rows / rows) for each in ranked))
     formula = "\n".join(subject.model.lines or subject.model.summary)
     entry = Entry(candidate.source, "skipped", formula, given.complexity, rmse)
-    if missed := next((each for each in accuracy if each.verdict == "missed"), None):
-        entry = replace(entry, verdict="fail", failing=(ACCURACY,), reason=_miss(missed))
-    return Trial(candidate, entry, warnings=given.warnings)
+    if rules.max_complexity and given.complexity > rules.max_complexity:
+        reason = f"above the limit of {rules.max_complexity}"
+        return Trial(candidate, replace(entry, verdict="fail", failing=(COMPLEXITY,), reason=reason), effort=math.inf)
+    checks = [(each.verdict, ACCURACY, f"on {each.file}, {each.reason}") for each in accuracy]
+    trial = Trial(candidate, entry, warnings=given.warnings, accuracy=tuple(checks))
+    return _with_verdict(trial, checks) if overall(each.verdict for each in accuracy) == "fail" else trial
 
 
 def judged(rules: Rules, allowance: Allowance, trial: Trial) -> Trial:
-    """Check a measured candidate against the whole spec."""
+    """Decide a measured candidate's clauses."""
     try:
         subject = subject_of(rules, trial.candidate)
-        judgement = evaluate(subject, deadline=allowance.deadline(), effort=allowance.effort)
+        envelope, samples = subject.envelope, subject.samples
+        with subject.names.as_typed():
+            certificates = certify(envelope, samples, timeout=allowance.seconds(), effort=allowance.effort)
+            findings = replay(envelope, samples, certificates)
     except InputError as error:
         return _refused(trial.candidate, error)
-    result = judgement.result
-    failing = _obstacles(result)
-    reason = failing[0][1] if failing else ""
-    entry = replace(trial.entry, verdict=result.verdict, failing=tuple(name for name, _ in failing), reason=reason)
-    certificates = dict(judgement.certificates) if result.passed else None
-    return replace(trial, entry=entry, effort=allowance.effort, certificates=certificates)
+    parts = [(DEFINED, findings.defined)]
+    parts += [(clause.id, findings.clauses[clause.id]) for clause in envelope.clauses if not clause.advisory]
+    checks = [*((finding.verdict, name, finding.reason) for name, finding in parts), *trial.accuracy]
+    # All else follows from being undefined.
+    trial = _with_verdict(trial, checks[:1] if findings.defined.verdict == "refuted" else checks)
+    return replace(trial, effort=allowance.effort, certificates=certificates if trial.entry.verdict == "pass" else {})
 
 
-def _miss(accuracy: Accuracy) -> str:
-    return f"on {accuracy.file}, {accuracy.reason}"
+def _with_verdict(trial: Trial, checks: Sequence[Check]) -> Trial:
+    verdict = overall(found for found, _, _ in checks)
+    obstacles = [(name, reason) for found, name, reason in checks if overall([found]) == verdict != "pass"]
+    failing, reason = tuple(dict(obstacles)), obstacles[0][1] if obstacles else ""
+    return replace(trial, entry=replace(trial.entry, verdict=verdict, failing=failing, reason=reason))
 
 
-def _obstacles(result: Result) -> list[tuple[str, str]]:
-    """The name and reason of each part that decides against a pass. What follows from being undefined is left out."""
-    if result.defined.verdict == "refuted":
-        return [(DEFINED, result.defined.reason)]
-    bad = ("refuted", "missed") if result.verdict == "fail" else ("undecided",)
-    parts = [(DEFINED, result.defined), *((clause.id, clause) for clause in result.clauses if not clause.advisory)]
-    obstacles = [(name, part.reason) for name, part in parts if part.verdict in bad]
-    return obstacles + [(ACCURACY, _miss(each)) for each in result.accuracy if each.verdict in bad][:1]
+def confirmed(rules: Rules, allowance: Allowance, trial: Trial) -> Judgement:
+    """The full result of a candidate that passed. A worker's word is not taken: its certificates are checked here."""
+    subject = subject_of(rules, trial.candidate)
+    judgement = judge(subject, trial.certificates)
+    if trial.effort < allowance.effort and any(clause.verdict == "undecided" for clause in judgement.result.clauses):
+        # Advisory clauses get the search that `check` would give them.
+        fuller = judge(subject, judged(rules, allowance, trial).certificates)
+        return fuller if fuller.result.passed else judgement
+    return judgement
