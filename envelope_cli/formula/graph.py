@@ -167,7 +167,7 @@ def total(terms: Iterable[Node]) -> Node:
 
 def _foldable(base: Fraction, exponent: Rational) -> bool:
     size = max(base.numerator.bit_length(), base.denominator.bit_length())
-    return (base != 0 or exponent > 0) and (exponent in (1, -1) or (size - 1) * abs(exponent) <= FOLDED_BITS)
+    return (base != 0 or exponent > 0) and (exponent in (1, -1) or (size - 1) * abs(int(exponent)) <= FOLDED_BITS)
 
 
 def product(factors: Iterable[tuple[Node, Rational]]) -> Node:

@@ -55,7 +55,7 @@ def merged(charts: Sequence[SignChart]) -> tuple[list[Node], list[tuple[int, ...
     """All the roots in order, and for each gap the sign in each chart."""
     owned = [(root, index) for index, each in enumerate(charts) for root in each.roots]
     if len(charts) > 1:
-        owned.sort(key=cmp_to_key(lambda first, second: compare(first[0], second[0])))
+        owned.sort(key=lambda entry: cmp_to_key(compare)(entry[0]))
     passed = [0] * len(charts)
     roots: list[Node] = []
     gaps = [tuple(each.signs[0] for each in charts)]

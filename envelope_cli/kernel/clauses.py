@@ -60,7 +60,8 @@ class Judge:
         return [self.region.member({name: place}) for place in places]
 
     def _holds(self, comparisons: Sequence[Comparison]) -> Finding:
-        links, open_links = [], 0
+        links: list[tuple[Comparison, Node, Node]] = []
+        open_links = 0
         for comparison in comparisons:
             sides = [comparison.left.value, comparison.right.value]
             try:
@@ -73,7 +74,7 @@ class Judge:
                 if found and not found.holds:
                     raise self._violation(comparison, left, right, found.points[0])
                 open_links += found is None
-            links.append((comparison, *forms[-1]))
+            links.append((comparison, forms[-1][0], forms[-1][1]))
         need(not open_links, "a comparison is undecided")
         figures, marks = zip(*(self._margin(*link) for link in links), strict=True)
         if not any(left.free or right.free for _, left, right in links) and len(links) == 2:

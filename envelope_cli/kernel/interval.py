@@ -6,7 +6,7 @@ operation returns intervals that contain its exact result at all the points of i
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from contextlib import AbstractContextManager
 from fractions import Fraction
 from typing import Any, NoReturn, Protocol, TypeAlias
@@ -21,11 +21,14 @@ Mask: TypeAlias = NDArray[np.bool_]
 LinearRow: TypeAlias = tuple[Fraction, Sequence[tuple[int, Fraction]]]
 
 
-class Arithmetic(Protocol):
+class Arithmetic(Hashable, Protocol):
     """Upper bounds on exact results. All calls are made inside `active()`."""
 
-    bits: int
-    dtype: Any
+    @property
+    def bits(self) -> int: ...
+
+    @property
+    def dtype(self) -> Any: ...
 
     def active(self) -> AbstractContextManager[Any]: ...
 
@@ -38,12 +41,12 @@ class Arithmetic(Protocol):
     def up(self, results: Array) -> Array:
         """Upper bounds, from the results of one `+`, `-`, `*`, `/` or `root` on ends. NaN becomes infinity."""
 
-    def larger(self, first: Array, second: Array) -> Array:
+    def larger(self, first: Array, second: Array, /) -> Array:
         """The larger of two such results, ignoring NaN. It still needs `up`."""
 
-    def root(self, ends: Array) -> Array: ...
+    def root(self, ends: Array, /) -> Array: ...
 
-    def floor(self, ends: Array) -> Array:
+    def floor(self, ends: Array, /) -> Array:
         """Exact."""
 
     def middle(self, low: Array, high: Array) -> Array:

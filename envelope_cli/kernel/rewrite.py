@@ -121,7 +121,7 @@ def _basic(node: Node) -> Node:
     if node.op == "product":
         return _product(node)
     if node.op == "sum" and len(node.args) == 1 and not node.data[0] and node.args[0].op == "product":
-        return node.data[1][0] * _product(node.args[0])
+        return linear([(node.data[1][0], _product(node.args[0]))])
     if node.op == "pow" and node.args[0].op == "const" and node.args[0].data > 0:
         return product(
             (prime, weight * power) if term is ONE else (call("exp", term * call("log", prime)), weight * power)

@@ -59,7 +59,7 @@ def _isolate(prover: Prover, question: Stationary, step: Step) -> list[tuple[Poi
     with arithmetic.active():
         boxes = Interval(arithmetic.numbers(ends), arithmetic)
     positives = positive_eigenvalues(expr, names, boxes).tolist() if holes else []
-    found = []
+    found: list[tuple[Point, str]] = []
     for hole, positive, entry in zip(holes, positives, step["points"], strict=True):
         point = {**region.fixed, **point_in(Region(tuple(hole)), entry["point"])}
         if positive != UNSURE:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from fractions import Fraction
+from functools import partial
 from itertools import combinations, islice
 
 import numpy as np
@@ -32,8 +33,8 @@ _INVERSES: dict[str, Callable[[Node], Node]] = {
     "cbrt": lambda y: y**3,
     "sigmoid": lambda y: call("log", y / (1 - y)),
     "softplus": lambda y: call("log", call("exp", y) - 1),
-    **{f"a{name}": lambda y, name=name: call(name, y) for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh")},  # type: ignore[misc]
-    **{name: lambda y, name=name: call(f"a{name}", y) for name in ("sinh", "tanh")},  # type: ignore[misc]
+    **{f"a{name}": partial(call, name) for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh")},
+    **{name: partial(call, f"a{name}") for name in ("sinh", "tanh")},
 }
 
 
@@ -244,7 +245,7 @@ class Reducer:
                     yield {"rule": "split", "input": name, "at": cut}
                     return
                 for share in COLLARS:
-                    near = on_cut + (box.points - on_cut) * float(min(1, 2 * share))
+                    near = on_cut + (box.points - on_cut) * min(1.0, 2.0 * share)
                     slopes = box.values([derivative(expr if cut is low else -expr, name)], near)
                     if not (slopes < -1e-9 * typical_size(slopes)).any():
                         if share < 1:

@@ -33,7 +33,8 @@ def _cells(search: Search, question: Chart, bits: int, order: int) -> Step | Non
     expr, name = question.expr, question.name
     arithmetic = search_arithmetic(bits)
     root = tree.outer_box([Span(name, question.low, question.high)], tree.arithmetic_of(bits)).ends
-    cells, levels, highest, built = root, [], 1, 0
+    levels: list[bytes] = []
+    cells, highest, built = root, 1, 0
     limit, stride = search.work + search.allowance, 3 if bits == 53 else 1
     while count := cells.shape[2]:
         depth, codes = len(levels), np.zeros(count, np.uint8)

@@ -149,8 +149,8 @@ class ClaimSearch:
         if not self.refute and len(sides) == 2 and smooth and not self.claim.region.facts:
             return
         yield from self._line()
-        for point in () if self.one_input else witnesses.zeros(self.search, sampler, expr, starts):
-            yield {"rule": "witness", "point": point}
+        for zero in () if self.one_input else witnesses.zeros(self.search, sampler, expr, starts):
+            yield {"rule": "witness", "point": zero}
         yield from self._cover(FIRST_TRY)
         yield from self.reducer.by_form()
         yield from self._ties(self._hunt()[0])

@@ -161,7 +161,7 @@ class Search(Prover):
     def certificate(self, question: Question[Any]) -> Certificate:
         if question.digest not in self._steps:
             cause = "time" if self.late else self.stuck.get("cause", "budget" if self.starved else "rule")
-            note = {key: self.stuck[key] for key in ("point", "detail") if key in self.stuck}
+            note: dict[str, Any] = {key: self.stuck[key] for key in ("point", "detail") if key in self.stuck}
             return Certificate({}, {**note, "cause": cause})
         steps: dict[str, Step] = {}
         pending = [question.digest]

@@ -42,7 +42,7 @@ def _resolved_at(expr: Node, sampler: Sampler, place: Floats) -> Node:
 def active(sampler: Sampler, exprs: Sequence[Node], place: Floats) -> list[Node]:
     """Those of the expressions that are about 0 at the place."""
     points = np.concatenate([place[:, None], Sampler(Region(sampler.region.spans), sampler.names).points], axis=1)
-    found = sampler.values(exprs, points) if exprs else []
+    found = list(sampler.values(exprs, points)) if exprs else []
     return [expr for expr, row in zip(exprs, found, strict=True) if abs(row[0]) <= ACTIVE * typical_size(row)]
 
 

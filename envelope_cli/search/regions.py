@@ -75,7 +75,7 @@ def _in_hull(search: Search, question: InHull) -> Iterator[Step]:
     except Unknown:
         points = []
     sampler = Sampler(region, region.free)
-    spots = sampler.points[:, :: max(1, sampler.points.shape[1] // 24)].T if region.facts or not points else []
+    spots = list(sampler.points.T[:: max(1, sampler.points.shape[1] // 24)]) if region.facts or not points else []
     extra = [{**region.fixed, **sampler.exact(place, 1e-6, lambda low, high: const(low))} for place in spots]
     found = [hull.nearest(point) for point in (*points, *extra)]
     search.work += len(found) * (200 + hull.matrix.size / 20)

@@ -63,7 +63,7 @@ def _evaluator(context: Any, roots: Sequence[Node], names: Sequence[str]) -> Cal
 
 def _fraction(value: Any) -> Fraction:
     negative, mantissa, exponent, _ = value._mpf_
-    return Fraction(-int(mantissa) if negative else int(mantissa)) * Fraction(2) ** exponent
+    return Fraction(-int(mantissa) if negative else int(mantissa)) * Fraction(2) ** int(exponent)
 
 
 def enclosed(

@@ -63,7 +63,8 @@ class Breaches:
             joined = gaps[:, : first.shape[1]] == gaps[:, stride * (self.count - 1) :]
             gain = np.where(joined & ~np.isnan(gain), gain, -np.inf)
             if gain.size and gain.max() > best:
-                best, where = gain.max(), (*np.unravel_index(gain.argmax(), gain.shape), stride)
+                line, start = divmod(int(gain.argmax()), gain.shape[1])
+                best, where = gain.max(), (line, start, stride)
         if best > 1e-12 * typical_size(values) or (self.strict and best >= 0):
             line, start, stride = where
             options = [sampler.roundings(grid[:, line, start + k * stride]) for k in range(self.count)]
