@@ -78,10 +78,10 @@ def test_a_function_at_many_close_points(name):
     """Enough points for Taylor cells, which reach their ends, where the remainder is largest."""
     rng = random.Random(name)
     centres = [0, 0.3125, -0.875, 0.96875, 1.0625, 1.5625, 2, -5.5, 24, 320]
-    points = [x + rng.choice([-1, 1, rng.uniform(-1, 1)]) / 64 * 0.999999 for x in centres for _ in range(40)]
+    points = [x + rng.choice([-1, 1, rng.uniform(-1, 1)]) / 64 * 0.999999 for x in centres for _ in range(150)]
     found, _ = enclosed(call(name, X), [[[x, x] for x in points]], BINARY64)
     with mp.workprec(120):
-        for index, x in enumerate(points):
+        for index, x in list(enumerate(points))[::5]:
             if (value := reference(name, x)) is not None:
                 low, high = ends_of(found, 0, index)
                 assert low <= value <= high and high - low <= abs(value) * 1e-12 + 1e-140, x

@@ -37,8 +37,27 @@ FALSE = {
         {"x": [-1, 1], "y": [1, 2]},
         {"holds": "d(f, x) >= 0", "where": "x*y == 0"},
     ),
+    "a kink on every slice": ("abs(x)*(2 + y)", SQUARE, {"count": {"of": "f", "minima": 0}, "along": "x"}),
+    "the root is cut off": (
+        "x - y/2",
+        SQUARE,
+        {"count": {"of": "f", "roots": 1}, "along": "x", "where": "x - y/2 >= 0.1"},
+    ),
+    "a second root on the end": (
+        "where(x >= 1, x - 1, x + y/9)",
+        SQUARE,
+        {"count": {"of": "f", "roots": [0, 1]}, "along": "x"},
+    ),
+    "a root leaves through the end": ("x - y - 0.5", SQUARE, {"count": {"of": "f", "roots": 1}, "along": "x"}),
+    "two roots merge": ("x^2 + y/4 - 0.125", SQUARE, {"count": {"of": "f", "roots": 2}, "along": "x"}),
+    "two roots are not one": ("x^2 + y/4 - 0.125", SQUARE, {"count": {"of": "f", "roots": [0, 1]}, "along": "x"}),
+    "a mixed derivative at a kink": ("x*y + abs(y)", SQUARE, {"holds": "d(f, x, y) == 0"}),
+    "a jump has no slope": ("sign(x - y)", SQUARE, {"holds": "d(f, x) == 0"}),
+    "no room for a slope": ("sign(x) + y", SQUARE, {"holds": "d(f, x) == 0", "where": "x^2*(2 + y) <= 0"}),
 }
 TRUE = {
+    "a crease is not stationary": ("abs(x)", SQUARE, {"count": {"of": "f", "saddles": 0}}),
+    "a cone has slopes": ("sqrt(x^2 + y^2)", SQUARE, {"holds": "d(f, x) <= 2"}),
     "a power of 0 has a slope": ("y^x", POWER, {"holds": "d(f, x) <= 0"}),
     "a fact touches 0 at the minimum": (
         "x^2 + y^2",
@@ -56,7 +75,7 @@ TRUE = {
 
 def verdict(finder, model, inputs, clause, sections=None):
     case = subject(model, inputs, [clause], **(sections or {}))
-    return check(case, finder(case, 0.02)).clauses["c1"].verdict
+    return check(case, finder(case, 0.002)).clauses["c1"].verdict
 
 
 @pytest.mark.parametrize("finder", [search, biased_search])

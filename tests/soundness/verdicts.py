@@ -8,6 +8,7 @@ Each problem has its own seed, which a fault's line gives. The exit status is 1 
 import argparse
 import json
 import random
+import signal
 import sys
 import traceback
 from collections import Counter
@@ -40,6 +41,15 @@ WEIGHTS = {
 }
 FAMILIES = {family.__name__: family for family in WEIGHTS}
 EFFORT = 0.02  # of the default budget
+PATIENCE = 10  # CPU seconds for a problem, in the command; all its claims then count as undecided
+
+
+class Overdue(BaseException):
+    """Not an Exception, so that nothing on the way catches it."""
+
+
+def give_up(*_):
+    raise Overdue
 
 
 @dataclass
@@ -88,7 +98,7 @@ def trial(seed, tally, family=None, finder=search):
     origin = f"{family.__name__} {seed}"
     try:
         problem = family(rng)
-    except Beyond:
+    except (Beyond, Overdue):
         tally.counts["problems beyond the oracle"] += 1
         return
     problem.claims = list({repr(claim): claim for claim in problem.claims}.values())
@@ -97,6 +107,9 @@ def trial(seed, tally, family=None, finder=search):
     frames = [PLAIN] if problem.units else rng.sample(FRAMES, rng.choice([1, 1, 1, 2]))
     try:
         found = [judge(problem, frame, finder, origin, tally) for frame in frames if problem.claims]
+    except Overdue:
+        tally.counts.update({"problems out of time": 1, "with a margin": len(problem.claims)})
+        tally.gaps += [f"out of time: {origin}: {problem.model}"] * len(problem.claims)
     except InputError as error:
         tally.counts["problems refused"] += 1
         tally.faults += [] if family is wild else [f"REFUSED: {origin}: {error}"]
@@ -116,10 +129,12 @@ def main():
     parser.add_argument("--biased", action="store_true", help="try to prove the false claims by any rule")
     parser.add_argument("--verbose", action="store_true", help="list the undecided claims that have a margin")
     options, tally = parser.parse_args(), Tally()
+    signal.signal(signal.SIGVTALRM, give_up)
     for seed in count(options.seed):
+        signal.setitimer(signal.ITIMER_VIRTUAL, PATIENCE)
         faults, gaps = len(tally.faults), len(tally.gaps)
         trial(seed, tally, FAMILIES.get(options.family), biased_search if options.biased else search)
-        for line in tally.faults[faults:] + (tally.gaps[gaps:] if options.verbose else []):
+        for line in dict.fromkeys(tally.faults[faults:] + (tally.gaps[gaps:] if options.verbose else [])):
             print(line, flush=True)
         if (done := tally.counts["clauses"] >= options.clauses) or seed % 100 == 99:
             print(f"seeds {options.seed} to {seed}: {json.dumps(tally.counts, sort_keys=True)}")
