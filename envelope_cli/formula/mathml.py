@@ -114,7 +114,12 @@ class _Setter:
 
     def pieces(self, tree: Syntax, depth: int) -> list[_Piece]:
         if tree.kind in ("name", "number"):
-            return [_name(tree.name) if tree.kind == "name" else _number(tree)]
+            leaf = _name(tree.name) if tree.kind == "name" else _number(tree)
+            if leaf.width <= MAX_WIDTH:
+                return [leaf]
+            return [
+                _token("mtext", run) for run in re.findall(".{1,10}", tree.name + f" [{tree.unit}]" * bool(tree.unit))
+            ]
         if depth > MAX_DEPTH:
             return [_token("mtext", tree.full_text)]
         depth += 1

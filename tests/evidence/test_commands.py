@@ -1,9 +1,13 @@
+import fcntl
 import json
 import os
 import pty
+import re
 import signal
+import struct
 import subprocess
 import sys
+import termios
 from dataclasses import replace
 from xml.etree import ElementTree
 
@@ -24,6 +28,7 @@ def run(tmp_path, monkeypatch, capfd):
     """Run the command in this process, in a folder with the small case."""
     write_case(tmp_path)
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(cli, "_tune_process", lambda: None)
     handler = signal.getsignal(signal.SIGTERM)
 
     def command(*arguments):
@@ -49,7 +54,7 @@ def test_an_advisory_clause_does_not_gate(run, tmp_path):
     write_case(tmp_path, SPEC.replace("id: ceiling,", "id: ceiling, level: advisory,"))
     code, out, _ = run("check", "spec.yaml", "model.txt", "--no-report", "--junit", "reports/junit.xml")
     assert code == 0
-    assert "refuted    ceiling (advisory)" in out
+    assert "refuted  ceiling (advisory)" in out
     assert ElementTree.parse("reports/junit.xml").getroot().get("failures") == "0"
     assert not (tmp_path / "evidence").exists()
 
@@ -138,15 +143,19 @@ def test_the_users_text_stays_text_in_logs_and_junit(tmp_path):
     assert gate.annotation("error", "a,b:c", 1, "t", "5%\n::x") == "::error file=a%2Cb%3Ac,line=1,title=t::5%25 ::x"
 
 
-def test_a_terminal_gets_a_coloured_table_with_brackets_intact(tmp_path):
+@pytest.mark.parametrize(("width", "has_headings"), [(100, True), (40, False)])
+def test_a_terminal_gets_colours_that_fit_its_width_with_brackets_intact(tmp_path, width, has_headings):
     ours, theirs = pty.openpty()
+    fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("4H", 50, width, 0, 0))
     command = [sys.executable, "-m", "envelope_cli", "check", *write_case(tmp_path, SPEC.replace("Ramp", "R [m/s]"))]
-    environment = os.environ | {"TERM": "xterm", "NO_COLOR": ""}
-    subprocess.run([*command, "--no-report"], stdout=theirs, stderr=theirs, env=environment)
+    environment = os.environ | {"TERM": "xterm", "NO_COLOR": "", "COLUMNS": ""}
+    subprocess.run([*command, "--no-report"], stdin=theirs, stdout=theirs, env=environment)
     shown = os.read(ours, 1 << 16).decode()
     os.close(ours), os.close(theirs)
     assert "R [m/s]" in shown
     assert "\x1b[1;31mrefuted" in shown
+    assert ("Finding" in shown) == has_headings
+    assert max(map(len, re.sub("\x1b.*?m", "", shown).splitlines())) <= width
 
 
 def test_a_closed_pipe_keeps_the_exit_code(tmp_path):
@@ -167,6 +176,19 @@ def test_one_study_serves_models_that_are_not_on_disk(tmp_path):
     assert not judgements[1].result
     api.Destination.prepare(tmp_path / "out").write(judgements[1])
     assert api.verify(tmp_path / "out").results == (judgements[1].result,)
+
+
+def test_a_domain_that_depends_on_the_model_gives_each_model_its_own_rows(tmp_path):
+    spec = "envcert: 1\ninputs: {x: [0, 2]}\noutput: y\nwhere: y > 0\ndata: rows.csv\naccuracy: {rmse: 9}"
+    study = Study.read(write_case(tmp_path, spec)[0])
+    subjects = [study.subject(SourceFile("fit.txt", text)) for text in (b"x + 1", b"x - 0.5")]
+    assert [api.evaluate(subject).result.accuracy[0].rows for subject in subjects] == [3, 2]
+
+
+def test_a_gap_in_the_model_is_told_once(run, tmp_path):
+    write_case(tmp_path, model="1/(x - 1.5)")
+    out = run("check", "spec.yaml", "model.txt", "--no-report")[1]
+    assert (out.count("its divisor"), out.count("for the same reason")) == (1, 3)
 
 
 def test_a_severe_use_without_a_test_set_is_flagged(tmp_path):

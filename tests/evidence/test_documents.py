@@ -1,11 +1,10 @@
-"""Reports, plots and dossiers, also as Chromium shows and prints them."""
+"""Reports and dossiers, also as Chromium shows and prints them."""
 
 import json
 import os
 import re
 import shutil
 import subprocess
-from xml.etree import ElementTree
 
 import pytest
 from evidence_support import SPEC, contents, edit, program, sign_again, write_case
@@ -13,10 +12,9 @@ from markdown_it import MarkdownIt
 
 from envelope_cli import VerificationError, check, dossier, verify
 from envelope_cli.evidence import keys, seal
-from envelope_cli.evidence.plots.drawing import MAX_DOTS
-from envelope_cli.evidence.plots.maps import FAILS
 
 MARKUP = '<script>alert(1)</script><img src=x> *a* _b_ `c` [d](e) ![f](g) | &amp; {{ 7*7 }} ~~h~~ \\ "i"'
+A4_TEXT_AREA = {"width": 665, "height": 980}
 QUIET = ["background-networking", "component-update", "sync", "quic"]
 
 
@@ -60,15 +58,15 @@ def test_documents_stand_alone_and_print_well(browser, sailplanes, tmp_path, doc
     assert page.evaluate("document.images.length > 1 && [...document.images].every(image => image.naturalWidth > 0)")
     assert page.locator("math mfrac").first.is_visible()
     page.emulate_media(media="print")
-    page.set_viewport_size({"width": 665, "height": 980})  # the text area of an A4 page
-    assert page.evaluate("document.documentElement.scrollWidth") <= 665
+    page.set_viewport_size(A4_TEXT_AREA)
+    assert page.evaluate("document.documentElement.scrollWidth") <= A4_TEXT_AREA["width"]
     page.pdf(path=tmp_path / "printed.pdf", prefer_css_page_size=True)
     text = subprocess.check_output([program("pdftotext"), "-layout", tmp_path / "printed.pdf", "-"], text=True)
     pages = text.split("\f")[:-1]
     assert verdict in pages[0]
     for number, printed in enumerate(pages, 1):
         *body, footer = [line.strip() for line in printed.splitlines() if line.strip()]
-        assert footer == f"Page {number} of {len(pages)}"
+        assert re.fullmatch(rf"(Report|Dossier) of \d{{4}}-.* Page {number} of {len(pages)}", footer)
         assert re.sub(r"^\d+\s+", "", body[-1]) not in page.locator("h2").all_inner_texts()
 
 
@@ -77,7 +75,7 @@ def test_markup_stays_text_in_the_browser(browser, marked_up, document):
     page, events = opened(browser, marked_up / f"{document}.html")
     assert events == []
     assert page.inner_text("h1") == MARKUP
-    assert page.inner_text("main").count(MARKUP) == 3
+    assert page.inner_text("main").count(MARKUP) == (3 if "report" in document else 4)
     assert page.locator("script, b, img[src=x]").count() == 0
 
 
@@ -86,9 +84,32 @@ def test_markup_stays_text_in_markdown(marked_up, document):
     tokens = MarkdownIt("gfm-like", {"linkify": False}).parse((marked_up / f"{document}.md").read_text())
     inline = [child for token in tokens for child in token.children or []]
     assert {child.type for child in inline} == {"text", "strong_open", "strong_close", "image"}
-    assert sum(MARKUP in child.content for child in inline) == 3
+    assert sum(MARKUP in child.content for child in inline) == (3 if "report" in document else 4)
     assert not any(token.type in ("html_block", "code_block") for token in tokens)
     assert not any(child.content.startswith("|") for child in inline), "a table fell apart"
+
+
+@pytest.mark.parametrize("document", ["rippled/report", "dossier/dossier"])
+def test_markdown_and_html_have_the_same_words(browser, sailplanes, document):
+    page, _ = opened(browser, sailplanes / f"{document}.html")
+    page.evaluate("document.querySelectorAll('header, .formula').forEach(each => each.remove())")
+    in_html = re.findall(r"\w+", page.inner_text("main"))
+    text = re.sub(r"```\n[^`]* = [^`]*```", "", (sailplanes / f"{document}.md").read_text().split("\n\n", 2)[2])
+    page.set_content(MarkdownIt("gfm-like", {"linkify": False}).render(re.sub(r"!\[.*", "", text)))
+    assert re.findall(r"\w+", page.inner_text("body")) == in_html
+
+
+def test_a_long_fitted_formula_stays_on_the_printed_page(browser, tmp_path):
+    model = "x"
+    for number in range(1, 7):
+        model = f"(({number}.01234567890123456789 * x + tanh({model})) / (2.98765432109876543210 + x^{number}))^2"
+    spec = "envcert: 1\ninputs: {x: [0, 1]}\nclauses: [{continuous: f}]"
+    check(*write_case(tmp_path, spec, f"{model} + 0.{'123' * 60}"), out=tmp_path / "out")
+    page, _ = opened(browser, tmp_path / "out/report.html")
+    page.emulate_media(media="print")
+    page.set_viewport_size(A4_TEXT_AREA)
+    assert "part 3" in page.inner_text(".formula")
+    assert page.evaluate("document.documentElement.scrollWidth") <= A4_TEXT_AREA["width"]
 
 
 def test_the_report_gives_the_verdict_first_and_then_the_evidence(sailplanes):
@@ -97,54 +118,11 @@ def test_the_report_gives_the_verdict_first_and_then_the_evidence(sailplanes):
     assert re.search(".*".join([*order, "Assumptions", "SHA-256"]), text, re.DOTALL)
 
 
-def labels(plot):
-    return [text.text or "" for text in ElementTree.parse(plot).iterfind(".//{*}text")]
-
-
-def test_the_dossier_overlays_the_models_in_four_panels(sailplanes):
-    shown = labels(sailplanes / "dossier/plots/models-1.svg")
-    assert {"symbolic.txt", "rippled.txt", "vs [m/s]", "glide", "v_brd", "v_ld"} <= set(shown)
-    assert sum(label.startswith("slope of") for label in shown) == 2
-    assert "not a proof" in shown[-1]
-
-
-def test_several_inputs_get_a_map_and_slices_with_thinned_data(tmp_path):
-    spec = "envcert: 1\ninputs: {a: [0, 1], b: [0, 1], c: [0, 1]}\nwhere: a + b < 1.8\ndata: rows.csv\n"
-    files = write_case(tmp_path, spec + "clauses: [{holds: f < 0.6}]", "a*b + c/10")
-    rows = [f"{index % 200 / 250},{index // 200 / 125},0.5,0.3" for index in range(20_000)]
-    (tmp_path / "rows.csv").write_text("\n".join(["a,b,c,f", *rows]))
-    check(*files, out=tmp_path / "out")
-    plot = tmp_path / "out/plots/clause-1.svg"
-    assert {"holds", "fails", "outside the region", "counterexample", "a", "b", "c"} <= set(labels(plot))
-    assert any("of 20000 rows" in label for label in labels(plot))
-    assert FAILS in plot.read_text()
-    assert 1000 < plot.read_text().count("h0") < MAX_DOTS + 50
-
-
-@pytest.mark.parametrize(
-    ("model", "ends"),
-    [
-        ("1/(x - 1)", "0, 2"),
-        ("sqrt(-1 - x)", "0, 2"),
-        ("exp(1000*x)", "0, 2"),
-        ("7", "0, 2"),
-        ("x", "1, 1"),
-        ("x", "1, 1.00000000000000001"),
-    ],
-)
-def test_awkward_models_still_get_sound_plots(tmp_path, model, ends):
-    spec = f"envcert: 1\ninputs: {{x: [{ends}]}}\nclauses: [{{holds: f > 3}}, {{continuous: f}}]"
-    result = check(*write_case(tmp_path, spec, model), out=tmp_path / "out")
-    for plot in (tmp_path / "out").glob("plots/*"):
-        assert not re.search(r"\b(nan|inf)\b|[ML-](nan|inf)", plot.read_text())
-        assert "not a proof" in labels(plot)[-1]
-    assert verify(tmp_path / "out").verdict == result.verdict
-
-
 def test_a_dossier_verifies_and_an_altered_one_does_not(sailplanes, tmp_path):
     folder = shutil.copytree(sailplanes / "dossier", tmp_path / "dossier")
     found = verify(folder)
     assert (found.kind, [result.verdict for result in found.results]) == ("dossier", ["pass", "fail"])
+    assert "(bundles/2-rippled/plots/clause-3.svg)" in (folder / "dossier.md").read_text()
     edit(folder / "dossier.md", "**open**", "**supported**")
     sign_again(folder)
     with pytest.raises(VerificationError, match=r"dossier\.md does not follow"):

@@ -6,9 +6,9 @@ from base64 import b64encode
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from evidence_support import contents, envcert, program, write_case
+from evidence_support import ROOT, SPEC, contents, envcert, program, write_case
 
-from envelope_cli import InputError, VerificationError, check, verify
+from envelope_cli import InputError, VerificationError, check, parallel, verify
 from envelope_cli.evidence import keys, signature
 
 
@@ -147,7 +147,27 @@ def test_no_secret_or_home_path_reaches_a_bundle_or_a_log(tmp_path):
         assert secret not in output
 
 
-def test_bundles_are_reproducible_from_any_folder_with_any_jobs(sailplanes, tmp_path):
+def test_an_input_that_shows_the_home_path_is_pointed_out(tmp_path):
+    files = write_case(tmp_path, SPEC.replace("rows.csv", str(tmp_path / "rows.csv")))
+    run = envcert("check", *files, "--out", "out", cwd=tmp_path, env={"HOME": str(tmp_path)})
+    assert "out/inputs/spec.yaml is an exact copy of your file, and shows your home path" in run.stderr
+    showing = [name for name, content in contents(tmp_path / "out").items() if bytes(tmp_path) in content]
+    assert showing == ["inputs/spec.yaml"]
+
+
+def test_workers_change_no_byte_of_a_bundle(tmp_path, monkeypatch):
+    started, start = [], parallel.Workers._start
+    monkeypatch.setattr(parallel, "START_SECONDS", -1)
+    monkeypatch.setattr(parallel.Workers, "_start", lambda self: started.append(self.jobs) or start(self))
+    monkeypatch.setenv("SOURCE_DATE_EPOCH", "0")
+    folder = ROOT / "specs" / "a320_drag"
+    for jobs in (1, 2):
+        check(folder / "spec.yaml", folder / "model.txt", out=tmp_path / str(jobs), jobs=jobs)
+    assert started == [2]
+    assert contents(tmp_path / "1") == contents(tmp_path / "2")
+
+
+def test_bundles_are_reproducible_from_any_folder_and_time_zone(sailplanes, tmp_path):
     inputs = sailplanes / "symbolic" / "inputs"
     for jobs in ("1", "2"):
         folder = shutil.copytree(inputs, tmp_path / jobs)

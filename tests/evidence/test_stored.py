@@ -1,5 +1,7 @@
 """Evidence from earlier releases must go on verifying. `tests/stored/store.py` adds this release's."""
 
+import runpy
+
 import pytest
 from evidence_support import ROOT
 
@@ -15,6 +17,15 @@ FOLDERS = sorted(path.parent.relative_to(STORED) for path in STORED.rglob("manif
 def test_stored_evidence_verifies(folder, arithmetic):
     signers = STORED / folder.parts[0] / "allowed_signers"
     assert verify(STORED / folder, signers=signers, arithmetic=arithmetic).signer == "stored-example"
+
+
+def test_storing_makes_evidence_that_verifies_and_registers_its_build(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CONFIG_HOME", "")  # the script changes it
+    monkeypatch.setattr(editions, "released", list)
+    runpy.run_path(STORED / "store.py")["store"](tmp_path / "new", tmp_path / "register")
+    found = verify(tmp_path / "new/dossier", signers=tmp_path / "new/allowed_signers")
+    assert [result.verdict for result in found.results] == ["pass", "fail"]
+    assert editions.build() in (tmp_path / "register").read_text()
 
 
 def test_the_templates_are_listed_so_that_later_releases_accept_them():

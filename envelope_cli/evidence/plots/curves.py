@@ -8,7 +8,7 @@ import numpy as np
 from envelope_cli.estimate import Floats
 from envelope_cli.evidence.plots.claim import Claim
 from envelope_cli.evidence.plots.drawing import COLOURS, RED, Panel, Series
-from envelope_cli.evidence.plots.scene import Point, middle, titled
+from envelope_cli.evidence.plots.scene import Point, Window, middle, titled
 from envelope_cli.spec.envelope import Holds
 
 SHADES = ("#b5d0ec", "#7fadd9", "#4c86c2", "#1f5fa8", "#123a68")
@@ -27,16 +27,12 @@ def _is_gap(claim: Claim, place: Point) -> bool:
     return place in gaps or bool(claim.undefined(place))
 
 
-def section(claim: Claim, along: str, count: int, window: tuple[float, float] | None = None) -> Panel:
+def section(claim: Claim, along: str, count: int, window: Window | None = None) -> Panel:
     """The claim's terms and bounds on the line through its first place, with the places on that line."""
     scene, places = claim.scene, _on_the_line(claim, along)
     gaps = [place[along] for place in places if _is_gap(claim, place)]
     spots = [place for place in places if place[along] not in gaps]
-    x = np.linspace(*(window or scene.ranges(claim.scope)[along]), count)
-    for place in spots:
-        # The curve must reach a witness in a dip that lies between two samples.
-        x[np.argmin(np.abs(x - place[along]))] = place[along]
-    at = scene.line(claim.scope, claim.through, along, x)
+    at = scene.line(claim.scope, claim.through, along, count, window)
     curves = [side for side in claim.sides if side.value.free] or claim.sides
     panel = Panel(titled(curves[0].text, curves[0].unit) + ", close up" * bool(window), scene.label(along))
     for side, colour in zip(curves, cycle(COLOURS)):
@@ -78,7 +74,7 @@ def family(claim: Claim, along: str, across: str, count: int) -> Panel:
     return panel
 
 
-def trouble_window(claim: Claim, along: str) -> tuple[float, float] | None:
+def trouble_window(claim: Claim, along: str) -> Window | None:
     """A stretch around a counterexample that is too narrow to see on the whole range."""
     spots = [place[along] for place in _on_the_line(claim, along)]
     if claim.finding.verdict != "refuted" or not spots:

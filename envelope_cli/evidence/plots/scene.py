@@ -20,6 +20,7 @@ from envelope_cli.kernel.verdict import Box
 from envelope_cli.spec.envelope import Scope, coordinate
 
 Point: TypeAlias = dict[str, float]
+Window: TypeAlias = tuple[float, float]
 Columns: TypeAlias = Mapping[str, ArrayLike]
 
 MAX_CONDITIONS = 8
@@ -43,6 +44,8 @@ class Scene:
         self._coordinates = {
             coordinate(point, name): value for point, place in self.points.items() for name, value in place.items()
         }
+        gaps = self.result.defined.witness
+        self._witnesses = [middle(box) for each in self.result.clauses for box in each.witness[:3] if box not in gaps]
         self._estimators: dict[Node, Estimator] = {}
         self._known: dict[tuple[object, ...], Floats] = {}
 
@@ -81,7 +84,7 @@ class Scene:
             mask &= self._holds(*comparison.fact, at)
         return mask
 
-    def ranges(self, scope: Scope) -> dict[str, tuple[float, float]]:
+    def ranges(self, scope: Scope) -> dict[str, Window]:
         return {name: (approximate(low), approximate(high)) for name, (low, high) in scope.box.items()}
 
     def free(self, scope: Scope) -> list[str]:
@@ -102,10 +105,17 @@ class Scene:
         first = int(np.argmax(self.allowed(scope, samples)))
         return {name: float(column[first]) for name, column in samples.items()}
 
-    def line(self, scope: Scope, through: Point, along: str, places: int | Floats) -> dict[str, Floats]:
-        """Samples along one input, evenly spread if `places` is a count. It is NaN where the scope is cut away."""
-        x = np.linspace(*self.ranges(scope)[along], places) if isinstance(places, int) else places
-        at = {name: np.full(x.shape, value) for name, value in through.items()} | {along: x}
+    def line(
+        self, scope: Scope, through: Point, along: str, count: int, window: Window | None = None
+    ) -> dict[str, Floats]:
+        """Samples along one input, with NaN for it where the scope is cut away."""
+        low, high = window or self.ranges(scope)[along]
+        x = np.linspace(low, high, count)
+        # A curve must reach a witness in a dip that lies between two samples.
+        for place in self._witnesses:
+            if low < place.get(along, low) < high:
+                x[1 + np.argmin(np.abs(x[1:-1] - place[along]))] = place[along]
+        at = {name: np.full(count, value) for name, value in through.items()} | {along: x}
         return at | {along: np.where(self.allowed(scope, at), x, np.nan)}
 
     def gaps(self, along: str) -> Series:
