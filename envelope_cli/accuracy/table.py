@@ -8,6 +8,7 @@ from __future__ import annotations
 import csv
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any
@@ -31,6 +32,8 @@ _NUMBER = re.compile(r"[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?", re.ASCII)
 _SPELLINGS = str.maketrans("−EdD", "-eee")
 _SWAP_MARKS = str.maketrans(",.", ".,")
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}\.\d{3}")
+_THOUSANDS = re.compile(r"[-+]?\d{1,3}(?:[,.'’\s]\d{3})+(?:[.,]\d*)?")
+_SUMMARY = re.compile(r"(?:grand )?total|sum|mean|average", re.IGNORECASE)
 
 
 class _DecimalComma(Exception):
@@ -61,6 +64,7 @@ class Table:
         except _DecimalComma:
             self._read(lines)
             self._refuse_thousands()
+        self._refuse_summary(lines)
 
     def __len__(self) -> int:
         return len(self._records)
@@ -158,6 +162,8 @@ class Table:
             fault = f"is larger than the limit of {MAX_MAGNITUDE:g}; rescale the column"
         elif not cell:
             fault = "is empty; fill it in, or remove the row"
+        elif not _NUMBER.fullmatch(spelt.replace(",", ".")) and _THOUSANDS.fullmatch(spelt):
+            fault = "has a mark for thousands; save the numbers without it"
         elif not _NUMBER.fullmatch(spelt.replace(",", ".")):
             fault = (
                 "is not a number; write a plain decimal (a unit goes in the header: `speed [kt]`), or remove the row"
@@ -173,6 +179,17 @@ class Table:
             raise _DecimalComma
         shown = f"{quoted(cell)} in" if cell else "the cell in"
         raise InputError(f"{shown} column {quoted(self.headings[name].text)} {fault}", self.file, place)
+
+    def _refuse_summary(self, lines: Sequence[str]) -> None:
+        """A spreadsheet's last row may hold totals, which would pass for a measurement."""
+        labels = []
+        for place in self.lines[-2:].tolist():
+            with suppress(csv.Error):
+                cells = split(lines[place - 1], self._separator)
+                labels.append(next((cell for cell in cells if _SUMMARY.fullmatch(cell.rstrip(":"))), None))
+        if len(labels) == 2 and labels[1] and not labels[0]:
+            message = f"this last row, {quoted(labels[1])}, looks like a summary of the others; remove it, or its label"
+            raise InputError(message, self.file, int(self.lines[-1]))
 
     def _refuse_thousands(self) -> None:
         """Beside 950, the cell 1,050 may be a whole number too. Only a `;` between cells says that it is not."""
