@@ -51,8 +51,10 @@ def check(
     result = judgement.result
     # The verdict is shown first, so that it is not lost if the disk is full.
     emit(result.to_json() if as_json else terminal.describe(result))
-    if destination:
-        destination.write(judgement)
-        announce(destination, "report.html")
-    ci.report(result, spec, junit)
+    try:
+        if destination:
+            destination.write(judgement)
+            announce(destination, "report.html")
+    finally:
+        ci.report(result, spec, junit)
     raise Exit(result.exit_code)

@@ -52,6 +52,7 @@ def publish(out: Path, kind: Kind, files: seal.Files) -> None:
             if not target.is_dir():
                 raise
             _exchange(draft, target)
+            shutil.rmtree(draft, ignore_errors=True)  # here too, so that an interrupt does not leave it half done
     except OSError as error:
         raise _unwritable(out, kind, error.strerror) from None
     finally:

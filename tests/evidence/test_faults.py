@@ -65,7 +65,7 @@ def test_a_fault_at_any_step_leaves_a_whole_bundle(tmp_path, fault):
         code = exit_code(in_a_process(publish_with_fault, out, later, step, fault))
         survivors.append([earlier, later].index(contents(out)))
         assert (out.parent / "notes.txt").read_text() == "mine"
-        if fault != "kill" and contents(out) == earlier:
+        if fault == "Ctrl-C" or (fault == "full disk" and contents(out) == earlier):
             assert sorted(path.name for path in out.parent.iterdir()) == ["notes.txt", "out"]
         if code == 0:
             break
@@ -86,13 +86,14 @@ def test_no_half_written_bundle_verifies(original, tmp_path):
 def test_a_write_that_fails_keeps_the_verdict_and_the_earlier_bundle(copy, tmp_path):
     before = contents(copy)
     run = envcert(
-        *("check", *write_case(tmp_path, model="1.5"), "--out", copy),
+        *("check", *write_case(tmp_path, model="1.5"), "--out", copy, "--junit", tmp_path / "junit.xml"),
         env={"PYTHONDONTWRITEBYTECODE": "1"},
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096)),
     )
     assert run.returncode == 2
     assert "cannot write the bundle" in run.stderr
     assert "FAIL" in run.stdout
+    assert "<failure" in (tmp_path / "junit.xml").read_text()
     assert contents(copy) == before
     assert not list(tmp_path.glob(".*"))
 
