@@ -1,21 +1,22 @@
 """Straight bands around a curve, on many intervals at once.
 
-An interval is widened to the knots of a grid whose step is a power of 2, about a tenth of its width. So few different
+An interval is widened to the knots of a grid whose step is a power of 2, about a twentieth of its width. So few different
 intervals occur, each one's bands are worked out once, and afterwards they cost a table look-up whatever the curve is.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
-from typing import Any
+from itertools import count
+from typing import NamedTuple
 
 import numpy as np
 
 from envelope_cli.formula.derivative import derivative
 from envelope_cli.formula.graph import Node, absolute
-from envelope_cli.kernel.enclose import CONTINUOUS, DOUBTFUL, program
-from envelope_cli.kernel.interval import Arithmetic, Array, Interval
+from envelope_cli.kernel.enclose import CONTINUOUS, DOUBTFUL, program, values
+from envelope_cli.kernel.interval import Arithmetic, Array, Interval, Mask
 from envelope_cli.kernel.layers import ARGUMENT, RAMP, STEP
 
 # Rounding. With at most 2**14 operations in a chain, a sum of products in any order is off by less than ROUNDING / 4
@@ -23,44 +24,77 @@ from envelope_cli.kernel.layers import ARGUMENT, RAMP, STEP
 # underflow, as long as no size exceeds HUGE.
 ROUNDING, TINY, HUGE = 2.0**-36, 2.0**-400, 2.0**100
 
-# What `Bands.on` returns. For each z in the interval, the curve's value y has
-#   |y - (SLOPE z + OFFSET)| <= ERROR,    |y - MIDDLE| <= RADIUS,    |y - (TILT z + BASE)| <= FLARE z + GAP.
-# SIZE is at least the size of each term in these, and ERROR, RADIUS and GAP have ROUNDING * SIZE / 2 to spare.
-SLOPE, OFFSET, ERROR, MIDDLE, RADIUS, SIZE, TILT, BASE, FLARE, GAP = range(10)
-
-CELLS = 8  # an interval spans up to 2 * CELLS + 1 steps
+CELLS = 16  # an interval spans up to 2 * CELLS + 1 steps
 KNOTS = 2 * CELLS + 2
+PLACES = 5  # along an interval, at each of which one line above the curve and one below it are tightest
 BLOCK = 64  # knots that are evaluated together
 FINEST = 2.0**-4  # an interval's grid is no finer than for this share of the widest one in its box
 _STRAIGHT_BETWEEN_KNOTS = (RAMP, STEP, absolute(ARGUMENT))  # for 0 is a knot of every grid
-_SCALE_KEY = (1 << 48) + 40_503  # sends each scale to another part of the hash table
+_SCALE_KEY = (1 << 48) + 648_055  # sends each scale to another part of the hash table
+
+
+class Band(NamedTuple):
+    """For each z in an interval, a curve's value is within `error` of slope * z + offset, and `radius` of `middle`.
+
+    `size` is at least the sum of the terms' sizes in either, or in any line. Each bound has ROUNDING * size / 2 to
+    spare. All is NaN where the curve may be undefined.
+    """
+
+    slope: Array
+    offset: Array
+    error: Array
+    middle: Array
+    radius: Array
+    size: Array
+    rows: Array
+    lines: Array  # (row, below or above, place, offset or slope)
+
+    def line(self, above: Mask, shares: Array) -> Array:
+        """The offset and slope of a line on one side of the curve, which is tight at this share of the interval."""
+        places = np.fmin(np.fmax(shares * PLACES, 0), PLACES - 1).astype(np.intp)
+        places += (2 * self.rows + above) * PLACES
+        return self.lines.reshape(-1, 2).take(places, axis=0).transpose(2, 0, 1)
 
 
 class _Memo:
-    """Remembers the columns that a pure function gives for integer keys. The hash only suggests where to look."""
+    """Remembers the rows that a pure function gives for integer keys. The hash only suggests where to look."""
 
-    SLOTS, MOST = 1 << 20, 1 << 20
+    SLOTS, MOST_BYTES = 1 << 20, 1 << 27
 
-    def __init__(self, compute: Callable[[Array], Array], height: int, dtype: Any) -> None:
-        self._compute, self._used = compute, 1
-        self._places, self._keys = np.zeros(self.SLOTS, np.int32), np.zeros(1024, np.int64)  # no key is 0
-        self.table = np.zeros((height, 1024), dtype)
+    def __init__(self, compute: Callable[[Array], Sequence[Array]]) -> None:
+        self._compute = compute
+        self._forget()
 
-    def places(self, keys: Array) -> Array:
-        """Where `table` has each key's column, until the next call."""
-        if self._used > self.MOST * 10 // len(self.table):
-            self._places[:], self._used = 0, 1
-        places = self._places.take(keys & (self.SLOTS - 1)).astype(np.intp)
-        missing = self._keys.take(places) != keys
-        if missing.any():
-            new, position = np.unique(keys[missing], return_inverse=True)
-            start, end = self._used, self._used + new.size
-            if end > self._keys.size:
-                self._keys = np.concatenate([self._keys, np.zeros(end, np.int64)])
-                self.table = np.concatenate([self.table, np.zeros((len(self.table), end), self.table.dtype)], axis=1)
-            self.table[:, start:end], self._keys[start:end], self._used = self._compute(new), new, end
-            self._places[new & (self.SLOTS - 1)], places[missing] = np.arange(start, end), start + position
-        return places
+    def _forget(self) -> None:
+        self._rows: dict[int, int] = {}
+        self._hashed, self._keys = np.zeros(self.SLOTS, np.int32), np.zeros(1, np.int64)  # no key is 0
+        self.tables: list[Array] = []
+
+    def rows(self, keys: Array) -> Array:
+        """Where the present `tables` have each key's row. A row, once written, never changes."""
+        if sum(table.nbytes for table in self.tables) > self.MOST_BYTES:
+            self._forget()
+        rows = self._hashed.take(keys & (self.SLOTS - 1)).astype(np.intp)
+        if (missed := np.flatnonzero(self._keys.take(rows) != keys)).size:
+            distinct, position = np.unique(keys.take(missed), return_inverse=True)
+            start = len(self._rows)
+            found = np.array([self._rows.get(key, -1) for key in distinct.tolist()])
+            if (new := distinct[found < 0]).size:
+                self._keys, *self.tables = self._extended(start, [new, *self._compute(new)])
+                self._rows.update(zip(new.tolist(), count(start)))
+                found[found < 0] = np.arange(start, start + new.size)
+            self._hashed[distinct & (self.SLOTS - 1)] = found
+            rows.put(missed, found[position])
+        return rows
+
+    def _extended(self, start: int, parts: list[Array]) -> Iterator[Array]:
+        end = start + len(parts[0])
+        for old, part in zip([self._keys, *self.tables] if start else parts, parts, strict=True):
+            table = old if start and end <= len(old) else np.zeros((4 * end, *part.shape[1:]), part.dtype)
+            if table is not old:
+                table[:start] = old[:start]
+            table[start:end] = part
+            yield table
 
 
 def _key(exponent: Array, code: Array) -> Array:
@@ -77,29 +111,43 @@ def _step(exponent: Array) -> Array:
     return np.asarray((exponent << 52).view(float))
 
 
+def _tails(curve: Node) -> float:
+    """From about how far out the curve is level on both sides. A coarse grid serves there."""
+    starts = np.array([TINY, 5, 10, 20, 40])
+    ((low, high, _),) = values([curve], {ARGUMENT.data: (np.r_[starts, [-256] * 5], np.r_[[256] * 5, -starts])})
+    return float(starts[(low + 1e-8 > high).reshape(2, -1).all(axis=0)].min(initial=np.inf))
+
+
 class Bands:
     def __init__(self, curve: Node, arithmetic: Arithmetic) -> None:
         self.arithmetic, self._straight = arithmetic, curve in _STRAIGHT_BETWEEN_KNOTS
         roots = (curve,) if self._straight else (curve, derivative(curve, ARGUMENT.data))
         self._program = program(roots, (ARGUMENT.data,), arithmetic)
-        self._blocks = _Memo(self._fences, 2 * (BLOCK + KNOTS), arithmetic.dtype)
-        self._bands = _Memo(self._fit, GAP + 1, arithmetic.dtype)
+        self._blocks = _Memo(self._fences)
+        self._bands = _Memo(self._fit)
+        self._tails = _tails(curve)
 
-    def on(self, low: Array, high: Array, rows: slice) -> Array:
-        """These rows of the table above, for floats of shape (units, boxes). NaN if the curve may be undefined.
+    def on(self, low: Array, high: Array) -> Band:
+        """For floats of shape (units, boxes).
 
         Assumes low + TINY <= high, sizes below HUGE, and widths of at least ROUNDING times the sizes. Each division is
         by a power of 2, so it is exact, and a knot's number is below 2**41.
         """
         width = high - low
         np.maximum(width, width.max(axis=0) * FINEST, out=width)
+        if self._tails < np.inf:
+            np.maximum(width, (np.maximum(low, -high) - self._tails) * (CELLS / 2), out=width)
         exponent = (width.view(np.int64) >> 52) - (CELLS.bit_length() - 1)
         step = _step(exponent)
-        code = np.floor(low / step) * 31 + np.ceil(high / step)  # 32 * the first knot + the number of cells
-        places = self._bands.places(_key(exponent, code.astype(np.int64)))
-        return self._bands.table[rows].take(places, axis=1)
+        code = np.floor(low / step) * (4 * CELLS - 1) + np.ceil(
+            high / step
+        )  # 4 * CELLS * the first knot + the number of cells
+        rows = self._bands.rows(_key(exponent, code.astype(np.int64)))
+        parallels, lines = self._bands.tables
+        slope, offset, error, middle, radius, size = parallels.take(rows, axis=0).transpose(2, 0, 1)
+        return Band(slope, offset, error, middle, radius, size, rows, lines)
 
-    def _fences(self, keys: Array) -> Array:
+    def _fences(self, keys: Array) -> list[Array]:
         """An interval at each knot of these blocks. The curve lies between the two polylines through their ends.
 
         On a cell of width h, a continuous curve with slopes in [a, b] is within (b - a) h / 4 of its chord. Where that
@@ -112,64 +160,51 @@ class Bands:
             *(np.concatenate([knots, ends]).reshape(1, -1) for ends in (knots[:-1], knots[1:])), arithmetic
         )
         found, grades = self._program(boxes)
-        found, grades = Interval(found.ends.reshape(2, len(grades), -1, keys.size), arithmetic), grades
+        found = Interval(found.ends.reshape(2, len(grades), -1, keys.size), arithmetic)
         at_knots, on_cells = found[0, : len(knots)], found[:, len(knots) :]
         if self._straight:
-            return at_knots.ends[:, 1:-1].reshape(-1, keys.size)
+            return [at_knots.ends[:, 1:-1].transpose(2, 0, 1)]
         grades = grades.reshape(2, -1, keys.size)[:, len(knots) :]
         sag = (on_cells[1] - on_cells[1]) * Interval.between(step[None] / 4, step[None] / 4, arithmetic)
         chord = (grades[0] == CONTINUOUS) & (grades[1] < DOUBTFUL)
         chord &= sag.ends.sum(axis=0).astype(float) < on_cells[0].ends.sum(axis=0).astype(float)
         flat = on_cells[0].widened(grades[0] == DOUBTFUL, grades[0] == DOUBTFUL)
         left, right = ((at_knots[side] + sag).where(chord, flat) for side in (slice(-1), slice(1, None)))
-        return right[:-1].hull(left[1:]).ends.reshape(-1, keys.size)
+        return [right[:-1].hull(left[1:]).ends.transpose(2, 0, 1)]
 
-    def _fit(self, keys: Array) -> Array:
+    def _fit(self, keys: Array) -> list[Array]:
         """Any slopes are sound, because each offset is then the worst over the knots."""
-        exponent, code = _unkey(keys)
-        first, cells = code >> 5, code & 31
-        blocks = self._blocks.places(_key(exponent, first // BLOCK))
+        arithmetic, (exponent, code) = self.arithmetic, _unkey(keys)
+        (first, cells), step = np.divmod(code, 4 * CELLS), _step(exponent)
+        blocks = self._blocks.rows(_key(exponent, first // BLOCK))
         knots = np.minimum(np.arange(KNOTS)[:, None], cells)
-        fences = self._blocks.table.reshape(2, -1).take(
-            (first % BLOCK + knots) * self._blocks.table.shape[1] + blocks, 1
-        )
-        step, heights = _step(exponent), fences.astype(float, copy=False)
-        places = (first + knots) * step
-        below, above = _roof_slopes(heights, knots, cells) / step
-        chord = ((heights[1, -1] - heights[0, -1]) - (heights[1, 0] - heights[0, 0])) / (2 * cells * step)
-        slope, tilt, flare, places = (
-            exactly(each, self.arithmetic) for each in (chord, (above - below) / 2, (above + below) / 2, places)
-        )
+        starts = (2 * blocks + np.arange(2)[:, None, None]) * (BLOCK + KNOTS) + first % BLOCK
+        fences, points = self._blocks.tables[0].take(starts + knots), exactly((first + knots) * step, arithmetic)
 
-        def between(under: Array, over: Array) -> tuple[Array, Array]:
-            minus_low, high = (ceiling(each, self.arithmetic).max(axis=0) for each in (under, over))
-            minus_low, high = exactly(minus_low, self.arithmetic), exactly(high, self.arithmetic)
-            return (high - minus_low) / 2, (high + minus_low) / 2
-
-        line = slope * places
-        offset, error = between(fences[0] + line, fences[1] - line)
-        middle, radius = between(*fences)
-        base, gap = between(fences[0] + (tilt - flare) * places, fences[1] - (tilt + flare) * places)
-        size = abs(middle) + radius + (abs(slope) + abs(tilt) + abs(flare)) * (abs(places[0]) + abs(places[-1]))
-        size = 4 * size + TINY
-        spare = size * ROUNDING
-        return np.stack([slope, offset, error + spare, middle, radius + spare, size, tilt, base, flare, gap + spare])
+        # The lower fence is negated, so both need a roof: first a level one, then the chord's, then one for each place.
+        heights, slopes = fences.astype(float, copy=False), np.zeros((PLACES + 2, 2, keys.size))
+        rise = heights[:, -1] - heights[:, 0]
+        slopes[1], slopes[2:] = (rise - rise[::-1]) / (2 * cells), _roof_slopes(heights, knots, cells)
+        slopes = exactly(slopes / step, arithmetic)
+        tops = np.array([ceiling(fences - each[:, None] * points, arithmetic).max(axis=1) for each in slopes])
+        tops = exactly(tops, arithmetic)
+        size = 4 * (abs(tops[0]).sum(axis=0) + abs(slopes).max(axis=(0, 1)) * abs(points[[0, -1]]).sum(axis=0)) + TINY
+        tops += size * ROUNDING
+        (middle, offset), (radius, error) = (tops[:2, 1] - tops[:2, 0]) / 2, (tops[:2, 1] + tops[:2, 0]) / 2
+        lines = np.array([tops[2:], slopes[2:]]) * np.array([[-1], [1]])
+        return [np.array([slopes[1, 1], offset, error, middle, radius, size]).T, lines.transpose(3, 2, 1, 0)]
 
 
 def _roof_slopes(heights: Array, knots: Array, cells: Array) -> Array:
-    """For each polyline, the slope per knot of a line above it that is about the lowest at its middle."""
-    half, columns = cells // 2, np.arange(cells.size)
-    left = np.minimum(knots[: CELLS + 1], (cells - 1) // 2)
-    right = np.minimum(half + 1 + np.arange(CELLS + 1)[:, None], cells)
-    before, after = heights[:, left, columns], heights[:, right, columns]
-    place, height = cells[None], heights[:, -1]
-    sides = np.arange(2)[:, None]
-    for _ in range(2):
-        best = ((height[:, None] - before) / (place[:, None] - left)).argmin(axis=1)
-        slopes = (after - before[sides, best, columns][:, None]) / (right - left[best, columns][:, None])
-        best = slopes.argmax(axis=1)
-        place, height = right[best, columns], after[sides, best, columns]
-    return np.asarray(slopes[sides, best, columns])
+    """At each place, the slope per knot of about the concave envelope: of the highest chord from either end."""
+    ahead, first, last = cells - knots, heights[:, :1], heights[:, -1:]
+    from_first, from_last = (heights - first) / np.maximum(knots, 1), (heights - last) / np.maximum(ahead, 1)
+    for knot in range(1, KNOTS):
+        np.maximum(from_first[:, -knot - 1], from_first[:, -knot], out=from_first[:, -knot - 1])
+        np.maximum(from_last[:, knot], from_last[:, knot - 1], out=from_last[:, knot])
+    roof = np.maximum(first + knots * from_first, last + ahead * from_last).reshape(2, -1)
+    left = (2 * np.arange(PLACES)[:, None] + 1) * cells // (2 * PLACES) * cells.size + np.arange(cells.size)
+    return np.asarray((roof.take(left + cells.size, axis=1) - roof.take(left, axis=1)).swapaxes(0, 1))
 
 
 def exactly(floats: Array, arithmetic: Arithmetic) -> Array:

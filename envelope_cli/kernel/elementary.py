@@ -1,4 +1,4 @@
-"""Rigorous binary64 bounds on the table's functions: from Arb at each point, or for many points from Taylor cells."""
+"""Rigorous binary64 bounds on the table's functions: from Arb at each point, or for many from tables or Taylor cells."""
 
 from functools import cache, lru_cache
 from math import factorial, inf
@@ -10,14 +10,16 @@ from envelope_cli.formula.derivative import derivative
 from envelope_cli.formula.functions import FUNCTIONS
 from envelope_cli.formula.graph import Node, call, var
 from envelope_cli.kernel.balls import ball
+from envelope_cli.kernel.exponential import FAMILY, from_tables
 from envelope_cli.kernel.interval import Array
 
 DEGREE = 8
 CELLS_PER_UNIT = 32
-POINTS_PER_CELL = 12  # below this, a cell costs more than it saves
+FEW_POINTS = 24  # up to this many, Arb is quicker than the tables of exp
+POINTS_PER_CELL = 40  # below this, a cell costs more than it saves
 CELL_ACCURACY = 2.0**-44  # relative; a looser bound is left to Arb
 UNDERFLOW = 2.0**-1000
-_EVEN_CELLS = {"exp", "sin", "cos", "tan", "sinh", "cosh"}  # for the others, cells grow with the argument
+_EVEN_CELLS = {"sin", "cos", "tan", "sinh", "cosh"}  # for the others, cells grow with the argument
 
 
 def float_ends(value: arb) -> tuple[float, float]:
@@ -41,12 +43,13 @@ def _float_ends(value: arb) -> tuple[float, float]:
 def function_ends(name: str, points: Array) -> Array:
     """(-low, high) at each point."""
     ends = np.empty((2, points.size))
-    pending = ~_from_cells(name, points, ends) if points.size > 32 * POINTS_PER_CELL else np.ones(points.size, bool)
-    distinct, position = np.unique(points[pending], return_inverse=True)
-    function = FUNCTIONS[name].ball
-    with ctx.workprec(53):
-        found = [_float_ends(function(arb(point))) for point in distinct.tolist()]
-    ends[:, pending] = np.array(found).reshape(-1, 2).T[:, position]
+    bulk, least = (from_tables, FEW_POINTS) if name in FAMILY else (_from_cells, 32 * POINTS_PER_CELL)
+    pending = ~bulk(name, points, ends) if points.size > least else np.ones(points.size, bool)
+    if listed := points[pending].tolist():
+        function = FUNCTIONS[name].ball
+        with ctx.workprec(53):
+            found = {point: _float_ends(function(arb(point))) for point in set(listed)}
+        ends[:, pending] = np.array([found[point] for point in listed]).T
     return ends
 
 
@@ -59,7 +62,7 @@ def _from_cells(name: str, points: Array, ends: Array) -> Array:
     keys = np.where(usable, index * 128 + (scale + 64), 64).astype(np.int64)
     least = int(keys.min())
     dense = int(keys.max()) - least < 8 * keys.size
-    cells = np.flatnonzero(np.bincount(keys - least)) + least if dense else np.unique(keys)
+    cells = np.flatnonzero(np.bincount(keys - least)) + least if dense else np.unique_counts(keys).values
     if cells.size * POINTS_PER_CELL > points.size:
         return np.zeros(points.size, bool)
     table = np.array([_cell(name, key >> 7, (key & 127) - 64) for key in cells.tolist()]).T.copy()

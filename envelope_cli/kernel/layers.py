@@ -56,6 +56,7 @@ class _Reader:
     def __init__(self, names: tuple[str, ...]) -> None:
         self.depths = [0] * len(names)
         self.units: list[tuple[Node | None, tuple[Form, ...]]] = []
+        self.stems: dict[int, bytes] = {}  # the digest, by the column of a curve
         self._forms: dict[Node, Form] = {var(name): {index: Fraction(1)} for index, name in enumerate(names)}
         self._curves: dict[Node, tuple[Node, Node]] = {}  # node -> (stem, the curve that gives it from the stem)
         self._curve_units: dict[tuple[Node, Node], Form] = {}
@@ -92,9 +93,14 @@ class _Reader:
         need(len(self.depths) <= MAX_COLUMNS, "the network is too large")
         return {len(self.depths) - 1: Fraction(1)}
 
+    def _new_curve(self, stem: Node, curve: Node) -> Form:
+        unit = self._unit(curve, self.form(stem))
+        self.stems[len(self.depths) - 1] = stem.digest
+        return unit
+
     def _curve_unit(self, stem: Node, curve: Node) -> Form:
         if (stem, curve) not in self._curve_units:
-            self._curve_units[stem, curve] = self._unit(curve, self.form(stem))
+            self._curve_units[stem, curve] = self._new_curve(stem, curve)
         return self._curve_units[stem, curve]
 
     def _times(self, first: Form, second: Form) -> Form:
@@ -126,7 +132,7 @@ class _Reader:
         if op == "pow":
             return self.form(call("exp", args[1] * call("log", args[0])))
         if op == "select" and set(args[2].args if args[2].op == "either" else args[2:3]) <= {args[1], args[3]}:
-            step = self._unit(STEP, self.form(args[0]))  # not shared: another switch may choose otherwise at 0
+            step = self._new_curve(args[0], STEP)  # not shared: another switch may choose otherwise at 0
             rise = self._times(step, self.form(args[3] - args[1]))
             return _mixed([(1, self.form(args[1])), (1, rise)])
         raise Unknown("the expression is no network")
@@ -168,6 +174,8 @@ def layers(expr: Node) -> Layers:
     for column, (curve, _) in enumerate(reader.units, len(names)):
         alike.setdefault((reader.depths[column], curve), []).append(column)
     groups = sorted(alike.items(), key=lambda entry: entry[0][0])
+    for _, members in groups:  # so that two curves of the same stems get the same matrix
+        members.sort(key=lambda column: reader.stems.get(column, b""))
     order = [*range(len(names)), *(column for _, members in groups for column in members)]
     place: dict[int | None, int | None] = {None: None, **{column: index for index, column in enumerate(order)}}
 

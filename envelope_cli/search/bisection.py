@@ -75,7 +75,7 @@ def _decide_linearly(cover: Cover, ends: Array, full: Floats) -> Decision:
     relative, scores = widths / full, np.zeros(widths.shape)
     with cover.arithmetic.active():
         bound = network(expr, cover.arithmetic)
-        parts = [(each.least, each.slack, blame(bound, each)) for each in cover.relaxations(ends)]
+        parts = [(each.least, each.plane.slack, blame(bound, each)) for each in cover.relaxations(ends)]
         least, slack, shares = (np.concatenate(each, axis=-1) for each in zip(*parts, strict=True))
         scores[[cover.names.index(name) for name in bound.layers.inputs]] = np.nan_to_num(shares / shares.max(axis=0))
         scores += relative * 2.0**-20

@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping
 from functools import lru_cache
+from math import prod
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from envelope_cli.estimate import Estimator, Floats
 from envelope_cli.formula.graph import Node
-from envelope_cli.kernel.bands import ERROR, SLOPE
 from envelope_cli.kernel.binary64 import BINARY64
 from envelope_cli.kernel.exact import Unknown
 from envelope_cli.kernel.layers import ARGUMENT, layers
@@ -71,17 +71,18 @@ def blame(bound: Network, found: Relaxation) -> Floats:
 
     A unit's error grows with the width of its operand, which is due to the inputs and to earlier units' errors.
     """
-    shares = found.spans * FALL_SHARE
+    shares = abs(found.plane.slopes) * FALL_SHARE
     width = len(shares)
     harm = np.zeros((bound.layers.columns, shares.shape[1]))  # what an error in a unit costs in later bands
-    for layer, matrices, (operands, rows, gains) in zip(
+    for layer, matrices, (operands, band) in zip(
         bound.layers.hidden[::-1], bound.matrices[::-1], found.passages[::-1], strict=True
     ):
         later = harm[layer.columns]
-        loss = (abs(gains) + 2 * later) * (rows[ERROR] if layer.curve else rows[2] * rows[3] / 2)
+        error = band.error if band else prod(each.high - each.low for each in operands) / 8
+        loss = (abs(found.gains[layer.columns]) + 2 * later) * error
         for matrix, operand in zip(matrices, operands, strict=True):
             rate = loss / operand.reach
-            shares += np.einsum("iub,ub->ib", operand.spans, rate)
+            shares += np.einsum("iub,ub->ib", abs(operand.affine[:-1]), rate)
             if matrix.columns.stop > width:
-                harm[matrix.columns] += matrix.sizes.T @ (rate + later * abs(rows[SLOPE]) if layer.curve else rate)
+                harm[matrix.columns] += matrix.sizes.T @ (rate + later * abs(band.slope) if band else rate)
     return shares
