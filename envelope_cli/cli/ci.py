@@ -10,9 +10,12 @@ from envelope_cli.result import Result
 
 
 def require_usable(junit: Path | None, bundle: Path | None) -> None:
-    """Refuse a JUnit path that would spoil the bundle, or overwrite something other than XML."""
+    """Refuse a JUnit path that would spoil a bundle, or overwrite something other than XML."""
     if junit is None:
         return
+    from envelope_cli.evidence.publish import require_outside_evidence
+
+    require_outside_evidence(junit)
     if bundle and junit.resolve().is_relative_to(bundle.resolve()):
         raise InputError("a bundle with an added file does not verify; put the JUnit file outside it", str(junit))
     if junit.is_dir() or (junit.is_file() and junit.stat().st_size and not _begins_with_a_tag(junit)):

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from threading import Timer
 from typing import TYPE_CHECKING
 
-from envelope_cli.cli.layout import STYLES, tabulate  # noqa: F401
+from envelope_cli.cli.layout import tabulate
 from envelope_cli.cli.messages import printable
 from envelope_cli.result import Result, describe_accuracy
 

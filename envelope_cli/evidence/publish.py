@@ -27,6 +27,7 @@ def require_usable(out: Path, kind: Kind) -> None:
         target = out.resolve()
         if Path.cwd().is_relative_to(target):
             raise InputError(f"a {kind} needs a folder of its own, not the working folder; {_REMEDY}", str(out))
+        require_outside_evidence(out)
         if objection := _objection(target, kind):
             raise InputError(f"not replaced, as {objection}; move it away, or {_REMEDY}", str(out))
         parent = next(folder for folder in target.parents if folder.exists())
@@ -34,6 +35,13 @@ def require_usable(out: Path, kind: Kind) -> None:
         raise _unwritable(out, kind, getattr(error, "strerror", None) or error) from None
     if not parent.is_dir() or not all(os.access(each, os.W_OK) for each in (parent, target) if each.exists()):
         raise _unwritable(out, kind, "the folder is read-only" if parent.is_dir() else f"{parent.name} is a file")
+
+
+def require_outside_evidence(path: Path) -> None:
+    for folder in path.resolve().parents:
+        if all(os.access(folder / name, os.F_OK) for name in (seal.SIGNATURE, MANIFEST)):
+            message = f"{folder.name} is signed, and would not verify with this in it; choose a place outside it"
+            raise InputError(message, str(path))
 
 
 def publish(out: Path, kind: Kind, files: seal.Files) -> None:

@@ -61,6 +61,8 @@ def verify_folder(
     if not folder.is_dir():
         raise InputError("this is not a folder; name the folder of a bundle or dossier", str(folder))
     with _inside(str(folder)):
+        if not (folder / seal.SUMS).exists():
+            raise VerificationError(f"{seal.SUMS} is missing; name the folder that holds report.html or dossier.html")
         # Nothing else is read until the signature is known to be a trusted one.
         sizes = seal.scan(folder)
         files = seal.read(folder, sizes, [seal.SUMS, seal.SIGNATURE])

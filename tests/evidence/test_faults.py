@@ -14,6 +14,7 @@ import pytest
 from evidence_support import contents, envcert, write_case
 
 from envelope_cli import InputError, VerificationError, check, verify
+from envelope_cli.cli import ci
 from envelope_cli.evidence import keys, publish, seal
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
@@ -156,6 +157,14 @@ def test_a_bundle_that_holds_the_users_work_is_not_replaced(copy, tmp_path, name
     with pytest.raises(InputError, match=f"{name} {cause}"):
         check(*write_case(tmp_path), out=copy)
     assert contents(copy) == before
+
+
+def test_nothing_is_written_into_signed_evidence(copy, tmp_path):
+    with pytest.raises(InputError, match="bundle is signed"):
+        check(*write_case(tmp_path), out=copy / "deeper/out")
+    with pytest.raises(InputError, match="bundle is signed"):
+        ci.require_usable(copy / "junit.xml", None)
+    assert verify(copy).verdict == "fail"
 
 
 def test_other_folders_and_files_are_not_replaced(tmp_path, monkeypatch):

@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import sys
 from dataclasses import replace
 
 import pytest
@@ -162,6 +163,15 @@ def test_the_typeset_formula_is_checked(copy):
     edit(copy / "manifest.json", "<mn>1.125", "<mn>0.625")
     sign_again(copy, render=True)
     refused(copy, "typeset")
+
+
+def test_a_missing_extra_is_no_fault_of_the_bundle(copy, monkeypatch):
+    (copy / "inputs/model.txt").rename(copy / "inputs/model.onnx")
+    edit(copy / "manifest.json", "model.txt", "model.onnx")
+    sign_again(copy)
+    monkeypatch.setitem(sys.modules, "onnx", None)
+    with pytest.raises(envelope_cli.InputError, match="pip install"):
+        verify(copy)
 
 
 def test_a_repeated_key_is_refused(copy):
