@@ -308,4 +308,5 @@ def replace(root: Node, replacements: Mapping[Node, Node]) -> Node:
 def substitute(root: Node, values: Mapping[str, Node]) -> Node:
     """Replace variables, all at once."""
     changed = {var(name): values[name] for name in root.free if name in values}
+    changed = {old: new for old, new in changed.items() if new is not old}
     return replace(root, changed) if changed else root

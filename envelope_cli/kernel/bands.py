@@ -1,7 +1,7 @@
 """Straight bands around a curve, on many intervals at once.
 
-An interval is widened to the knots of a grid whose step is a power of 2, about a twentieth of its width. So few different
-intervals occur, each one's bands are worked out once, and afterwards they cost a table look-up whatever the curve is.
+An interval is widened to the knots of a grid whose step is a power of 2, about a twentieth of its width. So few
+different intervals occur. Each one's lines are worked out once, and then cost a table look-up whatever the curve is.
 """
 
 from __future__ import annotations

@@ -122,11 +122,11 @@ class Judge:
         slack = left - right if comparison.fact.signs <= GE else right - left
         point = self.prover.ask(Tightest(substitute(slack, self.region.fixed), self.region))
         try:
-            if point is None:
+            if point is None or self.prover.rehearsal:
                 return "", []
-            term, expr = sides[not left.free]
-            margin = amount(value_at(slack, point), term.unit, 3)
-            reading = self.setting.voice.value(term, value_at(expr, point))
+            term, values = sides[not left.free][0], [value_at(left, point), value_at(right, point)]
+            margin = amount((values[0] - values[1]) * (1 if comparison.fact.signs <= GE else -1), term.unit, 3)
+            reading = self.setting.voice.value(term, values[not left.free])
         except Unknown:
             return "", []
         place = self.setting.voice.place(point, longest=8)

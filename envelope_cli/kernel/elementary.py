@@ -1,4 +1,4 @@
-"""Rigorous binary64 bounds on the table's functions: from Arb at each point, or for many from tables or Taylor cells."""
+"""Rigorous binary64 bounds on the table's functions: from Arb at each point, or for many from tables."""
 
 from functools import cache, lru_cache
 from math import factorial, inf

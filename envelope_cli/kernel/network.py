@@ -66,7 +66,7 @@ class Table(NamedTuple):
 
 
 class Operand(NamedTuple):
-    """Linear forms on each box. Each is within `error` of `affine` @ (t, 1), and between the floats `low` and `high`."""
+    """Linear forms on each box: within `error` of `affine` @ (t, 1), and between the floats `low` and `high`."""
 
     affine: Array  # (inputs + 1, units, boxes)
     error: Array

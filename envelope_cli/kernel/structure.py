@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from fractions import Fraction
+from functools import lru_cache
 
 from envelope_cli.formula.functions import FUNCTIONS
 from envelope_cli.formula.graph import Node, rebuild, walk
@@ -31,7 +32,8 @@ def evaluated(node: Node) -> Sequence[Node]:
 
 
 def guard(switch: Node) -> Node:
-    return switch.args[0] - switch.args[1] if switch.op == "max" else switch.args[0]
+    first, last = switch.args[0], switch.args[-1]
+    return first - last if switch.op == "max" and last.rational != 0 else first
 
 
 def branch(switch: Node, sign: int) -> Node:
@@ -43,6 +45,7 @@ def branch(switch: Node, sign: int) -> Node:
     return switch.args[1] if switch.op == "max" else -switch.args[0]
 
 
+@lru_cache(4096)
 def oriented(expr: Node) -> tuple[Node, int]:
     """The same node for all multiples of an expression, and the sign of the multiple."""
     weight = terms(expr)[0][0] if terms(expr) else Fraction(1)

@@ -15,7 +15,7 @@ from envelope_cli.kernel.setting import Refutation
 from envelope_cli.search.engine import Search, strategy
 from envelope_cli.search.sampling import Sampler
 from envelope_cli.search.witnesses import crossings, lines_through
-from envelope_cli.spec.envelope import Count
+from envelope_cli.spec.envelope import Count, Holds
 
 MAX_SEAMS = 6
 
@@ -66,6 +66,8 @@ def _candidates(search: Search, obligation: Obligation, sampler: Sampler) -> Ite
 @strategy(Obligation)
 def _obligation(search: Search, obligation: Obligation) -> Iterator[Step]:
     yield {"rule": "direct"}
+    if isinstance(obligation.kind, Holds) and search.stuck.get("cause") == "budget":  # it has a margin, and needs time
+        return
     try:
         region = obligation.setting.region(search, obligation.scope)
     except Refutation:
