@@ -208,7 +208,7 @@ def crossing(function, low, high):
 
 
 def special_places(text, point, name, low, high):
-    """Places in a short interval where a part of the formula changes sign, switches or leaves its domain."""
+    """Places in a short interval where a part of the formula changes sign, touches 0, switches or leaves its domain."""
 
     def watch(place):
         seen = {}
@@ -216,5 +216,17 @@ def special_places(text, point, name, low, high):
         return seen
 
     left, right = watch(low), watch(high)
-    changing = [key for key in left if key in right and left[key] * right[key] < 0]
-    return [crossing(lambda place, key=key: watch(place).get(key), low, high) for key in changing]
+    found = []
+    for key in left.keys() & right.keys():
+
+        def height(place, key=key):
+            return watch(place).get(key)
+
+        def rise(place, step=(high - low) / 10**30):
+            return (height(place + step) or 0) - (height(place - step) or 0)
+
+        if left[key] * right[key] < 0:
+            found.append(crossing(height, low, high))
+        elif 0 < abs(left[key]) < high - low and rise(low) * rise(high) < 0:
+            found.append(crossing(rise, low, high))
+    return found

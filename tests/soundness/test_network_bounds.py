@@ -98,17 +98,18 @@ def test_rounding_is_covered_when_large_terms_cancel(scale, arithmetic):
 
 
 @pytest.mark.parametrize("curve", CURVES)
-def test_a_curve_lies_in_its_three_bands(curve):
+def test_a_curve_lies_in_its_bands(curve):
     rng, text = random.Random(curve), curve.replace("@", "z")
     low = np.array([[rng.uniform(-2, 1) for _ in range(16)]])
     high = low + np.array([rng.choice([1e-3, 0.1, 1, 3]) * rng.uniform(1, 2) for _ in range(16)])
     with BINARY64.active():
-        table = bands.bands(term(text).value, BINARY64).on(low, high)[:, 0]
+        band = bands.bands(term(text).value, BINARY64).on(low, high)
     with mp.workdps(40):
-        for column, start, end in zip(table.T, low[0], high[0], strict=True):
-            row = list(map(real, column))
+        for column, (start, end) in enumerate(zip(low[0], high[0], strict=True)):
+            slope, offset, error, middle, radius = (real(row[0, column]) for row in band[:5])
+            share = np.full(low.shape, rng.random())
+            below, above = (band.line(np.full(low.shape, side), share)[:, 0, column].tolist() for side in (False, True))
             for z in map(mp.mpf, np.linspace(start, end, 24).tolist()):
                 y = value(text, {"z": z})
-                assert abs(y - row[bands.SLOPE] * z - row[bands.OFFSET]) <= row[bands.ERROR]
-                assert abs(y - row[bands.MIDDLE]) <= row[bands.RADIUS]
-                assert abs(y - row[bands.TILT] * z - row[bands.BASE]) <= row[bands.FLARE] * z + row[bands.GAP]
+                assert abs(y - slope * z - offset) <= error and abs(y - middle) <= radius
+                assert below[0] + below[1] * z <= y <= above[0] + above[1] * z

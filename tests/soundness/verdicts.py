@@ -28,16 +28,16 @@ from envelope_cli.errors import InputError
 # How often each family is drawn.
 WEIGHTS = {
     planted.shapes: 8,
-    planted.bends: 4,
+    planted.bends: 10,
     planted.waves: 1,
-    planted.poles: 3,
-    planted.steps: 3,
+    planted.poles: 8,
+    planted.steps: 8,
     planted.separable: 1,
     planted.bowls: 1,
     planted.regions: 1,
     planted.data: 2,
     planted.dimensions: 1,
-    wild: 8,
+    wild: 24,
 }
 FAMILIES = {family.__name__: family for family in WEIGHTS}
 EFFORT = 0.02  # of the default budget
