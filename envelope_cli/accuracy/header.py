@@ -69,14 +69,19 @@ class Header:
         return shown + (", ..." if len(self.headings) > LISTED_COLUMNS else "")
 
 
-def _candidates(lines: Sequence[str], separator: str) -> Iterator[Header]:
+def _candidates(file: str, lines: Sequence[str], separator: str) -> Iterator[Header]:
     """Each of the first records, read as a header."""
-    top = [line[: 100 * MAX_COLUMNS].lstrip("#% ") for line in lines[:MAX_TITLE_LINES]]
+    top = [line.lstrip("#% ") for line in lines[:MAX_TITLE_LINES]]
     for index, line in enumerate(top):
         with suppress(csv.Error):
             reader = csv.reader((each + "\n" for each in top[index:]), delimiter=separator, skipinitialspace=True)
             cells = split(line, separator) if separator == BLANKS else next(reader)
-            if any(cells) and len(cells) <= MAX_COLUMNS:
+            if len(cells) > MAX_COLUMNS:
+                message = (
+                    f"this row has more than the limit of {MAX_COLUMNS:,} columns; keep only those that are needed"
+                )
+                raise InputError(message, file, index + 1)
+            if any(cells):
                 yield Header(index + 1, index + max(reader.line_num, 1), separator, tuple(map(Heading.read, cells)))
 
 
@@ -87,25 +92,27 @@ def likely_header(file: str, lines: Sequence[str]) -> Header:
         return [column for column, heading in enumerate(row.headings) if _NUMERIC.fullmatch(heading.text)]
 
     for separator in SEPARATORS:
-        for above, below in pairwise(_candidates(lines, separator)):
+        for above, below in pairwise(_candidates(file, lines, separator)):
             named = [column for column, heading in enumerate(above.headings) if heading.text]
             numeric = tuple(sorted(set(named).intersection(numbers(below))))
             if len(numeric) >= 2 and 2 * len(numbers(above)) < len(named):
                 return replace(above, numeric=numeric)
-    firsts = [first for separator in SEPARATORS[:-1] if (first := next(_candidates(lines, separator), None))]
+    firsts = [first for separator in SEPARATORS[:-1] if (first := next(_candidates(file, lines, separator), None))]
     if not firsts:
-        raise InputError(f"found no header; give a row that names the columns (at most {MAX_COLUMNS:,})", file, 1)
+        raise InputError("found no header; give a row that names the columns", file, 1)
     return max(firsts, key=lambda header: len(header.headings))
 
 
 def find_columns(file: str, lines: Sequence[str], wanted: Mapping[str, str]) -> tuple[Header, dict[str, int]]:
     """The first row that has all the wanted headings, and each name's column in it."""
-    rows = (header for separator in SEPARATORS for header in _candidates(lines, separator))
+    rows = (header for separator in SEPARATORS for header in _candidates(file, lines, separator))
     header = next((row for row in rows if all(map(row.matches, wanted.values()))), None) or likely_header(file, lines)
     columns: dict[str, int] = {}
     for name, heading in wanted.items():
         found = header.matches(heading)
         remedy = f"rename a column, or say which to use with `columns: {{{name}: HEADING}}` in the spec's data"
+        if not header.numeric and len(lines) > MAX_TITLE_LINES:
+            remedy += f" (the header must be in the first {MAX_TITLE_LINES} lines)"
         if len(found) != 1:
             cause = f"{len(found)} columns are" if found else "no column is"
             message = f"{cause} named {quoted(heading)}; the columns are {header.listing()}; {remedy}"

@@ -24,6 +24,7 @@ Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
 
 MAX_LINES = 5_000_000
+MAX_LINE_CHARACTERS = 1_000_000
 MAX_MAGNITUDE = 1e300
 MAX_PLACES = 1100  # enough to write any binary64 number in full
 BLOCK_LINES = 4096
@@ -43,7 +44,11 @@ class _DecimalComma(Exception):
 def text_lines(source: SourceFile) -> list[str]:
     if source.text.count("\n") > MAX_LINES:
         raise InputError(f"the file has more than the limit of {MAX_LINES:,} lines; use a sample", source.name, 1)
-    return source.text.split("\n")
+    lines = source.text.split("\n")
+    if len(longest := max(lines, key=len)) > MAX_LINE_CHARACTERS:
+        message = f"this line is longer than the limit of {MAX_LINE_CHARACTERS:,} characters; shorten it"
+        raise InputError(message, source.name, lines.index(longest) + 1)
+    return lines
 
 
 class Table:
@@ -108,11 +113,13 @@ class Table:
         numbers, blocks = [], []
         for start in range(self.header.last_line, len(lines), BLOCK_LINES):
             typed = lines[start : start + BLOCK_LINES]
+            places = np.arange(len(typed)) + start + 1
+            if not all(typed):
+                typed, places = [*filter(None, typed)], places[list(map(bool, typed))]
             records = "\n".join(typed).translate(_SWAP_MARKS).split("\n") if self._comma_line else typed
-            places = np.arange(len(records)) + start + 1
             if (block := self._clean_block(records, layout)) is None:
-                tidied = [self._tidy(line, place) for place, line in enumerate(typed, start + 1)]
-                records, places = [record for record in tidied if record], places[list(map(bool, tidied))]
+                tidied = [self._tidy(line, place) for line, place in zip(typed, places.tolist(), strict=True)]
+                records, places = [record for record in tidied if record], places[np.array([*map(bool, tidied)], bool)]
                 block = self._clean_block(records, layout)
             if records:
                 assert block is not None

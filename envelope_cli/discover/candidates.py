@@ -7,8 +7,10 @@ import io
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
+from envelope_cli.accuracy.header import MAX_TITLE_LINES
 from envelope_cli.errors import InputError
 from envelope_cli.evidence.subject import FilePath, Subject
 from envelope_cli.formula.builtins import builtin_name
@@ -82,13 +84,14 @@ def _hall_of_fame(label: str, source: SourceFile, definitions: Mapping[str, str]
     for separator in ",|;\t":
         rows = csv.reader(io.StringIO(source.text), delimiter=separator, skipinitialspace=True)
         try:
-            headings = ([cell.strip().lower() for cell in row] for row in rows)
+            headings = ([cell.strip().lower() for cell in row] for row in islice(rows, MAX_TITLE_LINES))
             if not (header := next((row for row in headings if "equation" in row), None)):
                 continue
             column = header.index("equation")
             # Older releases do not quote an equation, which stands last and may hold the separator.
             end = None if column == len(header) - 1 else column + 1
-            found = [(rows.line_num, separator.join(row[column:end]).strip(separator)) for row in rows if any(row)]
+            filled = islice(filter(any, rows), MAX_CANDIDATES + 1)
+            found = [(rows.line_num, separator.join(row[column:end]).strip(separator)) for row in filled]
         except csv.Error as error:
             raise InputError(f"cannot read line {rows.line_num} ({error}); save that equation as a file") from None
         for line, equation in found:

@@ -19,6 +19,7 @@ SAME = {
     "notes over lines": 'x,"a\nnote",f\n1.5,"calm,\n9,9,9\n""dry""",3.25\n2,5" pipe,-4\n',
     "trailing separators": "x,f\n1.5,3.25,\n2,-4,,\n",
     "a column of kinds": "x,f,kind\n1.5,3.25,mean\n2,-4,mean\n",
+    "empty lines only in a block": "x;f" + "\n" * 9000 + "1,5;3,25" + "\n" * 9000 + "2;-4",
     "short rows": "x,f,note\n1.5,3.25\n2,-4,gusty\n",
     "numpy.savetxt": "# x f\n1.500e+00 3.250e+00\n# pause\n  2.0   -4.0\n",
     "other spellings": "x|f\n+.15D1|325E-2\n2.|−4\n",
@@ -75,9 +76,18 @@ def test_lines_are_counted_across_blocks(subject):
     assert read.samples.label(len(read.samples) - 1) == f"d0.csv:{len(rows) + 2}"
 
 
-def test_too_many_lines_are_refused(subject):
-    with pytest.raises(InputError, match="limit of 5,000,000 lines"):
-        subject("x", "x,f" + "\n" * (table.MAX_LINES + 1))
+@pytest.mark.parametrize(
+    ("start", "piece", "count", "message"),
+    [
+        ("x,f", "\n", table.MAX_LINES + 1, "limit of 5,000,000 lines"),
+        ("x,f\n1,2", ",", table.MAX_LINE_CHARACTERS, ":2: .*limit of 1,000,000 characters"),
+        ("x,f", ",c", 9_999, ":1: .*limit of 10,000 columns"),
+        ("", "title\n", 200, "first 200 lines"),
+    ],
+)
+def test_a_file_past_a_limit_is_refused(subject, start, piece, count, message):
+    with pytest.raises(InputError, match=message):
+        subject("x", start + piece * count + "\nx,f\n1,2" * (not start))
 
 
 @pytest.mark.parametrize("heading", ["speed [kt]", "Speed (kt)"])
