@@ -17,6 +17,8 @@ Json: TypeAlias = dict[str, Any]
 
 MANIFEST = "manifest.json"
 FORMAT = 1
+_FIELDS = {"envcert", "format", "created", "versions", "build"}
+_FIELDS_BY_KIND = {"bundle": {*_FIELDS, "inputs", "typeset"}, "dossier": {*_FIELDS, "bundles"}}
 _LIBRARIES = {"numpy": "numpy", "python-flint": "flint"}  # those that the verdicts' arithmetic rests on
 
 
@@ -61,10 +63,12 @@ def read_manifest(content: bytes) -> Json:
         raise VerificationError(f"{MANIFEST} describes neither a bundle nor a dossier")
     if manifest.get("format") != FORMAT:
         raise VerificationError(f"its format is {manifest.get('format')}, and this envcert reads {FORMAT}; upgrade it")
-    versions = manifest.get("versions")
+    if odd := manifest.keys() ^ _FIELDS_BY_KIND[manifest["envcert"]]:
+        raise VerificationError(f"{MANIFEST} has a field too many or too few: {min(odd)}")
+    versions = manifest["versions"]
     if not isinstance(versions, dict) or "envcert" not in versions:
         raise VerificationError(f"{MANIFEST} has no versions")
-    forms = [(r"[\d-]{10}T[\d:]{8}Z", manifest.get("created")), ("[0-9a-f]{16}", manifest.get("build"))]
+    forms = [(r"[\d-]{10}T[\d:]{8}Z", manifest["created"]), ("[0-9a-f]{16}", manifest["build"])]
     forms += [(r"[a-z-]{1,20} \d[\w.+-]{0,39}", f"{name} {version}") for name, version in versions.items()]
     if not all(re.fullmatch(form, str(value)) for form, value in forms):
         raise VerificationError(f"{MANIFEST} has a malformed date, build or version")

@@ -20,6 +20,8 @@ from envelope_cli.evidence.signers import Trust
 from envelope_cli.evidence.subject import Study, Subject
 from envelope_cli.formula.source import SourceFile
 from envelope_cli.formula.wording import shorten
+from envelope_cli.kernel.obligations import obligations
+from envelope_cli.kernel.setting import Setting
 from envelope_cli.parallel import Workers
 from envelope_cli.result import Result, Verdict, overall
 
@@ -90,14 +92,6 @@ def _inside(place: str) -> Iterator[None]:
 
 
 @contextmanager
-def _hinting(hint: str) -> Iterator[None]:
-    try:
-        yield
-    except VerificationError as error:
-        raise VerificationError(f"{error}{hint}") from None
-
-
-@contextmanager
 def _well_formed(what: str) -> Iterator[None]:
     """Around code that takes the shape of untrusted JSON for granted."""
     try:
@@ -148,20 +142,32 @@ def _check_bundle(files: seal.Files, manifest: Json, arithmetic: Arithmetic, wor
         name.removesuffix(".json"): content.decode(errors="replace")
         for name, content in seal.within(files, "certificates").items()
     }
+    due = {obligation.name for obligation in obligations(Setting(subject.envelope, subject.samples))}
+    if unused := certificates.keys() - due:
+        raise VerificationError(f"certificates/{min(unused)}.json is no certificate of this spec")
     judgement = judge(subject, certificates, arithmetic, workers)
-    spec = judgement.result.spec
-    names = frozenset([*(each.name for each in spec.inputs), spec.output.name, *spec.definitions])
-    other = manifest["build"] != editions.build()
-    earlier = other and manifest["build"] in editions.released()
-    agreement = Agreement(not earlier, names, subject.study.source.text)
-    fresh = json.loads(judgement.result.to_json())
-    maker = f"envcert {manifest['versions']['envcert']}, build {manifest['build']}"
-    hint = f". It claims to come from {maker}, which this one does not know; if so, verify it with that"
-    with _well_formed(f"{bundle.RESULT} or {MANIFEST}"), _hinting(hint if other and not earlier else ""):
-        agreement.require(stored, fresh)
-        agreement.require({"typeset": manifest["typeset"]}, {"typeset": bundle.typeset(subject)})
+    with _well_formed(f"{bundle.RESULT} or {MANIFEST}"):
+        reworded = _require_result(stored, manifest, judgement)
         _require_documents(files, bundle.reports(files))
-    return CheckedBundle(files, judgement, tuple(agreement.reworded))
+    return CheckedBundle(files, judgement, reworded)
+
+
+def _require_result(stored: Json, manifest: Json, judgement: Judgement) -> tuple[str, ...]:
+    """Returns the fields that an earlier release worded otherwise."""
+    spec, subject, build = judgement.result.spec, judgement.subject, manifest["build"]
+    names = frozenset([*(each.name for each in spec.inputs), spec.output.name, *spec.definitions])
+    earlier = build != editions.build() and build in editions.released()
+    agreement = Agreement(not earlier, names, subject.study.source.text)
+    try:
+        agreement.require(stored, json.loads(judgement.result.to_json()))
+        agreement.require({"typeset": manifest["typeset"]}, {"typeset": bundle.typeset(subject)})
+    except VerificationError as error:
+        if earlier or build == editions.build():
+            raise
+        maker = f"envcert {manifest['versions']['envcert']}, build {build}"
+        hint = f"It claims to come from {maker}, which this one does not know; if so, verify it with that"
+        raise VerificationError(f"{error}. {hint}") from None
+    return tuple(agreement.reworded)
 
 
 def _check_dossier(
@@ -192,3 +198,6 @@ def _require_documents(files: seal.Files, expected: Mapping[str, bytes]) -> None
                 text = shorten(re.sub("<[^<>]*>", " ", (due or b"").decode()))
                 hint = f"; it should read: {text}" if text else ""
                 raise VerificationError(f"line {number} of {name} does not follow from the re-checked result{hint}")
+    for name in seal.placed("plots", seal.within(files, "plots")):
+        if not any(f"]({name})".encode() in content for content in expected.values()):
+            raise VerificationError(f"{name} is no part of the documents")

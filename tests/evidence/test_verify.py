@@ -41,7 +41,9 @@ def test_any_changed_or_missing_file_is_refused(copy):
         (copy / name).write_bytes(content)
 
 
-@pytest.mark.parametrize("name", ["notes.txt", ".hidden", "inputs/other.csv", "plots/SHA256SUMS"])
+@pytest.mark.parametrize(
+    "name", ["notes.txt", ".hidden", "inputs/other.csv", "plots/SHA256SUMS", "plots/seal.svg", "certificates/more.json"]
+)
 def test_an_added_file_is_refused_even_if_signed(copy, name):
     (copy / name).write_text("Approved.")
     refused(copy, f"{name} was added")
@@ -178,6 +180,12 @@ def test_a_repeated_key_is_refused(copy):
     edit(copy / "result.json", '"verdict"', '"verdict": "pass", "verdict"')
     sign_again(copy)
     refused(copy, "repeated")
+
+
+def test_an_added_field_is_refused(copy):
+    edit(copy / "manifest.json", '"format"', '"approved": true, "format"')
+    sign_again(copy)
+    refused(copy, "too many or too few: approved")
 
 
 def test_a_later_format_asks_for_an_upgrade(copy):

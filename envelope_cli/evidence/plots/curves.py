@@ -96,5 +96,5 @@ def _reach(claim: Claim, along: str, distances: Floats) -> float:
         return 6 * float(distances[np.argmin(spread)]) if spread[0] > 3 * spread.min() else 0
     if not isinstance(claim.kind, Holds):
         return 0
-    failing = (claim.margin(at)[1:3] < 0).any(axis=0)
+    failing = np.fmin(*claim.margin(at)[1:3]) < 0
     return 4 * float(distances[np.argmin(failing)]) if failing[0] and not failing.all() else 0
