@@ -105,6 +105,7 @@ def fit(
     deadline, study = deadline_after(timeout), spec if isinstance(spec, Study) else Study.read(spec)
     outputs = Outputs.prepare(out, key, save)
     with Workers(jobs, scheduler) as workers:
-        contest = Contest(study, workers, deadline, progress, spread=bool(scheduler), max_complexity=max_complexity)
+        spread = bool(scheduler) or workers.jobs > 1  # even the shortest search repays workers
+        contest = Contest(study, workers, deadline, progress, spread=spread, max_complexity=max_complexity)
         evolve(contest, seed, rounds)
     return outputs.write(contest.selection())

@@ -58,7 +58,7 @@ class Contest:
         spread: bool,
         max_complexity: int | None,
     ) -> None:
-        """With `spread`, the workers are running already."""
+        """With `spread`, the workers are used from the start, and otherwise once enough work is waiting."""
         self._spec, self._workers, self._progress, self._spread = study.spec, workers, progress, spread
         spec, *data = (SourceFile(study.names.typed[file.name], file.content) for file in (study.source, *study.data))
         self.rules = Rules(spec, tuple(data), study.replaces_data, _ranking(study.spec.data), max_complexity)

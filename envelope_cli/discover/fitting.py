@@ -101,11 +101,14 @@ def evolve(contest: Contest, seed: int, rounds: int) -> None:
         if contest.seconds_left <= 0:
             break
         contest.stage = f"round {number + 1} of at most {rounds}: "
-        runs = training.runs(seed, number, contest.seconds_left * SEARCH_SHARE / len(OPERATOR_SETS))
+        left = contest.seconds_left
+        runs = training.runs(seed, number, left * SEARCH_SHARE / len(OPERATOR_SETS))
         known = len(seen)
         for formulas in contest.run(regress, runs, "symbolic regression"):
             for text in formulas:
                 seen.setdefault(text, len(seen) + 1)
+            if contest.seconds_left < left * (1 - SEARCH_SHARE):
+                break  # the rest of the time is for judging what has been found
         method = f"symbolic regression with Operon (seed {seed}, round {number + 1})"
         fresh = [training.candidate(f"operon-{serial}", text, method) for text, serial in list(seen.items())[known:]]
         before, error = error, compete(fresh)
