@@ -30,7 +30,7 @@ PLACES = 5  # along an interval, at each of which one line above the curve and o
 BLOCK = 64  # knots that are evaluated together
 FINEST = 2.0**-4  # an interval's grid is no finer than for this share of the widest one in its box
 _STRAIGHT_BETWEEN_KNOTS = (RAMP, STEP, absolute(ARGUMENT))  # for 0 is a knot of every grid
-_SCALE_KEY = (1 << 48) + 648_055  # sends each scale to another part of the hash table
+_SCALE_KEY = (1 << 50) + 648_055  # sends each scale to another part of the hash table
 
 
 class Band(NamedTuple):
@@ -53,7 +53,7 @@ class Band(NamedTuple):
         """The offset and slope of a line on one side of the curve, which is tight at this share of the interval."""
         places = np.fmin(np.fmax(shares * PLACES, 0), PLACES - 1).astype(np.intp)
         places += (2 * self.rows + above) * PLACES
-        return self.lines.reshape(-1, 2).take(places, axis=0).transpose(2, 0, 1)
+        return np.asarray(self.lines.reshape(-1, 2).take(places, axis=0).transpose(2, 0, 1))
 
 
 class _Memo:
@@ -98,7 +98,7 @@ class _Memo:
 
 
 def _key(exponent: Array, code: Array) -> Array:
-    """For a step with this biased exponent, and a code below 2**47 in size."""
+    """For a step with this biased exponent, and a code below 2**48 in size."""
     return np.asarray(exponent * _SCALE_KEY + code)
 
 
@@ -156,10 +156,8 @@ class Bands:
         exponent, block = _unkey(keys)
         arithmetic, step = self.arithmetic, _step(exponent)
         knots = (block * BLOCK + np.arange(-1, BLOCK + KNOTS + 1)[:, None]) * step
-        boxes = Interval.between(
-            *(np.concatenate([knots, ends]).reshape(1, -1) for ends in (knots[:-1], knots[1:])), arithmetic
-        )
-        found, grades = self._program(boxes)
+        low, high = (np.concatenate([knots, ends]).reshape(1, -1) for ends in (knots[:-1], knots[1:]))
+        found, grades = self._program(Interval.between(low, high, arithmetic))
         found = Interval(found.ends.reshape(2, len(grades), -1, keys.size), arithmetic)
         at_knots, on_cells = found[0, : len(knots)], found[:, len(knots) :]
         if self._straight:

@@ -33,9 +33,6 @@ class Binary64:
     slack: int = 1  # the search rounds further out, so that what it finds also checks on another processor
     bits = 53
     dtype = float
-    larger = staticmethod(np.fmax)
-    root = staticmethod(np.sqrt)
-    floor = staticmethod(np.floor)
 
     def active(self) -> AbstractContextManager[Any]:
         return np.errstate(all="ignore")
@@ -50,6 +47,15 @@ class Binary64:
     def up(self, results: Array) -> Array:
         step = self.slack * ULP
         return _on_grid(np.maximum(results * (SCALE * (1 + step)), results * (SCALE * (1 - step))))
+
+    def larger(self, first: Array, second: Array, /) -> Array:
+        return np.asarray(np.fmax(first, second))
+
+    def root(self, ends: Array, /) -> Array:
+        return np.asarray(np.sqrt(ends))
+
+    def floor(self, ends: Array, /) -> Array:
+        return np.asarray(np.floor(ends))
 
     def middle(self, low: Array, high: Array) -> Array:
         return np.asarray(np.clip(low / 2 + high / 2, low, high))

@@ -54,7 +54,7 @@ class Cover:
             boxes = Interval(self.arithmetic.numbers(ends), self.arithmetic)
             goals = self.form()(boxes)
             met = [goals.values[row].within(goal.signs) for row, goal in enumerate(self.goals)]
-            holds = (np.array(met) & (goals.defined | (not self.total))).any(axis=0)
+            holds = np.asarray((np.array(met) & (goals.defined | (not self.total))).any(axis=0))
             # A box may shrink to a face only along inputs on which the undecided facts do not depend.
             movable = np.full(ends.shape[1:], len(self.goals) == 1 and bool(self.goals[0].signs - {0}))
             movable &= self.goals[0].signs <= GE and not self.total
@@ -73,13 +73,13 @@ class Cover:
         exprs = tuple(fact.expr for fact in self.facts)
         facts = taylor_form(exprs, self.names, min(self.order, 2), self.arithmetic)(boxes)
         fails = [facts.values[row].within(ANY - fact.signs) for row, fact in enumerate(self.facts)]
-        return np.any(fails, axis=0), facts
+        return np.asarray(np.any(fails, axis=0)), facts
 
-    def relaxations(self, ends: Array) -> Iterator[Relaxation]:
+    def relaxations(self, ends: Array, refine: bool) -> Iterator[Relaxation]:
         """For one run of the boxes after another. Call inside `active()`."""
         bound = network(self.goals[0].expr, self.arithmetic)
         ends = ends[:, [self.names.index(name) for name in bound.layers.inputs]]
-        return (bound(ends[:, :, at : at + bound.stride]) for at in range(0, ends.shape[2], bound.stride))
+        return (bound(ends[:, :, at : at + bound.stride], refine) for at in range(0, ends.shape[2], bound.stride))
 
 
 def in_holes(ends: Array, holes: Array) -> Mask:
@@ -91,7 +91,7 @@ def in_holes(ends: Array, holes: Array) -> Mask:
 
 
 def hole_ends(step: Step, width: int) -> Array:
-    holes = np.array(step.get("holes", []), float).reshape(-1, width, 2).T * np.array([-1, 1])[:, None, None]
+    holes: Array = np.array(step.get("holes", []), float).reshape(-1, width, 2).T * np.array([-1, 1])[:, None, None]
     need(np.isfinite(holes).all() and (holes[0] + holes[1] >= 0).all(), "a hole is no box")
     return holes
 
@@ -116,8 +116,11 @@ def _settled(task: tuple[Cover, tree.Level]) -> bool:
     cover, (ends, codes, faces) = task
     if cover.linear:
         with cover.arithmetic.active():
-            holds = np.concatenate([each.least > 0 for each in cover.relaxations(ends)])
-            return bool((holds | cover.outside(Interval(cover.arithmetic.numbers(ends), cover.arithmetic))[0]).all())
+            outside, _ = cover.outside(Interval(cover.arithmetic.numbers(ends), cover.arithmetic))
+            runs = (
+                cover.relaxations(ends[:, :, ~outside & ((codes == tree.REFINED) == on)], on) for on in (False, True)
+            )
+            return all((each.least > 0).all() for run in runs for each in run)
     found = cover.assess(ends)
     shrinks = ((faces == tree.KEEP) | np.where(faces == tree.LOW, found.toward_low, found.toward_high)).all(axis=0)
     return bool((found.holds | found.outside | ((codes == tree.FACE) & shrinks)).all())

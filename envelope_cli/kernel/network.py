@@ -3,7 +3,7 @@
 A box is its middle plus its radii times t, for t in [-1, 1] along each input. The forward pass finds the range of each
 unit's operands. A backward pass starts from the output, and replaces each layer in turn by lines on the side that the
 signs of its coefficients call for, until a plane in t is left. The first takes lines that are good on all of the box.
-The second takes those that are tight where the first plane is lowest.
+A second, which refines it, takes those that are tight where the first plane is lowest.
 
 In binary64 nothing is rounded outward. Instead each linear form is widened by its `slack`, ROUNDING times the sizes of
 its terms, which exceeds all its rounding errors in any pass. In Arb the same steps run on balls.
@@ -12,6 +12,7 @@ its terms, which exceeds all its rounding errors in any pass. In Arb the same st
 from __future__ import annotations
 
 from collections.abc import Sequence
+from fractions import Fraction
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -26,6 +27,7 @@ from envelope_cli.kernel.interval import Arithmetic, Array, Mask
 from envelope_cli.kernel.layers import Form, layers
 
 CACHED_CELLS = 24_000  # units times boxes in one array operation, so that it stays in the processor's cache
+_NONE = Fraction(0)
 
 
 class Matrix:
@@ -37,7 +39,9 @@ class Matrix:
         order = [*range(self.columns.start, self.columns.stop), None]
         number = (lambda value: value.numerator / value.denominator) if arithmetic.dtype is float else from_fraction
         try:
-            entries = np.array([[number(form.get(column, 0)) for column in order] for form in forms], arithmetic.dtype)
+            entries = np.array(
+                [[number(form.get(column, _NONE)) for column in order] for form in forms], arithmetic.dtype
+            )
         except OverflowError:
             raise Unknown("a weight is too large") from None
         self.weights, self.offsets = entries[:, :-1].copy(), entries[:, -1:].copy()
@@ -124,16 +128,18 @@ class Network:
         self.stride = max(32, CACHED_CELLS // max(map(len, forms), default=1))
         np.empty(30 << 20, np.uint8)  # once glibc has freed a block this large, it stops unmapping smaller ones
 
-    def __call__(self, ends: Array) -> Relaxation:
+    def __call__(self, ends: Array, refine: bool = True) -> Relaxation:
         """`ends` are finite floats (-low, high), with a row for each of the layers' inputs. Call inside `active()`."""
         arithmetic = self.arithmetic
         table, passages, tame = self._forward(ends)
         first, gains = self._backward(table, passages, None)
-        slopes = _floats(first.slopes)
-        lowest = slopes * -0.8 / (abs(slopes) + abs(slopes).mean(axis=0) / 10 + TINY)
-        second, _ = self._backward(table, passages, lowest)
-        mean = Plane(*((one + other) / 2 for one, other in zip(first, second, strict=True)))
-        least = -np.min([ceiling(plane.depth(), arithmetic) for plane in (first, second, mean)], axis=0)
+        planes = [first]
+        if refine:
+            slopes = _floats(first.slopes)
+            lowest = slopes * -0.8 / (abs(slopes) + abs(slopes).mean(axis=0) / 10 + TINY)
+            second, _ = self._backward(table, passages, lowest)
+            planes += [second, Plane(*((one + other) / 2 for one, other in zip(first, second, strict=True)))]
+        least = -np.min([ceiling(plane.depth(), arithmetic) for plane in planes], axis=0)
         return Relaxation(np.where(tame & np.isfinite(least), least, np.nan), first, gains, passages)
 
     def _forward(self, ends: Array) -> tuple[Table, list[Passage], Mask]:
@@ -150,7 +156,7 @@ class Network:
         for layer, matrices in zip(self.layers.hidden, self.matrices, strict=True):
             known |= {matrix: self._operand(matrix, table, tame) for matrix in matrices if matrix not in known}
             operands = [known[matrix] for matrix in matrices]
-            band = layer.curve and bands(layer.curve, arithmetic).on(operands[0].low, operands[0].high)
+            band = bands(layer.curve, arithmetic).on(operands[0].low, operands[0].high) if layer.curve else None
             own = Table(centres[:, layer.columns], radii[:, layer.columns])
             own.radii[2] = band.size if band else 4 * operands[0].size() * operands[1].size() + TINY
             if layer.columns.start < self._read:

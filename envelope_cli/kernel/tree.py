@@ -20,10 +20,11 @@ from envelope_cli.kernel.proof import need
 from envelope_cli.kernel.region import Span
 
 # A code below FACE halves the box along that input. The codes above it are leaves.
-FACE, HOLDS, OUTSIDE, HOLE, ORDER = 128, 129, 130, 131, 160
+FACE, HOLDS, OUTSIDE, HOLE, REFINED, ORDER = 128, 129, 130, 131, 132, 160
 KEEP, LOW, HIGH = 0, 1, 2
 MAX_BYTES = 1 << 27
 MAX_BITS = 4096
+MAX_FLOATS, MAX_BALLS = 1 << 25, 1 << 20  # in the ends of one level
 
 
 class Level(NamedTuple):
@@ -45,6 +46,11 @@ def outer_box(spans: Sequence[Span], arithmetic: Arithmetic) -> Interval:
     box = np.array(ends, arithmetic.dtype).reshape(-1, 2).T[:, :, None]
     need((box < np.inf).all(), "a range is too wide")
     return Interval(box, arithmetic)
+
+
+def fullness(boxes: Array) -> float:
+    """A level's size, as a share of the most allowed."""
+    return boxes.size / (MAX_FLOATS if boxes.dtype == float else MAX_BALLS)
 
 
 def children(level: Level, arithmetic: Arithmetic) -> Array:
@@ -86,6 +92,7 @@ def unfold(root: Interval, packed: str) -> Iterator[Level]:
         size = int((codes == FACE).sum()) * width
         need(codes.size == count and stream.size >= size, "the tree is incomplete")
         need(((codes < width) | (codes >= FACE)).all() and (stream[:size] <= HIGH).all(), "the tree has a bad code")
+        need(fullness(boxes) * (1 + (codes < FACE).mean() - (codes > FACE).mean()) <= 1, "the tree is too wide")
         faces = np.zeros((width, count), np.uint8)
         faces[:, codes == FACE], stream = stream[:size].reshape(-1, width).T, stream[size:]
         level = Level(boxes, codes, faces)

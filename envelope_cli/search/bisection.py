@@ -24,8 +24,8 @@ from envelope_cli.search.sampling import estimator
 
 State = Literal["open", "done", "violated", "stuck"]
 CAUTIOUS = Binary64(slack=8)
+PROBES = 256  # of each kind, among the open boxes of a network's chunk, whose middles are evaluated
 CHUNK = 1 << 13  # fixed, so that the tree does not depend on the number of workers
-MAX_FRONTIER_BYTES = 1 << 28
 STEP_WORK, FLOAT_WORK, ARB_WORK = 45, 0.05, 12  # an array operation; a node on a box, in each arithmetic
 
 
@@ -37,7 +37,7 @@ def _effort(cover: Cover) -> tuple[int, int]:
     """The nodes that a box costs, and the array operations that a call does."""
     if cover.linear:
         found = network(cover.goals[0].expr, cover.arithmetic).layers
-        return found.columns, 8 * len(found.hidden)
+        return 2 * found.columns, 12 * len(found.hidden)
     return cover.form().size, cover.form().steps
 
 
@@ -67,33 +67,43 @@ def _heed_facts(cover: Cover, facts: Bounds | None, widths: Floats, relative: Fl
         return np.ones(widths.shape[1], bool)
     unsure = np.array([~facts.values[row].within(fact.signs) for row, fact in enumerate(cover.facts)])
     scores += _scores(facts, widths, relative, unsure)
-    return np.all([facts.centres[row].within(fact.signs) for row, fact in enumerate(cover.facts)], axis=0)
+    return np.asarray(np.all([facts.centres[row].within(f.signs) for row, f in enumerate(cover.facts)], axis=0))
 
 
-def _decide_linearly(cover: Cover, ends: Array, full: Floats) -> Decision:
+def _decide_linearly(cover: Cover, ends: Array, full: Floats, refine: bool) -> Decision:
     expr, widths, middles = cover.goals[0].expr, ends.sum(axis=0), (ends[1] - ends[0]) / 2
     relative, scores = widths / full, np.zeros(widths.shape)
     with cover.arithmetic.active():
         bound = network(expr, cover.arithmetic)
-        parts = [(each.least, each.plane.slack, blame(bound, each)) for each in cover.relaxations(ends)]
-        least, slack, shares = (np.concatenate(each, axis=-1) for each in zip(*parts, strict=True))
+        parts = [
+            (each.least, -each.plane.depth(), each.plane.centre, each.plane.slack, blame(bound, each))
+            for each in cover.relaxations(ends, refine)
+        ]
+        least, rough, centre, slack, shares = (np.concatenate(each, axis=-1) for each in zip(*parts, strict=True))
         scores[[cover.names.index(name) for name in bound.layers.inputs]] = np.nan_to_num(shares / shares.max(axis=0))
         scores += relative * 2.0**-20
         outside, facts = cover.outside(Interval(ends, cover.arithmetic))
         inside = _heed_facts(cover, facts, widths, relative, scores)
     # Twice the slack, so that the bound also holds on another processor.
-    codes = np.select([least > slack, outside], [tree.HOLDS, tree.OUTSIDE], scores.argmax(axis=0))
-    height, unsettled = np.full(codes.size, np.inf), inside & (codes < tree.FACE)
+    codes = np.select(
+        [outside, np.minimum(least, rough) > slack, least > slack],
+        [tree.OUTSIDE, tree.HOLDS, tree.REFINED],
+        scores.argmax(axis=0),
+    )
+    height, unsettled = np.full(codes.size, np.inf), np.flatnonzero(inside & (codes < tree.FACE))
+    if unsettled.size > 2 * PROBES:  # those with the lowest planes, and a spread of the others
+        ranked = unsettled[np.argsort(centre[unsettled])]
+        unsettled = np.concatenate([ranked[:PROBES], ranked[PROBES :: ranked.size // PROBES]])
     height[unsettled] = estimator(expr)(dict(zip(cover.names, middles[:, unsettled], strict=True)))[0]
     blurred = ~(height > 16 * np.nan_to_num(slack)) | ((codes < tree.FACE) & (relative.max(axis=0) < 2.0**-24))
     trouble = blurred.astype(int) + (height < -slack)
     return Decision(codes.astype(np.uint8), np.zeros(scores.shape, np.uint8), scores, trouble, height)
 
 
-def decide(task: tuple[Cover, Array, Array, Floats]) -> Decision:
-    cover, ends, holes, full = task
+def decide(task: tuple[Cover, Array, Array, Floats, bool]) -> Decision:
+    cover, ends, holes, full, refine = task
     if cover.linear:
-        return _decide_linearly(cover, ends, full)
+        return _decide_linearly(cover, ends, full, refine)
     found: Assessment = cover.assess(ends)
     with cover.arithmetic.active():
         low, high = -ends[0], ends[1]
@@ -132,6 +142,7 @@ class Bisection:
         self._lowest = np.inf
         self._full = np.maximum(root.ends.sum(axis=0).astype(float), 1e-300)
         self._levels: list[bytes] = []
+        self._unrefined_levels = 0  # still to go without a network's second backward pass
         self._probe_at = 256 if len(names) == 1 or bits > 53 else 4096
 
     def middles(self) -> Array:
@@ -158,7 +169,7 @@ class Bisection:
     def run(self, search: Search, allowance: float) -> State:
         """Go on until it ends or has done this much more work."""
         limit = search.work + allowance
-        while self.state == "open" and search.work < limit and self.frontier.nbytes < MAX_FRONTIER_BYTES:
+        while self.state == "open" and search.work < limit and tree.fullness(self.frontier) < 1 / 2:
             if search.exhausted():
                 break
             self.advance(search)
@@ -168,7 +179,8 @@ class Bisection:
         """None if the time runs out."""
         size, steps = _effort(cover)
         chunk = CHUNK if cover.arithmetic.bits == 53 else 64
-        tasks = [(cover, ends[:, :, at : at + chunk], self.holes, self._full) for at in range(0, ends.shape[2], chunk)]
+        context = self.holes, self._full, self._unrefined_levels <= 0
+        tasks = [(cover, ends[:, :, at : at + chunk], *context) for at in range(0, ends.shape[2], chunk)]
         parts: list[Decision] = []
         batch = max(1, min(64, int(1e6 / call_work(size, steps, chunk, cover.arithmetic))))
         for start in range(0, len(tasks), 2 * batch):
@@ -211,6 +223,9 @@ class Bisection:
         if worst:
             self.state = "violated" if worst == 2 else "stuck"
             return
+        plain, refined = ((found.codes == code).sum() for code in (tree.HOLDS, tree.REFINED))
+        seldom = self._unrefined_levels <= 0 and plain > 1000 + 5 * refined
+        self._unrefined_levels = 3 if seldom else self._unrefined_levels - 1
         scores = self._grow(found.codes, found.faces, found.scores)
         # While a call costs more than its boxes do, split on without looking.
         size, steps = _effort(self.cover)

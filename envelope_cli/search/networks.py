@@ -40,7 +40,7 @@ class NetworkEstimator:
 
     def __init__(self, expr: Node) -> None:
         self._network = network(expr, BINARY64)
-        self._curves = [layer.curve and Estimator([layer.curve]) for layer in self._network.layers.hidden]
+        self._curves = [Estimator([layer.curve]) if layer.curve else None for layer in self._network.layers.hidden]
         self.size = self._network.layers.columns
 
     def __call__(self, columns: Mapping[str, ArrayLike]) -> Floats:

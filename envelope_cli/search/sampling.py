@@ -15,6 +15,7 @@ from envelope_cli.formula.term import EQ
 from envelope_cli.kernel.balls import approximate
 from envelope_cli.kernel.digits import short_between
 from envelope_cli.kernel.exact import simplest_between
+from envelope_cli.kernel.interval import Mask
 from envelope_cli.kernel.region import Region
 from envelope_cli.search.networks import NetworkEstimator, is_network
 
@@ -56,8 +57,8 @@ class Sampler:
     def spread(self, unit: Floats) -> Floats:
         return np.where(unit == 1, self.high, self.low + self.width * unit)
 
-    def feasible(self, points: Floats) -> Floats:
-        """A mask. Equations need hold only nearly."""
+    def feasible(self, points: Floats) -> Mask:
+        """Equations need hold only nearly."""
         inside = np.ones(points.shape[1:], bool)
         for fact in self.region.facts:
             (found,) = self.values([fact.expr], points)
@@ -115,8 +116,8 @@ class Sampler:
             found = self.cost(expr, trials).reshape(best.size, -1)
             trials = trials.reshape(width, best.size, -1)
             # Next time, also try the best moves along all the axes together.
-            along = found[:, : 2 * width * lengths.size].reshape(best.size, 2, width, -1).transpose(2, 0, 1, 3)
-            along = along.reshape(width, best.size, -1)
+            by_axis = found[:, : 2 * width * lengths.size].reshape(best.size, 2, width, -1).transpose(2, 0, 1, 3)
+            along = by_axis.reshape(width, best.size, -1)
             steps = np.concatenate([lengths, -lengths])[along.argmin(axis=2)] * radii * (along.min(axis=2) < costs)
             winner = found.argmin(axis=1)
             better = found[members, winner] < costs
