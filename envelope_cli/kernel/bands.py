@@ -30,7 +30,7 @@ PLACES = 5  # along an interval, at each of which one line above the curve and o
 BLOCK = 64  # knots that are evaluated together
 FINEST = 2.0**-4  # an interval's grid is no finer than for this share of the widest one in its box
 _STRAIGHT_BETWEEN_KNOTS = (RAMP, STEP, absolute(ARGUMENT))  # for 0 is a knot of every grid
-_SCALE_KEY = (1 << 50) + 648_055  # sends each scale to another part of the hash table
+_SCALE_KEY = (1 << 50) + 2_592_223  # sends each scale to another part of the hash table
 
 
 class Band(NamedTuple):
@@ -59,7 +59,7 @@ class Band(NamedTuple):
 class _Memo:
     """Remembers the rows that a pure function gives for integer keys. The hash only suggests where to look."""
 
-    SLOTS, MOST_BYTES = 1 << 20, 1 << 27
+    SLOTS, MOST_BYTES = 1 << 22, 1 << 27
 
     def __init__(self, compute: Callable[[Array], Sequence[Array]]) -> None:
         self._compute = compute
@@ -72,7 +72,7 @@ class _Memo:
 
     def rows(self, keys: Array) -> Array:
         """Where the present `tables` have each key's row. A row, once written, never changes."""
-        if sum(table.nbytes for table in self.tables) > self.MOST_BYTES:
+        if len(self._rows) * sum(table.strides[0] for table in self.tables) > self.MOST_BYTES:
             self._forget()
         rows = self._hashed.take(keys & (self.SLOTS - 1)).astype(np.intp)
         if (missed := np.flatnonzero(self._keys.take(rows) != keys)).size:

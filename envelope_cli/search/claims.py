@@ -184,6 +184,9 @@ class ClaimSearch:
             tie = tie or self._bisection().state == "stuck"
         if self._bisection().state == "stuck" and not least <= self.noise:
             place = self._bisection().place
+        if not tie and self._bisection().cover.linear:  # a network with a margin needs nothing but more boxes
+            self._give_up(place, "budget")
+            return
         if not tie:
             yield from self._ties(place, deeply=False)
             yield from self._line()

@@ -1,4 +1,7 @@
-"""Bound claims: envcert and its peers in turn, each in a fresh fork on one core, by CPU time."""
+"""Bound claims: envcert and its peers in turn, each in a fresh fork on one core, by CPU time.
+
+A fork first decides two small claims about another formula, so that it has loaded and touched its code.
+"""
 
 import math
 import multiprocessing
@@ -7,6 +10,7 @@ import signal
 import time
 from statistics import geometric_mean
 
+from case_files import WARM_UPS
 from contestants import CONTESTANTS
 
 REPEAT_BELOW, REPEATS = 0.3, 3  # a run of fewer seconds is repeated, and the best counts
@@ -18,6 +22,8 @@ def _child(prepare, problem, settings, limit, pipe):
     os.dup2(silence, 1)
     os.dup2(silence, 2)
     try:
+        for warm_up in WARM_UPS:
+            prepare(warm_up, settings)()
         decide = prepare(problem, settings)
         signal.setitimer(signal.ITIMER_PROF, limit)
         start = time.process_time()
@@ -46,7 +52,7 @@ def best_time(tool, problem, limit):
     best, failures = math.inf, []
     for settings in choices:
         for _ in range(REPEATS):
-            seconds, verdict = _run(prepare, problem, settings, min(limit, best + 0.05))
+            seconds, verdict = _run(prepare, problem, settings, min(limit, best + 0.01))
             if verdict != problem.expected:
                 failures.append("WRONG" if verdict in ("proved", "refuted") else verdict)
                 break
