@@ -29,7 +29,7 @@ def test_several_inputs_get_a_map_and_slices_with_thinned_data(tmp_path):
     (tmp_path / "rows.csv").write_text("\n".join(["a,b,c,f", *rows]))
     check(*files, out=tmp_path / "out")
     plot = tmp_path / "out/plots/clause-1.svg"
-    assert {"holds", "fails", "outside the region", "counterexample", "a", "b", "c"} <= set(labels(plot))
+    assert {"holds where sampled", "fails", "outside the region", "counterexample", "a", "b", "c"} <= set(labels(plot))
     assert any("of 20000 rows" in label for label in labels(plot))
     assert FAILS in plot.read_text()
     assert 1000 < plot.read_text().count("h0") < MAX_DOTS + 50
@@ -67,6 +67,14 @@ def test_a_pole_too_narrow_to_see_is_ruled_and_shown_close_up_once(tmp_path):
     assert "undefined" in labels(plots / "model.svg")
     assert all(abs(tick - 3.14159) < 0.01 for tick in close_up_ticks(plots / "defined.svg"))
     assert not (plots / "clause-1.svg").exists()
+
+
+def test_a_line_of_poles_is_mapped_and_cut_across_but_not_along(tmp_path):
+    spec = "envcert: 1\ninputs: {x: [0, 3], y: [1, 2]}\nclauses: [{continuous: f}]"
+    check(*write_case(tmp_path, spec, "y/(x^2 - 2)"), out=tmp_path / "out")
+    plot = tmp_path / "out/plots/defined.svg"
+    assert FAILS in plot.read_text()
+    assert [labels(plot).count(name) for name in ("x", "y")] == [2, 1]
 
 
 def test_a_dip_between_two_samples_is_drawn(tmp_path):

@@ -95,3 +95,12 @@ class Claim:
     def undefined(self, at: Columns) -> Mask:
         missing: Mask = np.isnan(sum(self.scene.defined(side, at) for side in self.sides))
         return missing
+
+    def is_gap(self, place: Point) -> bool:
+        """A witness is rounded, so floating point seldom finds the model undefined right there."""
+        gaps = (place | middle(box) for box in self.scene.result.defined.witness)
+        return place in gaps or bool(self.undefined(place))
+
+    @property
+    def at_a_gap(self) -> bool:
+        return self.finding.verdict == "refuted" and bool(self.places) and self.is_gap(self.through)

@@ -8,7 +8,7 @@ import numpy as np
 from envelope_cli.estimate import Floats
 from envelope_cli.evidence.plots.claim import Claim
 from envelope_cli.evidence.plots.drawing import COLOURS, RED, Panel, Series
-from envelope_cli.evidence.plots.scene import Point, Window, middle, titled
+from envelope_cli.evidence.plots.scene import Point, Window, titled
 from envelope_cli.spec.envelope import Holds
 
 SHADES = ("#b5d0ec", "#7fadd9", "#4c86c2", "#1f5fa8", "#123a68")
@@ -21,16 +21,10 @@ def _on_the_line(claim: Claim, along: str) -> list[Point]:
     return [place for place in claim.places if place | {along: 0} == claim.through | {along: 0}]
 
 
-def _is_gap(claim: Claim, place: Point) -> bool:
-    """A witness is rounded, so floating point seldom finds the model undefined right there."""
-    gaps = (place | middle(box) for box in claim.scene.result.defined.witness)
-    return place in gaps or bool(claim.undefined(place))
-
-
 def section(claim: Claim, along: str, count: int, window: Window | None = None) -> Panel:
     """The claim's terms and bounds on the line through its first place, with the places on that line."""
     scene, places = claim.scene, _on_the_line(claim, along)
-    gaps = [place[along] for place in places if _is_gap(claim, place)]
+    gaps = [place[along] for place in places if claim.is_gap(place)]
     spots = [place for place in places if place[along] not in gaps]
     at = scene.line(claim.scope, claim.through, along, count, window)
     curves = [side for side in claim.sides if side.value.free] or claim.sides
@@ -54,7 +48,7 @@ def slope(claim: Claim, along: str, panel: Panel) -> Panel:
     x = np.asarray(curve.x)
     gradient = np.gradient(np.asarray(curve.y), x, edge_order=2)
     series = [Series("line", x, gradient, curve.colour), *(each for each in panel.series if each.shape == "rule")]
-    if spots := [place[along] for place in claim.places if not _is_gap(claim, place)]:
+    if spots := [place[along] for place in claim.places if not claim.is_gap(place)]:
         series.append(claim.marks(spots, np.interp(spots, x, gradient).tolist()))
     return Panel(claim.scene.slope_title(claim.sides[0], along), panel.x_label, series)
 
@@ -74,6 +68,16 @@ def family(claim: Claim, along: str, across: str, count: int) -> Panel:
     return panel
 
 
+def leaving_the_gap(claim: Claim, inputs: list[str]) -> list[str]:
+    """The inputs whose lines lead out of the gap at the witness. Along a pole there is only rounding error to draw."""
+    sizes = {}
+    for name in inputs:
+        at = claim.scene.line(claim.scope, claim.through, name, 33)
+        sizes[name] = np.nanmedian(sum(np.abs(claim.scene.defined(side, at)) for side in claim.sides))
+    least = min((size for size in sizes.values() if size > 0), default=0)
+    return [name for name in inputs if sizes[name] <= 1e5 * least]
+
+
 def trouble_window(claim: Claim, along: str) -> Window | None:
     """A stretch around a counterexample that is too narrow to see on the whole range."""
     spots = [place[along] for place in _on_the_line(claim, along)]
@@ -89,7 +93,7 @@ def trouble_window(claim: Claim, along: str) -> Window | None:
 def _reach(claim: Claim, along: str, distances: Floats) -> float:
     """A few times as far as a violation or a pole is felt from the witness, or 0 if that is not clear."""
     at = {**claim.through, along: claim.through[along] + np.outer([-2, -1, 1, 2], distances)}
-    if _is_gap(claim, claim.through):
+    if claim.at_a_gap:
         # Near a pole the values spread as the distance falls, and far from it as the distance grows.
         curve = next((side for side in claim.sides if side.value.free), claim.sides[0])
         spread = np.nan_to_num(np.ptp(claim.scene.values(curve.value, at), axis=0), nan=np.inf)

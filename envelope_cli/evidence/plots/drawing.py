@@ -17,7 +17,7 @@ COLOURS = ("#1f5fa8", "#d9730d", "#1b8a6b", "#9b4f9b", "#8a6d1a", "#3aa6d0", "#c
 INK, GREY, RED = "#1c2530", "#8a94a0", "#c62b25"
 DASHES = ("", "7 3", "2 3", "9 3 2 3")  # keep overlaid curves apart, also in black and white
 
-WIDTH, LEFT, RIGHT, TOP, BOTTOM = 860, 62, 16, 26, 24
+WIDTH, LEFT, RIGHT, TOP, BOTTOM = 860, 62, 22, 26, 24
 LABEL_ROOM = 20
 CHARACTER = 6.6  # a generous mean width
 MAX_DOTS = 1500
@@ -135,7 +135,7 @@ def _ticks(low: float, high: float, most: float) -> list[tuple[float, str]]:
     step = next(size * 10.0**power for size in (1, 2, 5, 10) if (high - low) / (size * 10.0**power) <= most + 1)
     digits = max(1, math.floor(math.log10(max(abs(low), abs(high)))) - power + 1)
     values = [index * step for index in range(math.ceil(low / step), math.floor(high / step) + 1)]
-    return [(value, f"{float(f'{value:.{digits}g}'):.{max(digits, 5)}g}".replace("-", "−")) for value in values]
+    return [(value, f"{float(f'{value:.{digits}g}'):.{max(digits, 7)}g}".replace("-", "−")) for value in values]
 
 
 def _scaled(panel: Panel, width: int, height: int) -> dict[str, Any]:

@@ -89,6 +89,8 @@ def _in_several_inputs(claim: Claim, free: list[str]) -> bytes:
     compared = [node for left, right, _ in claim.conditions for node in (left, right) if node.free]
     judged = compared[0] if compared else claim.sides[0].value
     order = scene.by_influence(judged, claim.scope, claim.through)
+    cut = curves.leaving_the_gap(claim, order) if claim.at_a_gap else order
+    order = list(dict.fromkeys([*cut, *order]))
     if claim.along:
         across = next(name for name in order if name != claim.along)
         panels = [maps.plane(claim, claim.along, across), curves.family(claim, claim.along, across, NARROW)]
@@ -96,6 +98,6 @@ def _in_several_inputs(claim: Claim, free: list[str]) -> bytes:
         caption = f"At {scene.place(claim.through, held)}." if held else ""
     else:
         panels = [maps.plane(claim, *sorted(order[:2], key=free.index))]
-        panels += [curves.section(claim, name, NARROW) for name in sorted(order[:MAX_SECTIONS], key=free.index)]
+        panels += [curves.section(claim, name, NARROW) for name in sorted(cut[:MAX_SECTIONS], key=free.index)]
         caption = f"Through the {claim.place_name if claim.places else 'point'}, {scene.place(claim.through, free)}."
     return _grid(panels, caption + " The data is projected onto the map." * bool(scene.rows and len(free) > 2))

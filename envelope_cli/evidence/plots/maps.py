@@ -43,14 +43,17 @@ def _layers(claim: Claim, at: Columns, inside: Mask) -> list[tuple[Mask, str, st
     # Rounding can paint a failure where there is proved to be none.
     may_fail = not claim.proved
     undefined = claim.undefined(at) & may_fail
+    for side in claim.sides if claim.at_a_gap else ():
+        undefined |= claim.scene.crossed_poles(side, at)
     if claim.conditions:
         margin = claim.margin(at)
         holding = margin[inside & (margin >= 0)]
         least, most = holding.min(initial=np.inf), holding.max(initial=0)
         steps = least + (most - least) * np.array([0.6, 0.3, 0.1]) if most > 1.01 * least else []
-        labels = ("", "", "holds most narrowly")
+        holds = "holds" if claim.proved else "holds where sampled"
+        labels = ("", "", "least margin")
         bands = [(margin < step, colour, label) for step, colour, label in zip(steps, TIGHTER, labels, strict=False)]
-        return [(inside, HOLDS, "holds"), *bands, (undefined | ((margin < 0) & may_fail), FAILS, "fails")]
+        return [(inside, HOLDS, holds), *bands, (undefined | ((margin < 0) & may_fail), FAILS, "fails")]
     if isinstance(claim.kind, Count) and claim.along:
         counted = claim.kind.wanted.keys()
         order = 1 if counted - {"roots", "inflections"} else 0 if "roots" in counted else 2

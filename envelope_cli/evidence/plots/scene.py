@@ -13,7 +13,7 @@ from envelope_cli.estimate import Estimator, Floats
 from envelope_cli.evidence.judgement import Judgement
 from envelope_cli.evidence.plots.drawing import GREY, INK, RED, Series, thinned
 from envelope_cli.formula.graph import Node
-from envelope_cli.formula.term import Term
+from envelope_cli.formula.term import NE, Term
 from envelope_cli.kernel.balls import approximate
 from envelope_cli.kernel.interval import Mask
 from envelope_cli.kernel.verdict import Box
@@ -73,6 +73,16 @@ class Scene:
                 broken &= self._holds(*guard, at)
             values = np.where(broken, np.nan, values)
         return values
+
+    def crossed_poles(self, term: Term, at: Columns) -> Mask:
+        """On a grid, the cells after which a divisor of the term changes sign. No sample would fall on the pole."""
+        crossed = np.zeros(np.broadcast_shapes(*map(np.shape, at.values())), bool)
+        for condition in term.conditions[:MAX_CONDITIONS]:
+            if condition.fact.signs == NE and not condition.guards:
+                signs = np.sign(self.values(condition.fact.expr, at))
+                crossed[:-1] |= signs[:-1] * signs[1:] < 0
+                crossed[:, :-1] |= signs[:, :-1] * signs[:, 1:] < 0
+        return crossed
 
     def _holds(self, node: Node, signs: frozenset[int], at: Columns) -> Mask:
         return np.isin(np.sign(self.values(node, at)), list(signs))
@@ -138,7 +148,7 @@ class Scene:
         return sorted(self.free(scope), key=variation, reverse=True)
 
     def place(self, point: Point, names: Sequence[str]) -> str:
-        return ", ".join(f"{name} = {point[name]:.5g} {self.units[name]}".strip() for name in names)
+        return ", ".join(f"{name} = {point[name]:.6g} {self.units[name]}".strip() for name in names)
 
     @cached_property
     def rows(self) -> list[tuple[str, dict[str, Floats], Mask]]:
