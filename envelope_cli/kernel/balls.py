@@ -39,13 +39,29 @@ def ball(root: Node, values: Mapping[str, arb] | None = None, known: dict[Node, 
     `known` shares work between calls with the same values and precision.
     """
     known = {} if known is None else known
-    if "order" not in root.memo:
-        root.memo["order"] = walk(root)[:-1]
-    for node in (*root.memo["order"], root):
-        if node not in known:
+    pending = _needs(root)
+    while pending:
+        node = pending.pop()
+        if node in known:
+            continue
+        if node.op == "select":
+            guard, negative, zero, positive = known[node.args[0]], *node.args[1:]
+            taken = negative if guard < 0 else positive if guard > 0 else zero if guard.is_zero() else None
+            if taken and taken not in known:
+                pending += [node, *_needs(taken)]
+            else:
+                known[node] = known[taken] if taken else NAN
+        else:
             value = (values or {}).get(node.data, NAN) if node.op == "var" else _apply(node, known)
             known[node] = value if value.is_finite() else NAN
     return known[root]
+
+
+def _needs(root: Node) -> list[Node]:
+    """The root, then what it is made of, without the branches of switches."""
+    if "needs" not in root.memo:
+        root.memo["needs"] = walk(root, into=lambda node: node.args[:1] if node.op == "select" else node.args)[-2::-1]
+    return [root, *root.memo["needs"]]
 
 
 def approximate(node: Node) -> float:
@@ -63,9 +79,6 @@ def _apply(node: Node, known: Mapping[Node, arb]) -> arb:
             node.memo["weights"] = [fmpq(c.numerator, c.denominator) for c in (node.data[0], *node.data[1])]
         offset, *weights = node.memo["weights"]
         return sum((arg * weight for arg, weight in zip(args, weights, strict=True)), arb(offset))
-    if op == "select":
-        guard, negative, zero, positive = args
-        return negative if guard < 0 else positive if guard > 0 else zero if guard.is_zero() else NAN
     if op == "d" or not all(arg.is_finite() for arg in args):
         return NAN
     if op == "product":

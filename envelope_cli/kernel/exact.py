@@ -15,6 +15,7 @@ from envelope_cli.formula.term import Condition, Fact
 from envelope_cli.kernel.algebra import Ring, TooLarge, canonical, factored, vanishes
 from envelope_cli.kernel.balls import ball, to_fractions
 from envelope_cli.kernel.rewrite import factors, terms
+from envelope_cli.kernel.structure import oriented
 
 Point = Mapping[str, Node]
 QUICK_BITS, TIE_BITS = 96, 384
@@ -251,8 +252,11 @@ def _settle_zero(node: Node) -> Node:
 @lru_cache(8192)
 def _close_sign(node: Node) -> int:
     for zero in (part for part in walk(node) if part.op == "zero"):
-        if node in _residuals(zero) and _ball(zero, QUICK_BITS).is_finite():
+        if oriented(node)[0] in _residuals(zero) and _ball(zero, QUICK_BITS).is_finite():
             return 0
+    scale, parts = factors(node)
+    if len(parts) == 1 and parts[0][1] > 1 and parts[0][1].denominator == 1:
+        return sign(const(scale * sign(parts[0][0]) ** int(parts[0][1])))
     node = settle(node)
     if node.op == "const":
         return sign(node)
@@ -279,7 +283,7 @@ def _residuals(zero: Node) -> list[Node]:
     """Constants that are 0 by the node's definition."""
     if "residuals" not in zero.memo:
         point = dict(zip(zero.data[1], coordinates(zero), strict=True))
-        zero.memo["residuals"] = [substitute(equation * side, point) for equation in zero.data[0] for side in (1, -1)]
+        zero.memo["residuals"] = [oriented(substitute(equation, point))[0] for equation in zero.data[0]]
     found: list[Node] = zero.memo["residuals"]
     return found
 
@@ -315,7 +319,7 @@ def _mirror_image(first: Node, second: Node) -> dict[Node, Node]:
 
 def _follows_from_equations(node: Node, zeros: list[Node]) -> bool:
     """Divide the numerator by polynomials that are 0 at the roots: the one factor of each equation that can be."""
-    residuals = list(dict.fromkeys(canonical(each) for zero in zeros for each in _residuals(zero)[::2]))
+    residuals = list(dict.fromkeys(canonical(each) for zero in zeros for each in _residuals(zero)))
     node = canonical(node)
     try:
         ring = Ring(node, *residuals)

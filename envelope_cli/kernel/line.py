@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
 
-from envelope_cli.formula.graph import Node, replace, walk
+from envelope_cli.formula.graph import Node, replace, transform, walk
 from envelope_cli.formula.term import Fact, Signs
 from envelope_cli.kernel import structure
 from envelope_cli.kernel.chart import chart, merged
 from envelope_cli.kernel.exact import Undefined, holds, settle, value_at
-from envelope_cli.kernel.proof import Prover, need
+from envelope_cli.kernel.proof import Prover, Question, Step, need
 from envelope_cli.kernel.questions import SignChart
 from envelope_cli.kernel.region import Region, Span, between
 
@@ -35,10 +35,21 @@ class Stretch(NamedTuple):
         return points[0 if self.has_low else 1 : None if self.has_high else -1]
 
 
+@dataclass(frozen=True)
+class Pieces(Question[list[Piece]]):
+    expr: Node
+    span: Span
+
+
 def pieces(prover: Prover, expr: Node, name: str, low: Node, high: Node) -> list[Piece]:
     need(expr.free <= {name})
+    return [] if low is high else prover.answer(Pieces(expr, Span(name, low, high)))
+
+
+@Pieces.rule("cut")
+def _cut(prover: Prover, question: Pieces, step: Step) -> list[Piece]:
     done: list[Piece] = []
-    pending: list[tuple[Span, Node, dict[Node, int]]] = [(Span(name, low, high), expr, {})] if low is not high else []
+    pending: list[tuple[Span, Node, dict[Node, int]]] = [(question.span, question.expr, {})]
     while pending:
         span, formula, known = pending.pop()
         try:
@@ -50,13 +61,29 @@ def pieces(prover: Prover, expr: Node, name: str, low: Node, high: Node) -> list
             pending.append((span, replace(formula, changes), known))
         elif tests:
             roots, gaps = merged([chart(prover, test, *span) for test in tests])
-            parts = zip(pairwise([span.low, *roots, span.high]), gaps, strict=True)
-            pending += [
-                (Span(name, *ends), formula, known | dict(zip(tests, gap, strict=True))) for ends, gap in parts
-            ][::-1]
+            signs = [known | dict(zip(tests, gap, strict=True)) for gap in gaps]
+            spans = (Span(span.name, *ends) for ends in pairwise([span.low, *roots, span.high]))
+            pending += list(zip(spans, _branches(formula, tests, signs), signs, strict=True))[::-1]
         else:
             done.append(Piece(span, formula))
     return done
+
+
+def _branches(formula: Node, tests: list[Node], gaps: list[dict[Node, int]]) -> list[Node]:
+    """For each gap, the formula with the switches on these guards resolved. Neighbouring gaps share the work."""
+    if len(tests) == 1:
+        return [formula] * len(gaps)  # left to `_next_steps`, which never enters a branch
+    steady = {test for test in tests if all(gap[test] == gaps[0][test] for gap in gaps)}
+
+    def resolve(node: Node) -> Node:
+        test = structure.guard(node) if node.op in structure.SWITCHES else None
+        return structure.branch(node, gaps[0][test]) if test in steady else node
+
+    formula = transform(formula, resolve) if steady else formula
+    if len(gaps) == 1:
+        return [formula]
+    rest, middle = [test for test in tests if test not in steady], len(gaps) // 2
+    return [*_branches(formula, rest, gaps[:middle]), *_branches(formula, rest, gaps[middle:])]
 
 
 def _next_steps(formula: Node, span: Span, known: dict[Node, int]) -> tuple[list[Node], dict[Node, Node]]:

@@ -10,6 +10,7 @@ from envelope_cli.formula.functions import FUNCTIONS, HALF
 from envelope_cli.formula.graph import ONE, PI, ZERO, Node, absolute, call, const, linear, product, transform, walk
 
 FACTORED_BITS = 100
+LARGEST_POWER = 10_000  # that an exponential is turned into
 LARGEST_MULTIPLE = 12  # of an angle that is expanded
 
 
@@ -69,7 +70,10 @@ def _product(node: Node) -> Node:
 def _exp(argument: Node) -> Node:
     """A product of powers of exponentials of single terms."""
     return product(
-        (term.args[0] if term.op == "log" else call("exp", term), weight) for weight, term in terms(argument)
+        (call("exp", term * weight), 1)
+        if abs(weight) > LARGEST_POWER and term.free
+        else (term.args[0] if term.op == "log" else call("exp", term), weight)
+        for weight, term in terms(argument)
     )
 
 

@@ -12,6 +12,7 @@ from envelope_cli.kernel.chart import derivatives, numerator
 from envelope_cli.kernel.exact import Unknown, bounds, sign
 from envelope_cli.kernel.forms import taylor_form
 from envelope_cli.kernel.interval import Interval
+from envelope_cli.kernel.line import Pieces
 from envelope_cli.kernel.proof import Step
 from envelope_cli.kernel.questions import Chart
 from envelope_cli.kernel.region import Region, Span, between
@@ -39,7 +40,9 @@ def _cells(search: Search, question: Chart, bits: int, order: int) -> Step | Non
     while count := cells.shape[2]:
         depth, codes = len(levels), np.zeros(count, np.uint8)
         if depth >= 2 * stride and (depth % stride == 0 or count > 64):
-            if depth >= 12 and count <= 16 * 2**stride and highest < HIGHEST_ORDER and depth % 3 == 0:
+            # A multiple root keeps more and more cells open. A steep step keeps few, and needs only depth.
+            overdue = depth >= 8 + 4 * highest or (depth >= 12 and count > 6 * 2**stride)
+            if overdue and count <= 32 * 2**stride and highest < HIGHEST_ORDER and depth % 3 == 0:
                 highest += 2 * (len(walk(derivatives(expr, name, highest + order)[-1])) < MAX_NODES // 4)
             form = taylor_form(tuple(derivatives(expr, name, highest)), (name,), order, arithmetic)
             search.work += call_work(form.size, form.steps, count * max(1, bits // 192), arithmetic)
@@ -67,6 +70,11 @@ def _simpler_factors(search: Search, question: Chart) -> Iterator[Step]:
         found = factored_within_budget(search, question.expr, spelling)
         if found and (len(parts := factors(found)[1]) != 1 or parts[0][1] != 1):
             yield {"rule": "factors", "spelling": spelling}
+
+
+@strategy(Pieces)
+def _pieces(search: Search, question: Pieces) -> Iterator[Step]:
+    yield {"rule": "cut"}
 
 
 @strategy(Chart)

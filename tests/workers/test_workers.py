@@ -40,7 +40,7 @@ def subject(monkeypatch):
 
 @pytest.fixture(scope="module")
 def cluster():
-    with LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as started:
+    with LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0") as started:
         yield started
 
 
@@ -98,7 +98,7 @@ def test_a_missing_answer_proves_nothing(subject):
 
 def test_threaded_workers_are_refused(tmp_path):
     (tmp_path / "spec.yaml").write_text(SPEC)
-    options = {"processes": False, "protocol": "tcp", "host": "127.0.0.1", "dashboard_address": None}
+    options = {"processes": False, "protocol": "tcp", "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
     with (
         LocalCluster(n_workers=1, threads_per_worker=2, **options) as threaded,
         pytest.raises(InputError, match="one thread each"),
