@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from importlib.util import find_spec
 from os import PathLike
 from pathlib import Path
+from typing import TypedDict, Unpack
 
 from envelope_cli.api import Progress, deadline_after
 from envelope_cli.discover import ROUNDS
@@ -53,59 +55,57 @@ def init(
     return description
 
 
+class Options(TypedDict, total=False):
+    """What `select` and `fit` both take, with the meanings of the command line's options."""
+
+    max_complexity: int | None
+    out: FilePath | None  # the winner's bundle; its model file and a plot of the front go beside it
+    save: FilePath | None  # a new file for the winner instead
+    key: FilePath | None
+    timeout: float | None
+    jobs: int | None
+    scheduler: str | None
+    progress: Progress | None
+
+
 def select(
     spec: FilePath | Study,
     candidates: FilePath | Sequence[FilePath],
     *,
     dialect: str | None = None,
     helpers: Sequence[str] = (),
-    max_complexity: int | None = None,
-    out: FilePath | None = None,
-    key: FilePath | None = None,
-    save: FilePath | None = None,
-    timeout: float | None = None,
-    jobs: int | None = None,
-    scheduler: str | None = None,
-    progress: Progress | None = None,
+    **options: Unpack[Options],
 ) -> Selection:
     """The most accurate of some model files, folders and PySR tables that passes the spec.
 
     `helpers` define the tables' custom operators, each as `soft(x) = ...`.
-    With `out`, its bundle is written there, and beside that its model file (or to `save`) and a plot of the front.
     """
-    deadline, study = deadline_after(timeout), spec if isinstance(spec, Study) else Study.read(spec)
-    paths = [candidates] if isinstance(candidates, str | PathLike) else candidates
-    entered = read_candidates(paths, dialect, helpers)
-    outputs = Outputs.prepare(out, key, save)
-    with Workers(jobs, scheduler) as workers:
-        contest = Contest(study, workers, deadline, progress, spread=bool(scheduler), max_complexity=max_complexity)
-        contest.enter(entered)
+
+    def compete(contest: Contest) -> None:
+        paths = [candidates] if isinstance(candidates, str | PathLike) else candidates
+        contest.enter(read_candidates(paths, dialect, helpers))
         contest.screen(everyone=True)
         contest.prove()
-    return outputs.write(contest.selection())
+
+    return _hold(compete, spec, options, is_long=False)
 
 
-def fit(
-    spec: FilePath | Study,
-    *,
-    seed: int = 0,
-    rounds: int = ROUNDS,
-    max_complexity: int | None = None,
-    out: FilePath | None = None,
-    key: FilePath | None = None,
-    save: FilePath | None = None,
-    timeout: float | None = None,
-    jobs: int | None = None,
-    scheduler: str | None = None,
-    progress: Progress | None = None,
-) -> Selection:
+def fit(spec: FilePath | Study, *, seed: int = 0, rounds: int = ROUNDS, **options: Unpack[Options]) -> Selection:
     """Run symbolic regression on the spec's training data for at most `rounds` rounds, and select as `select` does."""
     if find_spec("pyoperon") is None:
         raise MissingExtra('fit needs an extra; in envcert\'s folder, run: pip install ".[fit]"')
-    deadline, study = deadline_after(timeout), spec if isinstance(spec, Study) else Study.read(spec)
-    outputs = Outputs.prepare(out, key, save)
-    with Workers(jobs, scheduler) as workers:
-        spread = bool(scheduler) or workers.jobs > 1  # even the shortest search repays workers
-        contest = Contest(study, workers, deadline, progress, spread=spread, max_complexity=max_complexity)
-        evolve(contest, seed, rounds)
+    return _hold(partial(evolve, seed=seed, rounds=rounds), spec, options, is_long=True)
+
+
+def _hold(compete: Callable[[Contest], None], spec: FilePath | Study, options: Options, *, is_long: bool) -> Selection:
+    """`is_long` says that the work is sure to repay the start of workers."""
+    if unknown := options.keys() - Options.__annotations__.keys():
+        raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
+    deadline, scheduler = deadline_after(options.get("timeout")), options.get("scheduler")
+    study = spec if isinstance(spec, Study) else Study.read(spec)
+    outputs = Outputs.prepare(options.get("out"), options.get("key"), options.get("save"))
+    with Workers(options.get("jobs"), scheduler) as workers:
+        spread, limit = bool(scheduler) or (is_long and workers.jobs > 1), options.get("max_complexity")
+        contest = Contest(study, workers, deadline, options.get("progress"), spread=spread, max_complexity=limit)
+        compete(contest)
     return outputs.write(contest.selection())

@@ -123,6 +123,11 @@ def test_a_hall_of_fame_gives_a_file_that_needs_no_dialect(text):
     assert envelope_cli.check("spec.yaml", "best.txt", jobs=1).accuracy[0].rmse == selection.selected.rmse == 0.015
 
 
+def test_a_misspelt_option_is_refused():
+    with pytest.raises(TypeError, match="max_complexty"):
+        select(max_complexty=3)
+
+
 def test_too_many_candidates_are_refused():
     with pytest.raises(InputError, match="limit of 10,000 candidates"):
         select(write("hall_of_fame.csv", "Equation\n" + "x0\n" * 10_001))
