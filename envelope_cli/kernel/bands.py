@@ -30,7 +30,8 @@ PLACES = 5  # along an interval, at each of which one line above the curve and o
 BLOCK = 64  # knots that are evaluated together
 FINEST = 2.0**-4  # an interval's grid is no finer than for this share of the widest one in its box
 _STRAIGHT_BETWEEN_KNOTS = (RAMP, STEP, absolute(ARGUMENT))  # for 0 is a knot of every grid
-_SCALE_KEY = (1 << 50) + 2_592_223  # sends each scale to another part of the hash table
+SLOTS = 1 << 21  # of the hash table
+_SCALE_KEY = (1 << 50) + 1_296_111  # sends each scale to another part of the hash table
 
 
 class Band(NamedTuple):
@@ -59,22 +60,22 @@ class Band(NamedTuple):
 class _Memo:
     """Remembers the rows that a pure function gives for integer keys. The hash only suggests where to look."""
 
-    SLOTS, MOST_BYTES = 1 << 22, 1 << 27
+    MOST_BYTES = 1 << 27
 
-    def __init__(self, compute: Callable[[Array], Sequence[Array]]) -> None:
-        self._compute = compute
+    def __init__(self, compute: Callable[[Array], Sequence[Array]], slots: int) -> None:
+        self._compute, self._slots = compute, slots
         self._forget()
 
     def _forget(self) -> None:
         self._rows: dict[int, int] = {}
-        self._hashed, self._keys = np.zeros(self.SLOTS, np.int32), np.zeros(1, np.int64)  # no key is 0
+        self._hashed, self._keys = np.zeros(self._slots, np.int32), np.zeros(1, np.int64)  # no key is 0
         self.tables: list[Array] = []
 
     def rows(self, keys: Array) -> Array:
         """Where the present `tables` have each key's row. A row, once written, never changes."""
         if len(self._rows) * sum(table.strides[0] for table in self.tables) > self.MOST_BYTES:
             self._forget()
-        rows = self._hashed.take(keys & (self.SLOTS - 1)).astype(np.intp)
+        rows = self._hashed.take(keys & (self._slots - 1)).astype(np.intp)
         if (missed := np.flatnonzero(self._keys.take(rows) != keys)).size:
             distinct, position = np.unique(keys.take(missed), return_inverse=True)
             start = len(self._rows)
@@ -83,7 +84,7 @@ class _Memo:
                 self._keys, *self.tables = self._extended(start, [new, *self._compute(new)])
                 self._rows.update(zip(new.tolist(), count(start)))
                 found[found < 0] = np.arange(start, start + new.size)
-            self._hashed[distinct & (self.SLOTS - 1)] = found
+            self._hashed[distinct & (self._slots - 1)] = found
             rows.put(missed, found[position])
         return rows
 
@@ -123,8 +124,8 @@ class Bands:
         self.arithmetic, self._straight = arithmetic, curve in _STRAIGHT_BETWEEN_KNOTS
         roots = (curve,) if self._straight else (curve, derivative(curve, ARGUMENT.data))
         self._program = program(roots, (ARGUMENT.data,), arithmetic)
-        self._blocks = _Memo(self._fences)
-        self._bands = _Memo(self._fit)
+        self._blocks = _Memo(self._fences, SLOTS // BLOCK)
+        self._bands = _Memo(self._fit, SLOTS)
         self._tails = _tails(curve)
 
     def on(self, low: Array, high: Array) -> Band:

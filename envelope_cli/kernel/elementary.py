@@ -10,16 +10,16 @@ from envelope_cli.formula.derivative import derivative
 from envelope_cli.formula.functions import FUNCTIONS
 from envelope_cli.formula.graph import Node, call, var
 from envelope_cli.kernel.balls import ball
-from envelope_cli.kernel.exponential import FAMILY, from_tables
+from envelope_cli.kernel.tabled import TABLED, from_tables
 from envelope_cli.kernel.interval import Array
 
 DEGREE = 8
 CELLS_PER_UNIT = 32
-FEW_POINTS = 24  # up to this many, Arb is quicker than the tables of exp
+FEW_POINTS = 24  # up to this many, Arb is quicker than the tables
 POINTS_PER_CELL = 40  # below this, a cell costs more than it saves
 CELL_ACCURACY = 2.0**-44  # relative; a looser bound is left to Arb
 UNDERFLOW = 2.0**-1000
-_EVEN_CELLS = {"sin", "cos", "tan", "sinh", "cosh"}  # for the others, cells grow with the argument
+_EVEN_CELLS = {"tan", "sinh", "cosh"}  # for the others, cells grow with the argument
 
 
 def float_ends(value: arb) -> tuple[float, float]:
@@ -43,7 +43,7 @@ def _float_ends(value: arb) -> tuple[float, float]:
 def function_ends(name: str, points: Array) -> Array:
     """(-low, high) at each point."""
     ends = np.empty((2, points.size))
-    bulk, least = (from_tables, FEW_POINTS) if name in FAMILY else (_from_cells, 32 * POINTS_PER_CELL)
+    bulk, least = (from_tables, FEW_POINTS) if name in TABLED else (_from_cells, 32 * POINTS_PER_CELL)
     pending = ~bulk(name, points, ends) if points.size > least else np.ones(points.size, bool)
     if listed := points[pending].tolist():
         function = FUNCTIONS[name].ball

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from fractions import Fraction
-from functools import reduce
+from functools import lru_cache, reduce
 
 import numpy as np
 
@@ -63,6 +63,7 @@ def holds_on_box(fact: Fact, region: Region) -> bool:
         return bool(found.within(fact.signs).all() and grades.max() < DOUBTFUL)
 
 
+@lru_cache(256)
 def _with_plain_powers(expr: Node, region: Region) -> Node:
     """Spell powers so that their derivatives have tight enclosures.
 

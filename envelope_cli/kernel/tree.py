@@ -7,6 +7,7 @@ KEEP, LOW or HIGH. The next level is the lower halves, then the upper halves, th
 import zlib
 from base64 import b64decode, b64encode
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -40,12 +41,17 @@ def arithmetic_of(bits: int) -> Arithmetic:
 
 def outer_box(spans: Sequence[Span], arithmetic: Arithmetic) -> Interval:
     """One finite box that contains the exact one."""
+    return Interval(_outer_ends(tuple(spans), arithmetic).copy(), arithmetic)
+
+
+@lru_cache(256)
+def _outer_ends(spans: tuple[Span, ...], arithmetic: Arithmetic) -> Array:
     balls = [[enclosure(end, arithmetic.bits + 8) for end in (low, high)] for _, low, high in spans]
     with arithmetic.active(), ctx.workprec(arithmetic.bits):
         ends = [(arithmetic.ends(low)[0], arithmetic.ends(high)[1]) for low, high in balls]
     box = np.array(ends, arithmetic.dtype).reshape(-1, 2).T[:, :, None]
     need((box < np.inf).all(), "a range is too wide")
-    return Interval(box, arithmetic)
+    return box
 
 
 def fullness(boxes: Array) -> float:

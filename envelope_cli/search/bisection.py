@@ -11,7 +11,8 @@ import numpy as np
 from envelope_cli.estimate import Floats
 from envelope_cli.formula.term import ANY, GT, Fact
 from envelope_cli.kernel import tree
-from envelope_cli.kernel.binary64 import Binary64
+from envelope_cli.kernel.binary64 import BINARY64, Binary64
+from envelope_cli.kernel.enclose import program
 from envelope_cli.kernel.cover import MAX_TAYLOR_TERMS, Assessment, Cover, in_holes
 from envelope_cli.kernel.forms import Bounds
 from envelope_cli.kernel.interval import Arithmetic, Array, Interval, Mask
@@ -127,6 +128,17 @@ def decide(task: tuple[Cover, Array, Array, Floats, bool]) -> Decision:
     return Decision(codes.astype(np.uint8), faces.astype(np.uint8), scores * (faces == tree.KEEP), trouble, height)
 
 
+def at_a_glance(goal: Fact, region: Region) -> Step | None:
+    """A cover of one box, if the natural extension settles the claim there."""
+    names = region.used(goal.expr)
+    if not goal.expr.free or not goal.expr.free.issubset(names) or is_network(goal.expr):
+        return None
+    root = tree.outer_box([region.span(name) for name in names], BINARY64)
+    if not program((goal.expr,), names, CAUTIOUS)(root).values.within(goal.signs).all():
+        return None
+    return {"rule": "cover", "bits": 53, "order": 0, "tree": tree.pack([bytes([tree.HOLDS])])}
+
+
 class Bisection:
     def __init__(
         self, goals: tuple[Fact, ...], region: Region, names: tuple[str, ...], bits: int = 53, *, total: bool = False
@@ -194,7 +206,7 @@ class Bisection:
     def _raise_order(self, search: Search) -> None:
         """Go to a Taylor model of higher order if, on a sample of the frontier, it repays its cost."""
         count, width = self.frontier.shape[2], len(self.cover.names)
-        self._probe_at = count * 8
+        self._probe_at = count * (3 if width == 1 else 8)
         order = self.cover.order + (3 if width == 1 else 1)
         if order > (10 if width == 1 else 3) or comb(width + order, order) * self.cover.form().size > 40_000:
             return

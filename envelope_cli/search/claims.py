@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import islice
 
 import numpy as np
 from flint import arb, ctx
@@ -19,7 +20,7 @@ from envelope_cli.kernel.region import between
 from envelope_cli.kernel.signs import claim_guards
 from envelope_cli.search import witnesses
 from envelope_cli.search.algebraic import Reducer
-from envelope_cli.search.bisection import Bisection
+from envelope_cli.search.bisection import Bisection, at_a_glance
 from envelope_cli.search.contacts import Contacts
 from envelope_cli.search.engine import Search, strategy
 from envelope_cli.search.sampling import Sampler, estimator, typical_size
@@ -80,12 +81,12 @@ class ClaimSearch:
     def _violation(self, starts: Floats) -> Iterator[Step]:
         """Descend to the worst violation nearby, and write it in few digits."""
         place = self._descend(starts)[0]
-        for point in self.sampler.typable(self.cost, place)[:: 1 if self.refute else 4]:
+        for point in islice(self.sampler.typable(self.cost, place), 0, None, 1 if self.refute else 4):
             yield {"rule": "witness", "point": point}
 
     def _descend(self, starts: Floats) -> tuple[Floats, float]:
         self.search.work += 150 * estimator(self.cost).size + 3000
-        return self.sampler.descend(self.cost, starts)
+        return self.sampler.descend(self.cost, starts, enough=1e-4)
 
     def _hunt(self) -> tuple[Floats, float]:
         key = "hunt", self.claim.digest, self.search.allowance
@@ -279,7 +280,9 @@ class ClaimSearch:
 
 @strategy(Claim)
 def _claim(search: Search, claim: Claim) -> Iterator[Step]:
-    return ClaimSearch(search, claim).steps()
+    if step := at_a_glance(Fact(claim.expr, claim.signs), claim.region):
+        yield step
+    yield from ClaimSearch(search, claim).steps()
 
 
 @strategy(Tightest)
@@ -288,5 +291,5 @@ def _tightest(search: Search, question: Tightest) -> Iterator[Step]:
     names, lowest = search.scratch.get(("lowest", question.expr), ((), None))
     starts = np.concatenate([sampler.points, *([lowest[:, None]] if names == sampler.names and names else [])], axis=1)
     if starts.shape[1]:
-        for point in sampler.typable(question.expr, sampler.descend(question.expr, starts, 12)[0], 1e-4):
+        for point in sampler.typable(question.expr, sampler.descend(question.expr, starts, 12, 1e-4)[0], 1e-4):
             yield {"rule": "point", "point": point}

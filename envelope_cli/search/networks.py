@@ -8,29 +8,31 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from envelope_cli.estimate import Estimator, Floats
-from envelope_cli.formula.graph import Node
+from envelope_cli.formula.functions import FUNCTIONS
+from envelope_cli.formula.graph import Node, walk
 from envelope_cli.kernel.binary64 import BINARY64
 from envelope_cli.kernel.exact import Unknown
 from envelope_cli.kernel.layers import ARGUMENT, layers
 from envelope_cli.kernel.network import Matrix, Network, Relaxation, network
+from envelope_cli.kernel.structure import SWITCHES
 
 LEAST_WIDTH = 6  # of some layer of curves
 MOST_LAYERS = 48
+_ACTIVE = {*FUNCTIONS, *SWITCHES}
 FALL_SHARE = 0.3  # how much the linear bound's own fall along an input counts, beside the bands' errors
 
 
 @lru_cache(512)
 def is_network(expr: Node) -> bool:
     """Whether linear bounds are likely to beat Taylor forms."""
+    if sum(node.op in _ACTIVE for node in walk(expr)) < LEAST_WIDTH:
+        return False
     try:
         found = layers(expr)
-        widths = [len(layer.operands[0]) for layer in found.hidden if layer.curve and layer.curve.free]
-        dense = any(
-            sum(len(form) > min(2, len(found.inputs)) - (None not in form) for form in layer.operands[0]) >= LEAST_WIDTH
-            for layer in found.hidden
-            if layer.curve and layer.curve.free
-        )
-        return dense and len(widths) <= MOST_LAYERS and bool(network(expr, BINARY64))
+        stems = [layer.operands[0] for layer in found.hidden if layer.curve]
+        mixing = min(2, len(found.inputs))
+        dense = any(sum(len(form.keys() - {None}) >= mixing for form in forms) >= LEAST_WIDTH for forms in stems)
+        return dense and len(found.hidden) <= MOST_LAYERS and bool(network(expr, BINARY64))
     except Unknown:
         return False
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from fractions import Fraction
 from functools import cached_property, lru_cache
+from itertools import compress
 
 import numpy as np
 
@@ -95,10 +96,13 @@ class Sampler:
     def cost(self, expr: Node, points: Floats) -> Floats:
         """The value, or infinity where it is undefined or outside the region."""
         (found,) = self.values([expr], points)
-        return np.where(self.feasible(points) & ~np.isnan(found), found, np.inf)
+        return np.fmin(np.where(self.feasible(points), found, np.inf), np.inf)
 
-    def descend(self, expr: Node, starts: Floats, rounds: int = 24) -> tuple[Floats, float]:
-        """The lowest point found by a pattern search from the best of the starts, and its value."""
+    def descend(self, expr: Node, starts: Floats, rounds: int = 24, enough: float = 0) -> tuple[Floats, float]:
+        """The lowest point found by a pattern search from the best of the starts, and its value.
+
+        It stops early once two rounds together gain less than the share `enough` of the value.
+        """
         costs = self.cost(expr, starts)
         width = len(self.names)
         best = np.argsort(costs, kind="stable")[: 1 + 3 * (width > 1)]
@@ -106,7 +110,7 @@ class Sampler:
         random, members = np.random.default_rng(0), np.arange(best.size)
         lengths = 2.0 ** -np.arange(0, 8, 1 if width > 1 else 0.25)
         axes = np.concatenate([np.eye(width), -np.eye(width)], axis=1)
-        drift = np.zeros_like(points)
+        drift, history = np.zeros_like(points), [np.full(costs.shape, np.inf), costs]
         for _ in range(rounds if width else 0):
             ways = np.concatenate([axes, random.uniform(-1, 1, (width, 4 * (width > 1)))], axis=1)
             moves = (ways[:, :, None] * lengths).reshape(width, 1, -1) * radii[:, None]
@@ -130,7 +134,8 @@ class Sampler:
             )
             reach = np.maximum(np.abs(shift), np.abs(drift)).max(axis=0)
             radii = np.where(better, np.clip(2 * reach, radii / 16, 0.5), radii / 128)
-            if radii.max() < 1e-11:
+            history.append(costs)
+            if radii.max() < 1e-11 or (history[-3] < costs + enough * abs(costs.min())).all():
                 break
         return points[:, costs.argmin()], float(costs.min())
 
@@ -148,8 +153,29 @@ class Sampler:
 
     def roundings(self, point: Floats) -> list[dict[str, Node]]:
         """The point in ever more digits."""
-        found = [self.exact(point, tolerance, decimal) for tolerance in (*TOLERANCES, 0)]
-        return [each for index, each in enumerate(found) if each not in found[:index]]
+        return [self._spelt(each) for each in self._spellings(point)]
+
+    def _spellings(self, point: Floats) -> list[tuple[str, ...]]:
+        """For each tolerance, each coordinate as a short decimal or as the end of its range."""
+        columns = []
+        for x, low, high in zip(point.tolist(), self.low[:, 0].tolist(), self.high[:, 0].tolist(), strict=True):
+            digits, column = 0, []
+            for tolerance in (*TOLERANCES, 0):
+                slack = tolerance * (high - low)
+                if min(x - low, high - x) <= slack:
+                    column.append("low" if x - low <= high - x else "high")
+                    continue
+                while abs(float(text := f"{x:.{digits - 1}e}" if digits else "0") - x) > max(slack, abs(x) * 2.0**-52):
+                    digits += 1
+                column.append(text)
+            columns.append(column)
+        return list(dict.fromkeys(zip(*columns, strict=True))) or [()]
+
+    def _spelt(self, spelling: tuple[str, ...]) -> dict[str, Node]:
+        return {
+            name: getattr(self.region.span(name), text) if text in ("low", "high") else _number(text)
+            for name, text in zip(self.names, spelling, strict=True)
+        }
 
     def guesses(self, point: Floats) -> Iterator[dict[str, Node]]:
         """Exact points that the point may be an approximation of."""
@@ -165,18 +191,25 @@ class Sampler:
             -1, len(points)
         )
 
-    def typable(self, expr: Node, point: Floats, margin: float = 1e-3) -> list[dict[str, Node]]:
+    def typable(self, expr: Node, point: Floats, margin: float = 1e-3) -> Iterator[dict[str, Node]]:
         """The roundings of the point that keep the expression about as low, shortest first."""
-        options = self.roundings(point)
-        costs = self.cost(expr, self.floats(options))
-        return [
-            each for each, cost in zip(options, costs, strict=True) if not cost > costs[-1] + margin * abs(costs[-1])
-        ]
+        options = self._spellings(point)
+        texts = np.array(options, object).reshape(len(options), -1).T
+        costs = self.cost(
+            expr, np.where(texts == "low", self.low, np.where(texts == "high", self.high, texts)).astype(float)
+        )
+        kept = ~(costs > costs[-1] + margin * abs(costs[-1]))
+        return map(self._spelt, compress(options, kept))
 
 
 def typical_size(values: Floats) -> float:
     sizes = np.abs(values[np.isfinite(values)])
     return float(np.sort(sizes)[sizes.size * 3 // 4]) if sizes.size else 0.0
+
+
+@lru_cache(1024)
+def _number(text: str) -> Node:
+    return const(Fraction(text))
 
 
 def decimal(low: Fraction, high: Fraction) -> Node:

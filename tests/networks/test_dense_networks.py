@@ -169,7 +169,7 @@ def test_bands_do_not_depend_on_the_hash_or_on_forgetting(monkeypatch):
         return [[*band[:6], *band.line(low[0] > 0, low[1] % 1)] for band in found]
 
     expected = all_bands()
-    monkeypatch.setattr(bands._Memo, "SLOTS", 4)
+    monkeypatch.setattr(bands, "SLOTS", 64)
     assert np.array_equal(all_bands(), expected)
     monkeypatch.setattr(bands._Memo, "MOST_BYTES", 1)
     assert np.array_equal(all_bands(), expected)

@@ -7,7 +7,7 @@ TESTS = {
     **dict.fromkeys(
         ["kernel/binary64.py", "kernel/multiprecision.py", "kernel/interval.py"], (_OPERATIONS, _FUNCTIONS)
     ),
-    **dict.fromkeys(["kernel/elementary.py", "kernel/exponential.py"], (_FUNCTIONS, _OPERATIONS)),
+    **dict.fromkeys(["kernel/elementary.py", "kernel/tabled.py"], (_FUNCTIONS, _OPERATIONS)),
     **dict.fromkeys(["formula/functions.py", "kernel/enclose.py"], (_FUNCTIONS, _FORMS)),
     **dict.fromkeys(["kernel/forms.py", "kernel/definite.py", "formula/derivative.py"], (_FORMS, *RULE_TESTS)),
     **dict.fromkeys(["kernel/bands.py", "kernel/layers.py", "kernel/network.py"], (_NETWORKS,)),
@@ -68,8 +68,8 @@ CHANGES = {
         ("(2 * order + 3) * 2.0**-53", "0"),
         ("usable & np.isfinite(value)", "np.isfinite(value)"),
     ],
-    "kernel/exponential.py": [
-        ("ACCURACY = 2.0**-47", "ACCURACY = 2.0**-54"),
+    "kernel/tabled.py": [
+        ("ACCURACY = 2.0**-45", "ACCURACY = 2.0**-54"),
         ("range(7, 0, -1)", "range(5, 0, -1)"),
         ("np.abs(points), 100", "np.abs(points), 10"),
         ("(sizes > SMALLEST)", "(sizes > 0)"),

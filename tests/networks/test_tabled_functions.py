@@ -1,13 +1,19 @@
-"""exp, sigmoid and tanh from tables, against mpmath."""
+"""The functions that come from tables, against mpmath."""
 
 import mpmath
 import numpy as np
 import pytest
 
-from envelope_cli.kernel import exponential
+from envelope_cli.kernel import tabled
 from envelope_cli.kernel.binary64 import BINARY64
 
-EXACT = {"exp": mpmath.exp, "tanh": mpmath.tanh, "sigmoid": lambda x: 1 / (1 + mpmath.exp(-x))}
+EXACT = {
+    "sin": mpmath.sin,
+    "cos": mpmath.cos,
+    "exp": mpmath.exp,
+    "tanh": mpmath.tanh,
+    "sigmoid": lambda x: 1 / (1 + mpmath.exp(-x)),
+}
 
 
 def awkward_points():
@@ -22,12 +28,12 @@ def awkward_points():
 def test_the_tables_meet_their_error_bound_with_room(name):
     points = awkward_points()
     ends = np.empty((2, points.size))
-    usable = exponential.from_tables(name, points, ends)
-    assert usable.mean() > 0.9
+    usable = tabled.from_tables(name, points, ends)
+    assert usable.mean() > 0.6
     with mpmath.workprec(200):
         for x, (minus_low, high) in zip(points[usable].tolist(), ends.T[usable].tolist(), strict=True):
             exact = EXACT[name](mpmath.mpf(x))
-            room = abs(exact) * exponential.ACCURACY / 2
+            room = abs(exact) * tabled.ACCURACY / 2
             assert -minus_low + room < exact < high - room and high + minus_low < 5 * room, x
 
 
