@@ -113,7 +113,7 @@ def _step(exponent: Array) -> Array:
 
 
 def _tails(curve: Node) -> float:
-    """From about how far out the curve is level on both sides. A coarse grid serves there."""
+    """From about how far out the curve is level on both sides."""
     starts = np.array([TINY, 5, 10, 20, 40])
     ((low, high, _),) = values([curve], {ARGUMENT.data: (np.r_[starts, [-256] * 5], np.r_[[256] * 5, -starts])})
     return float(starts[(low + 1e-8 > high).reshape(2, -1).all(axis=0)].min(initial=np.inf))
@@ -136,7 +136,7 @@ class Bands:
         """
         width = high - low
         np.maximum(width, width.max(axis=0) * FINEST, out=width)
-        if self._tails < np.inf:
+        if self._tails < np.inf:  # where the curve is level, a coarse grid serves
             np.maximum(width, (np.maximum(low, -high) - self._tails) * (CELLS / 2), out=width)
         exponent = (width.view(np.int64) >> 52) - (CELLS.bit_length() - 1)
         step = _step(exponent)

@@ -10,8 +10,8 @@ from envelope_cli.formula.derivative import derivative
 from envelope_cli.formula.functions import FUNCTIONS
 from envelope_cli.formula.graph import Node, call, var
 from envelope_cli.kernel.balls import ball
-from envelope_cli.kernel.tabled import TABLED, from_tables
 from envelope_cli.kernel.interval import Array
+from envelope_cli.kernel.tabled import TABLED, from_tables
 
 DEGREE = 8
 CELLS_PER_UNIT = 32

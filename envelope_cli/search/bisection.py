@@ -12,8 +12,8 @@ from envelope_cli.estimate import Floats
 from envelope_cli.formula.term import ANY, GT, Fact
 from envelope_cli.kernel import tree
 from envelope_cli.kernel.binary64 import BINARY64, Binary64
-from envelope_cli.kernel.enclose import program
 from envelope_cli.kernel.cover import MAX_TAYLOR_TERMS, Assessment, Cover, in_holes
+from envelope_cli.kernel.enclose import program
 from envelope_cli.kernel.forms import Bounds
 from envelope_cli.kernel.interval import Arithmetic, Array, Interval, Mask
 from envelope_cli.kernel.network import network
@@ -206,7 +206,7 @@ class Bisection:
     def _raise_order(self, search: Search) -> None:
         """Go to a Taylor model of higher order if, on a sample of the frontier, it repays its cost."""
         count, width = self.frontier.shape[2], len(self.cover.names)
-        self._probe_at = count * (3 if width == 1 else 8)
+        self._probe_at = count * 8
         order = self.cover.order + (3 if width == 1 else 1)
         if order > (10 if width == 1 else 3) or comb(width + order, order) * self.cover.form().size > 40_000:
             return
