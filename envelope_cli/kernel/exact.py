@@ -31,9 +31,9 @@ class Undefined(Unknown):
     """The constant surely has no value."""
 
 
-def _ball(node: Node, bits: int, point: Point | None = None) -> arb:
+def _ball(node: Node, bits: int, point: Point | None = None, known: dict[Node, arb] | None = None) -> arb:
     with ctx.workprec(bits):
-        return ball(node, {name: ball(point[name]) for name in node.free} if point else None)
+        return ball(node, {name: ball(point[name]) for name in node.free} if point else None, known)
 
 
 def _clear_sign(node: Node, bits: int, point: Point | None = None) -> int | None:
@@ -153,7 +153,21 @@ def value_at(node: Node, point: Point) -> Node:
     """The value as a constant. Unlike substitution, this raises Undefined for `x/y` at (0, 0)."""
     if not node.free.issubset(point):
         raise Unknown("not a constant")
-    return substitute(node, point) if _ball(node, QUICK_BITS, point).is_finite() else settle(node, point)
+    balls: dict[Node, arb] = {}
+    if not _ball(node, QUICK_BITS, point, balls).is_finite():
+        return settle(node, point)
+
+    def taken(part: Node) -> Sequence[Node]:
+        if part.op != "select":
+            return part.args
+        return [part.args[1 if balls[part.args[0]] < 0 else 3 if balls[part.args[0]] > 0 else 2]]
+
+    new = {var(name): point[name] for name in node.free}
+    for part in walk(node, into=taken) if new else ():
+        if part not in new:
+            args = [new[arg] for arg in taken(part)]
+            new[part] = args[0] if part.op == "select" else rebuild(part, args)
+    return new.get(node, node)
 
 
 def settle(root: Node, point: Point | None = None) -> Node:
@@ -251,12 +265,8 @@ def _settle_zero(node: Node) -> Node:
 
 @lru_cache(8192)
 def _close_sign(node: Node) -> int:
-    for zero in (part for part in walk(node) if part.op == "zero"):
-        if oriented(node)[0] in _residuals(zero) and _ball(zero, QUICK_BITS).is_finite():
-            return 0
-    scale, parts = factors(node)
-    if len(parts) == 1 and parts[0][1] > 1 and parts[0][1].denominator == 1:
-        return sign(const(scale * sign(parts[0][0]) ** int(parts[0][1])))
+    if _is_residual(node):
+        return 0
     node = settle(node)
     if node.op == "const":
         return sign(node)
@@ -279,6 +289,12 @@ def _close_sign(node: Node) -> int:
     return sign(const(scale))
 
 
+def _is_residual(node: Node) -> bool:
+    """Whether the constant is a multiple of an equation at its confirmed root."""
+    zeros = (part for part in walk(node) if part.op == "zero")
+    return any(oriented(node)[0] in _residuals(zero) and _ball(zero, QUICK_BITS).is_finite() for zero in zeros)
+
+
 def _residuals(zero: Node) -> list[Node]:
     """Constants that are 0 by the node's definition."""
     if "residuals" not in zero.memo:
@@ -291,7 +307,7 @@ def _residuals(zero: Node) -> list[Node]:
 @lru_cache(4096)
 def _is_zero(node: Node) -> bool:
     """Whether a settled constant can be shown to be 0."""
-    if vanishes(node):
+    if any(power > 0 and _is_residual(base) for base, power in factors(node)[1]) or vanishes(node):
         return True
     zeros = [part for part in walk(node) if part.op == "zero"]
     for weight, term in terms(node):

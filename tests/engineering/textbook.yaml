@@ -100,3 +100,7 @@
   inputs: {x: [0, 4], y: [1, 2]}
   proved: [{holds: f > 0.69}, {holds: "d(f, x) < 1.001"}]
   refuted: [{increasing: f, along: x}]
+- name: cusp-at-a-transcendental-place
+  model: tanh(cbrt((2 + 2*tan((x-2)/2.6) - 1.5)^2)/5)
+  inputs: {x: [0, 4]}
+  proved: [{count: {of: f, minima: 1}}, {count: {of: f - 0.249, roots: 1}}]
