@@ -103,4 +103,4 @@
 - name: cusp-at-a-transcendental-place
   model: tanh(cbrt((2 + 2*tan((x-2)/2.6) - 1.5)^2)/5)
   inputs: {x: [0, 4]}
-  proved: [{count: {of: f, minima: 1}}, {count: {of: f - 0.249, roots: 1}}]
+  proved: [{count: {of: f, minima: 1}}, {count: {of: f - 0.249, roots: 2}}]
