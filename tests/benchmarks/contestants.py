@@ -1,6 +1,6 @@
 """Each tool, as a function from a problem and one of its settings to a call that returns the verdict.
 
-Only that call is timed, so no tool pays for reading the model.
+Only that call is timed, so no tool pays for reading the model. What envcert would import on demand is imported here.
 """
 
 import operator
@@ -8,12 +8,13 @@ from functools import reduce
 
 import alkahest
 import maingopy
-import sympy  # noqa: F401  (the search imports it when it needs it, which is not to be timed)
+import sympy  # noqa: F401
 
 from envelope_cli.api import evaluate
 from envelope_cli.formula.functions import FUNCTIONS
 from envelope_cli.formula.graph import walk
 from envelope_cli.kernel.balls import approximate
+from envelope_cli.search import certify  # noqa: F401
 
 
 class Unsupported(Exception):
@@ -90,11 +91,11 @@ def by_maingo(problem, settings):
         for option, value in {**MAINGO_QUIET, **MAINGO_DECIDES, **settings}.items():
             solver.set_option(option, value)
 
-    def verdict(solver):
+    def verdict(solver, model):  # the solver does not keep its model alive
         solver.solve()
         return "refuted" if solver.get_objective_value() < 0 else "proved" if solver.get_final_LBD() >= 0 else ""
 
-    return lambda: joint(map(verdict, solvers))
+    return lambda: joint(map(verdict, solvers, models))
 
 
 def by_alkahest(problem, settings):

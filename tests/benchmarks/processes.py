@@ -20,8 +20,9 @@ def python(code):
 
 
 def cost(command, folder):
-    """CPU seconds and megabytes."""
-    environment = {**os.environ, "XDG_CONFIG_HOME": str(folder / "config")}
+    """CPU seconds and megabytes. Bytecode is kept between runs, as in an installed package."""
+    bytecode = {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": str(folder / "bytecode")}
+    environment = {**os.environ, **bytecode, "XDG_CONFIG_HOME": str(folder / "config")}
     child = subprocess.Popen(command, cwd=folder, env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
     complaint = child.stderr.read()
     _, status, usage = os.wait4(child.pid, 0)
