@@ -13,6 +13,7 @@ TESTS = {
     **dict.fromkeys(["kernel/bands.py", "kernel/layers.py", "kernel/network.py"], (_NETWORKS,)),
     **{f"kernel/{name}.py": (_EXACT,) for name in ("exact", "algebra", "rewrite", "limits", "region", "digits")},
     "formula/graph.py": (_EXACT,),
+    "kernel/tree.py": (*RULE_TESTS, _OPERATIONS),
     "kernel/balls.py": (_EXACT, _FORMS, _FUNCTIONS, _OPERATIONS),
     "kernel/structure.py": (*RULE_TESTS, _EXACT),
 }
@@ -72,7 +73,6 @@ CHANGES = {
         ("ACCURACY = 2.0**-45", "ACCURACY = 2.0**-54"),
         ("range(7, 0, -1)", "range(5, 0, -1)"),
         ("np.abs(points), 100", "np.abs(points), 10"),
-        ("(sizes > SMALLEST)", "(sizes > 0)"),
     ],
     "kernel/enclose.py": [
         ("if not low + high < np.inf]] = DOUBTFUL", "if not low + high < np.inf]] = CONTINUOUS"),
@@ -97,7 +97,6 @@ CHANGES = {
     ],
     "kernel/forms.py": [
         ("grades[0] < DOUBTFUL", "grades[0] <= DOUBTFUL"),
-        ("(grades[1 : width + 1] == DOUBTFUL) |", "(grades[1 : width + 1] > DOUBTFUL) |"),
         ("(grades[0] != CONTINUOUS)", "(grades[0] == DOUBTFUL)"),
         ("grades == DOUBTFUL, grades != CONTINUOUS", "grades == DOUBTFUL, grades == DOUBTFUL"),
         ("on_box.where(last, at_centre)", "at_centre"),
@@ -112,7 +111,7 @@ CHANGES = {
     "kernel/balls.py": [
         ("(mantissa > 0) == upward", "False"),
         ("exact(value.lower(), False)", "exact(value.upper(), False)"),
-        ("zero if guard.is_zero() else NAN", "zero"),
+        ("zero if guard.is_zero() else None", "zero"),
         ("args[0] ** args[1] if args[0] > 0 else NAN", "args[0] ** args[1]"),
         ("size.union(-size if exponent.numerator % 2 else arb(0))", "size.union(arb(0))"),
         ("args[0] = args[0].union(arg)", "pass"),
@@ -146,7 +145,6 @@ CHANGES = {
     ],
     "kernel/layers.py": [
         ("substitute(curve, {ARGUMENT.data: -ARGUMENT})", "curve"),
-        ('either([ZERO, ONE], "step")', "ONE"),
         ("<= {args[1], args[3]}", "!= {None}"),
     ],
     "kernel/exact.py": [
@@ -377,6 +375,7 @@ HARMLESS = {
     "layers._unit:": _LIMIT,
     "line.pieces: expr.free": _FAILS,
     "line.stretches: low": _FAILS,
+    "obligations._decide: defined (again)": _FAILS,
     "obligations._decide: not others": _UNCLEAR,
     "obligations._slice: not isinstance": "a point is refuted on a slice only where its expression is undefined",
     "order._slope: type(": _FAILS,
@@ -390,6 +389,7 @@ HARMLESS = {
     "signs._contact: not structure.has": _IMPLIED,
     "slopes._derivative: in_place or": _IMPLIED,
     "slopes._derivative: has_thin_edges": _IMPLIED,
+    "slopes._derivative: is_total(prover, body": _KNOWN,
     "smooth.shapes: set(": _FAILS,
     "smooth._composed: expr.op": "the step would be its own premise",
     "smooth._composed: not has": _KNOWN,

@@ -57,8 +57,11 @@ def dropped_premises(package):
         source, file = path.read_text(), f"kernel/{path.name}"
         parts = [each for top in ast.parse(source).body for each in (top.body if type(top) is ast.ClassDef else [top])]
         for function in (part for part in parts if isinstance(part, ast.FunctionDef)):
+            seen = Counter()
             for premise in premises(function):
-                yield Mutant(file, f"{path.stem}.{function.name}: {ast.unparse(premise)}", without(source, premise))
+                seen[text := ast.unparse(premise)] += 1
+                name = f"{path.stem}.{function.name}: {text}" + " (again)" * (seen[text] - 1)
+                yield Mutant(file, name, without(source, premise))
 
 
 def listed_changes(package):
@@ -66,7 +69,8 @@ def listed_changes(package):
     for file, changes in CHANGES.items():
         source = (package / file).read_text()
         for old, new in changes:
-            yield Mutant(file, f"{Path(file).stem}: {old} -> {new}", source.replace(old, new, 1) * (old in source))
+            name = " ".join(f"{Path(file).stem}: {old} -> {new}".split())
+            yield Mutant(file, name, source.replace(old, new, 1) * (old in source))
 
 
 def passes(copy, tests):

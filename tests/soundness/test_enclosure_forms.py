@@ -2,6 +2,7 @@
 
 import random
 from contextlib import suppress
+from fractions import Fraction
 from itertools import product
 
 import numpy as np
@@ -12,8 +13,11 @@ from mp_oracle import Beyond, mp, value
 from wild import formula
 
 from envelope_cli.errors import InputError
+from envelope_cli.formula.derivative import derivative
+from envelope_cli.formula.graph import ZERO, call, make, substitute, var
 from envelope_cli.kernel.balls import ball
 from envelope_cli.kernel.definite import UNSURE, positive_eigenvalues
+from envelope_cli.kernel.enclose import DOUBTFUL, program
 from envelope_cli.kernel.forms import taylor_form
 
 NAMES = ("x", "y")
@@ -112,6 +116,25 @@ def test_a_finite_ball_encloses_the_values(cases):
                 finite += 1
                 assert text not in ROUGH if each is None else ball_encloses(found, each, noise(each)), (text, box)
     assert finite > 1000
+
+
+@each_arithmetic
+def test_both_slopes_at_a_kink_are_enclosed(arithmetic):
+    slope = derivative(term("abs(x)").value, "x", both_sides=True)
+    for node in (slope, derivative(term("abs(sin(x))").value, "x", both_sides=True)):
+        low, high = ends_of(program((node,), ("x",), arithmetic)(batch([[[0, 0]]], arithmetic)).values, 0, 0)
+        assert low <= -1 and high >= 1
+    assert ball_encloses(found := ball(slope, {"x": arb(0)}), -1) and ball_encloses(found, 1)
+    alike = derivative(term("where(x == 0, x, 0) - where(x > 0, x, 0)").value, "x", both_sides=True)
+    assert ball_encloses(ball(substitute(alike, {"x": ZERO})), -1)
+
+
+@each_arithmetic
+def test_a_root_that_does_not_exist_is_doubtful(arithmetic):
+    root = make("zero", (), ((term("x**2 + 1").value,), ("x",), ((Fraction(1), Fraction(2)),), 0))
+    assert (
+        program((call("sin", root) + var("x"),), ("x",), arithmetic)(batch([[[0, 1]]], arithmetic)).grades == DOUBTFUL
+    )
 
 
 @each_arithmetic

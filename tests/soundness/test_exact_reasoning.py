@@ -4,6 +4,7 @@ import random
 from contextlib import suppress
 from fractions import Fraction
 from itertools import product
+from math import isqrt
 
 import pytest
 from enclosure_support import ball_encloses, real, term
@@ -12,7 +13,7 @@ from mp_oracle import Beyond, minus, mp, value
 from wild import formula
 
 from envelope_cli.errors import InputError
-from envelope_cli.formula.graph import ONE, ZERO, const, make, var
+from envelope_cli.formula.graph import ONE, ZERO, const, floor, make, var
 from envelope_cli.formula.term import ANY, Fact
 from envelope_cli.kernel import exact, structure
 from envelope_cli.kernel.algebra import SPELLINGS, TooLarge, factored, vanishes
@@ -24,6 +25,7 @@ from envelope_cli.kernel.region import Region, Span
 PLACES = ("0", "1", "(-1)", "0.5", "(-1.5)", "2", "pi/2", "sqrt(2)")
 # Each rewrite has a side condition that one of these would break.
 DELICATE = (
+    *("(sqrt(1/x + 1) + 1)**2", "x**(-1/13) + 1", "sqrt(-2*x)"),
     *(f"{name}(x + {k}*pi/12)" for name, k in product(("sin", "cos"), (-7, -2, 1, 3, 4, 6, 13, 20))),
     *("sin(2*x - y)", "cos(-3*x) - cos(x)", "tan(x)*cos(x)", "asin(-x/2) + acos(x/2)", "erf(-x) + atan(-y)"),
     *(
@@ -105,6 +107,7 @@ def test_a_tiny_difference_is_no_tie(zero, digits):
     node, tiny = term(zero).value, const(Fraction(1, 10**digits))
     assert [exact.sign(node + side * tiny) for side in (-1, 0, 1)] == [-1, 0, 1]
     assert exact.simplified(node + 1 + tiny) is not ONE
+    assert [exact.sign(floor(node + side * tiny)) for side in (-1, 0, 1)] == [-1, 0, 0]
 
 
 def root(equation, low, high):
@@ -121,6 +124,7 @@ def root(equation, low, high):
         ("x**2 + 1", "0.5", "1"),
         ("x + floor(x) - 1.5", "0.9", "1.6"),
         ("x + 1e-9*log(x - 1) - 1e-9*log(2*x - 2)", "-1", "1"),
+        ("x + 0.25 + 1e-9*log(x) - 1e-9*log(2*x)", "-1", "2"),
         ("x - 1 + 1e-9*log(-1)", "0", "2"),
     ],
 )
@@ -136,6 +140,11 @@ def test_roots_are_enclosed_and_told_apart():
     assert exact.sign(term("cos(x) - x").value, {"x": node}) == 0
     assert exact.compare(node, root("x - cos(x)", "0.73", "0.74")) == 0
     assert exact.compare(node, near) == 1
+    assert exact.simplified(root("x**3 - 2*x", "1.41", "1.42")) is not ZERO
+    for own, other in ((0, 1), (1, 0)):
+        middle, reach = Fraction(isqrt(2 * 10**600 + own * 10**400), 10**300), Fraction(1, 10**205)
+        twin = root("(x**2 - 2)*(x**2 - 2 - 1e-200)", middle - reach, middle + reach)
+        assert exact.sign(term(f"x**2 - 2 - {other}e-200").value, {"x": twin}) == own - other
     assert exact.compare(root("x - 1 - 1e-200*x**2", "0.9", "1.1"), ONE) == 1
     assert exact.sign(term("x**2 - 2").value, {"x": root("(x**2 - 2)*(x - 5)", "1.41", "1.42")}) == 0
     assert exact.sign(term("x**2 - 2").value, {"x": root("x**2 - 2 - 1e-200", "1.41", "1.42")}) == 1
@@ -144,7 +153,7 @@ def test_roots_are_enclosed_and_told_apart():
 @pytest.mark.parametrize(
     ("text", "wanted"),
     [
-        *(("sin(x)/x", "1"), ("3*cos(x)*sin(2*x)/x", "6"), ("x*log(x)", "0"), ("x**x", "1"), ("1/x - 1/sin(x)", "0")),
+        *(("sin(x)/x", "1"), ("(3 + x)*sin(2*x)/x", "6"), ("x*log(x)", "0"), ("x**x", "1"), ("1/x - 1/sin(x)", "0")),
         *(("1/x - 1/(x + x**2)", "1"), ("x*sin(1/x)", "0"), ("atan(-1/x)", "-pi/2"), ("tanh(1/x)", "1")),
         *(("erf(log(x))", "-1"), ("exp(-1/x)", "0"), ("sigmoid(1/x) + 2", "3"), ("1/log(x)", "0")),
         *(("log(x)", INFINITE), ("sin(x)/x**2", INFINITE), ("cosh(-1/x)", INFINITE), ("exp(1/x) + 1", INFINITE)),

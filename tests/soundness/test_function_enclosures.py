@@ -79,6 +79,7 @@ def test_a_function_at_many_close_points(name):
     rng = random.Random(name)
     centres = [0, 0.3125, -0.875, 0.96875, 1.0625, 1.5625, 2, -5.5, 24, 320]
     points = [x + rng.choice([-1, 1, rng.uniform(-1, 1)]) / 64 * 0.999999 for x in centres for _ in range(150)]
+    points += [1e9] * 5 if name in ("sin", "cos", "tan") else [1e30] * 5 if name in ("atan", "asinh") else []
     found, _ = enclosed(call(name, X), [[[x, x] for x in points]], BINARY64)
     with mp.workprec(120):
         for index, x in list(enumerate(points))[::5]:

@@ -12,9 +12,12 @@ from enclosure_support import awkward, awkward_ends, batch, each_arithmetic, enc
 from flint import arb, ctx
 from mp_oracle import mp
 
+from envelope_cli.formula.graph import PI, const
 from envelope_cli.formula.term import EQ, GE, GT, LE, LT, NE
 from envelope_cli.kernel.balls import to_fractions
 from envelope_cli.kernel.interval import Interval
+from envelope_cli.kernel.region import Span
+from envelope_cli.kernel.tree import outer_box
 
 COUNT = 300
 BINARY = {
@@ -111,6 +114,14 @@ def test_linear_maps_survive_cancellation_and_extreme_weights(arithmetic):
 
 
 @each_arithmetic
+def test_a_tiny_weight_does_not_underflow(arithmetic):
+    with arithmetic.active():
+        apply = arithmetic.linear_map([(Fraction(0), [(0, Fraction(1, 2**900))])], 1)
+        found = Interval(apply(batch([[[2.0**-400] * 2]], arithmetic).ends), arithmetic)
+    assert encloses(found, [0, 0], mp.ldexp(1, -1300))
+
+
+@each_arithmetic
 def test_signs_are_read_strictly(arithmetic):
     intervals = batch([[-2, -1], [-1, 0], [0, 0], [0, 1], [1, 2], [-1, 1], [5e-324, 1], [-1, 5e-324]], arithmetic)
     found = {signs: np.flatnonzero(intervals[:6].within(signs)).tolist() for signs in (LT, LE, EQ, GE, GT, NE)}
@@ -137,6 +148,12 @@ def test_a_ball_is_rounded_outward(numerator, exponent, arithmetic):
     with arithmetic.active():
         assert encloses(Interval.of_ball(ball, arithmetic), [0], mp.ldexp(mp.mpf(numerator) / 3, exponent))
     assert low < Fraction(numerator, 3) * Fraction(2) ** exponent < high
+
+
+@each_arithmetic
+def test_a_trees_root_contains_the_exact_box(arithmetic):
+    root = outer_box([Span("x", const(Fraction(-1, 3)), PI)], arithmetic)
+    assert encloses(root, [0, 0], -mp.one / 3) and encloses(root, [0, 0], +mp.pi)
 
 
 @pytest.mark.parametrize("side", [-1, 1])

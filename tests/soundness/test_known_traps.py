@@ -52,6 +52,7 @@ FALSE = {
     "two roots merge": ("x^2 + y/4 - 0.125", SQUARE, {"count": {"of": "f", "roots": 2}, "along": "x"}),
     "two roots are not one": ("x^2 + y/4 - 0.125", SQUARE, {"count": {"of": "f", "roots": [0, 1]}, "along": "x"}),
     "a mixed derivative at a kink": ("x*y + abs(y)", SQUARE, {"holds": "d(f, x, y) == 0"}),
+    "a mixed derivative at a jump": ("sign(x) + y", SQUARE, {"holds": "d(f, x, y) == 0"}),
     "a jump has no slope": ("sign(x - y)", SQUARE, {"holds": "d(f, x) == 0"}),
     "no room for a slope": ("sign(x) + y", SQUARE, {"holds": "d(f, x) == 0", "where": "x^2*(2 + y) <= 0"}),
 }

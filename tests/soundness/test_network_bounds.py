@@ -11,6 +11,7 @@ from mp_oracle import mp, value
 from envelope_cli.formula.derivative import derivative
 from envelope_cli.kernel import bands
 from envelope_cli.kernel.binary64 import BINARY64
+from envelope_cli.kernel.exact import Unknown
 from envelope_cli.kernel.network import network
 
 CURVES = (
@@ -73,6 +74,18 @@ def test_the_bound_lies_below_the_network(seed, arithmetic):
 
 
 @each_arithmetic
+def test_a_bands_error_passes_through_later_layers(arithmetic):
+    node = term("-relu(3*relu(abs(x) + y + 5) + y - 17.5)").value
+    assert least_on(node, [[[-1, 1], [0, 0]]], arithmetic)[0] <= -0.5
+    assert least_on(term("-relu(x*y - 0.5)").value, [[[-1, 1], [-1, 1]]], arithmetic)[0] <= -0.5
+
+
+def test_a_switch_with_a_third_value_is_no_network():
+    with pytest.raises(Unknown):
+        network(term("where(x == 0, -5, y)").value, BINARY64)
+
+
+@each_arithmetic
 def test_the_bound_lies_below_both_slopes_at_a_kink(arithmetic):
     slope = derivative(term("y*relu(x) - y*relu(2*x) + x*y").value, "x", both_sides=True)
     assert least_on(slope, [[[0, 0], [1, 1]]], arithmetic)[0] <= 0
@@ -98,12 +111,15 @@ def test_rounding_is_covered_when_large_terms_cancel(scale, arithmetic):
 
 
 @pytest.mark.parametrize("curve", CURVES)
-def test_a_curve_lies_in_its_bands(curve):
+def test_a_curve_lies_in_its_bands(curve, monkeypatch):
+    monkeypatch.setattr(bands, "SLOTS", bands.BLOCK)  # so that the hashes collide
     rng, text = random.Random(curve), curve.replace("@", "z")
     low = np.array([[rng.uniform(-2, 1) for _ in range(16)]])
     high = low + np.array([rng.choice([1e-3, 0.1, 1, 3]) * rng.uniform(1, 2) for _ in range(16)])
     with BINARY64.active():
-        band = bands.bands(term(text).value, BINARY64).on(low, high)
+        table = bands.Bands(term(text).value, BINARY64)
+        table.on(low + 1, high + 1)
+        band = table.on(low, high)
     with mp.workdps(40):
         for column, (start, end) in enumerate(zip(low[0], high[0], strict=True)):
             slope, offset, error, middle, radius = (real(row[0, column]) for row in band[:5])
