@@ -93,7 +93,9 @@ def by_maingo(problem, settings):
 
     def verdict(solver, model):  # the solver does not keep its model alive
         solver.solve()
-        return "refuted" if solver.get_objective_value() < 0 else "proved" if solver.get_final_LBD() >= 0 else ""
+        if solver.evaluate_model_at_solution_point()[0] < 0:
+            return "refuted"
+        return "proved" if solver.get_final_LBD() >= 0 else "undecided"
 
     return lambda: joint(map(verdict, solvers, models))
 

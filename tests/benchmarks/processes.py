@@ -7,12 +7,17 @@ import sys
 import tempfile
 from pathlib import Path
 
-import numpy as np
-
 SAILPLANE = Path(__file__).resolve().parents[2] / "specs" / "mini_nimbus"
 ENVCERT = [sys.executable, "-m", "envelope_cli"]
 SPEC = "envcert: 1\ninputs: {x: [0, 1], y: [0, 1]}\nclauses:\n- holds: f >= 0\n- {increasing: f, along: x}\n"
 ROWS, REPEATS = 1_000_000, 5
+WRITE_ROWS = f"""
+import numpy as np
+rng = np.random.default_rng(0)
+x, y = rng.random((2, {ROWS}))
+table = np.column_stack([x, y, x**2 + x * y + np.exp(-y) + rng.normal(0, 0.01, x.size)])
+np.savetxt("rows.csv", table, "%.6f", ",", header="x,y,f", comments="")
+"""
 
 
 def python(code):
@@ -35,10 +40,7 @@ def write_inputs(folder):
     (folder / "model.txt").write_text("x^2 + x*y + exp(-y)\n")
     (folder / "small.yaml").write_text(SPEC)
     (folder / "rows.yaml").write_text(SPEC + "data: {file: rows.csv}\naccuracy: {rmse: 0.02}\n")
-    rng = np.random.default_rng(0)
-    x, y = rng.random((2, ROWS))
-    table = np.column_stack([x, y, x**2 + x * y + np.exp(-y) + rng.normal(0, 0.01, ROWS)])
-    np.savetxt(folder / "rows.csv", table, "%.6f", ",", header="x,y,f", comments="")
+    cost(python(WRITE_ROWS), folder)  # not here, because a child's peak memory counts that of its parent
 
 
 def compare():
@@ -64,5 +66,5 @@ def compare():
             for _ in range(REPEATS):
                 shutil.rmtree(folder / "again", ignore_errors=True)
                 runs.append([cost(command, folder) for command in commands])
-            (own, memory), (yardstick, _) = np.min(runs, axis=0)
+            (own, memory), (yardstick, _) = map(min, zip(*runs, strict=True))
             print(f"{label:40}{own:10.3f}{yardstick:10.3f}{own / yardstick:8.2f}{memory:8.0f}", flush=True)
