@@ -307,7 +307,8 @@ def _residuals(zero: Node) -> list[Node]:
 @lru_cache(4096)
 def _is_zero(node: Node) -> bool:
     """Whether a settled constant can be shown to be 0."""
-    if any(power > 0 and _is_residual(base) for base, power in factors(node)[1]) or vanishes(node):
+    products = (factors(term)[1] for _, term in terms(node))
+    if all(any(power > 0 and _is_residual(base) for base, power in each) for each in products) or vanishes(node):
         return True
     zeros = [part for part in walk(node) if part.op == "zero"]
     for weight, term in terms(node):

@@ -1,6 +1,8 @@
 """One-sided limits of an expression that is analytic on an open interval."""
 
 from collections.abc import Callable
+from fractions import Fraction
+from math import lcm
 from typing import Literal, TypeAlias
 
 from envelope_cli.formula.derivative import derivative
@@ -12,7 +14,7 @@ from envelope_cli.kernel.structure import SWITCHES, has
 
 INFINITE: Literal["infinite"] = "infinite"  # the size grows without bound
 Limit: TypeAlias = Node | Literal["infinite"]
-HOPITAL_DEPTH = 10
+HOPITAL_DEPTH, MAX_ROOT = 10, 4
 
 
 class Approach:
@@ -92,6 +94,14 @@ class Approach:
             raise Unknown("the expression oscillates")
         if not (small and large):
             return INFINITE if large else ZERO if small else product(rest)
+        degree = lcm(*(exponent.denominator for _, exponent in (*small, *large)))
+        if 1 < degree <= MAX_ROOT and any(base.op != "var" for base, power in small + large if power.denominator > 1):
+            # Differentiating never removes a root, but a power does.
+            whole = product([*small, *large])
+            found, side = self.limit(whole**degree), self._side_sign(whole)
+            if not isinstance(found, Node):
+                return found
+            return (found * sign(found)) ** Fraction(1, degree) * side * product(rest)
         # L'Hopital's rule, as 0/0 if that removes the growing factors, else as infinity/infinity.
         self._spend()
         removable = all(exponent < 0 for _, exponent in large) and all(base.op != "exp" for base, _ in small)

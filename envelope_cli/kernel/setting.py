@@ -6,13 +6,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from envelope_cli.errors import InputError
-from envelope_cli.formula.graph import Node, const, select, substitute
-from envelope_cli.formula.term import ANY, Condition, Fact, Term
+from envelope_cli.formula.graph import ZERO, Node, const, select, substitute
+from envelope_cli.formula.term import ANY, GE, Condition, Fact, Term
 from envelope_cli.kernel import structure
 from envelope_cli.kernel.exact import Point, Unknown, compare
 from envelope_cli.kernel.proof import Outcome, Prover, need
 from envelope_cli.kernel.questions import Inhabited, decide
 from envelope_cli.kernel.region import Region, Span
+from envelope_cli.kernel.rewrite import terms
 from envelope_cli.kernel.samples import Samples
 from envelope_cli.kernel.slopes import holds_on_box, resolved
 from envelope_cli.kernel.verdict import Finding
@@ -70,7 +71,7 @@ class Setting:
                 plain, *others = {resolved(prover, self._bound(expr), box, box, side) for side in (-1, 1)}
                 need(not others and not structure.has(plain, ["either"]), "a `where` uses a derivative at a kink")
                 if not holds_on_box(Fact(plain, signs), box):
-                    region = region.given(Fact(plain, signs))
+                    region = region.given(*_without_root(Fact(plain, signs)))
         return region
 
     def inhabited(self, prover: Prover, scope: Scope, region: Region, along: str | None) -> bool:
@@ -123,6 +124,18 @@ class Setting:
         subject = "a term" if " ... " in condition.subject else condition.subject  # too long to be of help
         reason = f"{subject} is undefined at {self.voice.place(found.points[0], 9)}: {condition.problem}"
         raise Refutation(self.voice.refuted(reason, found.points, rows=2))
+
+
+def _without_root(fact: Fact) -> list[Fact]:
+    """The same condition, with `sqrt(u) <= 2` as `0 <= u <= 4`."""
+    (weight, term), *others = [each for each in terms(fact.expr) if each[1].free] or [(0, ZERO)]
+    if others or term.op != "product" or len(term.args) > 1 or not 0 < term.data[0] < 1:
+        return [fact]
+    base, level = term.args[0], term - fact.expr / weight
+    if level.op != "const" or level.data <= 0:
+        return [fact]
+    inside = [] if structure.evident_signs(base) <= GE else [Fact(base, GE)]
+    return [*inside, Fact((base - level ** (1 / term.data[0])) * weight, fact.signs)]
 
 
 def _as_fact(condition: Condition) -> Fact:

@@ -168,6 +168,15 @@ def quotient(expr: Node, divisor: Node) -> Node:
         raise Unknown("too large to divide") from None
 
 
+@Claim.rule("constant")
+def _constant(prover: Prover, claim: Claim, step: Step) -> Outcome:
+    """Rule 4: a part of the expression is constant on the region."""
+    node, value = _named(walk(claim.expr), step), constant(step["value"])
+    require(prover, node - value, EQ, claim.region)
+    require(prover, replace(claim.expr, {node: value}), claim.signs, claim.region)
+    return PROVED
+
+
 @Claim.rule("outer")
 def _outer(prover: Prover, claim: Claim, step: Step) -> Outcome:
     """For a strictly monotone F, the sign of F(u) - F(v) follows from that of u - v."""

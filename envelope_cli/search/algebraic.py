@@ -14,7 +14,7 @@ from envelope_cli.formula.term import ANY, EQ, GE, GT, LE, LT, NE, Signs
 from envelope_cli.kernel import structure
 from envelope_cli.kernel.algebra import SPELLINGS, TooLarge, expanded, factored
 from envelope_cli.kernel.balls import approximate
-from envelope_cli.kernel.exact import Unknown, simplest_between, simplified
+from envelope_cli.kernel.exact import Point, Unknown, simplest_between, simplified, value_at
 from envelope_cli.kernel.proof import Step
 from envelope_cli.kernel.questions import Claim, shows
 from envelope_cli.kernel.region import Region, affine_root
@@ -109,8 +109,28 @@ class Reducer:
             for strict in [-1] if self.weak else np.argsort(-np.nan_to_num(found).min(axis=1, initial=np.inf))[:4]:
                 yield {"rule": "terms", "signs": [[1] if i == strict else [0, 1] for i in range(len(parts))]}
 
+    def by_shifted_terms(self, point: Point) -> Iterator[Step]:
+        """Each term is least at the point of contact."""
+        moving = [weight * term for weight, term in terms(self.claim.expr) if term.free]
+        if not 1 < len(moving) <= MAX_PARTS or not self.claim.signs <= GE:
+            return
+        try:
+            parts = [part - simplified(value_at(part, point)) for part in moving]
+        except Unknown:
+            return
+        found = np.nan_to_num(self.sampler.values(parts, self.sampler.points))
+        if parts != moving and not (found < -1e-9 * typical_size(found)).any():
+            for strict in [-1] if self.weak else np.argsort(-found.min(axis=1, initial=np.inf))[:4]:
+                signs = [[1] if index == strict else [0, 1] for index in range(len(parts) + 1)]
+                yield {"rule": "parts", "parts": parts, "signs": signs}
+
     def by_facts(self) -> Iterator[Step]:
         expr = self.claim.expr
+        for fixed in (fact.expr for fact in self.claim.region.facts if fact.signs == EQ):
+            weight, term = terms(fixed)[0]
+            for node in (node for node in walk(expr)[:-1] if node.op == "sum" and term in node.args):
+                if not (value := node - fixed * (node.data[1][node.args.index(term)] / weight)).free:
+                    yield {"rule": "constant", "node": label(node), "value": value}
         for index, fact in enumerate(self.claim.region.facts):
             try:
                 factor = quotient(expr, fact.expr)
@@ -209,7 +229,9 @@ class Reducer:
     def by_shear(self) -> Iterator[Step]:
         facts = sorted(enumerate(self.claim.region.facts), key=lambda entry: entry[1].signs != EQ)
         for index, fact in facts:
-            if len(fact.expr.free) < 2 or (self.within("shear") and fact.signs != EQ):
+            if len(fact.expr.free) < 2 or (
+                self.within("shear") >= min(2, len(self.sampler.names) - 1) and fact.signs != EQ
+            ):
                 continue
             for name in sorted(fact.expr.free):
                 if (line := affine_root(fact.expr, name)) and not structure.has(fact.expr, ["either"]):

@@ -260,6 +260,8 @@ class ClaimSearch:
         yield from self._rationed(reducer.by_factors("plain"))
         if several:
             yield from self.contacts.around(place, regular=True)
+            if optimum := self.contacts.exact(place):
+                yield from reducer.by_shifted_terms(optimum.point)
             yield from reducer.by_collar(place)
         yield from reducer.by_face()
         yield from reducer.by_squares()

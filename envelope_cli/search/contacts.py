@@ -40,7 +40,7 @@ class Contacts:
         found: Optimum | None = self.search.scratch[key]
         return found
 
-    def _exact(self, place: Floats) -> Optimum | None:
+    def exact(self, place: Floats) -> Optimum | None:
         zeros = (
             each for each in self.sampler.guesses(place) if sign_or_none(self.claim.expr, self.claim.region, each) == 0
         )
@@ -48,12 +48,12 @@ class Contacts:
 
     def at(self, place: Floats) -> Iterator[Step]:
         """The expression may be convex on the whole box."""
-        if optimum := self._exact(place):
+        if optimum := self.exact(place):
             yield from contact_steps(self.sampler, self.claim.expr, optimum)
 
     def split(self, place: Floats) -> Iterator[Step]:
         """Move the contact onto a face."""
-        point = optimum.point if (optimum := self._exact(place)) else {}
+        point = optimum.point if (optimum := self.exact(place)) else {}
         inner = [name for name in point if point[name] not in self.claim.region.span(name)[1:]]
         yield from ({"rule": "split", "input": name, "at": point[name]} for name in inner[:1])
 
@@ -65,20 +65,20 @@ class Contacts:
         search.scratch["holes", claim.digest] = True
         bisection, optimum = (
             Bisection((Fact(claim.expr, claim.signs),), claim.region, sampler.names),
-            self._exact(place),
+            self.exact(place),
         )
         while optimum and bisection.holes.shape[2] < MAX_HOLES and self._add_hole(bisection, optimum, regular):
             if bisection.run(search, GLANCE) == "open":
                 other, least = sampler.descend(claim.expr, bisection.middles())
                 distant = (np.abs(other[:, None] - sampler.floats([dict(optimum.point)])) > 1e-3 * sampler.width).any()
                 if least <= self.noise and distant and not _is_covered(bisection, other):
-                    optimum = self._exact(other)
+                    optimum = self.exact(other)
                     continue
             if bisection.run(search, search.allowance) == "done":
                 yield bisection.step()
             elif bisection.state == "open":
                 search.starve()
-            optimum = self._exact(bisection.place) if bisection.state == "stuck" else None
+            optimum = self.exact(bisection.place) if bisection.state == "stuck" else None
         search.scratch["holes", claim.digest] = False
 
     def _add_hole(self, bisection: Bisection, optimum: Optimum, regular: bool) -> bool:

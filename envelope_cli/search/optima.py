@@ -17,6 +17,7 @@ from envelope_cli.kernel.balls import approximate
 from envelope_cli.kernel.exact import Point, Unknown, coordinates, simplified
 from envelope_cli.kernel.proof import Step
 from envelope_cli.kernel.region import Region
+from envelope_cli.kernel.rewrite import factors, terms
 from envelope_cli.search.roots import refined
 from envelope_cli.search.sampling import Sampler, typical_size
 
@@ -82,6 +83,23 @@ def _solved(sampler: Sampler, expr: Node, place: Floats, faces: Point, constrain
     )
 
 
+def _common_zero(sampler: Sampler, expr: Node, place: Floats, faces: Point) -> Optimum | None:
+    """For a sum of even powers, the point where all their bases are 0."""
+    powers = [factors(term)[1] if weight > 0 else [] for weight, term in terms(expr) if term.free]
+    bases = [substitute(each[0][0], faces) for each in powers if len(each) == 1 and each[0][1] % 2 == 0]
+    inner = [axis for axis, name in enumerate(sampler.names) if name not in faces]
+    if not len(powers) == len(bases) == len(inner) > 1:
+        return None
+    found = refined(
+        bases, {sampler.names[axis]: float(place[axis]) for axis in inner}, sampler.width[inner, 0].tolist()
+    )
+    try:
+        point = {**faces, **{name: simplified(value) for name, value in (found or {}).items()}}
+        return Optimum(point, {}) if found and Region(sampler.region.spans).member(point) else None
+    except Unknown:
+        return None
+
+
 def local_minimum(sampler: Sampler, expr: Node, place: Floats) -> Optimum | None:
     ends = sampler.exact(place, 1e-9, lambda low, high: const(low))
     faces = {name: end for name, end in ends.items() if end in sampler.region.span(name)[1:]}
@@ -92,7 +110,8 @@ def local_minimum(sampler: Sampler, expr: Node, place: Floats) -> Optimum | None
     facts = [fact.expr for fact in sampler.region.facts if fact.signs != NE]
     walls = [each for each in active(sampler, [*facts, *tests], place) if not each.free.issubset(faces)]
     walls = walls[: len(sampler.names) - len(faces)]
-    return (_solved(sampler, expr, place, faces, walls) if walls else None) or _solved(sampler, expr, place, faces, [])
+    found = _solved(sampler, expr, place, faces, walls) if walls else _common_zero(sampler, expr, place, faces)
+    return found or _solved(sampler, expr, place, faces, [])
 
 
 def contact_steps(sampler: Sampler, expr: Node, optimum: Optimum) -> Iterator[Step]:
