@@ -15,7 +15,9 @@ from flint import arb
 from envelope_cli.formula.derivative import derivative
 from envelope_cli.formula.graph import ZERO, Node, product, var
 from envelope_cli.kernel.enclose import CONTINUOUS, DOUBTFUL, program
-from envelope_cli.kernel.interval import Arithmetic, Interval, Mask
+from envelope_cli.kernel.interval import Arithmetic, Array, Interval, Mask
+
+MANY_BOXES = 400  # from here on, a second call repays leaving out the highest derivatives at the centres
 
 
 class Bounds(NamedTuple):
@@ -35,12 +37,13 @@ class TaylorForm:
     """
 
     def __init__(self, exprs: Sequence[Node], names: tuple[str, ...], order: int, arithmetic: Arithmetic) -> None:
-        self.arithmetic, self.order, self._count = arithmetic, order, len(exprs)
+        self.arithmetic, self.order, self._count, self._names = arithmetic, order, len(exprs), names
         axes = range(len(names))
         indices = [index for k in range(order + 1) for index in combinations_with_replacement(axes, k)]
         rows = {index: [reduce(derivative, (names[i] for i in index), expr) for expr in exprs] for index in indices}
         indices = [index for index in indices if len(index) < 2 or any(node is not ZERO for node in rows[index])]
         self._derivatives = program(tuple(node for index in indices for node in rows[index]), names, arithmetic)
+        self._lower = tuple(node for index in indices if len(index) < max(order, 1) for node in rows[index])
         monomials = tuple(
             product((var(names[i]), 1) for i in index) / prod(map(factorial, Counter(index).values()))
             for index in indices
@@ -50,14 +53,23 @@ class TaylorForm:
         self._uses = np.array([[axis in index for axis in axes] for index in indices], np.float32)
         self.size, self.steps = 2 * self._derivatives.size + len(indices) * len(exprs), self._derivatives.steps + 8
 
+    def _enclosures(self, boxes: Interval, centres: Interval) -> tuple[Array, Array, Array]:
+        """The derivatives on the boxes, enclosures of them at the centres, and their grades on the boxes."""
+        count = boxes.ends.shape[2]
+        if count < MANY_BOXES:
+            found, grades = self._derivatives(Interval(np.concatenate([boxes.ends, centres.ends], 2), self.arithmetic))
+            return found.ends[:, :, :count], found.ends[:, :, count:], grades[:, :count]
+        found, grades = self._derivatives(boxes)
+        lower = program(self._lower, self._names, self.arithmetic)(centres).values.ends
+        return found.ends, np.concatenate([lower, found.ends[:, len(self._lower) :]], axis=1), grades
+
     def __call__(self, boxes: Interval) -> Bounds:
         arithmetic, (_, width, count) = self.arithmetic, boxes.ends.shape
         middle = arithmetic.middle(boxes.low, boxes.high)
         centres = Interval.between(middle, middle, arithmetic)
-        found, grades = self._derivatives(Interval(np.concatenate([boxes.ends, centres.ends], axis=2), arithmetic))
-        found = Interval(found.ends.reshape(2, -1, self._count, 2 * count), arithmetic)
-        on_box, at_centre = found[:, :, :count], found[:, :, count:]
-        grades = grades.reshape(-1, self._count, 2 * count)[:, :, :count]
+        *ends, grades = self._enclosures(boxes, centres)
+        on_box, at_centre = (Interval(each.reshape(2, -1, self._count, count), arithmetic) for each in ends)
+        grades = grades.reshape(-1, self._count, count)
         values, defined = on_box[0], grades[0] < DOUBTFUL
         if self.order == 0:
             unknown = np.ones((self._count, width, count), bool)
