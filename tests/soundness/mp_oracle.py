@@ -1,6 +1,6 @@
 """The independent oracle: formulas evaluated as written, by mpmath at 150 digits. It imports nothing from envcert.
 
-A sum that cancels to 120 digits counts as 0, so that ties at irrational places can be seen.
+A sum in which four fifths of the digits cancel counts as 0, so that ties at irrational places can be seen.
 """
 
 import ast
@@ -12,7 +12,6 @@ import mpmath
 
 mp = mpmath.mp.clone()
 mp.dps = 150
-NOISE = mp.mpf(10) ** -120
 RELATIONS = {"<": operator.lt, "<=": operator.le, "==": operator.eq, ">=": operator.ge, ">": operator.gt}
 _COMPARISONS = {ast.Lt: "<", ast.LtE: "<=", ast.Eq: "==", ast.GtE: ">=", ast.Gt: ">"}
 
@@ -29,9 +28,13 @@ def number(value):
     return mp.mpf(value.numerator) / value.denominator if isinstance(value, Fraction) else mp.mpf(value)
 
 
+def _noise(size):
+    return mp.ldexp(abs(size), -(mp.prec * 4 // 5))
+
+
 def minus(first, second):
     difference = first - second
-    return difference if abs(difference) > abs(first) * NOISE else mp.zero
+    return difference if abs(difference) > _noise(first) else mp.zero
 
 
 def _need(condition, value=None):
@@ -49,7 +52,7 @@ def _moderate(x, most=10**9):
 def _wave(function):
     def snapped(x):
         value = function(_moderate(x, 10**20))
-        return value if abs(value) > abs(x) * NOISE else mp.zero
+        return value if abs(value) > _noise(x) else mp.zero
 
     return snapped
 
@@ -175,14 +178,15 @@ def _power(tree, text):
 
 
 @lru_cache(4096)
-def _program(text):
+def _program(text, precision):
+    """Its constants are read at the working precision."""
     return _compile(ast.parse(text, mode="eval").body, text)
 
 
 def value(text, point=None, seen=None):
     """The formula's value, or None where it is undefined."""
     try:
-        return _program(text)(point or {}, seen)
+        return _program(text, mp.prec)(point or {}, seen)
     except Undefined:
         return None
 
@@ -194,7 +198,7 @@ def crossing(function, low, high):
         secant = step % 4 < 3 and at_low is not None and at_high is not None
         middle = (low * at_high - high * at_low) / (at_high - at_low) if secant else (low + high) / 2
         found = function(middle)
-        if found == 0 or high - low < abs(middle) * NOISE / 10**10:
+        if found == 0 or high - low < _noise(middle) / 10**10:
             break
         if found is not None and at_low is not None and (found > 0) == (at_low > 0):
             low, at_low, at_high = middle, found, at_high and at_high * (1 - secant * min(found / at_low, 0.5))

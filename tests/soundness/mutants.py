@@ -71,6 +71,7 @@ CHANGES = {
     ],
     "kernel/tabled.py": [
         ("ACCURACY = 2.0**-45", "ACCURACY = 2.0**-54"),
+        (" & (error > least * ACCURACY)", ""),
         ("range(7, 0, -1)", "range(5, 0, -1)"),
         ("np.abs(points), 100", "np.abs(points), 10"),
     ],
@@ -399,6 +400,7 @@ HARMLESS = {
     "stationary._degenerate: is_continuous": _IMPLIED,
     "stationary._only: is_total": _KNOWN,
     "tree.arithmetic_of:": _LIMIT,
+    "tree.unfold: fullness(": _LIMIT,
     "tree.outer_box:": _LIMIT,
     "tree.unfold: stream.size": _FAILS,
     "tree.unfold: ((codes": _FAILS,

@@ -101,8 +101,9 @@ class Referee:
         if found := [middle | place for place in self.problem.places if _within(place, box)]:
             return [*found, middle]
         text = f"({self.problem.model}) - ({self.claim.level})"
-        for name, formula in product(wide, filter(None, [text, self.claim.where])):
-            found += [{**middle, name: x} for x in special_places(formula, middle, name, *box[name])]
+        corners = [dict(zip(box, ends, strict=True)) for ends in product(*box.values())] if len(wide) > 1 else []
+        for start, name, formula in product([middle, *corners], wide, filter(None, [text, self.claim.where])):
+            found += [{**start, name: x} for x in special_places(formula, start, name, *box[name])]
         return [*found, middle]
 
     def is_special(self, box):
@@ -126,8 +127,15 @@ def _within(place, box):
     return all(minus(x, box[name][0]) >= 0 >= minus(x, box[name][1]) for name, x in place.items())
 
 
-def is_real(problem, claim, frame, witness):
-    """Whether a refutation's witness is narrow, and shows what the claim's kind says that it must."""
+def is_real(*case):
+    """Whether a refutation's witness is narrow, and shows what it must. A tiny violation may need more digits."""
+    if _shows(*case):
+        return True
+    with mp.workdps(600):
+        return _shows(*case)
+
+
+def _shows(problem, claim, frame, witness):
     exact = [
         {name: sorted(frame.original(Fraction(end)) for end in ends) for name, ends in box.items()} for box in witness
     ]

@@ -2,7 +2,7 @@
 
 import pytest
 from biased_search import steered_search
-from crafted_steps import STEPS, node
+from crafted_steps import STEPS, chart, node, parted
 from soundness_support import check, search, subject
 from twins import LINE, SQUARE
 
@@ -13,13 +13,17 @@ from envelope_cli.kernel.questions import Claim, Inhabited
 from envelope_cli.search.engine import Search
 
 
-@pytest.mark.parametrize("name", STEPS)
-def test_a_crafted_step_is_refused(name):
+def answer(question, step):
     prover = Search()
     prover.rehearsal = False
     prover.begin(10_000, 100_000, None)
+    return prover.apply(question, step)
+
+
+@pytest.mark.parametrize("name", STEPS)
+def test_a_crafted_step_is_refused(name):
     with pytest.raises(ValueError if name == "a corner left out" else Unknown):
-        prover.apply(*STEPS[name])
+        answer(*STEPS[name])
 
 
 def verdict_without(kind, model, inputs, clause, **sections):
@@ -75,3 +79,11 @@ def test_a_slice_through_a_missing_point_is_no_crash():
         case, lambda _, asked, own: [step] if getattr(asked, "name", "") == "clause-1" else own
     )
     assert check(case, certificates).clauses["c1"].verdict != "proved"
+
+
+@pytest.mark.parametrize(
+    ("crafted", "signs"),
+    [(parted("x**2 - 0.25", -1, -0.5, 0, 1), (1, -1, 1)), (chart("-x*exp(x)", "factors", spelling=None), (1, -1))],
+)
+def test_a_sound_step_gives_the_true_chart(crafted, signs):
+    assert answer(*crafted).signs == signs

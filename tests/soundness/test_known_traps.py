@@ -51,6 +51,12 @@ FALSE = {
     "a root leaves through the end": ("x - y - 0.5", SQUARE, {"count": {"of": "f", "roots": 1}, "along": "x"}),
     "two roots merge": ("x^2 + y/4 - 0.125", SQUARE, {"count": {"of": "f", "roots": 2}, "along": "x"}),
     "two roots are not one": ("x^2 + y/4 - 0.125", SQUARE, {"count": {"of": "f", "roots": [0, 1]}, "along": "x"}),
+    "two simple roots are not one": ("x^2 - y/2 - 1", SQUARE, {"count": {"of": "f", "roots": [0, 1]}, "along": "x"}),
+    "two roots appear near the end": (
+        "(x - 0.99)^2 + 1e-5*(y + 0.5)",
+        SQUARE,
+        {"count": {"of": "f", "roots": 0}, "along": "x"},
+    ),
     "a mixed derivative at a kink": ("x*y + abs(y)", SQUARE, {"holds": "d(f, x, y) == 0"}),
     "a mixed derivative at a jump": ("sign(x) + y", SQUARE, {"holds": "d(f, x, y) == 0"}),
     "a jump has no slope": ("sign(x - y)", SQUARE, {"holds": "d(f, x) == 0"}),

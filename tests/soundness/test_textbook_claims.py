@@ -74,7 +74,7 @@ CLAIMS = [
     (False, "cbrt(x)", LINE, count(inflections=0)),
     (False, "abs(x)", LINE, {"holds": "d(f, x, x) == 0"}),
     (True, "cbrt(x)*x", LINE, {"holds": "d(f, x) < 2"}),
-    (True, "floor(x)", {"x": [0, 2]}, {"holds": "f >= x - 0.5", "over": {"x": [1, 1.5]}}),
+    (True, "floor(x)", {"x": [0, 2]}, {"holds": "f > x - 1"}),
     (True, "sqrt(x*y)", {"x": [-2, -1], "y": [-2, -1]}, {"holds": "f >= 1"}),
     (False, "sqrt(x*y)", {"x": [-2, -1], "y": [-2, -1]}, {"holds": "f > 1.5"}),
     # Jumps and spacing
