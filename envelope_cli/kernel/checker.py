@@ -87,6 +87,7 @@ def replay(
     findings: dict[str | None, Finding] = {}
     points: dict[str, Box] = {}
     accounts: dict[str, tuple[str, ...]] = {}  # of the points
+    lost: dict[str, Finding] = {}  # why a point is not located
     for_definedness: set[str] = set()
     for obligation in obligations(setting):
         try:
@@ -100,11 +101,15 @@ def replay(
             if isinstance(found, Outcome) and found.holds:
                 points[subject.name] = setting.voice.box(found.points[0])
                 accounts[subject.name] = account(obligation, True, own)
+            elif found is None:
+                lost[subject.name] = _undecided(setting, certificate)
             continue
+        used = setting.names_in(*(term.value for term in obligation.terms))
         if isinstance(found, Finding):
-            used = setting.names_in(*(term.value for term in obligation.terms))
             located = (" ".join(accounts[name]) for name in used if name in accounts)
             found = replace(found, proof=(*located, *account(obligation, found.verdict == "proved", own)))
+        elif name := next((name for name in used if name in lost), None):
+            found = replace(lost[name], reason=f"the point {name} is not located: {lost[name].reason}")
         else:
             found = _undecided(setting, certificate)
         findings[subject.id if isinstance(subject, Clause) else None] = found

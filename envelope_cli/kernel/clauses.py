@@ -22,6 +22,7 @@ from envelope_cli.kernel.verdict import Finding
 from envelope_cli.kernel.voice import amount, plural, telling_digits
 from envelope_cli.spec import envelope as kinds
 
+_TIGHTEST = "tightest found: "
 _RELATIONS = {LT: "below", LE: "at most", EQ: "equal to", GE: "at least", GT: "above"}
 
 
@@ -61,21 +62,23 @@ class Judge:
 
     def _holds(self, comparisons: Sequence[Comparison]) -> Finding:
         links: list[tuple[Comparison, Node, Node]] = []
-        open_links = 0
+        undecided: list[str] = []
         for comparison in comparisons:
             sides = [comparison.left.value, comparison.right.value]
             try:
                 forms = self.setting.forms(self.prover, sides, self.region)
             except Unknown:
-                open_links += 1
+                undecided.append(f"it is not shown that the terms of {comparison.text} exist")
                 continue
             for left, right in forms:
                 found = decide(self.prover, left - right, comparison.fact.signs, self.region)
                 if found and not found.holds:
                     raise self._violation(comparison, left, right, found.points[0])
-                open_links += found is None
+                if found is None:
+                    undecided.append(f"{comparison.text} is open" if len(comparisons) > 1 else "")
             links.append((comparison, forms[-1][0], forms[-1][1]))
-        need(not open_links, "a comparison is undecided")
+        if undecided:
+            raise Unknown(undecided[0])
         figures, marks = zip(*(self._margin(*link) for link in links), strict=True)
         if not any(left.free or right.free for _, left, right in links) and len(links) == 2:
             (first, low, middle), (second, _, high) = links
@@ -84,7 +87,8 @@ class Judge:
             if rising and first.left.value.op == second.right.value.op == "const":
                 figures = (f"{self._reading(first.right, middle)}, required {ends[0]} to {ends[1]}",)
         points = {id(point): point for each in marks for point in each}
-        return self.setting.voice.proved("; ".join(dict.fromkeys(figures)), list(points.values()))
+        figure = "; ".join(filter(None, dict.fromkeys(figures))).replace(f"; {_TIGHTEST}", "; ")
+        return self.setting.voice.proved(figure, list(points.values()))
 
     def _reading(self, term: Term, value: Node, digits: int = 5) -> str:
         """A value, and where the named point that it is taken at lies."""
@@ -132,7 +136,7 @@ class Judge:
         place = self.setting.voice.place(point, longest=8)
         other, bound = sides[bool(left.free)]
         limit = other.text if bound.free else self.setting.voice.value(other, bound)
-        return f"tightest found: {reading} at {place}, a margin of {margin} to {limit}", [point]
+        return f"{_TIGHTEST}{reading} at {place}, a margin of {margin} to {limit}", [point]
 
     def _continuous(self, kind: kinds.Continuous | kinds.Count | kinds.Oscillation, expr: Node) -> Finding:
         if not has(expr, JUMPS):
@@ -190,7 +194,7 @@ class Judge:
         voice, name, region = self.setting.voice, kind.along, self.region
         if set(kind.wanted) != {"roots"}:
             self._continuous(kind, expr)
-        figures, marks, shown = [], [], True
+        figures, marks, missing = [], [], []
         for what, (least, most) in kind.wanted.items():
             required = str(least) if least == most else f"{least} to {most}"
             try:
@@ -203,7 +207,7 @@ class Judge:
                     figures.append(f"{plural(least, what) if least == most else f'{required} {what}'} on every slice")
                     continue
             except Unknown:
-                shown = False
+                missing.append(what)
                 continue
             where = f" at {voice.places(found.points)}" if found.points else ""
             if found.obstacle:
@@ -213,7 +217,7 @@ class Judge:
                 raise self._refute(reason, found.points)
             figures.append(plural(len(found.points), what) + where)
             marks += found.points
-        need(shown, "a count is undecided")
+        need(not missing, f"the {' and '.join(missing)} are not counted")
         return voice.proved(", ".join(figures), marks)
 
     def _oscillation(self, kind: kinds.Oscillation, expr: Node) -> Finding:

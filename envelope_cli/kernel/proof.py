@@ -91,7 +91,7 @@ class Prover(ABC):
     def answer(self, question: Question[Answer]) -> Answer:
         found = self.ask(question)
         if found is None:
-            raise Unknown("a premise is undecided")
+            raise Unknown
         return found
 
     def proves(self, question: Question[Outcome]) -> bool:
@@ -103,7 +103,7 @@ class Prover(ABC):
         return found
 
 
-def need(condition: object, what: str = "a premise is not shown") -> None:
+def need(condition: object, what: str = "") -> None:
     if not condition:
         raise Unknown(what)
 

@@ -17,6 +17,7 @@ from envelope_cli.kernel.proof import Step
 from envelope_cli.kernel.questions import Chart
 from envelope_cli.kernel.region import Region, Span, between
 from envelope_cli.kernel.rewrite import factors
+from envelope_cli.kernel.structure import conditions, edges
 from envelope_cli.search.algebraic import factored_within_budget
 from envelope_cli.search.bisection import call_work, search_arithmetic
 from envelope_cli.search.engine import Search, strategy
@@ -98,6 +99,9 @@ def _chart(search: Search, question: Chart) -> Iterator[Step]:
         cuts = separating_cuts(polynomial, bounds(low)[0], bounds(high)[1])
         if cuts:
             yield {"rule": "polynomial", "cuts": list(map(const, cuts))}
+    rooted = bool(conditions(expr, edges))  # a claim can square roots away, and a chart cannot
+    if rooted and middle:
+        yield {"rule": "signed", "sign": middle}
     yield from _simpler_factors(search, question)
     if in_hole and middle:
         yield {"rule": "signed", "sign": middle}

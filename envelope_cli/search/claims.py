@@ -82,6 +82,8 @@ class ClaimSearch:
         """Descend to the worst violation nearby, and write it in few digits."""
         place = self._descend(starts)[0]
         for point in islice(self.sampler.typable(self.cost, place), 0, None, 1 if self.refute else 4):
+            if self.refute and (typed := witnesses.off_odd_ends(self.claim.region, point)) != point:
+                yield {"rule": "witness", "point": typed}
             yield {"rule": "witness", "point": point}
 
     def _descend(self, starts: Floats) -> tuple[Floats, float]:

@@ -22,7 +22,8 @@ from envelope_cli.search.roots import refined
 from envelope_cli.search.sampling import Sampler, typical_size
 
 MAX_GUARDS = 32
-ACTIVE = 1e-5  # a constraint this close to 0, as a share of its typical size, may hold the minimum in place
+# A constraint this close to 0, as a share of its typical size, may hold the minimum in place.
+ACTIVE = (1e-5, 1e-3, 3e-2)
 
 
 class Optimum(NamedTuple):
@@ -40,11 +41,11 @@ def _resolved_at(expr: Node, sampler: Sampler, place: Floats) -> Node:
     return expr
 
 
-def active(sampler: Sampler, exprs: Sequence[Node], place: Floats) -> list[Node]:
-    """Those of the expressions that are about 0 at the place."""
+def active(sampler: Sampler, exprs: Sequence[Node], place: Floats, tolerance: float = ACTIVE[0]) -> list[Node]:
+    """Those of the expressions that are about 0 at the place, the closest first."""
     points = np.concatenate([place[:, None], Sampler(Region(sampler.region.spans), sampler.names).points], axis=1)
-    found = list(sampler.values(exprs, points)) if exprs else []
-    return [expr for expr, row in zip(exprs, found, strict=True) if abs(row[0]) <= ACTIVE * typical_size(row)]
+    shares = [abs(row[0]) / (typical_size(row) or 1) for row in sampler.values(exprs, points)] if exprs else []
+    return [exprs[index] for index in np.argsort(shares, kind="stable") if shares[index] <= tolerance]
 
 
 def _solved(sampler: Sampler, expr: Node, place: Floats, faces: Point, constraints: Sequence[Node]) -> Optimum | None:
@@ -108,10 +109,15 @@ def local_minimum(sampler: Sampler, expr: Node, place: Floats) -> Optimum | None
     if len(tests := structure.guards(expr)) > MAX_GUARDS:
         return None
     facts = [fact.expr for fact in sampler.region.facts if fact.signs != NE]
-    walls = [each for each in active(sampler, [*facts, *tests], place) if not each.free.issubset(faces)]
-    walls = walls[: len(sampler.names) - len(faces)]
-    found = _solved(sampler, expr, place, faces, walls) if walls else _common_zero(sampler, expr, place, faces)
-    return found or _solved(sampler, expr, place, faces, [])
+    candidates = [each for each in (*facts, *tests) if not each.free.issubset(faces)]
+    nearest = (active(sampler, candidates, place, share)[: len(sampler.names) - len(faces)] for share in ACTIVE)
+    for walls in dict.fromkeys(map(tuple, nearest)):
+        found = _solved(sampler, expr, place, faces, walls) if walls else _common_zero(sampler, expr, place, faces)
+        if found := found or (None if walls else _solved(sampler, expr, place, faces, [])):
+            (values,) = sampler.values([expr], np.hstack([sampler.floats([dict(found.point)]), place[:, None]]))
+            if not tests or values[0] <= values[1] + 1e-12 * abs(values[1]):
+                return found
+    return _solved(sampler, expr, place, faces, [])
 
 
 def contact_steps(sampler: Sampler, expr: Node, optimum: Optimum) -> Iterator[Step]:

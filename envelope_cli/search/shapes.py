@@ -19,7 +19,7 @@ from envelope_cli.kernel.questions import Claim, Continuity, Convexity, Order
 from envelope_cli.search.algebraic import MAX_GUARDS, label
 from envelope_cli.search.engine import Search, strategy
 from envelope_cli.search.sampling import Sampler, estimator, typical_size
-from envelope_cli.search.witnesses import lines_through
+from envelope_cli.search.witnesses import lines_through, off_odd_ends
 
 LINES, GRID = 24, 41
 
@@ -70,7 +70,9 @@ class Breaches:
             options = [sampler.roundings(grid[:, line, start + k * stride]) for k in range(self.count)]
             for digits in (1, 3, -1):
                 points = [each[min(digits, len(each) - 1)] for each in options]
-                yield self._step(points[0], [point[self.question.name] for point in points])
+                typed = [off_odd_ends(self.question.region, point) for point in points]
+                for each in (typed, points)[: 1 + (typed != points)]:
+                    yield self._step(each[0], [point[self.question.name] for point in each])
 
     def around(self, point: Point) -> Iterator[Step]:
         """Ever closer around a point where the slope, or the bend, has the wrong sign."""

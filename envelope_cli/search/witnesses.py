@@ -9,10 +9,10 @@ import numpy as np
 
 from envelope_cli.estimate import Floats
 from envelope_cli.formula.graph import Node, const, substitute, walk
-from envelope_cli.kernel.digits import short_between
+from envelope_cli.kernel.digits import exact_text, short_between
 from envelope_cli.kernel.exact import Point, Unknown, bounds, sign
 from envelope_cli.kernel.line import sign_line
-from envelope_cli.kernel.region import Region
+from envelope_cli.kernel.region import Region, between
 from envelope_cli.search.engine import Search
 from envelope_cli.search.optima import active
 from envelope_cli.search.sampling import Sampler
@@ -73,6 +73,16 @@ def decimals_near(point: Point) -> Iterator[Point]:
     """Points that a user can type, ever closer to an exact one."""
     for bits in (24, 64, 128, 400):
         yield {name: const(short_between(*bounds(x, bits))) if x.op != "const" else x for name, x in point.items()}
+
+
+def off_odd_ends(region: Region, point: Point) -> Point:
+    """With a decimal just inside in place of each end of a range that is none, such as pi/4."""
+    moved = dict(point)
+    for name, low, high in region.spans:
+        if low is not high and point.get(name) in (low, high) and not exact_text(point[name]):
+            inner = point[name] + (low + high - 2 * point[name]) / 1000
+            moved[name] = between(low, inner) if point[name] is low else between(inner, high)
+    return moved
 
 
 def sign_or_none(expr: Node, region: Region, point: Point) -> int | None:

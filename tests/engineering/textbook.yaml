@@ -104,3 +104,106 @@
   model: tanh(cbrt((2 + 2*tan((x-2)/2.6) - 1.5)^2)/5)
   inputs: {x: [0, 4]}
   proved: [{count: {of: f, minima: 1}}, {count: {of: f - 0.249, roots: 2}}]
+- name: pole-at-a-tangency
+  model: "1/(exp(x) - 1 - x)"
+  inputs: {x: [-1, 2]}
+  defined: refuted
+  refuted: [{holds: f > 0}]
+- name: expanded-square-pole
+  model: "1/(x^2 - 2*x*cos(x) + cos(x)^2)"
+  inputs: {x: [0, 2]}
+  defined: refuted
+  refuted: [{holds: f > 0}]
+- name: fifth-order-contact
+  model: "tan(x) - sin(x) - x^3/2"
+  inputs: {x: [0, 1.5]}
+  proved: [{holds: f >= 0}, {increasing: f, strict: true}, {convex: f}]
+- name: log-ratio-near-zero
+  model: "log1p(x)/x"
+  inputs: {x: [1e-300, 1]}
+  proved: [{holds: 0 < f < 1}, {decreasing: f, strict: true}]
+- name: series-patched-sinc
+  model: "where(abs(x) < 1e-4, 1 - x^2/6, sin(x)/x)"
+  inputs: {x: [-4, 4]}
+  proved: [{holds: f <= 1}, {jumps: {of: f, at: [-1e-4, 1e-4]}}]
+  refuted: [{continuous: f}]
+- name: saturated-erf
+  model: "erf(x)"
+  inputs: {x: [-30, 30]}
+  proved: [{holds: -1 < f < 1}, {increasing: f, strict: true}, {count: {of: f, inflections: 1}}, {holds: abs(f) >= abs(tanh(x))}]
+- name: swish
+  model: "x*sigmoid(x)"
+  inputs: {x: [-1000, 1000]}
+  proved: [{count: {of: f, minima: 1, inflections: 2, roots: 1}}, {holds: f > -0.279}, {holds: f <= relu(x)}]
+- name: sawtooth
+  model: "x - floor(x)"
+  inputs: {x: [0, 5]}
+  proved: [{holds: 0 <= f < 1}, {jumps: {of: f, at: [1, 2, 3, 4, 5], size: [-1, -1]}}, {count: {of: f, roots: 6}}]
+- name: perturbed-wilkinson
+  model: "(x-1)*(x-2)*(x-3)*(x-4)*(x-5)*(x-6)*(x-7)*(x-8)*(x-9)*(x-10)*(x-11)*(x-12) - 2^-23*x^11"
+  inputs: {x: [0, 13]}
+  proved: [{count: {of: f, roots: 12, extrema: 11, inflections: 10}}]
+- name: upper-envelope
+  model: "max(sin(x), cos(x))"
+  inputs: {x: [0, 7]}
+  proved: [{holds: f >= -sqrt(2)/2}, {count: {of: f, minima: 2, maxima: 2}}]
+  refuted: [{holds: f > -sqrt(2)/2}]
+- name: damped-sine
+  model: "sin(x)*exp(-x)"
+  inputs: {x: [0, 10]}
+  points: {p: {argmax: f}}
+  proved: [{holds: p == pi/4}, {holds: f <= f(p)}, {oscillation: {of: f, min_spacing: pi}}, {holds: "d(f, x)(p) == 0"}]
+- name: saddle-at-pi
+  model: "sin(x) + sin(2*x)/2"
+  inputs: {x: [0, 2*pi]}
+  proved: [{count: {of: f, saddles: 1, maxima: 1, minima: 1, roots: 3}}, {holds: f <= 3*sqrt(3)/4}]
+- name: signed-power
+  model: "abs(x)^1.5*sign(x)"
+  inputs: {x: [-1, 1]}
+  proved: [{continuous: f}, {increasing: f, strict: true}, {count: {of: f, saddles: 1, inflections: 1}}, {holds: "d(f, x) >= 0"}]
+  refuted: [{holds: "d(f, x, x) < 1e9"}]
+- name: pole-at-an-irrational-point
+  model: "1/((x - pi/4)^2 + (y - sqrt(2)/2)^2 + (z - 1/3)^4)"
+  inputs: {x: [0, 1], y: [0, 1], z: [0, 1]}
+  defined: refuted
+  refuted: [{continuous: f}]
+- name: pole-where-two-curves-cross
+  model: "1/((x - cos(y))^2 + (y - x^2)^2)"
+  inputs: {x: [0, 1], y: [0, 1]}
+  defined: refuted
+  refuted: [{continuous: f}]
+- name: ball-given-by-its-radius
+  model: "sqrt(4 - x^2 - y^2 - z^2)"
+  inputs: {x: [-2, 2], y: [-2, 2], z: [-2, 2]}
+  where: "sqrt(x^2 + y^2 + z^2) <= 2"
+  proved: [{holds: 0 <= f <= 2}]
+- name: himmelblau
+  model: "(x^2 + y - 11)^2 + (x + y^2 - 7)^2"
+  inputs: {x: [-5, 5], y: [-5, 5]}
+  points: {p: {argmin: f}}
+  proved: [{count: {of: f, minima: 4, maxima: 1, saddles: 4}}]
+  refuted: [{holds: p.x > 0}, {holds: f > 0}]
+- name: semidefinite-form
+  model: "x^2 + y^2 + z^2 - x*y - y*z - x*z"
+  inputs: {x: [-1, 2], y: [-1, 2], z: [-1, 2]}
+  proved: [{holds: f >= 0}]
+  refuted: [{holds: f > 0}]
+- name: huber-in-two-inputs
+  model: "where(x^2 + y^2 < 1, x^2 + y^2, 2*sqrt(x^2 + y^2) - 1)"
+  inputs: {x: [-2, 2], y: [-2, 2]}
+  proved: [{continuous: f}, {convex: f, along: x}, {holds: f >= 0}, {holds: "abs(d(f, x)) <= 2"}, {count: {of: f, minima: 1}}]
+- name: relative-entropy
+  model: "x*log(x/y) - x + y"
+  inputs: {x: [0.1, 2], y: [0.1, 3]}
+  proved: [{holds: f >= 0}]
+- name: cubic-family
+  model: "x^3 - a*x + b"
+  inputs: {x: [-3, 3], a: [1, 2], b: [-0.3, 0.3]}
+  proved: [{count: {of: f, roots: 3, extrema: 2, inflections: 1}, along: x}]
+  refuted: [{count: {of: f, roots: 3}, along: x, over: {a: [1, 2], x: [-1.2, 3]}}]
+- name: six-hump-camel
+  model: "(4 - 2.1*x^2 + x^4/3)*x^2 + x*y + (-4 + 4*y^2)*y^2"
+  inputs: {x: [-3, 3], y: [-2, 2]}
+  points: {p: {argmin: f}, q: {argmin: f, over: {y: [0, 2]}}}
+  proved: [{holds: f >= f(q)}, {count: {of: f, minima: 6, maxima: 2, saddles: 7}}]
+  refuted: [{holds: p.x < 1}]
