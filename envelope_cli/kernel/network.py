@@ -182,8 +182,9 @@ class Network:
             reach, middle = abs(affine[:-1]).sum(axis=0) + error, _times(matrix.weights, centres[-1]) + matrix.offsets
             low = -np.minimum(ceiling(reach - affine[-1], arithmetic), ceiling(radius - middle, arithmetic))
             high = np.minimum(ceiling(reach + affine[-1], arithmetic), ceiling(radius + middle, arithmetic))
-        if (wild := ~(ceiling(slack, arithmetic).max(axis=0) < HUGE * ROUNDING)).any():
-            tame[wild], low[:, wild], high[:, wild] = False, 0, 1
+        tame &= ceiling(slack, arithmetic).max(axis=0) < HUGE * ROUNDING
+        if not tame.all():  # those boxes get no bound, so any valid interval will do
+            low[:, ~tame], high[:, ~tame] = 0, 1
         return Operand(affine, error, reach, low, high, slack)
 
     def _middle_and_radius(self, operand: Operand) -> tuple[Array, Array]:

@@ -173,3 +173,11 @@ def test_bands_do_not_depend_on_the_hash_or_on_forgetting(monkeypatch):
     assert np.array_equal(all_bands(), expected)
     monkeypatch.setattr(bands._Memo, "MOST_BYTES", 1)
     assert np.array_equal(all_bands(), expected)
+
+
+def test_a_box_with_huge_values_gets_no_bound_and_spoils_no_other():
+    node = Dense("max(z, 0)", 0, widths=(6, 6, 6)).subject({"holds": "f > 0"}).envelope.output.value
+    low = np.array([[0.1, 3e30, 1e300], [0.2, 3, 0]])
+    with BINARY64.active():
+        together, alone = (network(node, BINARY64)(np.stack([-at, at * 1.01])).least for at in (low, low[:, :1]))
+    assert np.isnan(together[1:]).all() and together[0] == pytest.approx(alone[0], abs=1e-12)
