@@ -61,7 +61,7 @@ CLAIMS = [
     (True, "x + relu(x)", LINE, count(saddles=0)),
     (True, "where(x < 0, x, x^2)", LINE, count(saddles=0)),
     (True, "x*abs(x)", LINE, count(saddles=1)),
-    (False, "x + sign(x) + y", SQUARE, count(minima=0)),
+    (False, "x + sign(x)", SQUARE, count(minima=0)),
     (True, "x^2 - y^2", SQUARE, count(minima=0, saddles=1)),
     (True, "x^2 + y^2", SQUARE, {**count(minima=0), "over": {"x": [0, 1]}}),
     (False, "(x - y/9)^2", SQUARE, slices(minima=0)),
@@ -87,7 +87,7 @@ CLAIMS = [
     # Named points
     (False, "relu(abs(x) - 0.5) + (abs(x) == 0.5)", LINE, *named("argmin")),
     (False, "relu(abs(x) - 0.5) + (x == 0.5)", LINE, *named("argmin")),
-    (False, "x^2 + (x == 0)", LINE, *named("argmin")),
+    (False, "x^2 + x^3/9 + 5*(x == 0)", LINE, *named("argmin")),
     (False, "(x^2 - 0.25)^2", LINE, *named("argmin")),
     (False, "relu(-x - 0.5)^2 - relu(x - 0.5)^2", LINE, *named("inflection")),
     # Data
