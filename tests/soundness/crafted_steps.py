@@ -161,6 +161,10 @@ STEPS = {
     "a negative weight": claim("1 - exp(x)", "outer", UNIT, node=label("exp(x)"), at=node(0)),
     "a falling power": claim("x**-0.5 - 1", "outer", box(x=(1, 2)), node=label("x**-0.5"), at=node(1)),
     "an even power": claim("x**2 - 1", "outer", node=label("x**2"), at=node(-1)),
+    "a part that is not constant": claim("sin(x) + 0.5", "constant", node=label("sin(x)"), value=node(0)),
+    "a false claim about a constant part": claim(
+        "x + x*y", "constant", cut(SQUARE, "x*y", EQ), node=label("x*y"), value=node(0)
+    ),
     "a false case": claim("abs(x) - 0.5", "cases", node=guard("x")),
     "cases of a guard that falls": claim("where(-2*x > 0, x, -x)", "cases", node=guard("x")),
     "a false case on the switch": claim("where(x == 0, -1, 1)", "cases", node=guard("x")),

@@ -181,6 +181,7 @@ CHANGES = {
     ],
     "kernel/limits.py": [
         ("if len(limits) - len(finite) > 1:", "if False:"),
+        (" * side * product(rest)", " * product(rest)"),
         ("PI * side / 2", "PI / 2"),
         ("function.bounds[side > 0]", "function.bounds[1]"),
         ("if bounded and (large or not small):", "if bounded and large:"),
@@ -320,6 +321,7 @@ CHANGES = {
     ],
     "kernel/clauses.py": [
         ("compare(spacing, kind.min_spacing) < 0", "compare(spacing, kind.min_spacing) <= 0"),
+        ("if undecided:", "if False:"),
         ("if extra := [", "if extra := [] and ["),
         ("len(each) != 1 or", "not each or"),
         ("compare(kind.size[0], size) > 0 or", ""),
@@ -341,6 +343,8 @@ CHANGES = {
         ("if _is_interior(region, point):", "if True:"),
     ],
     "kernel/setting.py": [
+        ("level.data <= 0", "level.data == 0"),
+        ("term.data[0])) * weight", "term.data[0]))"),
         ("sides = (-1, 1) if sloped", "sides = (1,) if sloped"),
         ("(*map(_as_fact, needed), comparison.fact)", "(comparison.fact,)"),
         ("region.given(*condition.guards)", "region"),
@@ -401,7 +405,7 @@ HARMLESS = {
     "stationary._only: is_total": _KNOWN,
     "tree.arithmetic_of:": _LIMIT,
     "tree.unfold: fullness(": _LIMIT,
-    "tree.outer_box:": _LIMIT,
+    "tree._outer_ends:": _LIMIT,
     "tree.unfold: stream.size": _FAILS,
     "tree.unfold: ((codes": _FAILS,
     "tree.unfold: (stream[": "a box with an unknown face code keeps its whole width",

@@ -88,7 +88,8 @@ def cases():
 
 @each_arithmetic
 @pytest.mark.parametrize("order", [0, 1, 2, 3])
-def test_a_form_encloses_values_and_slopes(cases, order, arithmetic):
+def test_a_form_encloses_values_and_slopes(cases, order, arithmetic, monkeypatch):
+    monkeypatch.setattr("envelope_cli.kernel.forms.MANY_BOXES", 10)  # some cases have more, and some fewer
     for text, node, ends, sampled in cases:
         with arithmetic.active():
             found = taylor_form((node,), NAMES, order, arithmetic)(batch(ends, arithmetic))

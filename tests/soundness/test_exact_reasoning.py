@@ -153,7 +153,14 @@ def test_roots_are_enclosed_and_told_apart():
 @pytest.mark.parametrize(
     ("text", "wanted"),
     [
-        *(("sin(x)/x", "1"), ("(3 + x)*sin(2*x)/x", "6"), ("x*log(x)", "0"), ("x**x", "1"), ("1/x - 1/sin(x)", "0")),
+        *(
+            ("sin(x)/x", "1"),
+            ("(3 + x)*sin(2*x)/x", "6"),
+            ("x*log(x)", "0"),
+            ("sin(-x)/sqrt(1 - cos(x))", "-sqrt(2)"),
+            ("x**x", "1"),
+            ("1/x - 1/sin(x)", "0"),
+        ),
         *(("1/x - 1/(x + x**2)", "1"), ("x*sin(1/x)", "0"), ("atan(-1/x)", "-pi/2"), ("tanh(1/x)", "1")),
         *(("erf(log(x))", "-1"), ("exp(-1/x)", "0"), ("sigmoid(1/x) + 2", "3"), ("1/log(x)", "0")),
         *(("log(x)", INFINITE), ("sin(x)/x**2", INFINITE), ("cosh(-1/x)", INFINITE), ("exp(1/x) + 1", INFINITE)),
