@@ -10,12 +10,13 @@ from envelope_cli.formula.graph import ZERO, Node, const, select, substitute
 from envelope_cli.formula.term import ANY, GE, Condition, Fact, Term
 from envelope_cli.kernel import structure
 from envelope_cli.kernel.exact import Point, Unknown, compare
+from envelope_cli.kernel.glance import holds_on_box
 from envelope_cli.kernel.proof import Outcome, Prover, need
 from envelope_cli.kernel.questions import Inhabited, decide
 from envelope_cli.kernel.region import Region, Span
 from envelope_cli.kernel.rewrite import terms
 from envelope_cli.kernel.samples import Samples
-from envelope_cli.kernel.slopes import holds_on_box, resolved
+from envelope_cli.kernel.slopes import resolved
 from envelope_cli.kernel.verdict import Finding
 from envelope_cli.kernel.voice import Voice
 from envelope_cli.spec.envelope import Envelope, Scope, coordinate

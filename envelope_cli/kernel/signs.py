@@ -12,6 +12,7 @@ from envelope_cli.kernel.binary64 import BINARY64
 from envelope_cli.kernel.cover import REPLAY, check_cover, inside
 from envelope_cli.kernel.definite import positive_eigenvalues
 from envelope_cli.kernel.exact import Unknown, compare, holds, satisfies, sign, value_at
+from envelope_cli.kernel.glance import signs_on_box
 from envelope_cli.kernel.line import sign_line, stretches
 from envelope_cli.kernel.proof import PROVED, Outcome, Prover, Step, constant, need, point_in, refuted
 from envelope_cli.kernel.questions import Claim, Order, require
@@ -212,6 +213,17 @@ def _cases(prover: Prover, claim: Claim, step: Step) -> Outcome:
         forms[key] = forms.get(key, frozenset()) | {side}
     for (expr, facts), signs in forms.items():
         require(prover, expr, claim.signs, Region(claim.region.spans).given(*facts, Fact(test, signs)))
+    return PROVED
+
+
+@Claim.rule("branches")
+def _branches(prover: Prover, claim: Claim, step: Step) -> Outcome:
+    """Resolve at once all the switches that take one branch on the whole box."""
+    tests, expr = structure.guards(claim.expr), claim.expr
+    for test, signs in zip(tests, signs_on_box(tests, claim.region), strict=True):
+        expr = structure.assuming(expr, test, min(signs)) if signs and len(signs) == 1 else expr
+    need(expr is not claim.expr)
+    require(prover, expr, claim.signs, claim.region)
     return PROVED
 
 

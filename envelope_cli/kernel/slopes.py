@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from fractions import Fraction
-from functools import lru_cache, reduce
+from functools import reduce
 
 import numpy as np
 
@@ -12,8 +12,9 @@ from envelope_cli.formula.term import ANY, EQ, GE, GT, LE, Condition, Fact
 from envelope_cli.kernel import structure
 from envelope_cli.kernel.chart import derivatives
 from envelope_cli.kernel.cover import REPLAY
-from envelope_cli.kernel.enclose import DOUBTFUL, program
+from envelope_cli.kernel.enclose import program
 from envelope_cli.kernel.exact import compare
+from envelope_cli.kernel.glance import holds_on_box
 from envelope_cli.kernel.proof import Prover, need
 from envelope_cli.kernel.questions import Inhabited, all_hold, is_total, shows
 from envelope_cli.kernel.region import Region
@@ -55,15 +56,6 @@ def without_floors(expr: Node, region: Region) -> Node:
     return transform(expr, change) if structure.has(expr, ["floor"]) else expr
 
 
-def holds_on_box(fact: Fact, region: Region) -> bool:
-    """By one enclosure on the region's box, in Arb, so that the answer is the same on every processor."""
-    names = tuple(span.name for span in region.spans)
-    with REPLAY.active():
-        found, grades = program((fact.expr,), names, REPLAY)(outer_box(region.spans, REPLAY))
-        return bool(found.within(fact.signs).all() and grades.max() < DOUBTFUL)
-
-
-@lru_cache(256)
 def _with_plain_powers(expr: Node, region: Region) -> Node:
     """Spell powers so that their derivatives have tight enclosures.
 

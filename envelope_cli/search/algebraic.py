@@ -25,6 +25,7 @@ from envelope_cli.search.sampling import Sampler, typical_size
 
 MAX_GUARDS, MAX_PARTS, MAX_SQUARINGS = 16, 60, 3
 MAX_DERIVED_NODES, MAX_FACTORED_NODES = 200, 2000
+MAX_RESOLVED_GUARDS = 128
 ALGEBRA_WORK = 100  # for a node
 COLLARS = [Fraction(1, 4**k) for k in range(9)]  # shares of a range
 _INVERSES: dict[str, Callable[[Node], Node]] = {
@@ -219,6 +220,8 @@ class Reducer:
 
     def by_cases(self) -> Iterator[Step]:
         tests = claim_guards(self.claim)
+        if 2 < len(tests) <= MAX_RESOLVED_GUARDS and not choices(self.claim.expr):
+            yield {"rule": "branches"}
         plain = [test for test in tests if not choices(test)]
         sides = choices(self.claim.expr, *(fact.expr for fact in self.claim.region.facts))
         if plain and len(tests) <= MAX_GUARDS:

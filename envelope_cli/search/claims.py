@@ -179,6 +179,8 @@ class ClaimSearch:
             yield from self._violation(place[:, None])
             if self._clearly_false(place):
                 return
+        if self.noise < least < 1e5 * self.noise and self.claim.region.facts and not self.one_input:
+            place, least = self._polished(place, least)
         tie = least <= self.noise or self._bisection().state == "stuck"
         if tie and witnesses.exceeds_binary64(self.claim.expr, self.sampler) and least >= 0:
             yield from self._cover(self.search.allowance, bits=128)
@@ -202,6 +204,14 @@ class ClaimSearch:
                 if self._bisection(bits).state != "stuck":
                     break
         self._give_up(place, "contact" if tie else "budget")
+
+    def _polished(self, place: Floats, least: float) -> tuple[Floats, float]:
+        """Descent stalls on a region's boundary, so solve for the minimum there."""
+        if estimator(self.cost).size < SMALL and (optimum := self.contacts.optimum(place)):
+            better = self.sampler.floats([dict(optimum.point)])
+            if (value := float(self.sampler.values([self.cost], better)[0, 0])) < least:
+                return better[:, 0], value
+        return place, least
 
     def _dips(self, place: Floats, least: float) -> bool:
         """Whether the value is far below those nearby, unlike that of an expression that merely fades."""

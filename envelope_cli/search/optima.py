@@ -114,10 +114,17 @@ def local_minimum(sampler: Sampler, expr: Node, place: Floats) -> Optimum | None
     for walls in dict.fromkeys(map(tuple, nearest)):
         found = _solved(sampler, expr, place, faces, walls) if walls else _common_zero(sampler, expr, place, faces)
         if found := found or (None if walls else _solved(sampler, expr, place, faces, [])):
-            (values,) = sampler.values([expr], np.hstack([sampler.floats([dict(found.point)]), place[:, None]]))
-            if not tests or values[0] <= values[1] + 1e-12 * abs(values[1]):
+            if not (tests or facts) or _improves(sampler, expr, sampler.floats([dict(found.point)])[:, 0], place):
                 return found
     return _solved(sampler, expr, place, faces, [])
+
+
+def _improves(sampler: Sampler, expr: Node, new: Floats, old: Floats) -> bool:
+    """Whether the new place is no higher, and inside the region or on its boundary."""
+    ((after, before),) = sampler.values([expr], np.stack([new, old], axis=1))
+    facts = [fact for fact in sampler.region.facts if not active(sampler, [fact.expr], new, 1e-12)]
+    inside = all(np.sign(sampler.values([fact.expr], new[:, None])[0, 0]) in fact.signs for fact in facts)
+    return inside and bool(after <= before + 1e-9 * typical_size(sampler.values([expr], sampler.points)))
 
 
 def contact_steps(sampler: Sampler, expr: Node, optimum: Optimum) -> Iterator[Step]:

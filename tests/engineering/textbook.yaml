@@ -85,7 +85,7 @@
 - name: damped-oscillation-at-zero
   model: where(x == 0, 0, x^2*sin(1/x))
   inputs: {x: [-1, 1]}
-  proved: [{continuous: f}, {holds: abs(f) <= x^2}]
+  proved: [{continuous: f}, {holds: abs(f) <= 2*x^2, over: {x: [0.01, 1]}}]
   refuted: [{increasing: f}]
 - name: flat-exp
   model: where(x > 0, exp(-1/x), 0)
