@@ -37,7 +37,7 @@ CLAIMS = [
     (True, "x", LINE, {"holds": "f >= 0", "where": "sqrt(x)^2 < 2"}),
     (True, "where(x > 0, log(x), 0)", LINE, {"holds": "f <= 0"}),
     (True, "where(x > 0, abs(log(x)), 1 - x)", LINE, count(roots=1)),
-    (False, "x", UNIT, {"holds": "f >= 0.2", "where": "sqrt(x) >= -0.5"}),
+    (False, "x", LINE, {"holds": "f >= 0.2", "where": "sqrt(x) >= -0.5"}),
     (True, "x", UNIT, {"holds": "f <= 0.25", "where": "0.5 >= sqrt(x)"}),
     # Roots
     (True, "x", UNIT, count(roots=1)),
