@@ -13,14 +13,14 @@ from envelope_cli.formula.derivative import derivative
 from envelope_cli.formula.graph import Node, const, linear, var
 from envelope_cli.formula.term import GT, LT, NE, Fact
 from envelope_cli.kernel import tree
-from envelope_cli.kernel.algebra import Ring, TooLarge, factored, vanishes
+from envelope_cli.kernel.algebra import Ring, TooLarge, vanishes
 from envelope_cli.kernel.balls import to_fractions
 from envelope_cli.kernel.cover import MAX_ORDER, REPLAY
 from envelope_cli.kernel.exact import Undefined, Unknown, compare, sign
 from envelope_cli.kernel.forms import taylor_form
 from envelope_cli.kernel.interval import Interval
 from envelope_cli.kernel.limits import Approach, Limit
-from envelope_cli.kernel.proof import Prover, Step, constant, need
+from envelope_cli.kernel.proof import Prover, Step, as_product, constant, need
 from envelope_cli.kernel.questions import Chart, Root, SignChart, require
 from envelope_cli.kernel.region import Region, Span, affine_root, between
 from envelope_cli.kernel.rewrite import factors
@@ -192,10 +192,7 @@ def _signed(prover: Prover, question: Chart, step: Step) -> SignChart:
 @Chart.rule("factors")
 def _factors(prover: Prover, question: Chart, step: Step) -> SignChart:
     """Rule 3. Factoring may bring in `abs`, which is not analytic, and is then refused."""
-    try:
-        scale, parts = factors(factored(question.expr, step["spelling"]) if step["spelling"] else question.expr)
-    except TooLarge:
-        raise Unknown("too large to factor") from None
+    scale, parts = factors(as_product(question.expr, step["spelling"]))
     need(not any(has(base, SWITCHES) for base, _ in parts))
     charts = [chart(prover, base, question.name, question.low, question.high) for base, _ in parts]
     roots, gaps = merged(charts)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 
 from envelope_cli.formula.graph import walk
 from envelope_cli.formula.term import Term
-from envelope_cli.kernel import composition, order, signs, stationary  # noqa: F401  (they register their rules)
+from envelope_cli.kernel import composition, contact, order, signs, stationary  # noqa: F401  (they register their rules)
 from envelope_cli.kernel.clauses import Judge
 from envelope_cli.kernel.exact import Unknown
 from envelope_cli.kernel.points import locate

@@ -11,11 +11,11 @@ from envelope_cli.kernel import structure
 from envelope_cli.kernel.chart import derivatives
 from envelope_cli.kernel.cover import MAX_ORDER
 from envelope_cli.kernel.exact import Point, Unknown, compare, sign, value_at
-from envelope_cli.kernel.proof import PROVED, Outcome, Prover, Step, constant, need, point_in, refuted
+from envelope_cli.kernel.proof import PROVED, Outcome, Prover, Step, constant, named, need, point_in, refuted
 from envelope_cli.kernel.questions import Convexity, Order, all_hold, is_empty, is_total, require
 from envelope_cli.kernel.region import Region, between
 from envelope_cli.kernel.shape import Part, Shape
-from envelope_cli.kernel.smooth import has_thin_edges, is_analytic, is_continuous, named_guard, shapes
+from envelope_cli.kernel.smooth import has_thin_edges, is_analytic, is_continuous, shapes
 
 NEARER = 600  # how often a witness may move closer to a jump or kink
 
@@ -167,7 +167,7 @@ def _level(prover: Prover, question: Order, step: Step) -> Outcome:
 def _seam(prover: Prover, question: Order, step: Step) -> Outcome:
     """A continuous monotone guard cuts each segment in three. Each part rises, and the steps between go up."""
     expr, name, strict, region = question.expr, question.name, question.strict, question.region
-    test, direction = named_guard(expr, step), 1 if step["direction"] > 0 else -1
+    test, direction = named(structure.guards(expr), step), 1 if step["direction"] > 0 else -1
     need(is_total(prover, expr, region))
     if name not in test.free:
         for form, signs in structure.alternatives(expr, test).items():

@@ -14,6 +14,7 @@ from hashlib import sha256
 from typing import Any, ClassVar, Generic, Protocol, TypeAlias, TypeVar
 
 from envelope_cli.formula.graph import Node, spelling
+from envelope_cli.kernel.algebra import TooLarge, factored
 from envelope_cli.kernel.exact import Point, Unknown, value_at
 from envelope_cli.kernel.region import Region
 
@@ -113,6 +114,23 @@ def constant(value: object) -> Node:
     if not isinstance(value, Node):
         raise Unknown("a number is missing")
     return value_at(value, {})
+
+
+def as_product(expr: Node, spelling: str | None) -> Node:
+    """Factored exactly, in the spelling that a step names, or else as it stands."""
+    try:
+        return factored(expr, spelling) if spelling else expr
+    except TooLarge:
+        raise Unknown("too large to factor") from None
+
+
+def label(node: Node) -> str:
+    """How a step picks a node."""
+    return node.digest.hex()[:12]
+
+
+def named(nodes: Sequence[Node], step: Step) -> Node:
+    return {label(node): node for node in nodes}[step["node"]]
 
 
 def point_in(region: Region, value: Mapping[str, object]) -> Point:

@@ -2,32 +2,34 @@
 
 from fractions import Fraction
 
-from envelope_cli.formula.derivative import derivative
 from envelope_cli.formula.functions import FUNCTIONS
 from envelope_cli.formula.graph import Node, rebuild, replace, substitute, total, var, walk
 from envelope_cli.formula.term import ANY, EQ, GE, GT, LE, Fact, Signs
 from envelope_cli.kernel import structure
-from envelope_cli.kernel.algebra import TooLarge, factored, vanishes, without_squared_roots
-from envelope_cli.kernel.binary64 import BINARY64
-from envelope_cli.kernel.cover import REPLAY, check_cover, inside
-from envelope_cli.kernel.definite import positive_eigenvalues
-from envelope_cli.kernel.exact import Unknown, compare, holds, satisfies, sign, value_at
+from envelope_cli.kernel.algebra import vanishes, without_squared_roots
+from envelope_cli.kernel.cover import check_cover, inside
+from envelope_cli.kernel.exact import Unknown, compare, sign, value_at
 from envelope_cli.kernel.glance import signs_on_box
 from envelope_cli.kernel.line import sign_line, stretches
-from envelope_cli.kernel.proof import PROVED, Outcome, Prover, Step, constant, need, point_in, refuted
+from envelope_cli.kernel.proof import (
+    PROVED,
+    Outcome,
+    Prover,
+    Step,
+    as_product,
+    constant,
+    named,
+    need,
+    point_in,
+    refuted,
+)
 from envelope_cli.kernel.questions import Claim, Order, require
 from envelope_cli.kernel.region import Region, Span, affine_root, between, flipped
 from envelope_cli.kernel.rewrite import factors, terms
-from envelope_cli.kernel.tree import outer_box
 
 
 def _signs(listed: list[int]) -> Signs:
     return ANY.intersection(listed)
-
-
-def _named(nodes: list[Node], step: Step) -> Node:
-    """The node that the step picks by the start of its digest."""
-    return {node.digest.hex()[:12]: node for node in nodes}[step["node"]]
 
 
 @Claim.rule("witness")
@@ -91,10 +93,7 @@ def _identity(prover: Prover, claim: Claim, step: Step) -> Outcome:
 @Claim.rule("factors")
 def _factors(prover: Prover, claim: Claim, step: Step) -> Outcome:
     """The sign of a product, as written or after exact factoring, from those of its factors."""
-    try:
-        scale, parts = factors(factored(claim.expr, step["spelling"]) if step["spelling"] else claim.expr)
-    except TooLarge:
-        raise Unknown("too large to factor") from None
+    scale, parts = factors(as_product(claim.expr, step["spelling"]))
     found = [structure.signs_of(scale)]
     for (base, exponent), listed in zip(parts, step["signs"], strict=True):
         require(prover, base, _signs(listed), claim.region)
@@ -163,16 +162,13 @@ def _given(prover: Prover, claim: Claim, step: Step) -> Outcome:
 
 def quotient(expr: Node, divisor: Node) -> Node:
     """A factor with `expr == factor * divisor` wherever all three are defined, as a polynomial identity."""
-    try:
-        return factored(expr / divisor, "plain") if divisor.free else expr / divisor
-    except TooLarge:
-        raise Unknown("too large to divide") from None
+    return as_product(expr / divisor, "plain" if divisor.free else None)
 
 
 @Claim.rule("constant")
 def _constant(prover: Prover, claim: Claim, step: Step) -> Outcome:
     """Rule 4: a part of the expression is constant on the region."""
-    node, value = _named(walk(claim.expr), step), constant(step["value"])
+    node, value = named(walk(claim.expr), step), constant(step["value"])
     require(prover, node - value, EQ, claim.region)
     require(prover, replace(claim.expr, {node: value}), claim.signs, claim.region)
     return PROVED
@@ -181,7 +177,7 @@ def _constant(prover: Prover, claim: Claim, step: Step) -> Outcome:
 @Claim.rule("outer")
 def _outer(prover: Prover, claim: Claim, step: Step) -> Outcome:
     """For a strictly monotone F, the sign of F(u) - F(v) follows from that of u - v."""
-    term = _named([term for _, term in terms(claim.expr)], step)
+    term = named([term for _, term in terms(claim.expr)], step)
     weight = {each: weight for weight, each in terms(claim.expr)}[term]
     (argument,), other = term.args, step["at"] if step["at"].free else constant(step["at"])
     twin, direction = rebuild(term, [other]), monotone_direction(term)
@@ -205,7 +201,7 @@ def monotone_direction(node: Node) -> int:
 @Claim.rule("cases")
 def _cases(prover: Prover, claim: Claim, step: Step) -> Outcome:
     """Rule 6: take each branch of a switch, of the expression or of a fact, where its guard says so."""
-    test = _named(claim_guards(claim), step)
+    test = named(claim_guards(claim), step)
     forms: dict[tuple[Node, tuple[Fact, ...]], Signs] = {}
     for side in (-1, 0, 1):
         facts = tuple(Fact(structure.assuming(expr, test, side), signs) for expr, signs in claim.region.facts)
@@ -235,7 +231,7 @@ def claim_guards(claim: Claim) -> list[Node]:
 @Claim.rule("choice")
 def _choice(prover: Prover, claim: Claim, step: Step) -> Outcome:
     """Both one-sided derivatives."""
-    node = _named(choices(claim.expr, *(fact.expr for fact in claim.region.facts)), step)
+    node = named(choices(claim.expr, *(fact.expr for fact in claim.region.facts)), step)
     for chosen in ({node: candidate} for candidate in node.args):
         facts = (Fact(replace(expr, chosen), signs) for expr, signs in claim.region.facts)
         require(prover, replace(claim.expr, chosen), claim.signs, Region(claim.region.spans).given(*facts))
@@ -261,35 +257,4 @@ def _shear(prover: Prover, claim: Claim, step: Step) -> Outcome:
     facts = [fact.at({name: old}) for fact in claim.region.facts]
     region = Region(spans).given(*facts, Fact(old - low, GE), Fact(high - old, GE))
     require(prover, substitute(claim.expr, {name: old}), claim.signs, region)
-    return PROVED
-
-
-@Claim.rule("contact")
-def _contact(prover: Prover, claim: Claim, step: Step) -> Outcome:
-    """Rule 7: a strictly convex expression is least, and only there, at a point from which no slope leads down.
-
-    First, for walls g that are 0 at the point, `(weight - penalty * g) * g` may be taken away if it is not negative.
-    The penalty changes neither the value nor the slopes at the point.
-    """
-    box = Region(claim.region.spans)
-    point, lagrangian, penalties = point_in(box, step["point"]), claim.expr, []
-    for index, weight, penalty in step.get("walls", ()):
-        wall, signs = claim.region.walls[index]
-        need(sign(wall, point) == 0 and not structure.has(wall, structure.JUMPS))
-        need(satisfies(structure.conditions(wall, structure.seams), point))
-        for side in signs - EQ:
-            require(prover, (constant(weight) - constant(penalty) * wall) * side, GE, claim.region)
-        lagrangian -= constant(weight) * wall
-        penalties.append(constant(penalty) * wall**2)
-    bowl = lagrangian + total(penalties)
-    names = box.used(bowl)
-    need(claim.signs in (GE, GT) and names)
-    outer = outer_box([box.span(name) for name in names], REPLAY if prover.arb_only else BINARY64)
-    need(positive_eigenvalues(bowl, names, outer)[0] == len(names))
-    for name, low, high in map(box.span, names):
-        slope = sign(derivative(lagrangian, name), point)
-        need(slope == 0 or compare(point[name], low if slope > 0 else high) == 0)
-    least = sign(claim.expr, point)
-    excluded = any(fact.expr.free.issubset(names) and not holds(fact, point) for fact in claim.region.facts)
-    need(least in claim.signs or (least == 0 and excluded))
     return PROVED

@@ -7,7 +7,7 @@ from envelope_cli.formula.term import EQ, GE, GT, LE, NE, Fact
 from envelope_cli.kernel import structure
 from envelope_cli.kernel.chart import derivatives
 from envelope_cli.kernel.line import stretches
-from envelope_cli.kernel.proof import PROVED, Outcome, Prover, Step, need, refuted
+from envelope_cli.kernel.proof import PROVED, Outcome, Prover, Step, named, need, refuted
 from envelope_cli.kernel.questions import Continuity, all_hold, is_empty, is_total, require, shows
 from envelope_cli.kernel.region import Region
 from envelope_cli.kernel.shape import Shape
@@ -49,10 +49,6 @@ def is_continuous(prover: Prover, expr: Node, region: Region) -> bool:
     return prover.proves(Continuity(expr, region))
 
 
-def named_guard(expr: Node, step: Step) -> Node:
-    return {test.digest.hex()[:12]: test for test in structure.guards(expr)}[step["node"]]
-
-
 @Continuity.rule("composed")
 def _composed(prover: Prover, question: Continuity, step: Step) -> Outcome:
     """Every operation but a jump is continuous on its domain, so it is enough that the outermost jumps are."""
@@ -76,7 +72,7 @@ def _line(prover: Prover, question: Continuity, step: Step) -> Outcome:
 def _seam(prover: Prover, question: Continuity, step: Step) -> Outcome:
     """The gluing lemma: the branches are continuous up to a continuous guard's zeros, and agree on them."""
     expr, region = question.expr, question.region
-    test = named_guard(expr, step)
+    test = named(structure.guards(expr), step)
     need(is_continuous(prover, test, region))
     seam, on_seam = region.given(Fact(test, EQ)), structure.assuming(expr, test, 0)
     sides = [side for side in (-1, 1) if not is_empty(prover, region.given(Fact(test * side, GT)))]

@@ -15,7 +15,7 @@ from envelope_cli.kernel import structure
 from envelope_cli.kernel.algebra import SPELLINGS, TooLarge, expanded, factored
 from envelope_cli.kernel.balls import approximate
 from envelope_cli.kernel.exact import Point, Unknown, simplest_between, simplified, value_at
-from envelope_cli.kernel.proof import Step
+from envelope_cli.kernel.proof import Step, label
 from envelope_cli.kernel.questions import Claim, shows
 from envelope_cli.kernel.region import Region, affine_root
 from envelope_cli.kernel.rewrite import factors, terms
@@ -37,10 +37,6 @@ _INVERSES: dict[str, Callable[[Node], Node]] = {
     **{f"a{name}": partial(call, name) for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh")},
     **{name: partial(call, f"a{name}") for name in ("sinh", "tanh")},
 }
-
-
-def label(node: Node) -> str:
-    return node.digest.hex()[:12]
 
 
 def factored_within_budget(search: Search, expr: Node, spelling: str) -> Node | None:

@@ -27,6 +27,7 @@ from envelope_cli.search.sampling import Sampler, estimator, typical_size
 
 FIRST_TRY = 25_000  # work for a bisection before any hunt
 TIE = 1e-7  # a margin below this share of the typical size may be none at all
+NEAR_TIE = 1e-2
 MAX_NESTING = 14
 SMALL = 300  # nodes of an expression whose form is worth a look
 
@@ -179,7 +180,7 @@ class ClaimSearch:
             yield from self._violation(place[:, None])
             if self._clearly_false(place):
                 return
-        if self.noise < least < 1e5 * self.noise and self.claim.region.facts and not self.one_input:
+        if self.noise < least < self.noise * NEAR_TIE / TIE and self.claim.region.facts and not self.one_input:
             place, least = self._polished(place, least)
         tie = least <= self.noise or self._bisection().state == "stuck"
         if tie and witnesses.exceeds_binary64(self.claim.expr, self.sampler) and least >= 0:

@@ -113,9 +113,9 @@ def local_minimum(sampler: Sampler, expr: Node, place: Floats) -> Optimum | None
     nearest = (active(sampler, candidates, place, share)[: len(sampler.names) - len(faces)] for share in ACTIVE)
     for walls in dict.fromkeys(map(tuple, nearest)):
         found = _solved(sampler, expr, place, faces, walls) if walls else _common_zero(sampler, expr, place, faces)
-        if found := found or (None if walls else _solved(sampler, expr, place, faces, [])):
-            if not (tests or facts) or _improves(sampler, expr, sampler.floats([dict(found.point)])[:, 0], place):
-                return found
+        found = found or (None if walls else _solved(sampler, expr, place, faces, []))
+        if not candidates or (found and _improves(sampler, expr, sampler.floats([dict(found.point)])[:, 0], place)):
+            return found
     return _solved(sampler, expr, place, faces, [])
 
 

@@ -14,9 +14,9 @@ from envelope_cli.kernel.chart import derivatives
 from envelope_cli.kernel.composition import moving_terms
 from envelope_cli.kernel.digits import short_between
 from envelope_cli.kernel.exact import Point, bounds
-from envelope_cli.kernel.proof import Step
+from envelope_cli.kernel.proof import Step, label
 from envelope_cli.kernel.questions import Claim, Continuity, Convexity, Order
-from envelope_cli.search.algebraic import MAX_GUARDS, label
+from envelope_cli.search.algebraic import MAX_GUARDS
 from envelope_cli.search.engine import Search, strategy
 from envelope_cli.search.sampling import Sampler, estimator, typical_size
 from envelope_cli.search.witnesses import lines_through, off_odd_ends
