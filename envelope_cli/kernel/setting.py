@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from envelope_cli.errors import InputError
-from envelope_cli.formula.graph import ZERO, Node, const, select, substitute
+from envelope_cli.formula.graph import Node, const, select, substitute
 from envelope_cli.formula.term import ANY, GE, Condition, Fact, Term
 from envelope_cli.kernel import structure
 from envelope_cli.kernel.exact import Point, Unknown, compare
@@ -129,8 +129,11 @@ class Setting:
 
 def _without_root(fact: Fact) -> list[Fact]:
     """The same condition, with `sqrt(u) <= 2` as `0 <= u <= 4`."""
-    (weight, term), *others = [each for each in terms(fact.expr) if each[1].free] or [(0, ZERO)]
-    if others or term.op != "product" or len(term.args) > 1 or not 0 < term.data[0] < 1:
+    moving = [each for each in terms(fact.expr) if each[1].free]
+    if len(moving) != 1:
+        return [fact]
+    ((weight, term),) = moving
+    if term.op != "product" or len(term.args) > 1 or not 0 < term.data[0] < 1:
         return [fact]
     base, level = term.args[0], term - fact.expr / weight
     if level.op != "const" or level.data <= 0:
