@@ -103,8 +103,8 @@ def _apply(node: Node, known: Mapping[Node, arb]) -> arb:
         return args[0]
     if op == "zero":
         equations, names, box, index = node.data
-        return solution(equations, names, box, ctx.prec)[index]
-    result = FUNCTIONS[op].ball(args[0])
+        return solution(equations, names, box, ctx.prec)[int(index)]
+    result: arb = FUNCTIONS[op].ball(args[0])
     return result
 
 
