@@ -11,7 +11,7 @@ from envelope_cli.formula.graph import walk
 from envelope_cli.kernel import structure, tree
 from envelope_cli.kernel.checker import MALFORMED
 from envelope_cli.kernel.exact import Unknown
-from envelope_cli.kernel.proof import Prover
+from envelope_cli.kernel.proof import Prover, label
 from envelope_cli.kernel.questions import Chart, Claim, Continuity, Convexity, Order
 from envelope_cli.kernel.rewrite import factors, terms
 from envelope_cli.kernel.signs import claim_guards
@@ -24,10 +24,6 @@ COMPOSED = ({"rule": "terms"}, {"rule": "chain", "sign": 1}, {"rule": "chain", "
 SIGN_SETS = ([1], [0, 1], [-1], [-1, 0], [-1, 1])
 
 
-def label(node):
-    return node.digest.hex()[:12]
-
-
 def corners(region):
     ends = [dict.fromkeys([low, (low + high) / 2, high]) for _, low, high in region.spans[:2]]
     return [dict(zip((span.name for span in region.spans), place, strict=False)) for place in product(*ends)]
@@ -35,7 +31,7 @@ def corners(region):
 
 def claim_steps(claim):
     width = len(claim.region.used(claim.expr))
-    yield {"rule": "identity"}
+    yield from ({"rule": "identity"}, {"rule": "branches"})
     for order in (0, 1, 2) if width else ():
         yield {"rule": "cover", "bits": 53, "order": order, "tree": tree.pack([bytes([tree.HOLDS])])}
     for name, end in product(claim.region.free, ("low", "high")):

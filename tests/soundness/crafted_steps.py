@@ -7,7 +7,7 @@ from twins import DIAMOND
 from envelope_cli.formula.derivative import derivative
 from envelope_cli.formula.graph import ZERO, Node, call, const, var
 from envelope_cli.formula.term import ANY, EQ, GE, GT, NE, Fact
-from envelope_cli.kernel import structure, tree
+from envelope_cli.kernel import proof, structure, tree
 from envelope_cli.kernel.binary64 import BINARY64
 from envelope_cli.kernel.hull import InHull
 from envelope_cli.kernel.questions import Chart, Claim, Continuity, Convexity, Inhabited, Least, Order, Root, Stationary
@@ -32,7 +32,7 @@ def at(x, y=0):
 
 
 def label(text):
-    return node(text).digest.hex()[:12]
+    return proof.label(node(text))
 
 
 def guard(text):
@@ -165,6 +165,8 @@ STEPS = {
     "a false claim about a constant part": claim(
         "x + x*y", "constant", cut(SQUARE, "x*y", EQ), node=label("x*y"), value=node(0)
     ),
+    "a false branch": claim("x*abs(x + 5)", "branches"),
+    "a switch that takes two branches": claim("0.5 - (x > 0)", "branches"),
     "a false case": claim("abs(x) - 0.5", "cases", node=guard("x")),
     "cases of a guard that falls": claim("where(-2*x > 0, x, -x)", "cases", node=guard("x")),
     "a false case on the switch": claim("where(x == 0, -1, 1)", "cases", node=guard("x")),
