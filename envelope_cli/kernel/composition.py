@@ -37,9 +37,9 @@ def _rising_terms(prover: Prover, question: Order, step: Step) -> Outcome:
 
 @Order.rule("chain")
 def _rising_chain(prover: Prover, question: Order, step: Step) -> Outcome:
-    """A strictly monotone function keeps or reverses the order of its argument."""
+    """A strictly monotone function keeps or reverses the order of its argument, and floor keeps a weak order."""
     side, outer = _scaled(prover, question, step, question.strict)
-    direction = monotone_direction(outer)
+    direction = int(not question.strict) if outer.op == "floor" else monotone_direction(outer)
     inner = outer.args[0] * direction if direction else outer
     need(prover.proves(Order(inner * side, question.name, question.strict, question.region)))
     return PROVED

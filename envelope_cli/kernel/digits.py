@@ -7,6 +7,7 @@ from envelope_cli.formula.graph import Node
 from envelope_cli.kernel.exact import Unknown, bounds, enclosure
 
 EXACT_DIGITS = 400
+UNKNOWN = "?"
 
 
 def rounded(value: Fraction, digits: int, rounding: str = ROUND_HALF_EVEN) -> Decimal:
@@ -33,9 +34,9 @@ def show(node: Node, digits: int = 5) -> str:
             return text(rounded(node.data, digits))
         value = enclosure(node, 4 * digits + 16)
     except Unknown:
-        return "?"
+        return UNKNOWN
     if value.contains(0):
-        return "0"
+        return "0" if value.rad() < 1e-100 else UNKNOWN
     spelt = value.mid().str(digits + 4, radius=False)
     if not 2.0**-1000 < abs(value) < 2.0**1000:
         return value.mid().str(digits, radius=False).replace("e+", "e")

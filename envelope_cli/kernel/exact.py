@@ -134,7 +134,9 @@ def _guesses(node: Node) -> Iterator[Node]:
 def _equal(first: Node, second: Node) -> bool:
     """Whether two settled constants can be shown equal."""
     difference = first - second
-    return difference is ZERO or (not _clear_sign(difference, TIE_BITS) and _is_zero(difference))
+    value = _ball(difference, TIE_BITS)
+    blurred = value.is_finite() and value.rad() > 2.0**-64  # by lost digits, which is no hint of a tie
+    return difference is ZERO or (value.contains(0) and not blurred and _is_zero(difference))
 
 
 def simplified(node: Node) -> Node:

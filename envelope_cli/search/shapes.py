@@ -131,7 +131,9 @@ def _order(search: Search, question: Order) -> Iterator[Step]:
     yield from breaches.by_sampling()
     if one_input and structure.has(expr, structure.JUMPS):
         yield {"rule": "line"}
-    if structure.conditions(expr, structure.edges) and not one_input:
+    if structure.has(expr, ["floor"]):
+        yield {"rule": "terms"}
+    if structure.has(expr, ["floor"]) or (structure.conditions(expr, structure.edges) and not one_input):
         yield from _chains(question)
     if not question.strict or not one_input:
         yield from breaches.by_claim(search, marked_derivative(expr, name))

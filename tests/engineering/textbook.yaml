@@ -207,3 +207,7 @@
   points: {p: {argmin: f}, q: {argmin: f, over: {y: [0, 2]}}}
   proved: [{holds: f >= f(q)}, {count: {of: f, minima: 6, maxima: 2, saddles: 7}}]
   refuted: [{holds: p.x < 1}]
+- name: fine-quantiser
+  model: x + floor(1e6*x)/7
+  inputs: {x: [0, 1]}
+  proved: [{increasing: f, strict: true}]
