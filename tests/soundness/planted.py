@@ -243,7 +243,11 @@ def regions(rng):
         claims += bounds(rng, least, most, 6, MARGINS[:6] * 4 + MARGINS, where=where)
         for name, direction in product("xy", (1, -1)):
             claims.append(Claim("order", direction > 0, where=where, along=name, direction=direction, strict=True))
-    return Problem(model, {"x": RANGE, "y": RANGE}, claims)
+    share = number(radius) ** 2 / reach
+    places = [
+        {"x": number(a) + side * share * number(p), "y": number(b) + side * share * number(q)} for side in (-1, 1)
+    ]
+    return Problem(model, {"x": RANGE, "y": RANGE}, claims, places=places)
 
 
 def data(rng):

@@ -66,7 +66,7 @@ def judge(problem, frame, finder, origin, tally):
     """Check one problem in one frame. Returns the verdicts."""
     case = as_subject(problem, frame)
     findings = check(case, finder(case, EFFORT / 10 if finder is biased_search else EFFORT))
-    defined = Claim("bound", problem.defined, relation="<", level="1e999", tie=problem.defined is None)
+    defined = Claim("bound", problem.defined, relation="<", level="1e999", tie=True)
     for claim, finding in zip([defined, *problem.claims], [findings.defined, *findings.clauses.values()], strict=True):
 
         def note(what, claim=claim, finding=finding):
