@@ -3,6 +3,7 @@
 A fork first decides two small claims about another formula, so that it has loaded and touched its code.
 """
 
+import gc
 import math
 import multiprocessing
 import os
@@ -36,6 +37,7 @@ def _child(prepare, problem, settings, limit, pipe):
 def _run(prepare, problem, settings, limit):
     reader, writer = multiprocessing.Pipe(duplex=False)
     child = multiprocessing.get_context("fork").Process(target=_child, args=(prepare, problem, settings, limit, writer))
+    gc.freeze()  # or the child may pay for a sweep through all the other tools' objects
     child.start()
     writer.close()
     try:
