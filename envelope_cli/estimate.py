@@ -22,7 +22,6 @@ _SPELT_OTHERWISE: dict[str, Callable[..., Any]] = {
     "max": np.maximum,
     "select": lambda guard, *branches: np.select([guard < 0, guard == 0, guard > 0], branches, np.nan),
     "either": lambda first, *others: first,
-    "slope": lambda value: value,
 }
 
 

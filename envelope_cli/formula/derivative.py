@@ -7,9 +7,6 @@ at kinks, jumps and vertical tangents is the kernel's business.
 from envelope_cli.formula.functions import FUNCTIONS
 from envelope_cli.formula.graph import ONE, ZERO, Node, call, either, linear, make, product, select, total, walk
 
-# A derivative of a graph this large remembers its origin, so that a network's slope keeps its matrices.
-LARGE_GRAPH = 12
-
 
 def derivative(root: Node, name: str, *, both_sides: bool = False) -> Node:
     """The derivative along `name`. With `both_sides`, its value on a switch is either of the branches' derivatives."""
@@ -26,12 +23,6 @@ def derivative(root: Node, name: str, *, both_sides: bool = False) -> Node:
             node.memo[key] = _chain_rule(node, slopes, name, both_sides)
     result: Node = root.memo[key]
     return result
-
-
-def marked_derivative(root: Node, name: str, *, both_sides: bool = False) -> Node:
-    """`derivative`, in a `slope` node if the graph is large."""
-    result = derivative(root, name, both_sides=both_sides)
-    return make("slope", (result,), (root, name)) if result.free and len(walk(root)) > LARGE_GRAPH else result
 
 
 def _chain_rule(node: Node, slopes: list[Node], name: str, both_sides: bool) -> Node:
@@ -65,8 +56,6 @@ def _chain_rule(node: Node, slopes: list[Node], name: str, both_sides: bool) -> 
         return either(slopes, (node.digest, name))
     if op == "floor":
         return ZERO
-    if op == "slope":
-        return slopes[0]
     if op == "d":
         body, along, names = node.data
         pairs = zip(names, slopes, strict=True)

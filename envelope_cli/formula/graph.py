@@ -14,7 +14,6 @@ node returned is defined and equal to it. Where a formula is defined *as written
 | select | guard, three branches | | the branch for a negative, zero or positive guard; only it must be defined |
 | either | candidates | tag | one of the candidates, the same one wherever the node recurs |
 | d | coordinates | (body, along, names) | the true derivative of body, at names = coordinates |
-| slope | one | (body, name) | its argument, which is the formal derivative of body |
 | zero | | (equations, names, box, index) | a coordinate of the only zero of the equations in the box |
 """
 
@@ -255,8 +254,6 @@ def rebuild(node: Node, args: Sequence[Node]) -> Node:
         return linear(zip(node.data[1], args, strict=True), node.data[0])
     if node.op == "product":
         return product(zip(args, node.data, strict=True))
-    if node.op == "slope":
-        return args[0]
     if node.op == "either":
         return either(args, (node.digest,))
     builder = _BUILDERS.get(node.op)

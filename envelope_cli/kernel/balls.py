@@ -99,7 +99,6 @@ def _apply(node: Node, known: Mapping[Node, arb]) -> arb:
     if op == "either":
         for arg in args[1:]:
             args[0] = args[0].union(arg)
-    if op in ("either", "slope"):
         return args[0]
     if op == "zero":
         equations, names, box, index = node.data

@@ -43,9 +43,7 @@ def dumps(certificate: Certificate) -> str:
 
     def reference(root: Node) -> dict[str, int]:
         for node in graph.walk(root, into=operands):
-            if node.op == "slope":
-                index[node] = index[node.args[0]]
-            elif node not in index:
+            if node not in index:
                 rows.append([node.op, [index[arg] for arg in operands(node)], *_data(node)])
                 index[node] = len(rows) - 1
         return {"#": index[root]}

@@ -76,8 +76,6 @@ class Program:
             self._constants[slot] = self.arithmetic.ends(self._ball(node))
             return slot
         args = [slots[arg] for arg in node.args]
-        if node.op == "slope":
-            return args[0]
         if node.op == "sum":
             return self._emit("sum", args, node)
         if node.op != "product":

@@ -198,7 +198,7 @@ def _settle_one(node: Node, args: list[Node]) -> Node:
     op = node.op
     if op in ("var", "d") or (op == "either" and any(compare(args[0], arg) for arg in args[1:])):
         raise Unknown("the value is not a single constant")
-    if op in ("either", "slope"):
+    if op == "either":
         return args[0]
     if op == "abs":
         return args[0] * sign(args[0])

@@ -121,8 +121,6 @@ class _Reader:
             return self._curve_unit(ZERO, node)
         if op == "sum":
             return _mixed([(node.data[0], {None: Fraction(1)}), *zip(node.data[1], map(self.form, args), strict=True)])
-        if op == "slope":
-            return self.form(args[0])
         if node in self._curves:
             return self._curve_unit(*self._curves[node])
         if op == "product":

@@ -45,8 +45,6 @@ class Approach:
             if len(limits) - len(finite) > 1:
                 return self._as_one_fraction(expr)
             return rebuild(expr, finite) if len(finite) == len(limits) else INFINITE
-        if expr.op == "slope":
-            return limits[0]
         function = FUNCTIONS.get(expr.op)
         if function is None:
             raise Unknown("no limit is known")

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from fractions import Fraction
 from itertools import pairwise
 
-from envelope_cli.formula.derivative import derivative, marked_derivative
+from envelope_cli.formula.derivative import derivative
 from envelope_cli.formula.graph import Node, substitute
 from envelope_cli.formula.term import EQ, GE, GT, LE, NE, Fact
 from envelope_cli.kernel import structure
@@ -139,7 +139,7 @@ def _slope(prover: Prover, question: Order, step: Step) -> Outcome:
     """A continuous expression rises if its slope is not negative at all but isolated points."""
     expr, name = question.expr, question.name
     region = _believable(prover, expr, name, question.region, by_closure=not question.strict)
-    slope = marked_derivative(expr, name)
+    slope = derivative(expr, name)
     require(prover, slope, GT if step.get("positive") else GE, region.opened([name]) if step.get("open") else region)
     if not question.strict or step.get("positive"):
         return PROVED

@@ -120,8 +120,6 @@ def _sine_and_cosine(angle: Node) -> tuple[Node, Node]:
 
 
 def _basic(node: Node) -> Node:
-    if node.op == "slope":
-        return node.args[0]
     if node.op == "product":
         return _product(node)
     if node.op == "sum" and len(node.args) == 1 and not node.data[0] and node.args[0].op == "product":

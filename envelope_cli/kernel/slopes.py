@@ -6,7 +6,7 @@ from functools import reduce
 
 import numpy as np
 
-from envelope_cli.formula.derivative import derivative, marked_derivative
+from envelope_cli.formula.derivative import derivative
 from envelope_cli.formula.graph import ZERO, Node, call, const, product, select, substitute, total, transform, var, walk
 from envelope_cli.formula.term import ANY, EQ, GE, GT, LE, Condition, Fact
 from envelope_cli.kernel import structure
@@ -117,7 +117,7 @@ def _derivative(
     seams = structure.conditions(body, structure.moving(structure.seams, along))
     needed: list[Condition] = [each.at(place) for each in (*structure.conditions(body, structure.domain), *seams)]
     if not structure.has(body, ("floor", "either")) and all_hold(prover, needed, region):
-        return substitute(reduce(marked_derivative, along, body), place)
+        return substitute(reduce(derivative, along, body), place)
     if len(set(along)) == 1 and set(near.used(body)) <= set(along):
         found = shapes(prover, body, along[0], near)
         return substitute(_on_line(found, along[0], len(along), side), place)
@@ -132,7 +132,7 @@ def _derivative(
     *lower, last = derivatives(body, name, len(along) - 1)
     need(all(is_continuous(prover, each, near) for each in (*lower, last)) and has_thin_edges(prover, last, name, near))
     need(has_thin_edges(prover, body, name, near) and (in_place or not any(arg.free for arg in place.values())))
-    slope = marked_derivative(last, name, both_sides=True)
+    slope = derivative(last, name, both_sides=True)
     need(is_total(prover, slope, near))
     return substitute(slope, {key: arg for key, arg in place.items() if arg is not var(key)})
 

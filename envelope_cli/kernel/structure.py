@@ -198,7 +198,7 @@ def _evident(node: Node, args: list[Signs]) -> Signs:
         return frozenset(map(abs, args[0]))
     if node.op == "max":
         return frozenset(max(first, second) for first in args[0] for second in args[1])
-    if node.op in ("select", "either", "slope"):
+    if node.op in ("select", "either"):
         return frozenset().union(*args[node.op == "select" :])
     function = FUNCTIONS.get(node.op)
     if function and function.bounds[0] in (0, 1):

@@ -31,7 +31,6 @@ def _evaluator(context: Any, roots: Sequence[Node], names: Sequence[str]) -> Cal
         "softplus": lambda x: context.log1p(context.exp(x)),
         "cbrt": lambda x: context.sign(x) * context.cbrt(abs(x)),
         "pow": context.power,
-        "slope": lambda x: x,
         "abs": abs,
         "max": max,
     }

@@ -6,7 +6,7 @@ from fractions import Fraction
 import numpy as np
 
 from envelope_cli.estimate import Floats
-from envelope_cli.formula.derivative import marked_derivative
+from envelope_cli.formula.derivative import derivative
 from envelope_cli.formula.graph import Node, const
 from envelope_cli.formula.term import GE, GT
 from envelope_cli.kernel import structure
@@ -136,7 +136,7 @@ def _order(search: Search, question: Order) -> Iterator[Step]:
     if structure.has(expr, ["floor"]) or (structure.conditions(expr, structure.edges) and not one_input):
         yield from _chains(question)
     if not question.strict or not one_input:
-        yield from breaches.by_claim(search, marked_derivative(expr, name))
+        yield from breaches.by_claim(search, derivative(expr, name))
     if question.strict:
         yield {"rule": "slope", "positive": True}
         yield {"rule": "slope", "positive": True, "open": True}
