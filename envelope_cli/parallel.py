@@ -82,6 +82,7 @@ class Workers:
         except (OSError, ValueError):
             raise InputError(f"no Dask scheduler answers at {address}. Start one, or leave out --scheduler") from None
         if not client.nthreads() or max(client.nthreads().values()) > 1:
+            self._resources.close()
             raise InputError(
                 f"the cluster at {address} needs workers with one thread each, because Arb's precision is global. "
                 "Start them with: dask worker ADDRESS --nworkers N --nthreads 1"

@@ -71,7 +71,7 @@ def _exp(argument: Node) -> Node:
     """A product of powers of exponentials of single terms."""
     return product(
         (call("exp", term * weight), 1)
-        if abs(weight) > LARGEST_POWER and term.free
+        if abs(weight) > LARGEST_POWER
         else (term.args[0] if term.op == "log" else call("exp", term), weight)
         for weight, term in terms(argument)
     )

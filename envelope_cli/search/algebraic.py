@@ -18,7 +18,7 @@ from envelope_cli.kernel.exact import Point, Unknown, simplest_between, simplifi
 from envelope_cli.kernel.proof import Step, label
 from envelope_cli.kernel.questions import Claim, shows
 from envelope_cli.kernel.region import Region, affine_root
-from envelope_cli.kernel.rewrite import factors, terms
+from envelope_cli.kernel.rewrite import LARGEST_POWER, factors, terms
 from envelope_cli.kernel.signs import choices, claim_guards, monotone_direction, quotient
 from envelope_cli.search.engine import Search
 from envelope_cli.search.sampling import Sampler, typical_size
@@ -40,7 +40,7 @@ _INVERSES: dict[str, Callable[[Node], Node]] = {
 
 
 def factored_within_budget(search: Search, expr: Node, spelling: str) -> Node | None:
-    """None if the result is far larger than the expression, and so of no help."""
+    """None if the result is far larger or steeper than the expression, and so of no help."""
     size = len(walk(expr))
     if size > MAX_FACTORED_NODES or search.exhausted():
         return None
@@ -50,7 +50,15 @@ def factored_within_budget(search: Search, expr: Node, spelling: str) -> Node | 
         search.work += 10 * ALGEBRA_WORK * size
         return None
     search.work += ALGEBRA_WORK * (size + len(walk(found)))
-    return found if len(walk(found)) < 200 + 10 * size else None
+    steep = _steepness(found) > max(LARGEST_POWER, _steepness(expr))  # a steep tanh, spelt with exp, overflows
+    return found if len(walk(found)) < 200 + 10 * size and not steep else None
+
+
+def _steepness(expr: Node) -> Fraction:
+    """The largest exponent, or factor inside an exponential."""
+    powers = (power for node in walk(expr) if node.op == "product" for power in node.data)
+    rates = (weight for node in walk(expr) if node.op == "exp" for weight, _ in terms(node.args[0]))
+    return max(map(abs, (*powers, *rates)), default=Fraction(0))
 
 
 class Reducer:

@@ -124,7 +124,7 @@ def test_a_call_is_undefined_outside_the_domain():
 def test_a_derivative_keeps_the_conditions_of_its_body():
     term = side(TWO_INPUTS, "d(f, x, y)", "x/y")
     assert term.value is true_derivative(var("x") / var("y"), ("x", "y"), ("x", "y"))
-    assert [each.fact.expr for each in term.conditions] == [var("y")]
+    assert [each.fact.expr for each in term.conditions] == [var("y"), term.value]
     assert side(TWO_INPUTS, "d(f, x)(1, 2)", "x/y").value.args == (const(1), const(2))
 
 
@@ -142,7 +142,7 @@ def test_a_point_or_derivative_that_cancels_is_still_required():
     head = ONE_INPUT + "points: {p: {argmin: f}}\n"
     assert [each.fact.expr for each in side(head, "p - p").conditions] == [var("p.x")]
     assert [each.fact.expr.op for each in side(head, "0*d(f, x)").conditions] == ["d"]
-    assert side(head, "p + d(f, x)").conditions == ()
+    assert [each.fact.expr.op for each in side(head, "p + d(f, x)").conditions] == ["d"]
 
 
 def test_an_output_named_d_can_be_called_and_differentiated():
