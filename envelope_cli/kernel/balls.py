@@ -103,8 +103,8 @@ def _apply(node: Node, known: Mapping[Node, arb]) -> arb:
     if op == "zero":
         equations, names, box, index = node.data
         return solution(equations, names, box, ctx.prec)[int(index)]
-    result: arb = FUNCTIONS[op].ball(args[0])
-    return result
+    value: arb = FUNCTIONS[op].ball(args[0])
+    return value
 
 
 def _power(base: arb, exponent: Fraction) -> arb:

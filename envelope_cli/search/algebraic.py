@@ -50,7 +50,9 @@ def factored_within_budget(search: Search, expr: Node, spelling: str) -> Node | 
         search.work += 10 * ALGEBRA_WORK * size
         return None
     search.work += ALGEBRA_WORK * (size + len(walk(found)))
-    steep = _steepness(found) > max(LARGEST_POWER, _steepness(expr))  # a steep tanh, spelt with exp, overflows
+    steep = _steepness(found) > max(
+        Fraction(LARGEST_POWER), _steepness(expr)
+    )  # a steep tanh, spelt with exp, overflows
     return found if len(walk(found)) < 200 + 10 * size and not steep else None
 
 

@@ -194,11 +194,11 @@ class Bisection:
         context = self.holes, self._full, self._unrefined_levels <= 0
         tasks = [(cover, ends[:, :, at : at + chunk], *context) for at in range(0, ends.shape[2], chunk)]
         parts: list[Decision] = []
-        batch = max(1, min(64, int(1e6 / call_work(size, steps, chunk, cover.arithmetic))))
-        for start in range(0, len(tasks), 2 * batch):
+        batch = search.jobs * max(2, min(64, int(1e6 / call_work(size, steps, chunk, cover.arithmetic))))
+        for start in range(0, len(tasks), batch):
             if parts and search.late:
                 return None
-            group = tasks[start : start + 2 * batch]
+            group = tasks[start : start + batch]
             parts += search.workers.map(decide, group) if cover.arithmetic.bits == 53 else map(decide, group)
         search.work += call_work(size, steps * (1 + len(cover.facts)), ends.shape[2], cover.arithmetic)
         return Decision(*(np.concatenate(each, axis=-1) for each in zip(*parts, strict=True)))

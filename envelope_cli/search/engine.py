@@ -11,8 +11,9 @@ from typing import Any, TypeVar
 from envelope_cli.formula.graph import walk
 from envelope_cli.kernel.certificate import Certificate
 from envelope_cli.kernel.exact import Point, Unknown
-from envelope_cli.kernel.proof import Answer, Here, Mapper, Prover, Question, Step
+from envelope_cli.kernel.proof import Answer, Here, Prover, Question, Step
 from envelope_cli.kernel.questions import Chart, Claim, Convexity, Order
+from envelope_cli.parallel import Workers
 
 Strategy = Callable[["Search", Any], Iterator[Step]]
 Registered = TypeVar("Registered", bound=Strategy)
@@ -54,8 +55,8 @@ class Attempt:
 class Search(Prover):
     rehearsal = True
 
-    def __init__(self, workers: Mapper | None = None, knowledge: Knowledge = ({}, {})) -> None:
-        self.workers = workers or Here()
+    def __init__(self, workers: Workers | None = None, knowledge: Knowledge = ({}, {})) -> None:
+        self.workers, self.jobs = workers or Here(), workers.jobs if workers else 1
         self.attempts: list[Attempt] = []
         self.scratch: dict[Any, Any] = {}  # what strategies keep between rounds
         self.work = 0.0
