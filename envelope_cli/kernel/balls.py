@@ -9,6 +9,7 @@ from flint import arb, arb_mat, ctx, fmpq
 from envelope_cli.formula.derivative import derivative
 from envelope_cli.formula.functions import FUNCTIONS
 from envelope_cli.formula.graph import Node, walk
+from envelope_cli.kernel.structure import evaluated
 
 NAN = arb.nan()
 LARGEST_EXPONENT = 1 << 22  # of a ball's end that becomes a Fraction
@@ -60,7 +61,7 @@ def ball(root: Node, values: Mapping[str, arb] | None = None, known: dict[Node, 
 def _needs(root: Node) -> list[Node]:
     """The root, then what it is made of, without the branches of switches."""
     if "needs" not in root.memo:
-        root.memo["needs"] = walk(root, into=lambda node: node.args[:1] if node.op == "select" else node.args)[-2::-1]
+        root.memo["needs"] = walk(root, into=evaluated)[-2::-1]
     return [root, *root.memo["needs"]]
 
 

@@ -17,7 +17,7 @@ from envelope_cli.kernel.balls import approximate
 from envelope_cli.kernel.exact import Point, Unknown, simplest_between, simplified, value_at
 from envelope_cli.kernel.proof import Step, label
 from envelope_cli.kernel.questions import Claim, shows
-from envelope_cli.kernel.region import Region, affine_root
+from envelope_cli.kernel.region import affine_root
 from envelope_cli.kernel.rewrite import LARGEST_POWER, factors, terms
 from envelope_cli.kernel.signs import choices, claim_guards, monotone_direction, quotient
 from envelope_cli.search.engine import Search
@@ -112,9 +112,13 @@ class Reducer:
         if not 1 < len(parts) <= MAX_PARTS or not self.claim.signs <= GE:
             return
         found = self.sampler.values(parts, self.sampler.points)
+        yield from ({"rule": "terms", "signs": signs} for signs in self._signs_of_parts(found))
+
+    def _signs_of_parts(self, found: Floats) -> Iterator[list[list[int]]]:
+        """Signs to ask of a sum's parts, if no sample of them is negative. A strict claim needs one positive part."""
         if not (found < -1e-9 * typical_size(found)).any():
             for strict in [-1] if self.weak else np.argsort(-np.nan_to_num(found).min(axis=1, initial=np.inf))[:4]:
-                yield {"rule": "terms", "signs": [[1] if i == strict else [0, 1] for i in range(len(parts))]}
+                yield [[1] if index == strict else [0, 1] for index in range(len(found))]
 
     def by_shifted_terms(self, point: Point) -> Iterator[Step]:
         """Each term is least at the point of contact."""
@@ -126,10 +130,8 @@ class Reducer:
         except Unknown:
             return
         found = np.nan_to_num(self.sampler.values(parts, self.sampler.points))
-        if parts != moving and not (found < -1e-9 * typical_size(found)).any():
-            for strict in [-1] if self.weak else np.argsort(-found.min(axis=1, initial=np.inf))[:4]:
-                signs = [[1] if index == strict else [0, 1] for index in range(len(parts) + 1)]
-                yield {"rule": "parts", "parts": parts, "signs": signs}
+        for signs in self._signs_of_parts(found) if parts != moving else ():
+            yield {"rule": "parts", "parts": parts, "signs": [*signs, [0, 1]]}
 
     def by_facts(self) -> Iterator[Step]:
         expr = self.claim.expr
@@ -251,7 +253,7 @@ class Reducer:
     def by_face(self) -> Iterator[Step]:
         if self._is_swollen():
             return
-        names, points = self.sampler.names, Sampler(Region(self.claim.region.spans), self.sampler.names).points
+        names, points = self.sampler.names, self.sampler.box.points
         slopes = self.sampler.values([derivative(self.claim.expr, name) for name in names], points)
         for name, found in zip(names, slopes, strict=True):
             noise = 1e-9 * typical_size(found)
@@ -263,7 +265,7 @@ class Reducer:
         """Where the contact fills a whole slice, split there, and then close by, so that the face rule applies."""
         if self._is_swollen():
             return
-        box, expr = Sampler(Region(self.claim.region.spans), self.sampler.names), self.claim.expr
+        box, expr = self.sampler.box, self.claim.expr
         noise = 1e-9 * typical_size(box.values([expr], box.points))
         for axis, name in enumerate(box.names):
             _, low, high = box.region.span(name)
@@ -287,7 +289,7 @@ class Reducer:
 
     def by_diagonal(self) -> Iterator[Step]:
         """Where the contact fills the plane on which two inputs are equal, split there, so that a shear applies."""
-        box, expr = Sampler(Region(self.claim.region.spans), self.sampler.names), self.claim.expr
+        box, expr = self.sampler.box, self.claim.expr
         noise = 1e-9 * typical_size(box.values([expr], box.points))
         for first, second in combinations(range(len(box.names)), 2) if not self.claim.region.facts else ():
             on_cut = box.points.copy()

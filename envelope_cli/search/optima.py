@@ -16,7 +16,6 @@ from envelope_cli.kernel import structure
 from envelope_cli.kernel.balls import approximate
 from envelope_cli.kernel.exact import Point, Unknown, coordinates, simplified
 from envelope_cli.kernel.proof import Step
-from envelope_cli.kernel.region import Region
 from envelope_cli.kernel.rewrite import factors, terms
 from envelope_cli.search.roots import refined
 from envelope_cli.search.sampling import Sampler, typical_size
@@ -43,7 +42,7 @@ def _resolved_at(expr: Node, sampler: Sampler, place: Floats) -> Node:
 
 def active(sampler: Sampler, exprs: Sequence[Node], place: Floats, tolerance: float = ACTIVE[0]) -> list[Node]:
     """Those of the expressions that are about 0 at the place, the closest first."""
-    points = np.concatenate([place[:, None], Sampler(Region(sampler.region.spans), sampler.names).points], axis=1)
+    points = np.concatenate([place[:, None], sampler.box.points], axis=1)
     shares = [abs(row[0]) / (typical_size(row) or 1) for row in sampler.values(exprs, points)] if exprs else []
     return [exprs[index] for index in np.argsort(shares, kind="stable") if shares[index] <= tolerance]
 
@@ -74,7 +73,7 @@ def _solved(sampler: Sampler, expr: Node, place: Floats, faces: Point, constrain
             name: simplified(x) for name, x in (next(close, None) or refined(equations, start, scales) or {}).items()
         }
         point = sampler.region.fixed | {**faces, **{name: found[name] for name in inner if found}}
-        if not found or not Region(sampler.region.spans).member(point):
+        if not found or not sampler.box.region.member(point):
             return None
     except Unknown:
         return None
@@ -96,7 +95,7 @@ def _common_zero(sampler: Sampler, expr: Node, place: Floats, faces: Point) -> O
     )
     try:
         point = {**faces, **{name: simplified(value) for name, value in (found or {}).items()}}
-        return Optimum(point, {}) if found and Region(sampler.region.spans).member(point) else None
+        return Optimum(point, {}) if found and sampler.box.region.member(point) else None
     except Unknown:
         return None
 
@@ -130,7 +129,7 @@ def _improves(sampler: Sampler, expr: Node, new: Floats, old: Floats) -> bool:
 def contact_steps(sampler: Sampler, expr: Node, optimum: Optimum) -> Iterator[Step]:
     """With ever larger penalties, which make the Lagrangian convex across the walls that hold the point."""
     region, step = sampler.region, {"rule": "contact", "point": optimum.point}
-    box, place = Sampler(Region(region.spans), sampler.names), sampler.floats([dict(optimum.point)])
+    box, place = sampler.box, sampler.floats([dict(optimum.point)])
     weights = {i: optimum.multipliers[f.expr] for i, f in enumerate(region.facts) if f.expr in optimum.multipliers}
     lagrangian = expr - total(weight * region.facts[index].expr for index, weight in weights.items())
     slopes = np.nan_to_num(sampler.values([derivative(lagrangian, span.name) for span in region.spans], place))[:, 0]

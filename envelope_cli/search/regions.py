@@ -13,7 +13,7 @@ from envelope_cli.kernel.exact import Point, Unknown
 from envelope_cli.kernel.hull import InHull, corners
 from envelope_cli.kernel.proof import Step
 from envelope_cli.kernel.questions import Claim, Inhabited
-from envelope_cli.kernel.region import Region, between
+from envelope_cli.kernel.region import between
 from envelope_cli.search.engine import Search, strategy
 from envelope_cli.search.sampling import Sampler
 from envelope_cli.search.witnesses import zeros
@@ -27,7 +27,8 @@ def _inhabited(search: Search, question: Inhabited) -> Iterator[Step]:
     if region.empty:
         yield {"rule": "empty"}
     yield {"rule": "point", "point": {}}
-    sampler, box = Sampler(region, region.used()), Sampler(Region(region.spans), region.used())
+    sampler = Sampler(region, region.used())
+    box = sampler.box
     shortfall = ZERO
     for expr, signs in region.facts:
         part = -expr if signs <= GE and not signs <= LE else expr if signs <= LE and not signs <= GE else expr**2

@@ -93,6 +93,11 @@ class Sampler:
     def points(self) -> Floats:
         return self.sample()
 
+    @cached_property
+    def box(self) -> Sampler:
+        """The sampler of the region's whole box, without its facts."""
+        return Sampler(Region(self.region.spans), self.names) if self.region.facts or self.region.empty else self
+
     def cost(self, expr: Node, points: Floats) -> Floats:
         """The value, or infinity where it is undefined or outside the region."""
         (found,) = self.values([expr], points)

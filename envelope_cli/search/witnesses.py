@@ -53,9 +53,8 @@ def zeros(search: Search, sampler: Sampler, expr: Node, starts: Floats) -> Itera
 
 def on_boundary(search: Search, sampler: Sampler, place: Floats) -> Iterator[Point]:
     """Exact points near the place at which a fact is just met."""
-    box = Sampler(Region(sampler.region.spans), sampler.names)
     for expr in active(sampler, [fact.expr for fact in sampler.region.facts if 0 in fact.signs], place):
-        yield from islice(zeros(search, box, expr, place[:, None]), 4)
+        yield from islice(zeros(search, sampler.box, expr, place[:, None]), 4)
 
 
 def exceeds_binary64(expr: Node, sampler: Sampler) -> bool:
