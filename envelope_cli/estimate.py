@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from envelope_cli.formula.derivative import derivative
-from envelope_cli.formula.graph import Node, substitute, transform, walk
-from envelope_cli.kernel.balls import approximate
+from envelope_cli.exact.balls import approximate
+from envelope_cli.expr.derivative import derivative
+from envelope_cli.expr.graph import Node, substitute, transform, walk
 
 Floats = NDArray[np.float64]
 

@@ -8,7 +8,7 @@ from dataclasses import asdict, dataclass
 from typing import Any, Literal, TypeAlias
 
 from envelope_cli.accuracy.metrics import METRICS, Accuracy
-from envelope_cli.kernel.verdict import Box, Finding
+from envelope_cli.kernel.clauses.findings import Box, Finding
 
 FORMAT = 1
 Verdict: TypeAlias = Literal["pass", "fail", "undecided"]

@@ -11,13 +11,13 @@ from envelope_cli.accuracy.header import quoted
 from envelope_cli.accuracy.rows import Rows
 from envelope_cli.accuracy.table import Floats, Indices, Table
 from envelope_cli.errors import InputError
-from envelope_cli.formula.graph import ONE, ZERO, Node, var, walk
+from envelope_cli.exact.digits import show
+from envelope_cli.expr.graph import ONE, ZERO, Node, var, walk
+from envelope_cli.expr.term import GE, LE, Condition, Fact
 from envelope_cli.formula.source import SourceFile
-from envelope_cli.formula.term import GE, LE, Condition, Fact
-from envelope_cli.kernel import enclose
-from envelope_cli.kernel.digits import show
-from envelope_cli.kernel.interval import Mask
-from envelope_cli.kernel.samples import Samples
+from envelope_cli.kernel.arithmetic.interval import Mask
+from envelope_cli.kernel.enclosure import natural
+from envelope_cli.kernel.proof.samples import Samples
 from envelope_cli.spec.envelope import DataSource, Envelope
 
 
@@ -58,7 +58,7 @@ def _conversion(table: Table, name: str, unit: str, declared: DataSource) -> tup
     heading = table.headings[name]
     if heading.unit in ("", "-", unit) or not unit:
         return ONE, ZERO
-    from envelope_cli.formula.units import conversion
+    from envelope_cli.formula.units.unit import conversion
 
     try:
         return conversion(heading.unit, unit)
@@ -77,7 +77,7 @@ def _in_domain(rows: Rows, envelope: Envelope) -> tuple[Mask, Mask]:
 
     for name, (start, end) in envelope.domain.box.items():
         low, high = rows.bounds[name]
-        (_, above_start, _), (below_end, _, _) = enclose.values([start, end], {name: (low[:1], high[:1])})
+        (_, above_start, _), (below_end, _, _) = natural.values([start, end], {name: (low[:1], high[:1])})
         require([Condition(Fact(var(name) - start, GE))], ~(low >= above_start))
         require([Condition(Fact(var(name) - end, LE))], ~(high <= below_end))
     for comparison in envelope.domain.where:

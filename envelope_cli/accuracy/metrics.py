@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 
 from envelope_cli.accuracy.dataset import DataSet
 from envelope_cli.accuracy.residuals import Bounds, Residuals, sizes
-from envelope_cli.kernel import exact
-from envelope_cli.kernel.digits import rounded, short_between
+from envelope_cli.exact import constants
+from envelope_cli.exact.digits import rounded, short_between
 from envelope_cli.spec.envelope import Envelope, Limit
 
 Verdict = Literal["met", "missed", "undecided"]
@@ -173,7 +173,7 @@ def _worst(residuals: Residuals, envelope: Envelope) -> tuple[Row, ...]:
 def _judge(metric: str, limit: Limit, residuals: Residuals | None, forced: Verdict | None) -> LimitResult:
     if residuals is None:
         return LimitResult(metric, limit.text, None, forced or "undecided")
-    least, most = exact.bounds(limit.value)
+    least, most = constants.bounds(limit.value)
     if limit.relative:
         if not math.isfinite(residuals.mean_measurement[1]):
             return LimitResult(metric, limit.text, None, forced or "undecided")
@@ -194,7 +194,7 @@ def _verdict(metric: str, limit: Limit, residuals: Residuals, least: Fraction, m
     try:
         value = limit.value * residuals.exact_mean_measurement() if limit.relative else limit.value
         return "met" if residuals.exactly_within(metric, value, least) else "missed"
-    except exact.Unknown:
+    except constants.Unknown:
         return "undecided"
 
 

@@ -13,11 +13,11 @@ from flint import ctx
 
 from envelope_cli.accuracy.rows import Point, Rows
 from envelope_cli.accuracy.table import Floats, Indices
-from envelope_cli.formula.graph import Node, absolute, linear, substitute, var, walk
-from envelope_cli.formula.term import Term
-from envelope_cli.kernel import exact
-from envelope_cli.kernel.balls import ball
-from envelope_cli.kernel.elementary import float_ends
+from envelope_cli.exact import constants
+from envelope_cli.exact.balls import ball
+from envelope_cli.expr.graph import Node, absolute, linear, substitute, var, walk
+from envelope_cli.expr.term import Term
+from envelope_cli.kernel.arithmetic.elementary import float_ends
 
 Bounds = tuple[float, float]
 BLOCK = 64
@@ -93,8 +93,8 @@ class Residuals:
         if value.is_finite() and value.rel_accuracy_bits() >= WANTED_BITS:
             return float_ends(value)
         try:
-            return float_ends(exact.enclosure(substitute(self.error, point), WANTED_BITS))
-        except exact.Unknown:
+            return float_ends(constants.enclosure(substitute(self.error, point), WANTED_BITS))
+        except constants.Unknown:
             return float_ends(value)
 
     def _exactly(self, node: Node, positions: Indices) -> Iterator[tuple[int, Node]]:
@@ -110,11 +110,11 @@ class Residuals:
         return self._exact_mean(absolute(var(self._output)))
 
     def exactly_within(self, metric: str, limit: Node, limit_low: Fraction) -> bool:
-        """Whether the metric is at most the limit, which is at least `limit_low`. Raises exact.Unknown."""
-        if exact.sign(limit) < 0:
+        """Whether the metric is at most the limit, which is at least `limit_low`. Raises constants.Unknown."""
+        if constants.sign(limit) < 0:
             return False
         if metric == "rmse":
-            return exact.compare(self._exact_mean(self.error**2), limit**2) <= 0
+            return constants.compare(self._exact_mean(self.error**2), limit**2) <= 0
         surely_allowed = np.nextafter(float(min(limit_low, Fraction(sys.float_info.max))), -np.inf)
         near = np.flatnonzero(sizes(self.low, self.high)[1] > surely_allowed)
-        return all(exact.compare(value, limit) <= 0 for _, value in self._exactly(absolute(self.error), near))
+        return all(constants.compare(value, limit) <= 0 for _, value in self._exactly(absolute(self.error), near))

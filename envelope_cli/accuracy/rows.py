@@ -8,11 +8,12 @@ from functools import cached_property
 import numpy as np
 
 from envelope_cli.accuracy.table import Floats, Indices, Table
-from envelope_cli.formula.graph import ONE, ZERO, Node, const, var
-from envelope_cli.formula.term import Condition, Signs
-from envelope_cli.kernel import enclose, exact
-from envelope_cli.kernel.balls import approximate
-from envelope_cli.kernel.interval import Mask
+from envelope_cli.exact import constants
+from envelope_cli.exact.balls import approximate
+from envelope_cli.expr.graph import ONE, ZERO, Node, const, var
+from envelope_cli.expr.term import Condition, Signs
+from envelope_cli.kernel.arithmetic.interval import Mask
+from envelope_cli.kernel.enclosure import natural
 
 Point = dict[str, Node]
 Enclosed = tuple[Floats, Floats, Mask]  # low, high, and where it is surely defined
@@ -30,7 +31,7 @@ class Rows:
             nearest = table.nearest[name]
             ends = np.nextafter(nearest, -np.inf), np.nextafter(nearest, np.inf)
             if scale is not ONE or offset is not ZERO:
-                ends = enclose.values([scale * var(name) + offset], {name: ends})[0][:2]
+                ends = natural.values([scale * var(name) + offset], {name: ends})[0][:2]
                 with np.errstate(over="ignore"):
                     nearest = nearest * approximate(scale) + approximate(offset)
             self.approximate[name], self.bounds[name] = nearest, ends
@@ -43,7 +44,7 @@ class Rows:
         for start in range(0, len(rows), stride):
             part = slice(start, start + stride)
             boxes = {name: (self.bounds[name][0][rows[part]], self.bounds[name][1][rows[part]]) for name in names}
-            yield part, enclose.values(nodes, boxes)
+            yield part, natural.values(nodes, boxes)
 
     def distinct(self, names: Collection[str], rows: Indices) -> tuple[Iterator[Point], Indices]:
         """The exact points that the rows have in these columns, and for each row the position of its point."""
@@ -85,7 +86,7 @@ class Rows:
         """Those not shown to hold on the box around all the rows."""
         if not conditions:
             return []
-        found = enclose.values(_expressions(conditions), self._extent)
+        found = natural.values(_expressions(conditions), self._extent)
         return [each for each, (holds, _) in zip(conditions, _decide(conditions, found), strict=True) if not holds[0]]
 
     @cached_property
@@ -121,6 +122,6 @@ def _decide_fact(signs: Signs, low: Floats, high: Floats, defined: Mask) -> tupl
 def _outcome(condition: Condition, point: Point) -> int:
     """1 if it holds, -1 if not, 0 if the kernel cannot tell."""
     try:
-        return 1 if exact.satisfies([condition], point) else -1
-    except exact.Unknown:
+        return 1 if constants.satisfies([condition], point) else -1
+    except constants.Unknown:
         return 0

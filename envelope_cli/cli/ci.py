@@ -30,22 +30,22 @@ def report(result: Result, spec: Path, junit: Path | None) -> None:
     summary, on_github = os.environ.get("GITHUB_STEP_SUMMARY"), os.environ.get("GITHUB_ACTIONS") == "true"
     if not (junit or summary or on_github):
         return
-    from envelope_cli.evidence import gate
+    from envelope_cli.report import ci
 
     root = Path(os.environ.get("GITHUB_WORKSPACE") or ".").resolve()
     spec_path = spec.resolve().relative_to(root).as_posix() if spec.resolve().is_relative_to(root) else spec.name
     if on_github:
-        for line in gate.annotations(result, spec_path):
+        for line in ci.annotations(result, spec_path):
             print(line, file=sys.stderr)
     if summary:
         try:
             with Path(summary).open("ab") as stream:
-                stream.write(gate.step_summary(result))
+                stream.write(ci.step_summary(result))
         except OSError as error:
             say(f"The step summary was not written ({error.strerror}).")
     if junit:
         try:
             junit.parent.mkdir(parents=True, exist_ok=True)
-            junit.write_bytes(gate.junit(result, spec_path))
+            junit.write_bytes(ci.junit(result, spec_path))
         except OSError as error:
             raise InputError(f"cannot write this file ({error.strerror}); give --junit another", str(junit)) from None

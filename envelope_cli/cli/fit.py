@@ -27,7 +27,7 @@ def fit(
     """Run symbolic regression on the spec's training data, and write the best passing formula with its bundle."""
     from envelope_cli.cli import terminal
     from envelope_cli.discover import api
-    from envelope_cli.discover.selection import front
+    from envelope_cli.discover.select.selection import front
     from envelope_cli.evidence.subject import Study
 
     study = Study.read(spec, data or ())

@@ -15,7 +15,7 @@ from envelope_cli.errors import InputError
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from envelope_cli.discover.selection import Entry, Selection
+    from envelope_cli.discover.select.selection import Entry, Selection
     from envelope_cli.evidence.subject import Study
 
 REASON_CHARACTERS = 160  # --json has the whole

@@ -11,15 +11,15 @@ from typing import TypedDict, Unpack
 
 from envelope_cli.api import Progress, deadline_after
 from envelope_cli.discover import ROUNDS
-from envelope_cli.discover.candidates import read_candidates
-from envelope_cli.discover.contest import Contest
-from envelope_cli.discover.draft import Draft
-from envelope_cli.discover.fitting import evolve
-from envelope_cli.discover.inquiry import Inquiry
-from envelope_cli.discover.layout import read_layout
-from envelope_cli.discover.outputs import Outputs, require_new, write_new
-from envelope_cli.discover.selection import Selection
-from envelope_cli.discover.survey import Description, Survey
+from envelope_cli.discover.fit.fitting import evolve
+from envelope_cli.discover.init.draft import Draft
+from envelope_cli.discover.init.inquiry import Inquiry
+from envelope_cli.discover.init.layout import read_layout
+from envelope_cli.discover.init.survey import Description, Survey
+from envelope_cli.discover.select.candidates import read_candidates
+from envelope_cli.discover.select.contest import Contest
+from envelope_cli.discover.select.outputs import Outputs, require_new, write_new
+from envelope_cli.discover.select.selection import Selection
 from envelope_cli.errors import MissingExtra
 from envelope_cli.evidence.subject import FilePath, Study
 from envelope_cli.formula.source import SourceFile

@@ -3,12 +3,13 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from envelope_cli.evidence import editions, seal, templating
+from envelope_cli.evidence import checksums, editions
 from envelope_cli.evidence.judgement import Judgement
 from envelope_cli.evidence.keys import Key
 from envelope_cli.evidence.manifest import MANIFEST, new_manifest, read_json
 from envelope_cli.evidence.publish import publish
 from envelope_cli.evidence.subject import Subject
+from envelope_cli.report import templating
 
 RESULT = "result.json"
 # A longer formula is shown as text.
@@ -19,20 +20,20 @@ def typeset(subject: Subject) -> list[str]:
     return list(subject.model.mathml) if sum(map(len, subject.model.lines)) <= MAX_TYPESET_CHARACTERS else []
 
 
-def reports(files: seal.Files) -> Mapping[str, bytes]:
+def reports(files: checksums.Files) -> Mapping[str, bytes]:
     """The reports that follow from a bundle's other files."""
     return templating.documents(
         "report",
-        seal.within(files, "templates"),
+        checksums.within(files, "templates"),
         result=read_json(files[RESULT], RESULT),
         manifest=read_json(files[MANIFEST], MANIFEST),
-        plots=seal.plots(files),
+        plots=checksums.plots(files),
     )
 
 
 def write_bundle(judgement: Judgement, out: Path, key: Key) -> None:
     """Write and sign a bundle, whole or not at all."""
-    from envelope_cli.evidence.plots import report_plots
+    from envelope_cli.report.plots import report_plots
 
     subject, study = judgement.subject, judgement.subject.study
     inputs = {
@@ -47,7 +48,7 @@ def write_bundle(judgement: Judgement, out: Path, key: Key) -> None:
         RESULT: judgement.result.to_json().encode(),
         **{f"inputs/{file.name}": file.content for file in subject.files},
         **{f"certificates/{name}.json": text.encode() for name, text in judgement.certificates.items()},
-        **seal.placed("plots", report_plots(judgement)),
-        **seal.placed("templates", editions.installed()),
+        **checksums.placed("plots", report_plots(judgement)),
+        **checksums.placed("templates", editions.installed()),
     }
-    publish(out, "bundle", seal.sealed({**files, **reports(files)}, key))
+    publish(out, "bundle", checksums.sealed({**files, **reports(files)}, key))

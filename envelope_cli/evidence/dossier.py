@@ -5,13 +5,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from envelope_cli.evidence import editions, seal, templating
+from envelope_cli.evidence import checksums, editions
 from envelope_cli.evidence.bundle import RESULT
 from envelope_cli.evidence.judgement import Judgement
 from envelope_cli.evidence.keys import Key
 from envelope_cli.evidence.manifest import MANIFEST, Json, new_manifest, read_json
 from envelope_cli.evidence.publish import publish
 from envelope_cli.evidence.signature import fingerprint, signer_of
+from envelope_cli.report import templating
 
 
 @dataclass(frozen=True)
@@ -25,14 +26,14 @@ class Member:
     fingerprint: str
 
 
-def _members(files: seal.Files) -> list[Member]:
+def _members(files: checksums.Files) -> list[Member]:
     folders = read_json(files[MANIFEST], MANIFEST)["bundles"]
     results = [read_json(files[f"{folder}/{RESULT}"], RESULT) for folder in folders]
     uses = Counter(result["model"]["file"] for result in results)
     members = []
     for number, (folder, result) in enumerate(zip(folders, results, strict=True), 1):
-        inner, name = seal.within(files, folder), result["model"]["file"]
-        key = fingerprint(signer_of(inner[seal.SUMS], inner[seal.SIGNATURE]))
+        inner, name = checksums.within(files, folder), result["model"]["file"]
+        key = fingerprint(signer_of(inner[checksums.SUMS], inner[checksums.SIGNATURE]))
         label = name if uses[name] == 1 else f"{name} ({number})"
         members.append(Member(folder, label, result, read_json(inner[MANIFEST], MANIFEST), key))
     return members
@@ -47,32 +48,32 @@ def _groups(members: Sequence[Member]) -> list[list[Member]]:
     return list(groups.values())
 
 
-def documents(files: seal.Files) -> Mapping[str, bytes]:
+def documents(files: checksums.Files) -> Mapping[str, bytes]:
     """The documents that follow from a dossier's other files."""
     members = _members(files)
     return templating.documents(
         "dossier",
-        seal.within(files, "templates"),
+        checksums.within(files, "templates"),
         manifest=read_json(files[MANIFEST], MANIFEST),
         bundles=members,
         groups=_groups(members),
-        plots=seal.plots(files),
+        plots=checksums.plots(files),
     )
 
 
-def write_dossier(bundles: Sequence[tuple[seal.Files, Judgement]], out: Path, key: Key) -> None:
+def write_dossier(bundles: Sequence[tuple[checksums.Files, Judgement]], out: Path, key: Key) -> None:
     """Bind bundles that have been verified, each given by its files and its re-checked judgement."""
-    from envelope_cli.evidence.plots import comparison_plots
+    from envelope_cli.report.plots import comparison_plots
 
     files: dict[str, bytes] = {}
     judgements = {}
     for number, (held, judgement) in enumerate(bundles, 1):
         folder = f"bundles/{number}-{Path(judgement.result.model.file).stem}"
-        files |= seal.placed(folder, held)
+        files |= checksums.placed(folder, held)
         judgements[folder] = judgement
     files[MANIFEST] = new_manifest("dossier", bundles=list(judgements))
-    files |= seal.placed("templates", editions.installed())
+    files |= checksums.placed("templates", editions.installed())
     for number, group in enumerate(_groups(_members(files)), 1):
         plots = comparison_plots({member.label: judgements[member.folder] for member in group})
         files |= {f"plots/{name}-{number}.svg": plot for name, plot in plots.items()}
-    publish(out, "dossier", seal.sealed({**files, **documents(files)}, key))
+    publish(out, "dossier", checksums.sealed({**files, **documents(files)}, key))

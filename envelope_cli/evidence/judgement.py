@@ -11,10 +11,10 @@ from typing import Literal, TypeAlias
 from envelope_cli.accuracy.dataset import DataSet
 from envelope_cli.accuracy.metrics import Accuracy, measure
 from envelope_cli.evidence.subject import Subject
-from envelope_cli.formula.graph import walk
+from envelope_cli.exact.digits import show
+from envelope_cli.expr.graph import walk
 from envelope_cli.formula.source import SourceFile
 from envelope_cli.kernel.checker import replay
-from envelope_cli.kernel.digits import show
 from envelope_cli.parallel import Workers
 from envelope_cli.result import ClauseResult, DataSummary, ModelSummary, Quantity, Result, SpecSummary, overall
 from envelope_cli.spec.document import Entry

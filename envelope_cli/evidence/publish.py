@@ -12,7 +12,7 @@ from pathlib import Path
 from secrets import token_hex
 
 from envelope_cli.errors import InputError, VerificationError
-from envelope_cli.evidence import seal
+from envelope_cli.evidence import checksums
 from envelope_cli.evidence.manifest import MANIFEST, Kind
 
 # A draft that has not changed for this long was left by a run that was killed.
@@ -39,12 +39,12 @@ def require_usable(out: Path, kind: Kind) -> None:
 
 def require_outside_evidence(path: Path) -> None:
     for folder in path.resolve().parents:
-        if all(os.access(folder / name, os.F_OK) for name in (seal.SIGNATURE, MANIFEST)):
+        if all(os.access(folder / name, os.F_OK) for name in (checksums.SIGNATURE, MANIFEST)):
             message = f"{folder.name} is signed, and would not verify with this in it; choose a place outside it"
             raise InputError(message, str(path))
 
 
-def publish(out: Path, kind: Kind, files: seal.Files) -> None:
+def publish(out: Path, kind: Kind, files: checksums.Files) -> None:
     """Write the files into a draft beside `out`, then swap the two. Of several runs at once, the last one stays."""
     target = out.resolve()
     prefix = f".{target.name[:100]}.draft-"
@@ -82,12 +82,12 @@ def _objection(target: Path, kind: Kind) -> str | None:
             return "it is a file"
         before = target.stat()
         try:
-            sizes = seal.scan(target)
-            if sizes and not {seal.SUMS, MANIFEST} <= sizes.keys():
+            sizes = checksums.scan(target)
+            if sizes and not {checksums.SUMS, MANIFEST} <= sizes.keys():
                 return f"it holds other files than a {kind}"
-            if files := seal.read(target, sizes, sizes):
-                hashes = seal.listed(files[seal.SUMS], files)
-                seal.require_unchanged(files, {name: hashes[name] for name in hashes if name in files})
+            if files := checksums.read(target, sizes, sizes):
+                hashes = checksums.listed(files[checksums.SUMS], files)
+                checksums.require_unchanged(files, {name: hashes[name] for name in hashes if name in files})
                 if json.loads(files[MANIFEST])["envcert"] != kind:
                     return f"it is not a {kind}"
             return None

@@ -17,7 +17,7 @@ from envelope_cli.accuracy.dataset import DataSet, pool, read_dataset
 from envelope_cli.errors import InputError
 from envelope_cli.formula.model import Model, read_model
 from envelope_cli.formula.source import SourceFile
-from envelope_cli.kernel.samples import Samples
+from envelope_cli.kernel.proof.samples import Samples
 from envelope_cli.spec.bind import bind
 from envelope_cli.spec.envelope import DataSource, Envelope
 from envelope_cli.spec.reader import Spec, read_spec

@@ -11,7 +11,7 @@ from pathlib import Path
 from jinja2 import TemplateError
 
 from envelope_cli.errors import InputError, MissingExtra, VerificationError
-from envelope_cli.evidence import bundle, dossier, editions, seal
+from envelope_cli.evidence import bundle, checksums, dossier, editions
 from envelope_cli.evidence.agreement import Agreement
 from envelope_cli.evidence.judgement import Arithmetic, Judgement, judge
 from envelope_cli.evidence.manifest import MANIFEST, Json, Kind, read_json, read_manifest
@@ -20,12 +20,12 @@ from envelope_cli.evidence.signers import Trust
 from envelope_cli.evidence.subject import Study, Subject
 from envelope_cli.formula.source import SourceFile
 from envelope_cli.formula.wording import shorten
-from envelope_cli.kernel.obligations import obligations
-from envelope_cli.kernel.setting import Setting
+from envelope_cli.kernel.clauses.context import ProofContext
+from envelope_cli.kernel.clauses.obligations import obligations
 from envelope_cli.parallel import Workers
 from envelope_cli.result import Result, Verdict, overall
 
-_COMMON = rf"{seal.SUMS}|{seal.SIGNATURE}|{MANIFEST}|plots/[\w-]+\.svg|templates/[^/]+"
+_COMMON = rf"{checksums.SUMS}|{checksums.SIGNATURE}|{MANIFEST}|plots/[\w-]+\.svg|templates/[^/]+"
 _LAYOUT: dict[Kind, str] = {
     "bundle": rf"{_COMMON}|{bundle.RESULT}|report\.(md|html)|inputs/[^/]+|certificates/[^/]+\.json",
     "dossier": rf"{_COMMON}|dossier\.(md|html)|bundles/[^/]+/.+",
@@ -34,7 +34,7 @@ _LAYOUT: dict[Kind, str] = {
 
 @dataclass(frozen=True)
 class CheckedBundle:
-    files: seal.Files
+    files: checksums.Files
     judgement: Judgement  # as derived again
     reworded: tuple[str, ...]  # the fields that an earlier release worded otherwise
 
@@ -63,14 +63,16 @@ def verify_folder(
     if not folder.is_dir():
         raise InputError("this is not a folder; name the folder of a bundle or dossier", str(folder))
     with _inside(str(folder)):
-        if not (folder / seal.SUMS).exists():
-            raise VerificationError(f"{seal.SUMS} is missing; name the folder that holds report.html or dossier.html")
+        if not (folder / checksums.SUMS).exists():
+            raise VerificationError(
+                f"{checksums.SUMS} is missing; name the folder that holds report.html or dossier.html"
+            )
         # Nothing else is read until the signature is known to be a trusted one.
-        sizes = seal.scan(folder)
-        files = seal.read(folder, sizes, [seal.SUMS, seal.SIGNATURE])
-        public = signer_of(files[seal.SUMS], files[seal.SIGNATURE])
+        sizes = checksums.scan(folder)
+        files = checksums.read(folder, sizes, [checksums.SUMS, checksums.SIGNATURE])
+        public = signer_of(files[checksums.SUMS], files[checksums.SIGNATURE])
         signer = trust.name(public)
-        files |= seal.read(folder, sizes, seal.listed(files[seal.SUMS], sizes).keys() - files.keys())
+        files |= checksums.read(folder, sizes, checksums.listed(files[checksums.SUMS], sizes).keys() - files.keys())
         manifest = _intact(files)
         if manifest["envcert"] == "bundle":
             bundles: Sequence[CheckedBundle] = [_check_bundle(files, manifest, arithmetic, workers)]
@@ -108,15 +110,15 @@ def _well_formed(what: str) -> Iterator[None]:
         raise VerificationError(f"{what} is malformed or incomplete ({shorten(str(error))})") from None
 
 
-def _file(files: seal.Files, name: str) -> bytes:
+def _file(files: checksums.Files, name: str) -> bytes:
     if name not in files:
         raise VerificationError(f"{name} is missing")
     return files[name]
 
 
-def _intact(files: seal.Files) -> Json:
+def _intact(files: checksums.Files) -> Json:
     """The manifest of a folder whose files are those listed, and belong there."""
-    seal.require_unchanged(files, seal.listed(_file(files, seal.SUMS), files))
+    checksums.require_unchanged(files, checksums.listed(_file(files, checksums.SUMS), files))
     manifest = read_manifest(_file(files, MANIFEST))
     for name in files:
         if not re.fullmatch(_LAYOUT[manifest["envcert"]], name):
@@ -124,25 +126,27 @@ def _intact(files: seal.Files) -> Json:
     return manifest
 
 
-def _subject(files: seal.Files, manifest: Json) -> Subject:
+def _subject(files: checksums.Files, manifest: Json) -> Subject:
     with _well_formed(MANIFEST):
         inputs = manifest["inputs"]
         names = [inputs["spec"], inputs["model"], *inputs["data"]]
         spec, model, *data = (SourceFile(name + "", _file(files, f"inputs/{name}")) for name in names)
         replaces_data, dialect = inputs["replaces_data"] is True, inputs["dialect"]
-        if unused := seal.within(files, "inputs").keys() - names:
+        if unused := checksums.within(files, "inputs").keys() - names:
             raise VerificationError(f"inputs/{min(unused)} is not one of the inputs")
     return Study(spec, data, replaces_data=replaces_data).subject(model, None if dialect is None else str(dialect))
 
 
-def _check_bundle(files: seal.Files, manifest: Json, arithmetic: Arithmetic, workers: Workers | None) -> CheckedBundle:
+def _check_bundle(
+    files: checksums.Files, manifest: Json, arithmetic: Arithmetic, workers: Workers | None
+) -> CheckedBundle:
     stored = read_json(_file(files, bundle.RESULT), bundle.RESULT)
     subject = _subject(files, manifest)
     certificates = {
         name.removesuffix(".json"): content.decode(errors="replace")
-        for name, content in seal.within(files, "certificates").items()
+        for name, content in checksums.within(files, "certificates").items()
     }
-    due = {obligation.name for obligation in obligations(Setting(subject.envelope, subject.samples))}
+    due = {obligation.name for obligation in obligations(ProofContext(subject.envelope, subject.samples))}
     if unused := certificates.keys() - due:
         raise VerificationError(f"certificates/{min(unused)}.json is no certificate of this spec")
     judgement = judge(subject, certificates, arithmetic, workers)
@@ -171,7 +175,7 @@ def _require_result(stored: Json, manifest: Json, judgement: Judgement) -> tuple
 
 
 def _check_dossier(
-    files: seal.Files, manifest: Json, arithmetic: Arithmetic, workers: Workers | None
+    files: checksums.Files, manifest: Json, arithmetic: Arithmetic, workers: Workers | None
 ) -> list[CheckedBundle]:
     """The dossier's signature covers its bundles, so theirs need only be genuine."""
     checked = []
@@ -182,15 +186,15 @@ def _check_dossier(
             raise VerificationError(f"{MANIFEST} does not list the bundles that are here")
     for folder in folders:
         with _inside(folder):
-            inner = seal.within(files, folder)
-            signer_of(_file(inner, seal.SUMS), _file(inner, seal.SIGNATURE))
+            inner = checksums.within(files, folder)
+            signer_of(_file(inner, checksums.SUMS), _file(inner, checksums.SIGNATURE))
             checked.append(_check_bundle(inner, _intact(inner), arithmetic, workers))
     with _well_formed(MANIFEST):
         _require_documents(files, dossier.documents(files))
     return checked
 
 
-def _require_documents(files: seal.Files, expected: Mapping[str, bytes]) -> None:
+def _require_documents(files: checksums.Files, expected: Mapping[str, bytes]) -> None:
     for name, content in expected.items():
         lines = zip_longest(_file(files, name).split(b"\n"), content.split(b"\n"))
         for number, (found, due) in enumerate(lines, 1):
@@ -198,6 +202,6 @@ def _require_documents(files: seal.Files, expected: Mapping[str, bytes]) -> None
                 text = shorten(re.sub("<[^<>]*>", " ", (due or b"").decode()))
                 hint = f"; it should read: {text}" if text else ""
                 raise VerificationError(f"line {number} of {name} does not follow from the re-checked result{hint}")
-    for name in seal.placed("plots", seal.within(files, "plots")):
+    for name in checksums.placed("plots", checksums.within(files, "plots")):
         if not any(f"]({name})".encode() in content for content in expected.values()):
             raise VerificationError(f"{name} is no part of the documents")

@@ -7,8 +7,8 @@ from collections.abc import Iterable
 from fractions import Fraction
 
 from envelope_cli.errors import InputError
-from envelope_cli.formula.graph import Node, walk
-from envelope_cli.kernel import exact
+from envelope_cli.exact import constants
+from envelope_cli.expr.graph import Node, walk
 
 MAX_MODEL_BYTES = 8 << 20
 MAX_TOKENS = 1_000_000
@@ -86,8 +86,8 @@ class Budget:
         """An upper bound, or 0 if there is none: the kernel then reports the constant as undefined or undecided."""
         self.spend(4 * size(constant))
         try:
-            return max(map(abs, exact.bounds(constant)))
-        except exact.Unknown:
+            return max(map(abs, constants.bounds(constant)))
+        except constants.Unknown:
             return Fraction(0)
 
     def _spend_bits(self, bits: int) -> None:

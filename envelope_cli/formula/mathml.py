@@ -10,8 +10,8 @@ import re
 from html import escape
 from typing import NamedTuple
 
-from envelope_cli.formula.builtins import builtin_name
-from envelope_cli.formula.syntax import Statement, Syntax
+from envelope_cli.formula.text.builtins import builtin_name
+from envelope_cli.formula.text.syntax import Statement, Syntax
 
 # Browsers give up on deep markup, so deeper parts are shown as typed.
 MAX_DEPTH = 40

@@ -7,15 +7,15 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from envelope_cli.formula.dialects import find_dialect
-from envelope_cli.formula.graph import ZERO, Node
+from envelope_cli.expr.graph import ZERO, Node
+from envelope_cli.expr.term import NE, Condition, Fact, Term
 from envelope_cli.formula.mathml import typeset
-from envelope_cli.formula.parser import parse_statements
-from envelope_cli.formula.program import Program, ProgramCompiler, read_program
 from envelope_cli.formula.source import SourceFile
-from envelope_cli.formula.syntax import Passage
-from envelope_cli.formula.term import NE, Condition, Fact, Term
-from envelope_cli.formula.units import DimensionError, Unit, UnitError, parse_unit
+from envelope_cli.formula.text.dialects import find_dialect
+from envelope_cli.formula.text.parser import parse_statements
+from envelope_cli.formula.text.statements import Program, ProgramCompiler, read_program
+from envelope_cli.formula.text.syntax import Passage
+from envelope_cli.formula.units.unit import DimensionError, Unit, UnitError, parse_unit
 from envelope_cli.formula.wording import listing
 
 
@@ -79,7 +79,7 @@ def read_model(
 
 
 def _read_network(source: SourceFile, units: Mapping[str, Unit], output_name: str, unit: Unit) -> Model:
-    from envelope_cli.formula.onnx import read_onnx
+    from envelope_cli.formula.onnx.reader import read_onnx
 
     network = read_onnx(source, list(units))
     with_units = [name for name, each in units.items() if each.symbols and name in network.value.free]

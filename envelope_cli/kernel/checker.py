@@ -4,14 +4,14 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, Literal
 
-from envelope_cli.kernel.account import Checked, account
-from envelope_cli.kernel.certificate import Certificate, loads
-from envelope_cli.kernel.exact import Unknown
-from envelope_cli.kernel.obligations import Obligation, obligations
-from envelope_cli.kernel.proof import Answer, Here, Mapper, Outcome, Prover, Question, constant
-from envelope_cli.kernel.samples import Samples
-from envelope_cli.kernel.setting import Setting
-from envelope_cli.kernel.verdict import Box, Finding, Findings
+from envelope_cli.exact.constants import Unknown
+from envelope_cli.kernel.clauses.account import Checked, account
+from envelope_cli.kernel.clauses.context import ProofContext
+from envelope_cli.kernel.clauses.findings import Box, Finding, Findings
+from envelope_cli.kernel.clauses.obligations import Obligation, obligations
+from envelope_cli.kernel.proof.certificate import Certificate, loads
+from envelope_cli.kernel.proof.prover import Answer, Goal, Here, Mapper, Outcome, Prover, constant
+from envelope_cli.kernel.proof.samples import Samples
 from envelope_cli.spec.envelope import Clause, Envelope, SpecialPoint
 
 # A malformed step fails in one of these ways, and then shows nothing.
@@ -41,33 +41,33 @@ class Checker(Prover):
         self._certificate, self._failed = certificate, set()
         return self.ask(obligation)
 
-    def ask(self, question: Question[Answer], *, refute: bool = True) -> Answer | None:
-        listed = not self._open or question.key in next(reversed(self._open.values()))
-        if not listed or question.digest in self._open or question.digest in self._failed:
+    def ask(self, goal: Goal[Answer], *, refute: bool = True) -> Answer | None:
+        listed = not self._open or goal.key in next(reversed(self._open.values()))
+        if not listed or goal.digest in self._open or goal.digest in self._failed:
             return None
-        if question.digest not in self._known:
+        if goal.digest not in self._known:
             try:
-                step = self._certificate.steps[question.key]
-                self._open[question.digest] = frozenset(step["from"])
-                self._known[question.digest] = self.apply(question, step)
-                self.checked[question.key] = Checked(question, step)
+                step = self._certificate.steps[goal.key]
+                self._open[goal.digest] = frozenset(step["from"])
+                self._known[goal.digest] = self.apply(goal, step)
+                self.checked[goal.key] = Checked(goal, step)
             except (Unknown, *MALFORMED):
-                self._failed.add(question.digest)
+                self._failed.add(goal.digest)
                 return None
             finally:
-                self._open.pop(question.digest, None)
-        found: Answer = self._known[question.digest]
+                self._open.pop(goal.digest, None)
+        found: Answer = self._known[goal.digest]
         return found
 
 
-def _undecided(setting: Setting, certificate: Certificate) -> Finding:
+def _undecided(context: ProofContext, certificate: Certificate) -> Finding:
     if certificate.steps:
         return Finding("undecided", "its certificate does not check")
     try:
         cause, advice = _CAUSES[certificate.stuck["cause"]]
         point = {name: constant(place) for name, place in certificate.stuck.get("point", {}).items()}
-        marks = (setting.voice.box(point),) if point else ()
-        where = f"stuck near {setting.voice.place(point)}: " if point else ""
+        marks = (context.voice.box(point),) if point else ()
+        where = f"stuck near {context.voice.place(point)}: " if point else ""
         detail = f" ({certificate.stuck['detail']})" if certificate.stuck.get("detail") else ""
         return Finding("undecided", f"{where}{cause}{detail}. {advice}", marks=marks)
     except (Unknown, *MALFORMED):
@@ -83,13 +83,13 @@ def replay(
     workers: Mapper | None = None,
 ) -> Findings:
     """Whatever the certificates contain, "proved" and "refuted" are true. Raises InputError for an empty region."""
-    setting, checker = Setting(envelope, samples), Checker(arithmetic == "arb", workers or Here())
+    context, checker = ProofContext(envelope, samples), Checker(arithmetic == "arb", workers or Here())
     findings: dict[str | None, Finding] = {}
     points: dict[str, Box] = {}
     accounts: dict[str, tuple[str, ...]] = {}  # of the points
     lost: dict[str, Finding] = {}  # why a point is not located
     for_definedness: set[str] = set()
-    for obligation in obligations(setting):
+    for obligation in obligations(context):
         try:
             certificate = loads(certificates[obligation.name])
         except MALFORMED:
@@ -99,19 +99,19 @@ def replay(
         own = [checker.checked[key] for key in certificate.steps.keys() - for_definedness if key in checker.checked]
         if isinstance(subject, SpecialPoint):
             if isinstance(found, Outcome) and found.holds:
-                points[subject.name] = setting.voice.box(found.points[0])
+                points[subject.name] = context.voice.box(found.points[0])
                 accounts[subject.name] = account(obligation, True, own)
             elif found is None:
-                lost[subject.name] = _undecided(setting, certificate)
+                lost[subject.name] = _undecided(context, certificate)
             continue
-        used = setting.names_in(*(term.value for term in obligation.terms))
+        used = context.names_in(*(term.value for term in obligation.terms))
         if isinstance(found, Finding):
             located = (" ".join(accounts[name]) for name in used if name in accounts)
             found = replace(found, proof=(*located, *account(obligation, found.verdict == "proved", own)))
         elif name := next((name for name in used if name in lost), None):
             found = replace(lost[name], reason=f"the point {name} is not located: {lost[name].reason}")
         else:
-            found = _undecided(setting, certificate)
+            found = _undecided(context, certificate)
         findings[subject.id if isinstance(subject, Clause) else None] = found
         for_definedness = for_definedness if subject else set(checker.checked)
     return Findings(findings[None], {clause.id: findings[clause.id] for clause in envelope.clauses}, points)

@@ -9,19 +9,19 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from envelope_cli.estimate import Floats
-from envelope_cli.formula.term import ANY, GT, Fact
-from envelope_cli.kernel import tree
-from envelope_cli.kernel.binary64 import BINARY64, Binary64
-from envelope_cli.kernel.cover import MAX_TAYLOR_TERMS, Assessment, Cover, in_holes
-from envelope_cli.kernel.enclose import program
-from envelope_cli.kernel.forms import Bounds
-from envelope_cli.kernel.interval import Arithmetic, Array, Interval, Mask
-from envelope_cli.kernel.network import network
-from envelope_cli.kernel.proof import Step
-from envelope_cli.kernel.region import Region
+from envelope_cli.exact.region import Region
+from envelope_cli.expr.term import ANY, GT, Fact
+from envelope_cli.kernel.arithmetic.binary64 import BINARY64, Binary64
+from envelope_cli.kernel.arithmetic.interval import Arithmetic, Array, Interval, Mask
+from envelope_cli.kernel.enclosure.natural import program
+from envelope_cli.kernel.enclosure.taylor import Bounds
+from envelope_cli.kernel.network.backsubstitution import network
+from envelope_cli.kernel.proof import tree
+from envelope_cli.kernel.proof.prover import Step
+from envelope_cli.kernel.rules.cover import MAX_TAYLOR_TERMS, Assessment, Cover, in_holes
 from envelope_cli.search.engine import Search
 from envelope_cli.search.networks import blame, is_network
-from envelope_cli.search.sampling import estimator
+from envelope_cli.search.numeric.sampling import estimator
 
 State = Literal["open", "done", "violated", "stuck"]
 CAUTIOUS = Binary64(slack=8)

@@ -9,13 +9,21 @@ from time import monotonic
 import numpy as np
 
 from envelope_cli.accuracy.dataset import pool
-from envelope_cli.kernel.certificate import dumps
-from envelope_cli.kernel.obligations import Obligation, obligations
-from envelope_cli.kernel.samples import Samples
-from envelope_cli.kernel.setting import Setting
+from envelope_cli.kernel.clauses.context import ProofContext
+from envelope_cli.kernel.clauses.obligations import Obligation, obligations
+from envelope_cli.kernel.proof.certificate import dumps
+from envelope_cli.kernel.proof.samples import Samples
 from envelope_cli.parallel import Workers
-from envelope_cli.search import charts, claims, extrema, regions, roots, shapes, slices  # noqa: F401  (strategies)
 from envelope_cli.search.engine import Knowledge, Search
+from envelope_cli.search.strategies import (
+    charts,  # noqa: F401  (strategies)
+    claims,  # noqa: F401  (strategies)
+    extrema,  # noqa: F401  (strategies)
+    regions,  # noqa: F401  (strategies)
+    roots,  # noqa: F401  (strategies)
+    shapes,  # noqa: F401  (strategies)
+    slices,  # noqa: F401  (strategies)
+)
 from envelope_cli.spec.envelope import Clause, Envelope, SpecialPoint, WithinData
 
 FIRST_ALLOWANCE, GROWTH = 150_000, 6  # the work of one bisection in the first round, and its factor in the next
@@ -87,13 +95,13 @@ def _groups(clauses: Sequence[Obligation]) -> list[list[Obligation]]:
 
 def _spread(campaign: Campaign, groups: list[list[Obligation]], workers: Workers) -> None:
     """Give each group its first rounds in a search of its own, so that it does not matter where that runs."""
-    setting = replace(groups[0][0].setting, samples=pool(()))
+    context = replace(groups[0][0].context, samples=pool(()))
     knowledge, size = campaign.search.knowledge(), 1 if workers.jobs == 1 else 4 * workers.jobs
     for start in range(0, len(groups), size):
         campaign.announce(groups[start][0])
         share = min(1, workers.jobs / (len(groups) - start))
         seconds = campaign.deadline and max(0, campaign.deadline - monotonic()) * share
-        batch = [[replace(each, setting=setting) for each in group] for group in groups[start : start + size]]
+        batch = [[replace(each, context=context) for each in group] for group in groups[start : start + size]]
         tasks = [(group, knowledge, campaign.effort, seconds) for group in batch]
         for certificates, finished in workers.map(_first_rounds, tasks):
             campaign.certificates |= certificates
@@ -110,7 +118,7 @@ def certify(
     effort: float = 1.0,
 ) -> dict[str, str]:
     """Certificates by name. `effort` scales the budget, and `timeout` replaces it."""
-    workers, everything = workers or Workers(1), list(obligations(Setting(envelope, samples)))
+    workers, everything = workers or Workers(1), list(obligations(ProofContext(envelope, samples)))
     campaign = Campaign(Search(workers), effort, None if timeout is None else monotonic() + timeout)
     if progress:
         campaign.announce = lambda obligation: progress(len(campaign.finished), len(everything), _title(obligation))

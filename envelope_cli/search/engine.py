@@ -8,16 +8,16 @@ from dataclasses import dataclass, field
 from time import monotonic
 from typing import Any, TypeVar
 
-from envelope_cli.formula.graph import walk
-from envelope_cli.kernel.certificate import Certificate
-from envelope_cli.kernel.exact import Point, Unknown
-from envelope_cli.kernel.proof import Answer, Here, Prover, Question, Step
-from envelope_cli.kernel.questions import Chart, Claim, Convexity, Order
+from envelope_cli.exact.constants import Point, Unknown
+from envelope_cli.expr.graph import walk
+from envelope_cli.kernel.proof.certificate import Certificate
+from envelope_cli.kernel.proof.goals import Chart, Convexity, Order, SignClaim
+from envelope_cli.kernel.proof.prover import Answer, Goal, Here, Prover, Step
 from envelope_cli.parallel import Workers
 
 Strategy = Callable[["Search", Any], Iterator[Step]]
 Registered = TypeVar("Registered", bound=Strategy)
-# By each question's digest: its answer, and its key, step and premises.
+# By each goal's digest: its answer, and its key, step and premises.
 Knowledge = tuple[dict[str, Any], dict[str, tuple[str, Step, list[str]]]]
 STRATEGIES: dict[type, Strategy] = {}
 
@@ -26,18 +26,18 @@ STEP_WORK, NODE_WORK = 400, 15
 MAX_DEPTH = 40
 # Steps that may lead nowhere for a long time.
 SPECULATIVE: dict[type, tuple[str, ...]] = {
-    Claim: ("face", "line", "shear", "parts", "squares", "split", "terms"),
+    SignClaim: ("face", "line", "shear", "parts", "squares", "split", "terms"),
     Chart: ("slope", "signed"),
     Order: ("chain", "line"),
     Convexity: ("chain", "line", "terms"),
 }
 
 
-def strategy(question: type) -> Callable[[Registered], Registered]:
-    """Register a generator of steps for a kind of question. It resumes only if its last step failed."""
+def strategy(goal: type) -> Callable[[Registered], Registered]:
+    """Register a generator of steps for a kind of goal. It resumes only if its last step failed."""
 
     def register(function: Registered) -> Registered:
-        STRATEGIES[question] = function
+        STRATEGIES[goal] = function
         return function
 
     return register
@@ -45,11 +45,11 @@ def strategy(question: type) -> Callable[[Registered], Registered]:
 
 @dataclass
 class Attempt:
-    question: Question[Any]
+    goal: Goal[Any]
     refute: bool
     rule: str = ""  # of the step being tried
     premises: list[str] = field(default_factory=list)
-    provisional: bool = False  # a failure may be due to the budget or to a circular question
+    provisional: bool = False  # a failure may be due to the budget or to a circular goal
 
 
 class Search(Prover):
@@ -110,25 +110,25 @@ class Search(Prover):
         if len(self.attempts) <= self.stuck.get("depth", MAX_DEPTH):
             self.stuck = {"depth": len(self.attempts), "point": dict(point), "cause": cause}
 
-    def ask(self, question: Question[Answer], *, refute: bool = True) -> Answer | None:
-        digest = question.digest
+    def ask(self, goal: Goal[Answer], *, refute: bool = True) -> Answer | None:
+        digest = goal.digest
         if digest not in self._answers:
-            self._solve(question, refute)
+            self._solve(goal, refute)
         if digest in self._answers and self.attempts:
             self.attempts[-1].premises.append(digest)
         return self._answers.get(digest)
 
-    def _solve(self, question: Question[Any], refute: bool) -> None:
-        digest = question.digest
+    def _solve(self, goal: Goal[Any], refute: bool) -> None:
+        digest = goal.digest
         for key in ((digest, True), (digest, refute)):
             if key in self._hopeless:
                 self.stuck = self.stuck or self._hopeless[key]
                 return
-        circular = any(attempt.question.digest == digest for attempt in self.attempts)
+        circular = any(attempt.goal.digest == digest for attempt in self.attempts)
         if circular or (digest, refute) in self._failed or len(self.attempts) > MAX_DEPTH or self.exhausted():
             self._doubt()
             return
-        attempt = Attempt(question, refute)
+        attempt = Attempt(goal, refute)
         self.attempts.append(attempt)
         try:
             self._try_steps(attempt)
@@ -142,13 +142,13 @@ class Search(Prover):
             self._hopeless[digest, refute] = self.stuck
 
     def _try_steps(self, attempt: Attempt) -> None:
-        question = attempt.question
-        size = len(walk(question.expr)) if hasattr(question, "expr") else 0
-        for step in STRATEGIES[type(question)](self, question):
+        goal = attempt.goal
+        size = len(walk(goal.expr)) if hasattr(goal, "expr") else 0
+        for step in STRATEGIES[type(goal)](self, goal):
             attempt.rule, attempt.premises, self.work = step["rule"], [], self.work + STEP_WORK + NODE_WORK * size
             try:
-                with self.rationed() if step["rule"] in SPECULATIVE.get(type(question), ()) else nullcontext():
-                    self._answers[question.digest] = self.apply(question, step)
+                with self.rationed() if step["rule"] in SPECULATIVE.get(type(goal), ()) else nullcontext():
+                    self._answers[goal.digest] = self.apply(goal, step)
             except Unknown as gap:
                 if len(self.attempts) == 1:
                     self.stuck.setdefault("detail", str(gap))
@@ -156,16 +156,16 @@ class Search(Prover):
                     return
                 attempt.rule = ""
             else:
-                self._steps[question.digest] = question.key, step, attempt.premises
+                self._steps[goal.digest] = goal.key, step, attempt.premises
                 return
 
-    def certificate(self, question: Question[Any]) -> Certificate:
-        if question.digest not in self._steps:
+    def certificate(self, goal: Goal[Any]) -> Certificate:
+        if goal.digest not in self._steps:
             cause = "time" if self.late else self.stuck.get("cause", "budget" if self.starved else "rule")
             note: dict[str, Any] = {key: self.stuck[key] for key in ("point", "detail") if key in self.stuck}
             return Certificate({}, {**note, "cause": cause})
         steps: dict[str, Step] = {}
-        pending = [question.digest]
+        pending = [goal.digest]
         while pending:
             key, step, premises = self._steps[pending.pop()]
             if key not in steps:

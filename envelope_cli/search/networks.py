@@ -8,13 +8,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from envelope_cli.estimate import Estimator, Floats
-from envelope_cli.formula.functions import FUNCTIONS
-from envelope_cli.formula.graph import Node, walk
-from envelope_cli.kernel.binary64 import BINARY64
-from envelope_cli.kernel.exact import Unknown
-from envelope_cli.kernel.layers import ARGUMENT, layers
-from envelope_cli.kernel.network import Matrix, Network, Relaxation, network
-from envelope_cli.kernel.structure import SWITCHES
+from envelope_cli.exact.constants import Unknown
+from envelope_cli.expr.functions import FUNCTIONS
+from envelope_cli.expr.graph import Node, walk
+from envelope_cli.expr.structure import SWITCHES
+from envelope_cli.kernel.arithmetic.binary64 import BINARY64
+from envelope_cli.kernel.network.backsubstitution import Matrix, Network, Relaxation, network
+from envelope_cli.kernel.network.layers import ARGUMENT, layers
 
 LEAST_WIDTH = 6  # of some layer of curves
 MOST_LAYERS = 48

@@ -6,13 +6,13 @@ from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
 from typing import Any, cast
 
-from envelope_cli.formula.compiler import Compiled
-from envelope_cli.formula.graph import ZERO
+from envelope_cli.expr.graph import ZERO
+from envelope_cli.expr.term import Term
 from envelope_cli.formula.limits import size
 from envelope_cli.formula.model import Model
-from envelope_cli.formula.quantity import Quantity
-from envelope_cli.formula.term import Term
-from envelope_cli.formula.units import parse_unit
+from envelope_cli.formula.text.compiler import Compiled
+from envelope_cli.formula.units.quantity import Quantity
+from envelope_cli.formula.units.unit import parse_unit
 from envelope_cli.formula.wording import listing, shorten
 from envelope_cli.spec import schema
 from envelope_cli.spec.clauses import ClauseReader, only_kind

@@ -8,11 +8,11 @@ from dataclasses import replace
 from functools import cmp_to_key
 from itertools import pairwise
 
-from envelope_cli.formula.graph import ZERO
+from envelope_cli.expr.graph import ZERO
+from envelope_cli.expr.term import Term
 from envelope_cli.formula.model import Model
-from envelope_cli.formula.quantity import Quantity
-from envelope_cli.formula.term import Term
-from envelope_cli.formula.units import PURE
+from envelope_cli.formula.units.quantity import Quantity
+from envelope_cli.formula.units.unit import PURE
 from envelope_cli.formula.wording import listing, shorten
 from envelope_cli.spec import envelope, schema
 from envelope_cli.spec.document import Entry

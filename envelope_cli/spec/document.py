@@ -9,9 +9,9 @@ from dataclasses import dataclass, field
 import yaml
 
 from envelope_cli.errors import InputError
-from envelope_cli.formula.parser import parse_expression
 from envelope_cli.formula.source import SourceFile
-from envelope_cli.formula.syntax import Passage, Syntax
+from envelope_cli.formula.text.parser import parse_expression
+from envelope_cli.formula.text.syntax import Passage, Syntax
 from envelope_cli.formula.wording import listing, shorten, suggestion
 
 MAX_SPEC_BYTES = 1 << 20

@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
-from envelope_cli.formula.graph import Node
-from envelope_cli.formula.term import Comparison, Term
+from envelope_cli.expr.graph import Node
+from envelope_cli.expr.term import Comparison, Term
 
 Range: TypeAlias = tuple[Node, Node]  # closed, with constant ends in order
 

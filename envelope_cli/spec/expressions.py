@@ -8,16 +8,16 @@ from dataclasses import replace
 from itertools import pairwise
 
 from envelope_cli.errors import InputError
-from envelope_cli.formula.builtins import BUILTINS, builtin_name, call_builtin, unknown_function
-from envelope_cli.formula.compiler import Compiled, Compiler
-from envelope_cli.formula.graph import Node, substitute, true_derivative, var
+from envelope_cli.exact import constants
+from envelope_cli.expr.graph import Node, substitute, true_derivative, var
+from envelope_cli.expr.term import ANY, GE, Comparison, Condition, Fact, Term
 from envelope_cli.formula.limits import size
-from envelope_cli.formula.quantity import Quantity, Reckoner
-from envelope_cli.formula.syntax import Syntax, Task, run
-from envelope_cli.formula.term import ANY, GE, Comparison, Condition, Fact, Term
-from envelope_cli.formula.units import PURE, Unit, multiply
+from envelope_cli.formula.text.builtins import BUILTINS, builtin_name, call_builtin, unknown_function
+from envelope_cli.formula.text.compiler import Compiled, Compiler
+from envelope_cli.formula.text.syntax import Syntax, Task, run
+from envelope_cli.formula.units.quantity import Quantity, Reckoner
+from envelope_cli.formula.units.unit import PURE, Unit, multiply
 from envelope_cli.formula.wording import listing, shorten, suggestion
-from envelope_cli.kernel import exact
 from envelope_cli.spec.document import Entry
 from envelope_cli.spec.envelope import Range, Scope, coordinate
 
@@ -37,8 +37,8 @@ def placed(entry: Entry) -> Iterator[None]:
 
 def is_below(first: Node, second: Node) -> bool:
     try:
-        return exact.compare(first, second) < 0
-    except exact.Unknown:
+        return constants.compare(first, second) < 0
+    except constants.Unknown:
         raise InputError("two constants are too close to tell apart; write both in the same way") from None
 
 
@@ -96,9 +96,9 @@ class Expressions(Compiler):
         if value.node.free or any(fact.expr.free for each in conditions for fact in (each.fact, *each.guards)):
             raise entry.error(f"{tree.text} must be a constant; to bound a region by an expression, use where")
         try:
-            if failed := next((each for each in conditions if not exact.satisfies([each], {})), None):
+            if failed := next((each for each in conditions if not constants.satisfies([each], {})), None):
                 raise entry.error(f"{failed.subject} is undefined: {failed.problem}")
-        except exact.Unknown:
+        except constants.Unknown:
             raise entry.error(f"it cannot be told whether {tree.text} is defined; write it more simply") from None
         if difference:
             value, like = (replace(each, unit=each.unit.difference) for each in (value, like))
@@ -226,9 +226,9 @@ class Expressions(Compiler):
                 conditions += self._moved(needed, place)
         for condition in conditions:
             try:
-                if not exact.satisfies([condition], {}):
+                if not constants.satisfies([condition], {}):
                     raise tree.error(f"in {tree.text}, {condition.problem}; call it inside the domain, or widen that")
-            except exact.Unknown:
+            except constants.Unknown:
                 self.include([condition])
 
 

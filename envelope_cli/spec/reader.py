@@ -8,11 +8,11 @@ from dataclasses import dataclass, field, replace
 from pathlib import PurePath
 from typing import Any, cast
 
-from envelope_cli.formula.graph import ZERO
-from envelope_cli.formula.quantity import Quantity
+from envelope_cli.expr.graph import ZERO
 from envelope_cli.formula.source import SourceFile
-from envelope_cli.formula.tokens import NAME
-from envelope_cli.formula.units import parse_unit
+from envelope_cli.formula.text.tokens import NAME
+from envelope_cli.formula.units.quantity import Quantity
+from envelope_cli.formula.units.unit import parse_unit
 from envelope_cli.formula.wording import shorten
 from envelope_cli.spec import schema
 from envelope_cli.spec.document import Entry, read_document

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from envelope_cli.formula.term import Comparison
+from envelope_cli.expr.term import Comparison
 from envelope_cli.formula.wording import shorten
 from envelope_cli.spec.document import Entry
 from envelope_cli.spec.envelope import Scope

@@ -114,10 +114,10 @@ def test_outside_skip_allows_a_majority_outside(accuracy):
 
 
 def test_many_rows_on_the_ends_are_evaluated_once_each(accuracy, monkeypatch):
-    from envelope_cli.kernel import exact
+    from envelope_cli.exact import constants
 
-    calls, satisfies = [], exact.satisfies
-    monkeypatch.setattr(exact, "satisfies", lambda *arguments: calls.append(1) or satisfies(*arguments))
+    calls, satisfies = [], constants.satisfies
+    monkeypatch.setattr(constants, "satisfies", lambda *arguments: calls.append(1) or satisfies(*arguments))
     rows = [(row % 2 * 10, row / 1000, math.sqrt(row % 2 * 10) + 0.5) for row in range(9000)]
     found = accuracy("sqrt(x) + 0*y", csv(rows, "x,y,f"), inputs="{x: [0, 10], y: [0, 10]}")
     assert (found.rows, found.rmse) == (9000, 0.5)

@@ -4,14 +4,14 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from discover_support import X, envcert, write_rows, write_spec
 
 import envelope_cli
 from envelope_cli import InputError
-from envelope_cli.discover import regression
+from envelope_cli.discover.fit import regression
 from envelope_cli.estimate import estimate
 from envelope_cli.formula.model import read_model
 from envelope_cli.formula.source import SourceFile
+from tests.support.discover import X, envcert, write_rows, write_spec
 
 
 @pytest.fixture(autouse=True)

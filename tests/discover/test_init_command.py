@@ -3,10 +3,10 @@ from pathlib import Path
 
 import pytest
 import yaml
-from discover_support import X, envcert, write, write_network, write_rows
 
 import envelope_cli
 from envelope_cli import InputError
+from tests.support.discover import X, envcert, write, write_network, write_rows
 
 
 def describe(model, header="x,y", columns=(X, X), **options):

@@ -4,11 +4,11 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
-from discover_support import X, envcert, write, write_network, write_rows, write_spec
 
 import envelope_cli
 from envelope_cli import InputError, parallel
-from envelope_cli.discover import contest, trial
+from envelope_cli.discover.select import contest, trial
+from tests.support.discover import X, envcert, write, write_network, write_rows, write_spec
 
 CLAUSES = "[{id: smooth, continuous: y}, {id: rises, increasing: y}]"
 MODELS = {

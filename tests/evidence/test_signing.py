@@ -6,10 +6,10 @@ from base64 import b64encode
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from evidence_support import ROOT, SPEC, contents, envcert, program, write_case
 
 from envelope_cli import InputError, VerificationError, check, parallel, verify
 from envelope_cli.evidence import keys, signature
+from tests.support.evidence import ROOT, SPEC, contents, envcert, program, write_case
 
 
 def keygen(path, *options, passphrase="", kind="ed25519"):

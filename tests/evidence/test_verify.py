@@ -7,12 +7,12 @@ import sys
 from dataclasses import replace
 
 import pytest
-from evidence_support import contents, edit, edit_json, envcert, sign_again, write_case
 
 import envelope_cli
 from envelope_cli import VerificationError, verify
 from envelope_cli.cli.messages import rewording_notes
-from envelope_cli.evidence import editions, judgement, seal
+from envelope_cli.evidence import checksums, editions, judgement
+from tests.support.evidence import contents, edit, edit_json, envcert, sign_again, write_case
 
 
 def refused(folder, cause, **options):
@@ -56,9 +56,9 @@ def test_no_path_leads_out(copy, tmp_path):
     edit_json(copy / "manifest.json", lambda manifest: manifest["inputs"].update(model="../../outside.txt"))
     sign_again(copy)
     refused(copy, "outside.txt is missing")
-    sealed = seal.sealed({"../outside.txt": outside.read_bytes()}, envelope_cli.api.Destination.prepare(copy).key)
+    sealed = checksums.sealed({"../outside.txt": outside.read_bytes()}, envelope_cli.api.Destination.prepare(copy).key)
     (tmp_path / "second").mkdir()
-    for name in (seal.SUMS, seal.SIGNATURE):
+    for name in (checksums.SUMS, checksums.SIGNATURE):
         (tmp_path / "second" / name).write_bytes(sealed[name])
     refused(tmp_path / "second", "outside.txt is missing")
 
@@ -71,7 +71,7 @@ def test_links_and_pipes_are_never_opened(copy, make):
 
 
 def test_sizes_are_limited(copy):
-    os.truncate(copy / "inputs/rows.csv", seal.MAX_BYTES + 1)
+    os.truncate(copy / "inputs/rows.csv", checksums.MAX_BYTES + 1)
     refused(copy, "over the limit")
 
 

@@ -1,0 +1,1 @@
+"""Symbolic regression inside an envelope."""

@@ -1,0 +1,82 @@
+"""The text of a spec for one model and its data."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import shlex
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from envelope_cli.discover.init.layout import Layout
+from envelope_cli.evidence.subject import FilePath
+from envelope_cli.formula.source import SourceFile
+from envelope_cli.text import one_line
+
+NOTICE = """\
+# A DRAFT by `envcert init`. It describes what this MODEL does, so the model's passing it shows nothing.
+# An expert must state what the SYSTEM should do: keep, change or remove each clause, and give the reason as `why`.
+"""
+USE = """\
+# What the model is for, and how bad a wrong output would be: none, minor, major, hazardous or catastrophic.
+# use: {purpose: ..., severity: minor}
+"""
+
+
+@dataclass(frozen=True)
+class Claim:
+    """A clause that may be true of the model."""
+
+    id: str
+    entries: Mapping[str, str]  # the clause's keys, with values in YAML
+    comment: str = ""
+    points: Mapping[str, str] = field(default_factory=dict)  # those that it needs
+
+
+def _scalar(text: str) -> str:
+    return text if re.fullmatch(r"[\w./][\w./^*-]*( [\w./^*-]+)*", text) else json.dumps(text, ensure_ascii=False)
+
+
+@dataclass(frozen=True)
+class Draft:
+    layout: Layout
+    model: SourceFile
+    data: SourceFile
+    dialect: str | None
+    path: FilePath | None
+
+    @property
+    def command(self) -> str:
+        words = ["envcert", "check", str(self.path or "spec.yaml"), self.model.name]
+        return shlex.join(words + (["--dialect", self.dialect] if self.dialect else []))
+
+    def text(self, claims: Sequence[Claim], limits: str = "", *, with_data: bool = True) -> str:
+        output = self.layout.output
+        lines = [NOTICE + f"# Check it with: {one_line(self.command)}", "envcert: 1"]
+        lines += [f"name: {_scalar(one_line(Path(self.data.name).stem) or output.name)}", USE]
+        lines += ["# The ranges are those of the data. Narrow them to where the model will be used.", "inputs:"]
+        for each in self.layout.inputs:
+            ends = f"[{each.low}, {each.high}]"
+            lines.append(f"  {each.name}: " + (f"{{range: {ends}, unit: {_scalar(each.unit)}}}" if each.unit else ends))
+        unit = f", unit: {_scalar(output.unit)}" if output.unit else ""
+        lines += [f"output: {{name: {output.name}{unit}}}", "", *(self._data() if with_data else ())]
+        if limits:
+            lines += ["# A little above this model's errors. Set the limits that its use needs.", f"accuracy: {limits}"]
+        if points := {name: kind for claim in claims for name, kind in claim.points.items()}:
+            lines += ["", "points:", *(f"  {name}: {kind}" for name, kind in points.items())]
+        lines += ["", "clauses:"]
+        for claim in claims:
+            lines += [f"  # {one_line(claim.comment)}"] if claim.comment else []
+            lines += [f"  - id: {claim.id}", *(f"    {key}: {value}" for key, value in claim.entries.items())]
+        return "\n".join([*lines, ""])
+
+    def _data(self) -> list[str]:
+        file = Path(self.data.name)
+        if not file.is_absolute():
+            file = Path(os.path.relpath(file.resolve(), Path(self.path or "spec.yaml").resolve().parent))
+        columns = (*self.layout.inputs, self.layout.output)
+        renamed = ", ".join(f"{each.name}: {_scalar(each.heading)}" for each in columns if each.heading != each.name)
+        entry = ["data:", f"  - file: {_scalar(file.as_posix())}", "    # role: train, validation or test"]
+        return entry + ([f"    columns: {{{renamed}}}"] if renamed else [])

@@ -1,0 +1,45 @@
+"""Putting claims about one model to the kernel, as the clauses of a draft spec."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from envelope_cli.api import Progress, evaluate
+from envelope_cli.discover.init.draft import Claim, Draft
+from envelope_cli.discover.init.layout import Column
+from envelope_cli.evidence.subject import Study, Subject
+from envelope_cli.formula.source import SourceFile
+from envelope_cli.kernel.clauses.findings import Finding
+from envelope_cli.parallel import Workers
+from envelope_cli.result import Result
+
+EFFORT = 0.05  # of the budget that `check` has for a clause
+TIME_SHARE = 1 / 3  # of the time that is left, for one set of claims
+
+
+@dataclass(frozen=True)
+class Inquiry:
+    draft: Draft
+    workers: Workers
+    deadline: float | None
+    progress: Progress | None
+
+    def subject(self, claims: Sequence[Claim], *, with_data: bool = False) -> Subject:
+        spec = SourceFile("draft.yaml", self.draft.text(claims, with_data=with_data).encode())
+        return Study(spec, [self.draft.data] if with_data else []).subject(self.draft.model, self.draft.dialect)
+
+    def result(self, subject: Subject) -> Result:
+        now = time.monotonic()
+        deadline = self.deadline and now + (self.deadline - now) * TIME_SHARE
+        return evaluate(subject, deadline=deadline, workers=self.workers, progress=self.progress, effort=EFFORT).result
+
+    def decide(self, claims: Sequence[Claim]) -> Sequence[Finding]:
+        """Claims that are put together share their work."""
+        return self.result(self.subject(claims)).clauses if claims else ()
+
+    def narrowed(self, stretch: Column) -> Inquiry:
+        """With another range for one input."""
+        inputs = tuple(stretch if each.name == stretch.name else each for each in self.draft.layout.inputs)
+        return replace(self, draft=replace(self.draft, layout=replace(self.draft.layout, inputs=inputs)))

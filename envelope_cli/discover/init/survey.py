@@ -1,0 +1,255 @@
+"""What is provably so of a model over its data's ranges. Samples suggest claims, and only the kernel decides them."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass, replace
+from decimal import ROUND_CEILING
+from fractions import Fraction
+from itertools import pairwise
+
+from envelope_cli.accuracy.metrics import METRICS, Accuracy
+from envelope_cli.discover.init import guesses
+from envelope_cli.discover.init.draft import Claim
+from envelope_cli.discover.init.inquiry import Inquiry
+from envelope_cli.estimate import estimate
+from envelope_cli.exact import digits
+from envelope_cli.formula.wording import listing
+from envelope_cli.kernel.clauses.findings import Box, Finding
+from envelope_cli.result import Result
+
+MARGINS = (0, 0.03, 0.15, 0.5)  # of the span: each try at a bound leaves more room
+LEAST_SPAN = 1e-9  # of the value: samples show nothing finer
+# In more inputs, to show that an extreme is unique costs more than all the rest.
+LOCATED_IN_FORMULA, LOCATED_IN_NETWORK = 6, 1
+MAX_UNDEFINED = 8
+MAX_STRETCHES = 5
+MAX_PLACES = 8
+GAP = 1e-3  # of the range, left out on each side of an undefined place
+HEADROOM = Fraction(11, 10)
+EVERYWHERE = "everywhere in the data's ranges"
+# A topic's two opposite kinds of clause, and what it means that both hold.
+OPPOSITES = {
+    "monotone": ("increasing", "decreasing", "constant"),
+    "curvature": ("convex", "concave", "linear"),
+}
+FEATURES = {
+    "minima": ("local minimum", "local minima"),
+    "maxima": ("local maximum", "local maxima"),
+    "inflections": ("inflection point", "inflection points"),
+}
+
+
+@dataclass(frozen=True)
+class Fact:
+    verdict: str  # the kernel's, on the topic as stated; `reported` for accuracy
+    topic: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Description:
+    title: str
+    facts: tuple[Fact, ...]
+    notes: tuple[str, ...]
+    spec: str  # the draft
+
+    def to_json(self) -> str:
+        return json.dumps(asdict(self), indent=2, ensure_ascii=False) + "\n"
+
+
+class Survey:
+    def __init__(self, inquiry: Inquiry) -> None:
+        self._inquiry, self._draft = inquiry, inquiry.draft
+        self._inputs, self._output = self._draft.layout.inputs, self._draft.layout.output
+        self._ranges = {each.name: (float(each.low), float(each.high)) for each in self._inputs}
+        self._free = [each for each in self._inputs if float(each.low) < float(each.high)]
+        self._continuous = Claim("continuous", {"continuous": self._output.name})
+        self._facts: list[Fact] = []
+        self._kept: list[Claim] = []
+
+    def describe(self) -> Description:
+        interpolation = Claim("interpolation", {"within_data": "range"}, "The ranges stay within the data.")
+        subject = self._inquiry.subject([self._continuous, interpolation], with_data=True)
+        self._model = subject.envelope.output.value
+        self._most_located = LOCATED_IN_FORMULA if subject.model.lines else LOCATED_IN_NETWORK
+        result = self._inquiry.result(subject)
+        self._kept.append(interpolation)
+        if result.defined.verdict == "refuted":
+            self._kept.append(replace(self._continuous, comment=f"This model FAILS here: {result.defined.reason}"))
+            self._facts += self._undefined_places(result.defined)
+        else:
+            self._state("defined", result.defined, EVERYWHERE)
+        if result.defined.verdict == "proved":
+            continuity = result.clause(self._continuous.id)
+            self._adopt("continuous", self._continuous, continuity, f"{self._output.name} has no pole or jump")
+            self._range()
+            self._directions()
+            if len(self._free) == 1 and continuity.verdict == "proved":
+                self._local_features()
+        if all(each.unit for each in (*self._inputs, self._output)):
+            claim = Claim("dimensions", {"homogeneous": "true"})
+            self._adopt("homogeneous", claim, self._inquiry.decide([claim])[0], "its terms agree in dimension")
+        limits = self._accuracy(result.accuracy[0])
+        title = f"{self._output.name} by {result.model.file}, for {listing(each.stretch for each in self._inputs)}"
+        return Description(title, tuple(self._facts), tuple(self._notes(result)), self._draft.text(self._kept, limits))
+
+    def _notes(self, result: Result) -> Iterator[str]:
+        columns = (*self._inputs, self._output)
+        names = [f"{each.name} is the column {each.heading}" for each in columns if each.heading != each.name]
+        if names := names + [f"{variable} is {name}" for variable, name in result.model.variables.items()]:
+            yield f"Names: {', '.join(names)}"
+        yield from (f"Warning: {warning}" for warning in (*self._draft.layout.assumptions, *result.warnings))
+
+    def _state(self, topic: str, finding: Finding, if_proved: str) -> None:
+        self._facts.append(Fact(finding.verdict, topic, if_proved if finding.verdict == "proved" else finding.reason))
+
+    def _adopt(self, topic: str, claim: Claim, finding: Finding, text: str) -> None:
+        """State the finding, and put the claim in the draft if it is proved."""
+        self._state(topic, finding, text)
+        if finding.verdict == "proved":
+            self._kept.append(replace(claim, comment=f"Proved of this model: {text}."))
+
+    def _place(self, box: Box) -> str:
+        return ", ".join(f"{each.name} = {each.amount(f'{float(box[each.name][0]):.6g}')}" for each in self._free)
+
+    def _value(self, box: Box) -> float:
+        at = {each.name: float(box[each.name][0] if each.name in box else each.low) for each in self._inputs}
+        return float(estimate(self._model, at))
+
+    def _undefined_places(self, first: Finding) -> list[Fact]:
+        """In one input: cut each undefined place out, and examine the stretches on both sides."""
+        if len(self._free) != 1 or not first.witness:
+            return [Fact("refuted", "defined", first.reason)]
+        (whole,) = self._free
+        start, end = self._ranges[whole.name]
+        valued, width = guesses.places_with_values(self._model, self._ranges, whole.name), end - start
+        pending, found, left = [(whole, first)], [], MAX_UNDEFINED
+        while pending:
+            stretch, finding = pending.pop(0)
+            if finding.verdict != "refuted" or not finding.witness:
+                text = ": ".join(filter(None, [f"for {stretch.stretch}", finding.reason]))
+                found.append((float(stretch.low), Fact(finding.verdict, "defined", text)))
+                continue
+            at, left = float(finding.witness[0][whole.name][0]), left - 1
+            more = f"; the rest of {stretch.stretch} was not examined" if left <= 0 else ""
+            found.append((at, Fact("refuted", "defined", finding.reason + more)))
+            before = guesses.beyond(valued[valued < at].max(initial=start) - GAP * width, width / 10, -1)
+            after = guesses.beyond(valued[valued > at].min(initial=end) + GAP * width, width / 10, 1)
+            for part in (replace(stretch, high=before), replace(stretch, low=after)) if left > 0 else ():
+                if float(part.low) < float(part.high):
+                    inquiry = self._inquiry.narrowed(part)
+                    pending.append((part, inquiry.result(inquiry.subject([self._continuous])).defined))
+        return [fact for _, fact in sorted(found, key=lambda entry: entry[0])]
+
+    def _range(self) -> None:
+        if ends := guesses.extremes(self._model, self._ranges):
+            for extreme, side in zip(ends, (-1, 1), strict=True):
+                self._bound(extreme, max(ends[1] - ends[0], abs(extreme) * LEAST_SPAN), side)
+
+    def _bound(self, extreme: float, span: float, side: int) -> None:
+        """A bound on one side, and the point where the model comes nearest to it."""
+        name = self._output.name
+        word, kind, relation = ("highest", "argmax", "<=") if side > 0 else ("lowest", "argmin", ">=")
+        for margin in MARGINS:
+            bound = guesses.beyond(extreme + side * margin * span, span, side)
+            claim = Claim("ceiling" if side > 0 else "floor", {"holds": f"{name} {relation} {bound}"})
+            (finding,) = self._inquiry.decide([claim])
+            if finding.verdict == "proved":
+                break
+            extreme = side * max([side * extreme, *(side * self._value(box) for box in finding.witness)])
+        text, nearest, claimed = f"{name} {relation} {self._output.amount(bound)}", finding.marks, "value found"
+        if finding.verdict == "proved" and 0 < len(self._free) <= self._most_located:
+            point = word + "_" * max((len(it) for it in (name, *self._ranges) if it.startswith(word)), default=0)
+            probe = Claim(word, {"holds": f"{name}({point}) {relation} {bound}"}, points={point: f"{{{kind}: {name}}}"})
+            result = self._inquiry.result(self._inquiry.subject([probe]))
+            if result.clause(word).verdict == "proved":
+                claim, nearest, claimed = replace(claim, points=probe.points), (result.points[point],), "value"
+        if self._free and nearest:
+            value = self._output.amount(f"{self._value(nearest[0]):.5g}")
+            text += f"; its {word} {claimed} is about {value}, at {self._place(nearest[0])}"
+        self._adopt("range", claim, finding, text)
+
+    def _directions(self) -> None:
+        name, several = self._output.name, len(self._free) > 1
+        claims = {
+            (kind, each.name): Claim(
+                f"{kind}-in-{each.name}", {kind: name, **({"along": each.name} if several else {})}
+            )
+            for *kinds, _ in OPPOSITES.values()
+            for each in self._free
+            for kind in kinds
+        }
+        findings = dict(zip(claims, self._inquiry.decide([*claims.values()]), strict=True))
+        proved = [key for key, finding in findings.items() if finding.verdict == "proved"]
+        orders = [key for key in proved if key[0] in OPPOSITES["monotone"]]
+        stricter = [replace(claims[key], entries={**claims[key].entries, "strict": "true"}) for key in orders]
+        for key, claim, finding in zip(orders, stricter, self._inquiry.decide(stricter), strict=True):
+            if finding.verdict == "proved":
+                claims[key] = claim
+        for topic, (*kinds, both) in OPPOSITES.items():
+            for along in (each.name for each in self._free):
+                held = [kind for kind in kinds if (kind, along) in proved]
+                still_open = [kind for kind in kinds if findings[kind, along].verdict == "undecided"]
+                if topic == "curvature" and all((kind, along) in proved for kind in OPPOSITES["monotone"][:2]):
+                    continue
+                if held:
+                    first, *others = (claims[kind, along] for kind in held)
+                    text = f"{name} is {'strictly ' * ('strict' in first.entries)}{both if others else held[0]}"
+                    self._adopt(topic, first, findings[held[0], along], f"{text} in {along}")
+                    self._kept += others
+                elif still_open:
+                    self._facts.append(
+                        Fact("undecided", topic, f"whether {name} is {listing(still_open, 'or')} in {along}")
+                    )
+                else:
+                    self._facts.append(
+                        Fact("refuted", topic, f"{name} is neither {kinds[0]} nor {kinds[1]} in {along}")
+                    )
+
+    def _local_features(self) -> None:
+        name, values = self._output.name, guesses.along(self._model, self._ranges, self._free[0].name)[1]
+        counts = dict(zip(("minima", "maxima"), guesses.turns(values, 1), strict=True))
+        counts["inflections"] = sum(guesses.turns(values, 2))
+        claims = [Claim(kind, {"count": f"{{of: {name}, {kind}: {number}}}"}) for kind, number in counts.items()]
+        findings = self._inquiry.decide(claims)
+        for (kind, number), claim, finding in zip(counts.items(), claims, findings, strict=True):
+            places = f", at {listing(map(self._place, finding.marks))}" if 0 < len(finding.marks) <= MAX_PLACES else ""
+            self._adopt(kind, claim, finding, f"{number or 'no'} {FEATURES[kind][number != 1]}{places * bool(number)}")
+        minima, maxima, _ = findings
+        if minima.verdict == maxima.verdict == "proved" and 0 < counts["minima"] + counts["maxima"] < MAX_STRETCHES:
+            self._stretches([*minima.marks, *maxima.marks])
+
+    def _stretches(self, extrema: Sequence[Box]) -> None:
+        """The direction between each extremum and the next."""
+        (whole,) = self._free
+        name, (start, end) = self._output.name, self._ranges[whole.name]
+        turns = sorted(float(box[whole.name][0]) for box in extrema)
+        claims, texts = [], []
+        for number, (left, right) in enumerate(pairwise([start, *turns, end]), 1):
+            low = guesses.beyond(left, right - left, 1) if number > 1 else whole.low
+            high = guesses.beyond(right, right - left, -1) if number <= len(turns) else whole.high
+            first, last = (self._value({whole.name: (at, at)}) for at in (low, high))
+            kind = "increasing" if last > first else "decreasing"
+            if float(low) < float(high):
+                claims.append(Claim(f"stretch-{number}", {kind: name, "over": f"{{{whole.name}: [{low}, {high}]}}"}))
+                texts.append(f"{name} is {kind} for {replace(whole, low=low, high=high).stretch}")
+        for claim, finding, text in zip(claims, self._inquiry.decide(claims), texts, strict=True):
+            if finding.verdict == "proved":
+                self._adopt("monotone", claim, finding, text)
+
+    def _accuracy(self, accuracy: Accuracy) -> str:
+        """State the errors, and return limits a little above them."""
+        figures = {metric: getattr(accuracy, metric) for metric in METRICS}
+        known = {metric: figure for metric, figure in figures.items() if figure is not None}
+        parts = [f"{METRICS[metric]} {self._output.amount(f'{figure:.5g}')}" for metric, figure in known.items()]
+        rows = f"{accuracy.rows} row{'s' * (accuracy.rows != 1)} of {accuracy.file}"
+        text = "; ".join(filter(None, [", ".join(parts), rows, accuracy.reason]))
+        self._facts.append(Fact("reported", "accuracy", text))
+        limits = (
+            f"{metric}: {digits.text(digits.rounded(Fraction(figure) * HEADROOM, 2, ROUND_CEILING))}"
+            for metric, figure in known.items()
+            if figure
+        )
+        return f"{{{listed}}}" if (listed := ", ".join(limits)) else ""

@@ -1,0 +1,1 @@
+"""The most accurate candidate that passes."""

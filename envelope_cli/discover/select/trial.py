@@ -1,0 +1,141 @@
+"""One candidate against the spec. These are the tasks that workers run."""
+
+from __future__ import annotations
+
+import math
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+
+from envelope_cli.accuracy.metrics import measure
+from envelope_cli.api import SEARCH_SHARE
+from envelope_cli.discover.select.candidates import Candidate, without_dialect
+from envelope_cli.discover.select.selection import Entry
+from envelope_cli.errors import InputError, MissingExtra
+from envelope_cli.evidence.judgement import Judgement, judge
+from envelope_cli.evidence.subject import Study, Subject
+from envelope_cli.formula.source import SourceFile
+from envelope_cli.kernel.checker import replay
+from envelope_cli.result import overall
+from envelope_cli.search.certify import certify
+
+DEFINED, ACCURACY, COMPLEXITY = "defined", "accuracy", "complexity"
+Check = tuple[str, str, str]  # a verdict, on what, and its reason
+
+
+@dataclass(frozen=True)
+class Rules:
+    """The spec and its data, in a form that can be sent to a worker."""
+
+    spec: SourceFile
+    data: tuple[SourceFile, ...]
+    replaces_data: bool
+    ranking: tuple[int, ...]  # the positions of the data sets that rank the candidates
+    max_complexity: int | None
+
+
+@dataclass(frozen=True)
+class Allowance:
+    """What one candidate's search may use: an effort, or under a timeout a part of the time that is left."""
+
+    effort: float
+    until: float | None  # on the wall clock, which machines share
+    share: float = 1
+    most_seconds: float = math.inf
+
+    def seconds(self) -> float | None:
+        return self.until and min(self.most_seconds, max(0, self.until - time.time()) * self.share * SEARCH_SHARE)
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    candidate: Candidate
+    entry: Entry
+    spec_fault: InputError | None = None  # not the model's own: in the spec, the data or the installation
+    warnings: tuple[str, ...] = ()  # about the model as it was given
+    accuracy: tuple[Check, ...] = ()
+    effort: float = 0  # of the search that gave the verdict
+    certificates: Mapping[str, str] = field(default_factory=dict)  # of a candidate that passes
+
+
+@lru_cache(1)
+def study_of(rules: Rules) -> Study:
+    return Study(rules.spec, rules.data, replaces_data=rules.replaces_data)
+
+
+def subject_of(rules: Rules, candidate: Candidate) -> Subject:
+    return study_of(rules).subject(candidate.file, candidate.dialect)
+
+
+def _refused(candidate: Candidate, error: InputError) -> Trial:
+    own = error.file == candidate.file.name and not isinstance(error, MissingExtra)
+    reason = error.message if own else str(error)
+    if candidate.is_row:
+        reason = reason.replace("define it on an earlier line", "define it with --helper")
+    entry = Entry(candidate.source, "unreadable", reason=reason)
+    return Trial(candidate, entry, None if own else error)
+
+
+def measured(rules: Rules, candidate: Candidate) -> Trial:
+    """Read the candidate and measure its error. It fails here only by a limit on accuracy or complexity."""
+    if candidate.problem:
+        return Trial(candidate, Entry(candidate.source, "unreadable", reason=candidate.problem))
+    try:
+        subject = subject_of(rules, candidate)
+        given = subject.model
+        if candidate.dialect and given.lines:
+            candidate = Candidate(candidate.source, without_dialect(subject, candidate.source))
+            subject = subject_of(rules, candidate)
+        with subject.names.as_typed():
+            accuracy = measure(subject.envelope, subject.datasets)
+    except InputError as error:
+        return _refused(candidate, error)
+    ranked, rmse = [accuracy[position] for position in rules.ranking], None
+    if ranked and not any(each.rmse is None or each.rows_undefined for each in ranked):
+        rows = sum(each.rows for each in ranked)
+        rmse = math.hypot(*((each.rmse or 0) * math.sqrt(each.rows / rows) for each in ranked))
+    formula = "\n".join(subject.model.lines or subject.model.summary)
+    entry = Entry(candidate.source, "skipped", formula, given.complexity, rmse)
+    if rules.max_complexity and given.complexity > rules.max_complexity:
+        reason = f"above the limit of {rules.max_complexity}"
+        return Trial(candidate, replace(entry, verdict="fail", failing=(COMPLEXITY,), reason=reason), effort=math.inf)
+    checks = [(each.verdict, ACCURACY, f"on {each.file}, {each.reason}") for each in accuracy]
+    trial = Trial(candidate, entry, warnings=given.warnings, accuracy=tuple(checks))
+    return _with_verdict(trial, checks) if overall(each.verdict for each in accuracy) == "fail" else trial
+
+
+def judged(rules: Rules, allowance: Allowance, trial: Trial) -> Trial:
+    """Decide a measured candidate's clauses."""
+    try:
+        subject = subject_of(rules, trial.candidate)
+        envelope, samples = subject.envelope, subject.samples
+        with subject.names.as_typed():
+            certificates = certify(envelope, samples, timeout=allowance.seconds(), effort=allowance.effort)
+            findings = replay(envelope, samples, certificates)
+    except InputError as error:
+        return _refused(trial.candidate, error)
+    parts = [(DEFINED, findings.defined)]
+    parts += [(clause.id, findings.clauses[clause.id]) for clause in envelope.clauses if not clause.advisory]
+    checks = [*((finding.verdict, name, finding.reason) for name, finding in parts), *trial.accuracy]
+    # All else follows from being undefined.
+    trial = _with_verdict(trial, checks[:1] if findings.defined.verdict == "refuted" else checks)
+    return replace(trial, effort=allowance.effort, certificates=certificates if trial.entry.verdict == "pass" else {})
+
+
+def _with_verdict(trial: Trial, checks: Sequence[Check]) -> Trial:
+    verdict = overall(found for found, _, _ in checks)
+    obstacles = [(name, reason) for found, name, reason in checks if overall([found]) == verdict != "pass"]
+    failing, reason = tuple(dict(obstacles)), obstacles[0][1] if obstacles else ""
+    return replace(trial, entry=replace(trial.entry, verdict=verdict, failing=failing, reason=reason))
+
+
+def confirmed(rules: Rules, allowance: Allowance, trial: Trial) -> Judgement:
+    """The full result of a candidate that passed. A worker's word is not taken: its certificates are checked here."""
+    subject = subject_of(rules, trial.candidate)
+    judgement = judge(subject, trial.certificates)
+    if trial.effort < allowance.effort and any(clause.verdict == "undecided" for clause in judgement.result.clauses):
+        # Advisory clauses get the search that `check` would give them.
+        fuller = judge(subject, judged(rules, allowance, trial).certificates)
+        return fuller if fuller.result.passed else judgement
+    return judgement

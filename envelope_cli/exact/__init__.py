@@ -1,0 +1,1 @@
+"""Exact constants, limits and regions. Part of the trusted base."""

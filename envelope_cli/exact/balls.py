@@ -1,0 +1,171 @@
+"""Values as Arb balls at the working precision. NaN means "undefined, or too close to a switch or an edge to tell"."""
+
+from collections.abc import Mapping, Sequence
+from fractions import Fraction
+from functools import lru_cache
+
+from flint import arb, arb_mat, ctx, fmpq
+
+from envelope_cli.expr.derivative import derivative
+from envelope_cli.expr.functions import FUNCTIONS
+from envelope_cli.expr.graph import Node, walk
+from envelope_cli.expr.structure import evaluated
+
+NAN = arb.nan()
+LARGEST_EXPONENT = 1 << 22  # of a ball's end that becomes a Fraction
+NEWTON_STEPS = 40
+
+
+def from_fraction(value: Fraction) -> arb:
+    return arb(fmpq(value.numerator, value.denominator))
+
+
+def to_fractions(value: arb) -> tuple[Fraction, Fraction]:
+    """The ends of a finite ball, moved outward if they are astronomically small. Raises OverflowError if as large."""
+
+    def exact(end: arb, upward: bool) -> Fraction:
+        mantissa, exponent = map(int, end.man_exp())
+        if exponent > LARGEST_EXPONENT:
+            raise OverflowError
+        if exponent + mantissa.bit_length() < -LARGEST_EXPONENT:
+            return Fraction(1 if upward else -1, 1 << 4096) if (mantissa > 0) == upward else Fraction(0)
+        return Fraction(mantissa) * Fraction(2) ** exponent
+
+    return exact(value.lower(), False), exact(value.upper(), True)
+
+
+def ball(root: Node, values: Mapping[str, arb] | None = None, known: dict[Node, arb] | None = None) -> arb:
+    """If the result is finite, the expression is defined on all of `values`, and the ball contains its range there.
+
+    `known` shares work between calls with the same values and precision.
+    """
+    known = {} if known is None else known
+    pending = _needs(root)
+    while pending:
+        node = pending.pop()
+        if node in known:
+            continue
+        if node.op == "select":
+            guard, negative, zero, positive = known[node.args[0]], *node.args[1:]
+            taken = negative if guard < 0 else positive if guard > 0 else zero if guard.is_zero() else None
+            if taken and taken not in known:
+                pending += [node, *_needs(taken)]
+            else:
+                known[node] = known[taken] if taken else NAN
+        else:
+            value = (values or {}).get(node.data, NAN) if node.op == "var" else _apply(node, known)
+            known[node] = value if value.is_finite() else NAN
+    return known[root]
+
+
+def _needs(root: Node) -> list[Node]:
+    """The root, then what it is made of, without the branches of switches."""
+    if "needs" not in root.memo:
+        root.memo["needs"] = walk(root, into=evaluated)[-2::-1]
+    return [root, *root.memo["needs"]]
+
+
+def approximate(node: Node) -> float:
+    """A float near a constant, or NaN."""
+    with ctx.workprec(128):
+        return float(ball(node).mid())
+
+
+def _apply(node: Node, known: Mapping[Node, arb]) -> arb:
+    op, args = node.op, [known[arg] for arg in node.args]
+    if op == "const":
+        return from_fraction(node.data)
+    if op == "sum":
+        if "weights" not in node.memo:
+            node.memo["weights"] = [fmpq(c.numerator, c.denominator) for c in (node.data[0], *node.data[1])]
+        offset, *weights = node.memo["weights"]
+        return sum((arg * weight for arg, weight in zip(args, weights, strict=True)), arb(offset))
+    if op == "d" or not all(arg.is_finite() for arg in args):
+        return NAN
+    if op == "product":
+        result = arb(1)
+        for base, exponent in zip(args, node.data, strict=True):
+            result *= _power(base, exponent)
+        return result
+    if op == "pi":
+        return arb.pi()
+    if op == "pow":
+        return args[0] ** args[1] if args[0] > 0 else NAN
+    if op == "abs":
+        return abs(args[0])
+    if op == "max":
+        return args[0].max(args[1])
+    if op == "floor":
+        return args[0].floor()
+    if op == "either":
+        for arg in args[1:]:
+            args[0] = args[0].union(arg)
+        return args[0]
+    if op == "zero":
+        equations, names, box, index = node.data
+        return solution(equations, names, box, ctx.prec)[int(index)]
+    value: arb = FUNCTIONS[op].ball(args[0])
+    return value
+
+
+def _power(base: arb, exponent: Fraction) -> arb:
+    if exponent.denominator != 1:
+        return base ** from_fraction(exponent) if base > 0 else base if base.is_zero() and exponent > 0 else NAN
+    if exponent < 0:
+        return 1 / _power(base, -exponent)
+    if exponent == 1:
+        return base
+    if not base.contains(0):  # otherwise python-flint's power is NaN
+        return base**exponent.numerator
+    size = base.abs_upper() ** exponent.numerator
+    return size.union(-size if exponent.numerator % 2 else arb(0))
+
+
+@lru_cache(4096)
+def solution(
+    equations: tuple[Node, ...], names: tuple[str, ...], box: tuple[tuple[Fraction, Fraction], ...], bits: int
+) -> Sequence[arb]:
+    """The only zero of the equations in the box, or NaNs unless Krawczyk's test shows that there is exactly one.
+
+    For f with a continuous derivative on X, K = c - Y f(c) + (I - Y f'(X)) (X - c) contains every zero in X, and if
+    K lies in the interior of X, then X has exactly one (Neumaier, Interval Methods for Systems of Equations, 5.1.8).
+    """
+    failure = [NAN] * len(names)
+    slopes = [[derivative(equation, name) for name in names] for equation in equations]
+    if any(node.op in ("select", "floor", "either") for node in walk(*equations)):
+        return failure
+    finest = max((high - low).denominator.bit_length() - (high - low).numerator.bit_length() for low, high in box)
+    with ctx.workprec(bits + 2 * max(finest, 0) + 64):
+        ends = [(from_fraction(low), from_fraction(high)) for low, high in box]
+        current = [low.union(high) for low, high in ends]
+        for step in range(NEWTON_STEPS):
+            image = _krawczyk(equations, slopes, names, current)
+            if step == 0 and not all(low < x < high for x, (low, high) in zip(image, ends, strict=True)):
+                return failure
+            if not any(new.rad() * 2 < old.rad() for new, old in zip(image, current, strict=True)) and step:
+                break
+            if not all(x.is_finite() for x in image):
+                break
+            current = image
+            if all(x.rel_accuracy_bits() > bits for x in current):
+                break
+    return current
+
+
+def _krawczyk(equations: Sequence[Node], slopes: list[list[Node]], names: Sequence[str], box: list[arb]) -> list[arb]:
+    centre = [x.mid() for x in box]
+    on_box, at_centre = dict(zip(names, box, strict=True)), dict(zip(names, centre, strict=True))
+    shared: dict[Node, arb] = {}
+    jacobian = [[ball(slope, on_box, shared) for slope in row] for row in slopes]
+    defined = [ball(equation, on_box, shared) for equation in equations]
+    if not all(entry.is_finite() for row in (*jacobian, defined) for entry in row):
+        return [NAN] * len(box)
+    try:
+        inverse = arb_mat(jacobian).mid().inv().mid()
+    except ZeroDivisionError:
+        return [NAN] * len(box)
+    identity = arb_mat([[int(row == column) for column in names] for row in names])
+    offsets = arb_mat([[x - c] for x, c in zip(box, centre, strict=True)])
+    residual = arb_mat([[ball(equation, at_centre)] for equation in equations])
+    move = (identity - inverse * arb_mat(jacobian)) * offsets - inverse * residual
+    return [c + move[index, 0] for index, c in enumerate(centre)]

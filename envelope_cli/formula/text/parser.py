@@ -1,0 +1,211 @@
+"""Tokens to a syntax tree. The text is never evaluated as code.
+
+statement  = [name ["(" names ")"] "="] comparison
+comparison = sum {relation sum}
+sum        = product {("+" | "-") product}
+product    = signed {("*" | "/") signed}
+signed     = ("+" | "-") signed | atom ["^" signed]
+atom       = number [unit] | name [arguments [arguments]] | "(" comparison ")"
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Container
+from typing import Literal
+
+from envelope_cli.errors import InputError
+from envelope_cli.expr.term import RELATIONS
+from envelope_cli.formula.limits import MAX_NESTING, MAX_TOTAL_DECADES, TOO_LARGE, decades
+from envelope_cli.formula.text.dialects import PLAIN, Dialect
+from envelope_cli.formula.text.syntax import Passage, Statement, Syntax, Task, run
+from envelope_cli.formula.text.tokens import Token, exact_value, tokenize
+from envelope_cli.formula.wording import shorten
+
+_REMEDIES = {
+    "=": "write == to compare, <= or >= for a bound, and each assignment on a line of its own",
+    ",": "write decimals with a point, as in 1.5",
+    ")": "it has no opening (",
+    "unit": "a unit must follow a number, so write x * 1 [m]",
+}
+_WORD_REMEDIES = {
+    "and": "write a < b < c, or (a < b)*(c < d); in a spec, use two clauses or a list",
+    "or": "write max((a < b), (c < d))",
+    "if": "write where(condition, a, b)",
+}
+
+
+def parse_expression(passage: Passage) -> Syntax:
+    parser = _Parser(passage, PLAIN, lines=False)
+    tree = run(parser.comparison())
+    parser.expect("end")
+    return tree
+
+
+def parse_statements(passage: Passage, dialect: Dialect = PLAIN) -> list[Statement]:
+    parser = _Parser(passage, dialect, lines=True)
+    if parser.next.kind == "=":
+        raise passage.error(
+            "this looks like a spreadsheet formula, and Excel reads -2^2 as 4; "
+            "remove the = and check each minus before a power",
+            parser.next.start,
+        )
+    statements = []
+    while parser.next.kind != "end":
+        statements.append(parser.statement())
+    return statements
+
+
+class _Parser:
+    def __init__(self, passage: Passage, dialect: Dialect, *, lines: bool) -> None:
+        self.passage = passage
+        self.dialect = dialect
+        self.tokens = iter(tokenize(passage, lines=lines))
+        self.last = self.next = next(self.tokens)
+        self.depth = 0
+        self.decades = 0.0
+
+    def take(self) -> Token:
+        self.last, self.next = self.next, next(self.tokens, self.next)
+        return self.last
+
+    def spelling(self, token: Token) -> str:
+        return self.passage.text[token.start : token.end]
+
+    def expect(self, *kinds: str) -> None:
+        if self.next.kind not in kinds:
+            found = self.spelling(self.next)
+            remedy = _REMEDIES.get(self.next.kind) or _WORD_REMEDIES.get(found)
+            raise self.unexpected(remedy or "an operator is missing, such as * for a product")
+        self.take()
+
+    def unexpected(self, remedy: str) -> InputError:
+        found = f"'{shorten(self.spelling(self.next))}'" if self.next.end > self.next.start else "end"
+        before = shorten(self.passage.text[max(0, self.next.start - 30) : self.next.start].rstrip().split("\n")[-1])
+        place = f" after '{before}'" if before else ""
+        return self.passage.error(f"unexpected {found}{place}; {remedy}", self.next.start)
+
+    def statement(self) -> Statement:
+        start = self.next.start
+        head, body = None, run(self.comparison())
+        if self.next.kind == "=":
+            self.take()
+            head, body = body, run(self.comparison())
+            if head.kind not in ("name", "call") or "." in head.name or any(a.kind != "name" for a in head.args):
+                raise head.error(f"cannot assign to {head.text}; write name = ... or name(x, y) = ...")
+        text = " ".join(self.passage.text[start : self.last.end].split())
+        self.expect("newline", "end")
+        return Statement(head, body, text)
+
+    def comparison(self) -> Task[Syntax]:
+        return self.chain("compare", (), RELATIONS, self.sum)
+
+    def sum(self) -> Task[Syntax]:
+        return self.chain("sum", ("+",), ("+", "-"), self.product)
+
+    def product(self) -> Task[Syntax]:
+        return self.chain("product", ("*",), ("*", "/"), self.signed)
+
+    def chain(
+        self,
+        kind: Literal["compare", "sum", "product"],
+        leading: tuple[str, ...],
+        joining: Container[str],
+        operand: Callable[[], Task[Syntax]],
+    ) -> Task[Syntax]:
+        start = self.next.start
+        first = yield from operand()
+        if self.next.kind not in joining:
+            return first
+        operators, args = list(leading), [first]
+        while self.next.kind in joining:
+            operators.append(self.take().kind)
+            args.append((yield from operand()))
+        return Syntax(kind, self.passage, start, self.last.end, tuple(args), tuple(operators))
+
+    def nested(self, inner: Task[Syntax]) -> Task[Syntax]:
+        self.depth += 1
+        if self.depth > MAX_NESTING:
+            raise self.passage.error(f"the formula is nested deeper than the limit of {MAX_NESTING:,}", self.next.start)
+        tree: Syntax = yield inner
+        self.depth -= 1
+        return tree
+
+    def signed(self) -> Task[Syntax]:
+        start = self.next.start
+        if self.next.kind in ("+", "-"):
+            sign = self.take().kind
+            tree = yield from self.nested(self.signed())
+            if sign == "+":
+                return tree
+            if tree.kind == "number" and tree.value > 0:  # so that -5 [degC] is five below freezing
+                tree.start, tree.end, tree.name, tree.value = start, self.last.end, f"-{tree.name}", -tree.value
+                tree.parenthesised = False
+                return tree
+            return Syntax("sum", self.passage, start, self.last.end, (tree,), (sign,))
+        base = yield from self.atom()
+        if self.next.kind != "^":
+            return base
+        self.take()
+        exponent = yield from self.nested(self.signed())
+        return Syntax("power", self.passage, start, self.last.end, (base, exponent))
+
+    def atom(self) -> Task[Syntax]:
+        if self.next.kind not in ("number", "name", "("):
+            raise self.unexpected("a number, a name or ( must come here")
+        token = self.take()
+        if token.kind == "number":
+            return self.number(token)
+        if token.kind == "(":
+            tree = yield from self.nested(self.comparison())
+            self.close(token)
+            tree.parenthesised = True
+            return tree
+        name = self.spelling(token)
+        if self.next.kind != "(":
+            return Syntax("name", self.passage, token.start, token.end, name=name)
+        args = yield from self.arguments()
+        tree = Syntax("call", self.passage, token.start, self.last.end, args, name=name)
+        if operator := self.dialect.operators.get(name.lower()):
+            if len(args) != 2:
+                raise tree.error(f"{name} takes 2 arguments, but {tree.text} has {len(args)}")
+            tree.kind, tree.name = "sum" if operator in "+-" else "product", ""
+            tree.operators = ("+" if operator in "+-" else "*", operator)
+        elif self.next.kind == "(":
+            args = yield from self.arguments()
+            tree = Syntax("at", self.passage, token.start, self.last.end, (tree, *args))
+        return tree
+
+    def arguments(self) -> Task[tuple[Syntax, ...]]:
+        opening = self.take()
+        args = [(yield from self.nested(self.comparison()))]
+        while self.next.kind == ",":
+            self.take()
+            args.append((yield from self.nested(self.comparison())))
+        self.close(opening)
+        return tuple(args)
+
+    def close(self, opening: Token) -> None:
+        on_new_line = "\n" in self.passage.text[self.last.end : self.next.start]
+        if self.next.kind == "end" or (on_new_line and self.next.kind == "name"):
+            opened = shorten(self.passage.text, opening.start, min(self.last.end, opening.start + 40))
+            raise self.passage.error(
+                f"the parenthesis at '{opened}' is never closed; add a ), or an operator between the lines",
+                opening.start,
+            )
+        self.expect(")")
+
+    def number(self, token: Token) -> Syntax:
+        digits, unit = self.spelling(token), ""
+        if "f" in digits and not self.dialect.float32_exponents:
+            raise self.passage.error(
+                f"{shorten(digits)} is a number as PySR prints it; write e for f, or pass --dialect pysr", token.start
+            )
+        if self.next.kind == "unit":
+            unit = self.spelling(self.take())[1:-1].strip()
+            if not unit:
+                raise self.passage.error("the unit in [] is empty; write [1] for a pure number", token.start)
+        value = exact_value(self.passage, token)
+        self.decades += abs(decades(value))
+        if self.decades > MAX_TOTAL_DECADES:
+            raise self.passage.error(TOO_LARGE, token.start)
+        return Syntax("number", self.passage, token.start, self.last.end, name=digits, value=value, unit=unit)

@@ -1,0 +1,231 @@
+"""The statements of a model file: what each name in them stands for."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+
+from envelope_cli.errors import InputError
+from envelope_cli.expr.graph import Node, var
+from envelope_cli.formula.limits import MAX_MODEL_BYTES, MAX_STEPS, TOO_LARGE
+from envelope_cli.formula.source import SourceFile
+from envelope_cli.formula.text.builtins import BUILTINS, builtin_name, call_builtin, count_arguments, unknown_function
+from envelope_cli.formula.text.compiler import Compiled, Compiler
+from envelope_cli.formula.text.dialects import DIALECTS, PLAIN, Dialect, dialect_advice
+from envelope_cli.formula.text.parser import parse_statements
+from envelope_cli.formula.text.syntax import Passage, Statement, Syntax, Task, run
+from envelope_cli.formula.units.quantity import Quantity, Reckoner
+from envelope_cli.formula.units.unit import PURE, Unit, parse_unit
+from envelope_cli.formula.wording import listing, shorten, suggestion
+
+
+@dataclass(frozen=True)
+class Program:
+    statements: Sequence[Statement]  # the last is the model
+    dialect: Dialect
+    variables: Mapping[str, str]  # the producer's numbered variable -> input
+
+    def trees(self) -> Iterator[Syntax]:
+        return (tree for statement in self.statements for tree in statement.body.walk())
+
+
+def read_program(source: SourceFile, inputs: Sequence[str], output_name: str, dialect: Dialect) -> Program:
+    source.limit_size(MAX_MODEL_BYTES)
+    if re.match("Complexity[,|]", source.text):
+        raise InputError("this is PySR's table of several models; pass it to envcert select", source.name, 1)
+    statements = parse_statements(Passage(re.sub("#.*", "", source.text), source.name), dialect)
+    if not statements:
+        raise InputError("there is no formula in this file; write one, such as 2*x + 1", source.name, 1)
+    variables = _numbered_variables(statements, inputs, dialect)
+    assigned: set[str] = set()
+    for statement in statements:
+        name, is_last = statement.name, statement is statements[-1]
+        if name in inputs:
+            raise statement.error(f"{name} is an input, so it cannot be assigned; choose another name")
+        if name in assigned:
+            raise statement.error(f"{shorten(name)} is assigned twice; give each assignment a name of its own")
+        if not name and not is_last:
+            raise statement.error(
+                "this formula is not the last one, and has no name; write name = ..., "
+                "or indent the next line if it continues this one"
+            )
+        if name == output_name and not is_last:
+            raise statement.error(
+                f"{name} is the output, so its assignment must be the last; indent a line that continues it"
+            )
+        if statement.body.kind == "compare" and not statement.body.parenthesised:
+            raise statement.error("this is a comparison; assign with =, or put it in parentheses to get 1 or 0")
+        if len(set(statement.parameters)) < len(statement.parameters):
+            raise statement.error(f"{shorten(name)} has two parameters of the same name; rename one")
+        assigned.add(name)
+    model = statements[-1]
+    for parameter in model.parameters:
+        if parameter not in inputs and parameter not in variables:
+            raise model.error(f"the parameter {shorten(parameter)} is no input; the inputs are {listing(inputs)}")
+    if len(statements) > 1 and not model.name and model.text[0] in "+-−":
+        raise model.error(f"this line could continue the one above; indent it if so, else write {output_name} = ...")
+    _limit_expansion(statements)
+    return Program(statements, dialect, variables)
+
+
+def _limit_expansion(statements: Sequence[Statement]) -> None:
+    """Refuse helpers that call each other too often, before any is written out."""
+    sizes: dict[str, int] = {}
+    for statement in statements:
+        size = sum(1 + (sizes.get(tree.name, 0) if tree.kind == "call" else 0) for tree in statement.body.walk())
+        if size > MAX_STEPS:
+            raise statement.error(TOO_LARGE)
+        sizes[statement.name] = size
+
+
+def _numbered_variables(statements: Sequence[Statement], inputs: Sequence[str], dialect: Dialect) -> dict[str, str]:
+    assigned = {statement.name for statement in statements}
+    numbered: dict[str, tuple[int, Syntax]] = {}
+    for statement in statements if dialect.variable else ():
+        local = statement.parameters if statement is not statements[-1] else ()
+        for tree in (*statement.body.walk(), *(statement.head.args if statement.head else ())):
+            is_free = tree.kind == "name" and tree.name not in assigned and tree.name not in local
+            if is_free and (position := dialect.position(tree.name)) is not None:
+                numbered.setdefault(tree.name, (position, tree))
+    beyond = [tree for position, tree in numbered.values() if not 0 <= position < len(inputs)]
+    if beyond and all(name in inputs for name in numbered):
+        return {}  # they can only be the inputs' own names
+    span = f"{dialect.variable}{dialect.first} to {dialect.variable}{dialect.first + len(inputs) - 1}"
+    if beyond:
+        raise beyond[0].error(f"{beyond[0].name} is no input; {dialect.name} numbers {listing(inputs)} from {span}")
+    for name, (position, tree) in numbered.items():
+        if name in inputs and inputs[position] != name:
+            raise tree.error(
+                f"{name} could be the input of that name, or {inputs[position]}, since {dialect.name} numbers the "
+                f"inputs from {span}; rename the inputs in the spec"
+            )
+    return {name: inputs[position] for name, (position, _) in sorted(numbered.items(), key=lambda item: item[1][0])}
+
+
+@cache
+def _dialect_helpers(name: str) -> dict[str, Statement]:
+    text = "\n".join(DIALECTS.get(name, PLAIN).helpers)
+    return {helper.name: helper for helper in parse_statements(Passage(text, name))}
+
+
+@dataclass(frozen=True)
+class _Frame:
+    """Where the compiler is: in which statement, and with which arguments if that is a helper function."""
+
+    position: int  # of the statement, which sees only earlier ones; -1 in a dialect's function
+    arguments: Mapping[str, tuple[Quantity, str]] = field(default_factory=dict)  # with their texts
+    site: Syntax | None = None  # the call in the user's own text that led here
+
+
+class ProgramCompiler(Compiler):
+    """Reads a program as quantities in `units`, or with `plain` as numbers alone."""
+
+    def __init__(self, program: Program, units: Mapping[str, Unit], *, plain: bool) -> None:
+        super().__init__(Reckoner(lenient=False))
+        self.program, self.units, self.plain = program, units, plain
+        self.positions = {statement.name: index for index, statement in enumerate(program.statements)}
+        self.frame = _Frame(len(program.statements) - 1)
+        self.values: dict[int, Compiled] = {}
+        self.used: set[int] = set()
+        self.angles: list[tuple[Syntax, Node]] = []  # the calls of sin, cos and tan, with their arguments
+
+    def model(self) -> Compiled:
+        return run(self.isolated(self.program.statements[-1].body))
+
+    def unused(self) -> list[Statement]:
+        """The statements that the model does not need. Mistakes in them are reported all the same."""
+        unused = [index for index in range(len(self.program.statements) - 1) if index not in self.used]
+        for index in unused:
+            statement = self.program.statements[index]
+            self.frame = _Frame(index, {name: (Quantity(var(name)), name) for name in statement.parameters})
+            run(self.isolated(statement.body))
+        return [self.program.statements[index] for index in unused]
+
+    def declares(self, name: str) -> bool:
+        in_file = self.frame.position >= 0 and (name in self.units or name in self.positions)
+        return in_file or name in self.frame.arguments
+
+    def literal_unit(self, text: str) -> Unit:
+        unit = parse_unit(text)
+        return PURE if self.plain else unit
+
+    def subject(self, tree: Syntax) -> str:
+        site = self.frame.site
+        return tree.text if not site else site.text if self.frame.position < 0 else f"{tree.text} in {site.text}"
+
+    def operand(self, tree: Syntax) -> str:
+        return (
+            self.frame.arguments[tree.name][1]
+            if tree.kind == "name" and tree.name in self.frame.arguments
+            else tree.text
+        )
+
+    def error(self, tree: Syntax, message: str) -> InputError:
+        return (self.frame.site or tree).error(message)
+
+    def _earlier(self, tree: Syntax) -> Statement:
+        position = self.positions[tree.name]
+        if position >= self.frame.position:
+            raise tree.error(f"{tree.text} is used before it is assigned; assign it on an earlier line")
+        self.used.add(position)
+        return self.program.statements[position]
+
+    def named(self, tree: Syntax) -> Task[Quantity]:
+        if tree.name in self.frame.arguments:
+            return self.frame.arguments[tree.name][0]
+        name = self.program.variables.get(tree.name, tree.name)
+        if name in self.units:
+            return Quantity(var(name), PURE if self.plain else self.units[name])
+        if name not in self.positions:
+            advice = (
+                ("write exp(1)" if name == "e" else "")
+                or ("" if self.program.dialect.name else dialect_advice(name))
+                or suggestion(name, [*self.units, *self.positions, "pi"])
+                or "assign it on an earlier line, or add it to the spec's inputs"
+            )
+            raise tree.error(f"unknown name {tree.text} (the inputs are {listing(self.units)}); {advice}")
+        statement, position = self._earlier(tree), self.positions[name]
+        if statement.parameters:
+            raise tree.error(f"{tree.text} is a function; call it, as in {statement.text.partition('=')[0][:80]}")
+        if position not in self.values:
+            caller, self.frame = self.frame, _Frame(position)
+            self.values[position] = yield from self.isolated(statement.body)
+            self.frame = caller
+        self.include(self.values[position].conditions)
+        return self.values[position].quantity
+
+    def called(self, tree: Syntax) -> Task[Quantity]:
+        if tree.kind == "at":
+            raise tree.error(f"an operator is missing after {tree.args[0].text}, such as * for a product")
+        name, position = builtin_name(tree.name), self.positions.get(tree.name)
+        helpers = _dialect_helpers(self.program.dialect.name)
+        if self.frame.position >= 0:
+            # A helper that takes a built-in's name may call that built-in.
+            is_helper = position is not None and self.program.statements[position].parameters
+            if position is not None and is_helper and not (position == self.frame.position and name in BUILTINS):
+                return (yield from self._expand(tree, self._earlier(tree), position))
+            if name in helpers:
+                return (yield from self._expand(tree, helpers[name], -1))
+        if name not in BUILTINS:
+            if self.declares(tree.name):
+                raise tree.error(f"{shorten(tree.name)} is not a function; write * before ( for a product")
+            if advice := dialect_advice(name):
+                raise tree.error(f"unknown function {name}; {advice}")
+            remedy = f"define it on an earlier line, as in {shorten(tree.name)}(x) = ..."
+            raise tree.error(unknown_function(tree.name, [*helpers, *self.positions], remedy))
+        value = yield from call_builtin(self, tree)
+        if name in ("sin", "cos", "tan"):
+            self.angles += [(tree, angle) for angle in value.node.args]
+        return value
+
+    def _expand(self, tree: Syntax, helper: Statement, position: int) -> Task[Quantity]:
+        count_arguments(tree, len(helper.parameters))
+        values = yield from self.visit_all(tree.args)
+        arguments = zip(values, map(self.operand, tree.args), strict=True)
+        caller = self.frame
+        self.frame = _Frame(position, dict(zip(helper.parameters, arguments, strict=True)), caller.site or tree)
+        value: Quantity = yield self.visit(helper.body)
+        self.frame = caller
+        return value

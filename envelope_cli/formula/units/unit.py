@@ -1,0 +1,254 @@
+"""Units of measurement, and the exact conversions between them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from fractions import Fraction
+from functools import cached_property, lru_cache
+from typing import TypeAlias, TypeVar
+
+from envelope_cli.errors import InputError
+from envelope_cli.expr.graph import ONE, PI, ZERO, Node, Rational, const, product
+from envelope_cli.formula.text.tokens import SUPERSCRIPTS
+from envelope_cli.formula.units.names import ANGLE, CYCLES, PI_POWER, define
+from envelope_cli.formula.wording import shorten
+
+MAX_UNIT_LENGTH = 100
+MAX_UNIT_POWER = 1000
+K = TypeVar("K")
+Powers: TypeAlias = tuple[tuple[str, Fraction], ...]
+
+
+class UnitError(InputError):
+    """Units that leave a term's meaning open. `subject` is the term, once it is known."""
+
+    subject = ""
+    problem = ""
+
+
+class DimensionError(UnitError):
+    """A term that is not dimensionally homogeneous."""
+
+
+def _merge(powers: Iterable[tuple[K, Fraction]]) -> dict[K, Fraction]:
+    merged: dict[K, Fraction] = {}
+    for key, power in powers:
+        merged[key] = merged.get(key, 0) + power
+    return {key: power for key, power in merged.items() if power}
+
+
+@lru_cache(maxsize=1024)
+def _factors(number: int) -> tuple[int, ...]:
+    """Its small prime factors and what is left, so that roots of scales come out rational where they are."""
+    found = []
+    for divisor in range(2, min(number + 1, 1000)):
+        while number % divisor == 0:
+            found.append(divisor)
+            number //= divisor
+    return (*found, number)
+
+
+def _scale(symbols: Powers) -> Node:
+    powers = []
+    for symbol, power in symbols:
+        definition = define(symbol)
+        powers += [(const(factor), power) for factor in _factors(definition.scale.numerator)]
+        powers += [(const(factor), -power) for factor in _factors(definition.scale.denominator)]
+        powers.append((PI, power * definition.powers.get(PI_POWER, 0)))
+    return product(_merge(powers).items())
+
+
+@dataclass(frozen=True)
+class Unit:
+    """A product of powers of named units."""
+
+    symbols: Powers = ()
+    label: str = field(default="", compare=False)
+    typed: bool = field(default=False, compare=False)  # whether a user wrote it, or it arose from others
+
+    def __str__(self) -> str:
+        return self.label or _product_text(self.symbols)
+
+    @property
+    def shown(self) -> str:
+        """The text after a value: none for a pure number."""
+        return str(self) if self.symbols else ""
+
+    @property
+    def described(self) -> str:
+        return f"in {self}" if self.symbols else "a pure number"
+
+    @cached_property
+    def powers(self) -> dict[str, Fraction]:
+        return _merge((base, n * power) for symbol, power in self.symbols for base, n in define(symbol).powers.items())
+
+    @cached_property
+    def dimension(self) -> dict[str, Fraction]:
+        return {base: n for base, n in self.powers.items() if base not in (PI_POWER, ANGLE, CYCLES, "count", "bit")}
+
+    @cached_property
+    def scale(self) -> Node:
+        return _scale(self.symbols)
+
+    @cached_property
+    def offset(self) -> Fraction:
+        """Its zero in kelvin, for an absolute temperature such as degC; else 0."""
+        return define(self.symbols[0][0]).offset if len(self.symbols) == 1 else Fraction(0)
+
+    @property
+    def is_temperature(self) -> bool:
+        return self.dimension == {"kelvin": 1}
+
+    @property
+    def is_temperature_difference(self) -> bool:
+        return self.is_temperature and any(symbol.startswith("delta_") for symbol, _ in self.symbols)
+
+    @property
+    def difference(self) -> Unit:
+        """The unit of a difference between two values in this one."""
+        return Unit(((_as_difference(self.symbols[0][0]), Fraction(1)),), typed=True) if self.offset else self
+
+    @cached_property
+    def is_hidden_ratio(self) -> bool:
+        """Whether its units, other than angles, cancel only after a conversion, as in (km/h)/(m/s)."""
+        if self.typed or self.dimension:
+            return False
+        cancelling = Unit(tuple(entry for entry in self.symbols if Unit((entry,)).dimension))
+        return cancelling.scale is not ONE
+
+    @property
+    def is_degrees(self) -> bool:
+        return self.scale is PI / 180
+
+
+PURE = Unit()
+KELVIN = Unit((("K", Fraction(1)),))
+
+
+def _power_text(symbol: str, power: Fraction) -> str:
+    if power == 1:
+        return symbol
+    return f"{symbol}^{power}" if power.denominator == 1 else f"{symbol}^{float(power):.10g}"
+
+
+def _product_text(powers: Sequence[tuple[str, Fraction]]) -> str:
+    above = [_power_text(symbol, power) for symbol, power in powers if power > 0]
+    below = [_power_text(symbol, -power) for symbol, power in powers if power < 0]
+    divisor = f"/({'*'.join(below)})" if len(below) > 1 else f"/{below[0]}" if below else ""
+    return ("*".join(above) or "1") + divisor
+
+
+def _as_difference(symbol: str) -> str:
+    if not define(symbol).offset:
+        return symbol
+    return {Fraction(1): "delta_degC", Fraction(5, 9): "delta_degF"}.get(define(symbol).scale, "delta_degRe")
+
+
+def multiply(factors: Iterable[tuple[Unit, Rational]]) -> Unit:
+    """The product of powers. Within it, degC and degF are differences."""
+    named = [(unit, exponent) for unit, exponent in factors if unit.symbols]
+    if len(named) == 1 and named[0][1] == 1:
+        return named[0][0]
+    powers = _merge((_as_difference(name), n * exponent) for unit, exponent in named for name, n in unit.symbols)
+    if any(abs(power) > MAX_UNIT_POWER or power.denominator > 10**MAX_UNIT_LENGTH for power in powers.values()):
+        raise UnitError(f"a unit's power is past the limit of {MAX_UNIT_POWER}, or of {MAX_UNIT_LENGTH} digits")
+    if not powers:
+        return PURE
+    parts = _merge((str(unit.difference), Fraction(exponent)) for unit, exponent in named)
+    keeps_parts = len(powers) == sum(len(unit.symbols) for unit in dict(named)) <= 6 and all(u.typed for u, _ in named)
+    grouped = [(f"({text})" if re.search("[*/^ ]", text) else text, power) for text, power in parts.items()]
+    return Unit(tuple(powers.items()), _product_text(grouped) if keeps_parts else "")  # (m/s)/(km/h), not m*h/(s*km)
+
+
+_PART = re.compile(
+    r"""\s*(?:(?P<name>[%‰]|°\w*|[^\W\d]\w*)
+    | (?:\^|\*\*)\s*(?:(?P<power>[-+]?[0-9]+(?:\.[0-9]+)?)|\(\s*(?P<ratio>[-+]?[0-9]+(?:\.[0-9]+|/[1-9][0-9]*)?)\s*\))
+    | (?P<mark>[*/()]|1(?![0-9.])))""",
+    re.VERBOSE,
+)
+_PLAIN_DIGITS = str.maketrans(SUPERSCRIPTS, "0123456789-")
+
+
+@lru_cache(maxsize=1024)
+def parse_unit(text: str) -> Unit:
+    """A unit as pint spells it: names joined by *, / or spaces, with powers and parentheses. Empty means pure."""
+    if not text.strip():
+        return PURE
+    malformed = InputError(f"cannot read the unit {shorten(text)}; write it like km/h, kg/(m*s), m^2, or 1 for none")
+    if len(text) > MAX_UNIT_LENGTH:
+        raise InputError(f"a unit is longer than the limit of {MAX_UNIT_LENGTH} characters")
+    plain = re.sub(f"[{SUPERSCRIPTS}]+", lambda match: "^" + match[0].translate(_PLAIN_DIGITS), text.strip())
+    plain = re.sub("[·⋅×]", "*", plain).replace(" per ", "/").replace("−", "-")
+    groups: list[list[tuple[Unit, Rational]]] = [[]]
+    signs, previous, position = [1], "*", 0  # in each open group, the exponent of the next factor
+    while position < len(plain):
+        match = _PART.match(plain, position)
+        if not match:
+            raise malformed
+        position, mark = match.end(), match["mark"] or ("name" if match["name"] else "^")
+        after_operand = previous not in ("*", "/", "(")
+        if mark in ("name", "1", "("):
+            if after_operand and signs[-1] < 0:
+                raise InputError(f"the unit {text} is ambiguous; put its whole divisor in parentheses, as in J/(kg*K)")
+        elif not after_operand or mark == previous == "^" or (mark == ")" and len(groups) == 1):
+            raise malformed
+        if mark in ("*", "/"):
+            signs[-1] = -1 if mark == "/" else 1
+        elif mark == "(":
+            groups.append([])
+            signs.append(1)
+        elif mark == "^":
+            unit, sign = groups[-1].pop()
+            groups[-1].append((unit, sign * Fraction(match["power"] or match["ratio"])))
+        elif mark == ")":
+            signs.pop()
+            closed = multiply(groups.pop())
+            groups[-1].append((closed, signs[-1]))
+        else:
+            groups[-1].append((_named(match["name"]) if match["name"] else PURE, signs[-1]))
+        previous = mark
+    if len(groups) > 1 or previous in ("*", "/"):
+        raise malformed
+    return Unit(multiply(groups[0]).symbols, " ".join(text.split()), typed=True)
+
+
+def _named(name: str) -> Unit:
+    definition = define(name)
+    return Unit(((name, Fraction(1)),)) if definition.powers or definition.scale != 1 else PURE
+
+
+def _cycles(unit: Unit) -> Fraction:
+    """Like Hz, 1/min is a way to write turns in a time."""
+    return Fraction(1) if unit.symbols == (("min", Fraction(-1)),) else unit.powers.get(CYCLES, Fraction(0))
+
+
+@lru_cache(maxsize=1024)
+def _conversion(source: Unit, target: Unit) -> tuple[Node, Node]:
+    ratio = multiply([(source.difference, 1), (target.difference, -1)])
+    return ratio.scale, const(source.offset - target.offset) / target.scale
+
+
+def convert(source: Unit, target: Unit) -> tuple[Node, Node]:
+    """The scale and offset that turn a value in `source` into one in `target`."""
+    if source.symbols == target.symbols:
+        return ONE, ZERO
+    if source.dimension != target.dimension:
+        raise DimensionError(f"the units {source} and {target} have different dimensions")
+    if (_cycles(source) - _cycles(target)) * (source.powers.get(ANGLE, 0) - target.powers.get(ANGLE, 0)) < 0:
+        raise UnitError(
+            f"converting between the units {source} and {target} is ambiguous by a factor of 2*pi; "
+            "use one of them throughout, or multiply the frequency by 1 [turn]"
+        )
+    if (source.offset and target.is_temperature_difference) or (target.offset and source.is_temperature_difference):
+        raise UnitError(
+            f"of the units {source} and {target}, one is a temperature and one a difference; "
+            "the unit of a difference is K, delta_degC or delta_degF"
+        )
+    return _conversion(source, target)
+
+
+def conversion(from_unit: str, to_unit: str) -> tuple[Node, Node]:
+    """`convert` for units as typed. An InputError says why there is none, and leaves the place to the caller."""
+    return convert(parse_unit(from_unit), parse_unit(to_unit))

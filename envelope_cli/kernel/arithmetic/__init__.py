@@ -1,0 +1,1 @@
+"""Interval arithmetic, in binary64 and in Arb."""

@@ -1,0 +1,1 @@
+"""From clauses to goals, and from answers to findings."""

@@ -1,0 +1,149 @@
+"""What every clause of one envelope shares: regions, located points, and definedness."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+from envelope_cli.errors import InputError
+from envelope_cli.exact.constants import Point, Unknown, compare
+from envelope_cli.exact.region import Region, Span
+from envelope_cli.expr import structure
+from envelope_cli.expr.graph import Node, const, select, substitute
+from envelope_cli.expr.rewrite import terms
+from envelope_cli.expr.term import ANY, GE, Condition, Fact, Term
+from envelope_cli.kernel.clauses.derivatives import resolved
+from envelope_cli.kernel.clauses.findings import Finding
+from envelope_cli.kernel.clauses.voice import Voice
+from envelope_cli.kernel.proof.goals import Inhabited, decide
+from envelope_cli.kernel.proof.prover import Outcome, Prover, need
+from envelope_cli.kernel.proof.samples import Samples
+from envelope_cli.kernel.rules.box_signs import holds_on_box
+from envelope_cli.spec.envelope import Envelope, Scope, coordinate
+
+
+class Refutation(Exception):
+    """Ends a clause early: something that it is about does not exist."""
+
+    def __init__(self, finding: Finding) -> None:
+        self.finding = finding
+
+
+@dataclass
+class ProofContext:
+    envelope: Envelope
+    samples: Samples
+    located: dict[str, Outcome | Finding | None] = field(default_factory=dict)  # each named point so far
+
+    def __post_init__(self) -> None:
+        self.voice = Voice(self.envelope, self.samples)
+
+    def names_in(self, *exprs: Node) -> list[str]:
+        """The named points that the expressions use."""
+        used, inputs = frozenset().union(*(expr.free for expr in exprs)), self.envelope.inputs
+        return [name for name in self.located if any(coordinate(name, each.name) in used for each in inputs)]
+
+    def points_in(self, *exprs: Node) -> dict[str, Point]:
+        """Their places. Raises Refutation or Unknown unless each is located."""
+        found = {}
+        for name in self.names_in(*exprs):
+            outcome = self.located[name]
+            if isinstance(outcome, Finding):
+                raise Refutation(outcome)
+            if outcome is None:
+                raise Unknown(f"the point {name} is not located")
+            if not outcome.holds:
+                where = f": {self.voice.places(outcome.points)}" if outcome.points else ""
+                raise Refutation(self.voice.refuted(f"the point {name} {outcome.cause}{where}", outcome.points))
+            found[name] = outcome.points[0]
+        return found
+
+    def _bound(self, expr: Node) -> Node:
+        points = self.points_in(expr)
+        return substitute(expr, {coordinate(p, name): x for p, point in points.items() for name, x in point.items()})
+
+    def region(self, prover: Prover, scope: Scope) -> Region:
+        """A point where a `where` comparison is undefined lies outside the region."""
+        spans = (Span(name, low, high if compare(low, high) else low) for name, (low, high) in scope.box.items())
+        region = box = Region(tuple(spans))
+        for comparison in scope.where:
+            needed = [*comparison.left.conditions, *comparison.right.conditions]
+            for expr, signs in (*map(_as_fact, needed), comparison.fact):
+                plain, *others = {resolved(prover, self._bound(expr), box, box, side) for side in (-1, 1)}
+                need(not others and not structure.has(plain, ["either"]), "a `where` uses a derivative at a kink")
+                if not holds_on_box(Fact(plain, signs), box):
+                    region = region.given(*_without_root(Fact(plain, signs)))
+        return region
+
+    def inhabited(self, prover: Prover, scope: Scope, region: Region, along: str | None) -> bool:
+        """Whether the region is shown to have a point, and a segment along the input if one is named."""
+        if not region.facts and not region.empty:
+            return along is None or along in region.free
+        found = prover.ask(Inhabited(along, region))
+        if found and not found.holds:
+            message = "the region is empty: no point of the ranges satisfies `where`. Correct `where` or the ranges"
+            raise InputError(message, self.envelope.file, scope.line)
+        return found is not None
+
+    def forms(self, prover: Prover, exprs: Sequence[Node], region: Region) -> list[tuple[Node, ...]]:
+        """The expressions without named points and derivatives: twice if a kink's two sides differ."""
+        bound = [self._bound(expr) for expr in exprs]
+        sloped = any(structure.has(expr, ["d"]) for expr in bound)
+        domain = self.region(prover, self.envelope.domain) if sloped else region
+        sides = (-1, 1) if sloped else (1,)
+        return list(dict.fromkeys(tuple(resolved(prover, e, region, domain, side) for e in bound) for side in sides))
+
+    def defined(self, prover: Prover, terms: Iterable[Term], region: Region) -> bool:
+        """Whether the terms are shown defined on the region. Raises Refutation if one is shown not to be."""
+        shown = True
+        for term in terms:
+            for condition in (*term.conditions, Condition(Fact(term.value, ANY), (), term.text)):
+                try:
+                    for each in self._plain(prover, condition, region):
+                        shown &= self._meets(prover, each, region)
+                except Unknown:
+                    shown = False
+        return shown
+
+    def _plain(self, prover: Prover, condition: Condition, region: Region) -> Iterator[Condition]:
+        """A condition in plain forms, each after the conditions under which its derivatives exist."""
+        facts = (condition.fact, *condition.guards)
+        for exprs in self.forms(prover, [fact.expr for fact in facts], region):
+            fact, *guards = (Fact(expr, each.signs) for expr, each in zip(exprs, facts, strict=True))
+            if structure.has(condition.fact.expr, ["d"]):
+                for each in structure.conditions(fact.expr, structure.domain):
+                    problem = "the derivative does not exist there"
+                    yield Condition(each.fact, (*guards, *each.guards), condition.subject, problem)
+            yield Condition(fact, tuple(guards), condition.subject, condition.problem)
+
+    def _meets(self, prover: Prover, condition: Condition, region: Region) -> bool:
+        found = decide(prover, *condition.fact, region.given(*condition.guards))
+        if found is None or found.holds:
+            return found is not None
+        if not condition.fact.expr.free and not condition.guards and not region.facts:
+            raise Refutation(self.voice.refuted(f"{condition.subject} has no value: {condition.problem}", found.points))
+        subject = "a term" if " ... " in condition.subject else condition.subject  # too long to be of help
+        reason = f"{subject} is undefined at {self.voice.place(found.points[0], 9)}: {condition.problem}"
+        raise Refutation(self.voice.refuted(reason, found.points, rows=2))
+
+
+def _without_root(fact: Fact) -> list[Fact]:
+    """The same condition, with `sqrt(u) <= 2` as `0 <= u <= 4`."""
+    moving = [each for each in terms(fact.expr) if each[1].free]
+    if len(moving) != 1:
+        return [fact]
+    ((weight, term),) = moving
+    if term.op != "product" or len(term.args) > 1 or not 0 < term.data[0] < 1:
+        return [fact]
+    base, level = term.args[0], term - fact.expr / weight
+    if level.op != "const" or level.data <= 0:
+        return [fact]
+    inside = [] if structure.evident_signs(base) <= GE else [Fact(base, GE)]
+    return [*inside, Fact((base - level ** (1 / term.data[0])) * weight, fact.signs)]
+
+
+def _as_fact(condition: Condition) -> Fact:
+    expr, signs = condition.fact
+    for test, taken in reversed(condition.guards):
+        expr = select(test, *(expr if side in taken else const(min(signs)) for side in sorted(ANY)))
+    return Fact(expr, signs)

@@ -1,0 +1,136 @@
+"""An envelope's obligations, in the order in which they are decided. Each has one certificate."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+
+from envelope_cli.exact.constants import Unknown
+from envelope_cli.exact.region import Region
+from envelope_cli.expr.graph import walk
+from envelope_cli.expr.term import Term
+from envelope_cli.kernel.clauses.context import ProofContext, Refutation
+from envelope_cli.kernel.clauses.decide import Judge
+from envelope_cli.kernel.clauses.findings import Finding
+from envelope_cli.kernel.proof.prover import Goal, Outcome, Prover, Step, need, point_in
+from envelope_cli.kernel.rules import (
+    composition,  # noqa: F401  (they register their rules)
+    monotone,  # noqa: F401  (they register their rules)
+    signs,  # noqa: F401  (they register their rules)
+    stationary,  # noqa: F401  (they register their rules)
+    tangency,  # noqa: F401  (they register their rules)
+)
+from envelope_cli.kernel.rules.points import locate
+from envelope_cli.spec import envelope as kinds
+
+
+@dataclass(frozen=True)
+class Obligation(Goal[Finding | Outcome]):
+    """That the model is defined (no subject), that a point is located (an Outcome), or a clause."""
+
+    name: str  # the certificate's
+    subject: kinds.Clause | kinds.SpecialPoint | None = field(compare=False)
+    context: ProofContext = field(compare=False)
+
+    @property
+    def scope(self) -> kinds.Scope:
+        return self.subject.scope if self.subject else self.context.envelope.domain
+
+    @property
+    def kind(self) -> kinds.Kind | None:
+        return self.subject.kind if isinstance(self.subject, kinds.Clause) else None
+
+    @property
+    def terms(self) -> list[Term]:
+        if self.subject is None or isinstance(self.subject, kinds.SpecialPoint):
+            return [self.subject.of if self.subject else self.context.envelope.output]
+        kind = self.subject.kind
+        if isinstance(kind, kinds.Holds):
+            return [side for each in kind.comparisons for side in (each.left, each.right)]
+        return [] if isinstance(kind, kinds.WithinData | kinds.Homogeneous) else [kind.of]
+
+    def record(self, answer: Finding | Outcome | None) -> None:
+        if isinstance(self.subject, kinds.SpecialPoint):
+            self.context.located[self.subject.name] = answer
+
+
+def obligations(context: ProofContext) -> Iterator[Obligation]:
+    """`record` each answer before taking the next."""
+    yield Obligation("defined", None, context)
+    for number, point in enumerate(context.envelope.points, 1):
+        yield Obligation(f"point-{number}", point, context)
+    for number, clause in enumerate(context.envelope.clauses, 1):
+        yield Obligation(f"clause-{number}", clause, context)
+
+
+def _decide(prover: Prover, obligation: Obligation, region: Region) -> Finding | Outcome:
+    """Raises Refutation or Unknown. A clause fails where a term is undefined, so a refutation needs no more."""
+    context, subject, kind = obligation.context, obligation.subject, obligation.kind
+    segment = kind.along if isinstance(kind, kinds.Monotone | kinds.Convex) else None
+    inhabited = context.inhabited(prover, obligation.scope, region, segment)
+    defined = context.defined(prover, obligation.terms, region)
+    found: Finding | Outcome = context.voice.proved("defined at every point")
+    if isinstance(subject, kinds.SpecialPoint):
+        need(defined)
+        (form,), *others = context.forms(prover, [subject.of.value], region)
+        need(not others, "the derivative has a kink")
+        found = locate(prover, subject.kind, form, region)
+    elif kind is not None:
+        need(inhabited or not isinstance(kind, kinds.Count | kinds.Jumps))
+        found = Judge(prover, context, region)(kind)
+    need(inhabited, "no segment of the region was found" if segment else "no point of the region was found")
+    need(defined, "it is not shown to be defined everywhere")
+    return found
+
+
+@Obligation.rule("direct")
+def _direct(prover: Prover, obligation: Obligation, step: Step) -> Finding | Outcome:
+    try:
+        return _decide(prover, obligation, obligation.context.region(prover, obligation.scope))
+    except Refutation as refutation:
+        return refutation.finding
+
+
+def slice_inputs(obligation: Obligation, region: Region) -> tuple[str, ...]:
+    """The inputs along which a failure on one line is a failure on the region."""
+    kind = obligation.kind
+    if isinstance(kind, kinds.Count) and kind.along is None:
+        return region.free  # only for continuity
+    if isinstance(kind, kinds.Monotone | kinds.Convex | kinds.Count):
+        return (kind.along,) if kind.along else ()
+    return region.free if kind is None or isinstance(kind, kinds.Holds | kinds.Continuous) else ()
+
+
+@Obligation.rule("slice")
+def _slice(prover: Prover, obligation: Obligation, step: Step) -> Finding:
+    """Rule 8: refute on the line through a point."""
+    try:
+        region, name, subject = obligation.context.region(prover, obligation.scope), step["input"], obligation.subject
+    except Refutation as refutation:
+        return refutation.finding
+    need(name in slice_inputs(obligation, region) and not isinstance(subject, kinds.SpecialPoint))
+    point = point_in(region, step["point"])
+    others = {other: place for other, place in point.items() if other != name}
+    if isinstance(subject, kinds.Clause) and isinstance(subject.kind, kinds.Count) and subject.kind.along is None:
+        obligation = replace(obligation, subject=replace(subject, kind=kinds.Continuous(subject.kind.of)))
+    # A derivative across the line would be taken in the whole domain, not only in the region.
+    crossing = [along for term in obligation.terms for along in _differentiated(term) if along != name]
+    need(not crossing or region == obligation.context.region(prover, obligation.context.envelope.domain))
+    try:
+        _decide(prover, obligation, region.at(others))
+    except Refutation as refutation:
+        found, voice = refutation.finding, obligation.context.voice
+        if found.witness:
+            return found
+        return replace(found, reason=f"{found.reason}, on the slice {voice.place(others)}", marks=(voice.box(others),))
+    raise Unknown("the slice shows nothing")
+
+
+def _differentiated(term: Term) -> list[str]:
+    pending, found = [term.value, *(each.fact.expr for each in term.conditions)], []
+    while pending:
+        for node in walk(pending.pop()):
+            if node.op == "d":
+                pending.append(node.data[0])
+                found += node.data[1]
+    return found

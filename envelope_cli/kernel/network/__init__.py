@@ -1,0 +1,1 @@
+"""Linear bounds on networks."""

@@ -1,0 +1,1 @@
+"""Goals, the steps that answer them, and their stored form."""

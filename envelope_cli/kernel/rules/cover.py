@@ -1,0 +1,171 @@
+"""Rule 1: cover a region with boxes, and settle each by an enclosure."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from math import comb
+from typing import NamedTuple
+
+import numpy as np
+
+from envelope_cli.exact.region import Region, Span
+from envelope_cli.expr.graph import const
+from envelope_cli.expr.term import ANY, GE, GT, LE, Fact
+from envelope_cli.kernel.arithmetic.interval import Arithmetic, Array, Interval, Mask
+from envelope_cli.kernel.arithmetic.multiprecision import Multiprecision
+from envelope_cli.kernel.enclosure.taylor import Bounds, TaylorForm, taylor_form
+from envelope_cli.kernel.network.backsubstitution import Relaxation, network
+from envelope_cli.kernel.proof import tree
+from envelope_cli.kernel.proof.prover import Here, Prover, Step, need
+
+MAX_ORDER, MAX_TAYLOR_TERMS = 16, 400
+REPLAY = Multiprecision(128)
+CHUNK, ROUND = 1 << 14, 1 << 19  # boxes in a task, and in memory
+
+
+class Assessment(NamedTuple):
+    holds: Mask
+    outside: Mask
+    toward_low: Mask  # (inputs, boxes): the claim on the lower face implies it on the box
+    toward_high: Mask
+    goals: Bounds
+    facts: Bounds | None
+
+
+@dataclass(frozen=True)
+class Cover:
+    """At each point where the facts hold, one of the goals holds, or (unless `total`) is undefined."""
+
+    goals: tuple[Fact, ...]
+    facts: tuple[Fact, ...]
+    names: tuple[str, ...]
+    order: int
+    arithmetic: Arithmetic
+    total: bool = False
+    linear: bool = False  # the only goal is bounded as a network, and no box shrinks to a face
+
+    def form(self) -> TaylorForm:
+        return taylor_form(tuple(goal.expr for goal in self.goals), self.names, self.order, self.arithmetic)
+
+    def assess(self, ends: Array) -> Assessment:
+        with self.arithmetic.active():
+            boxes = Interval(self.arithmetic.numbers(ends), self.arithmetic)
+            goals = self.form()(boxes)
+            met = [goals.values[row].within(goal.signs) for row, goal in enumerate(self.goals)]
+            holds = np.asarray((np.array(met) & (goals.defined | (not self.total))).any(axis=0))
+            # A box may shrink to a face only along inputs on which the undecided facts do not depend.
+            movable = np.full(ends.shape[1:], len(self.goals) == 1 and bool(self.goals[0].signs - {0}))
+            movable &= self.goals[0].signs <= GE and not self.total
+            outside, facts = self.outside(boxes)
+            if facts:
+                for row, fact in enumerate(self.facts):
+                    sure = facts.values[row].within(fact.signs) & facts.defined[row]
+                    movable &= sure | np.array([[name not in fact.expr.free] for name in self.names])
+            slopes = goals.slopes[0]
+            return Assessment(holds, outside, movable & slopes.within(GE), movable & slopes.within(LE), goals, facts)
+
+    def outside(self, boxes: Interval) -> tuple[Mask, Bounds | None]:
+        """Where some fact fails on all of the box. Call inside `active()`."""
+        if not self.facts:
+            return np.zeros(boxes.ends.shape[2], bool), None
+        exprs = tuple(fact.expr for fact in self.facts)
+        facts = taylor_form(exprs, self.names, min(self.order, 2), self.arithmetic)(boxes)
+        fails = [facts.values[row].within(ANY - fact.signs) for row, fact in enumerate(self.facts)]
+        return np.asarray(np.any(fails, axis=0)), facts
+
+    def relaxations(self, ends: Array, refine: bool) -> Iterator[Relaxation]:
+        """For one run of the boxes after another. Call inside `active()`."""
+        bound = network(self.goals[0].expr, self.arithmetic)
+        ends = ends[:, [self.names.index(name) for name in bound.layers.inputs]]
+        return (bound(ends[:, :, at : at + bound.stride], refine) for at in range(0, ends.shape[2], bound.stride))
+
+
+def in_holes(ends: Array, holes: Array) -> Mask:
+    """`holes` has shape (2, inputs, holes), like the boxes."""
+    inside = np.zeros(ends.shape[2], bool)
+    for index in range(holes.shape[2]):
+        inside |= (ends <= holes[:, :, index : index + 1]).all(axis=(0, 1))
+    return inside
+
+
+def hole_ends(step: Step, width: int) -> Array:
+    holes: Array = np.array(step.get("holes", []), float).reshape(-1, width, 2).T * np.array([-1, 1])[:, None, None]
+    need(np.isfinite(holes).all() and (holes[0] + holes[1] >= 0).all(), "a hole is no box")
+    return holes
+
+
+def hole_spans(holes: Array, names: Sequence[str]) -> list[list[Span]]:
+    return [
+        [
+            Span(name, const(Fraction(-low)), const(Fraction(high)))
+            for name, (low, high) in zip(names, hole, strict=True)
+        ]
+        for hole in holes.T.tolist()
+    ]
+
+
+def inside(region: Region, spans: Sequence[Span]) -> Region:
+    for span in spans:
+        region = region.within(*span)
+    return region
+
+
+def _settled(task: tuple[Cover, tree.Level]) -> bool:
+    cover, (ends, codes, faces) = task
+    if cover.linear:
+        with cover.arithmetic.active():
+            outside, _ = cover.outside(Interval(cover.arithmetic.numbers(ends), cover.arithmetic))
+            runs = (
+                cover.relaxations(ends[:, :, ~outside & ((codes == tree.REFINED) == on)], on) for on in (False, True)
+            )
+            return all((each.least > 0).all() for run in runs for each in run)
+    found = cover.assess(ends)
+    shrinks = ((faces == tree.KEEP) | np.where(faces == tree.LOW, found.toward_low, found.toward_high)).all(axis=0)
+    return bool((found.holds | found.outside | ((codes == tree.FACE) & shrinks)).all())
+
+
+def check_cover(
+    prover: Prover,
+    goals: tuple[Fact, ...],
+    region: Region,
+    step: Step,
+    *,
+    total: bool = False,
+    names: tuple[str, ...] = (),
+) -> list[list[Span]]:
+    """Show that one of the goals holds at each point of the region that lies in none of the holes returned.
+
+    A box shrinks to a face only when there are no holes, for the face could fall into one.
+    """
+    names = names or region.used(*(goal.expr for goal in goals))
+    order = step["order"]
+    need(type(order) is int and 0 <= order <= MAX_ORDER and 0 < len(names) < tree.FACE)
+    need(comb(len(names) + order, order) <= MAX_TAYLOR_TERMS)
+    holes, linear = hole_ends(step, len(names)), bool(step.get("linear"))
+    need(not linear or (len(goals) == 1 and goals[0].signs >= GT and step["bits"] == 53 and bool(goals[0].expr.free)))
+    if prover.rehearsal:
+        return hole_spans(holes, names)
+    cover = Cover(goals, region.facts, names, order, tree.arithmetic_of(step["bits"]), total, linear)
+    root = tree.outer_box([region.span(name) for name in names], cover.arithmetic)
+    if prover.arb_only and cover.arithmetic.bits == 53:
+        cover = replace(cover, arithmetic=REPLAY)
+    waiting: list[tree.Level] = []
+
+    def settle() -> None:
+        duties = tree.gathered(waiting)
+        tasks = [(cover, tree.chosen(duties, slice(at, at + CHUNK))) for at in range(0, duties.codes.size, CHUNK)]
+        workers = prover.workers if root.arithmetic.bits == 53 else Here()  # Arb's numbers do not pickle
+        need(workers.map(_settled, tasks) == [True] * len(tasks), "a box is not settled by its enclosure")
+        waiting.clear()
+
+    for level in tree.unfold(root, step["tree"]):
+        need(in_holes(level.boxes[:, :, level.codes == tree.HOLE], holes).all(), "a box is in no hole")
+        need(not holes.size or not (level.codes == tree.FACE).any())
+        waiting.append(tree.chosen(level, (level.codes >= tree.FACE) & (level.codes != tree.HOLE)))
+        if sum(each.codes.size for each in waiting) > ROUND:
+            settle()
+    if waiting:
+        settle()
+    return hole_spans(holes, names)

@@ -1,0 +1,82 @@
+"""Named points, and points that show a region to be inhabited."""
+
+from envelope_cli.exact.constants import Point, compare
+from envelope_cli.exact.region import Region, between
+from envelope_cli.expr.graph import Node, substitute
+from envelope_cli.kernel.proof.goals import Inhabited, Least, Tightest, is_empty
+from envelope_cli.kernel.proof.prover import PROVED, Outcome, Prover, Step, need, point_in, refuted
+from envelope_cli.kernel.rules import counting
+from envelope_cli.kernel.rules.continuity import shapes
+from envelope_cli.kernel.rules.piecewise import stretches
+
+
+def locate(prover: Prover, kind: str, expr: Node, region: Region) -> Outcome:
+    """The one such point, or why there is not exactly one."""
+    if kind in ("argmin", "argmax"):
+        if not region.free:
+            return Outcome(True, (region.member({}),))
+        return prover.answer(Least(substitute(expr if kind == "argmin" else -expr, region.fixed), region))
+    need(len(region.free) == 1, f"a {kind} needs a single free input")
+    (name,) = region.free
+    found = counting.on_line(prover, expr, name, region, kind + "s")
+    if found.obstacle or len(found.points) != 1:
+        return refuted(*found.points, cause="is not unique" if found.points else "does not exist")
+    for shape in shapes(prover, expr, name, region) if kind == "inflection" else ():
+        for cut in shape.inflections():
+            if compare(cut.low, cut.high):  # any cut on the straight stretch between them would do
+                return refuted(*(region.member({name: place}) for place in cut[:2]), cause="is not unique")
+    return Outcome(True, (found.points[0],))
+
+
+@Least.rule("line")
+def _line(prover: Prover, goal: Least, step: Step) -> Outcome:
+    """The infimum is a value or a limit at the end of a monotone gap. It must be taken, and only once."""
+    region = goal.region
+    (name,) = region.free
+    taken: list[tuple[Node, Node]] = []  # value, place
+    approached: list[Node] = []
+    for shape in shapes(prover, goal.expr, name, region):
+        places = [shape.breaks[index] for index in shape.members()]
+        for gap in shape.gaps(1):
+            if gap.sign == 0:
+                middle = between(gap.low, gap.high)
+                places += [middle, between(middle, gap.high)]
+            elif gap.sign > 0 and gap.low not in shape.breaks:
+                places.append(gap.low)
+            elif (end := gap.low if gap.sign > 0 else gap.high) in shape.breaks:
+                index = shape.breaks.index(end)
+                if index in shape.jumps or index not in shape.members():
+                    found = shape.limit(index, gap.sign)
+                    if not isinstance(found, Node):
+                        return refuted(cause="does not exist")
+                    approached.append(found)
+        taken += [(shape.value(place), place) for place in places]
+    best: list[tuple[Node, Node]] = []
+    for entry in taken:
+        order = compare(entry[0], best[0][0]) if best else -1
+        best = [entry] if order < 0 else [*best, entry] if order == 0 else best
+    if not best or any(compare(value, best[0][0]) < 0 for value in approached):
+        return refuted(cause="does not exist")
+    points = tuple(region.member({name: place}) for _, place in best)
+    return Outcome(True, points) if len(points) == 1 else refuted(*points, cause="is not unique")
+
+
+@Inhabited.rule("point")
+def _point(prover: Prover, goal: Inhabited, step: Step) -> Outcome:
+    point = point_in(goal.region, step["point"])
+    if goal.name is not None:
+        line = goal.region.at({name: place for name, place in point.items() if name != goal.name})
+        need(goal.name in line.free)
+        need(any(stretch.low is not stretch.high for stretch in stretches(prover, line, goal.name)))
+    return PROVED
+
+
+@Inhabited.rule("empty")
+def _empty(prover: Prover, goal: Inhabited, step: Step) -> Outcome:
+    need(is_empty(prover, goal.region))
+    return refuted()
+
+
+@Tightest.rule("point")
+def _tightest(prover: Prover, goal: Tightest, step: Step) -> Point:
+    return point_in(goal.region, step["point"])

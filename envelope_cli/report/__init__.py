@@ -1,0 +1,1 @@
+"""Wording, plots and documents. No verdict rests on them."""

@@ -1,0 +1,81 @@
+"""A result as CI services take it: JUnit XML, and GitHub's step summary and annotations."""
+
+import json
+from dataclasses import dataclass
+
+from envelope_cli.evidence import editions
+from envelope_cli.kernel.clauses.findings import Finding
+from envelope_cli.report import templating
+from envelope_cli.result import Result, describe_accuracy
+from envelope_cli.text import one_line
+
+MAX_SUMMARY_BYTES = 1_000_000  # GitHub drops a step's whole summary beyond 1 MiB
+
+
+@dataclass(frozen=True)
+class Case:
+    """One thing that was checked. No two have the same name."""
+
+    name: str
+    line: int
+    verdict: str
+    text: str
+    detail: str
+    advisory: bool = False
+
+    @property
+    def severity(self) -> str:
+        """JUnit's `failure` or `error` for what affects the exit code, else `warning` or `none`."""
+        severity = {"refuted": "failure", "missed": "failure", "undecided": "error"}.get(self.verdict, "none")
+        return "warning" if self.advisory and severity != "none" else severity
+
+
+def _case(name: str, line: int, finding: Finding, context: list[str], advisory: bool = False) -> Case:
+    text = finding.reason or finding.figure
+    witness = f"witness: {json.dumps(finding.witness, ensure_ascii=False)}" if finding.witness else ""
+    return Case(name, line, finding.verdict, text, "\n".join(filter(None, [text, *context, witness])), advisory)
+
+
+def cases(result: Result) -> list[Case]:
+    found = [_case("model defined", result.spec.line, result.defined, [])]
+    for clause in result.clauses:
+        name = f"{'advisory ' * clause.advisory}clause {clause.id}"
+        found.append(_case(name, clause.line, clause, [clause.statement, clause.why], clause.advisory))
+    for data, file in zip(result.accuracy, result.data, strict=True):
+        text = describe_accuracy(data, result.spec.output.unit)
+        found.append(Case(f"accuracy on {data.file}", file.line, data.verdict, text, text))
+    return found
+
+
+def junit(result: Result, spec_path: str) -> bytes:
+    suite = f"{result.spec.name}: {result.model.file}"
+    return templating.render("junit.xml.j2", suite=suite, spec=spec_path, cases=cases(result))
+
+
+def step_summary(result: Result) -> bytes:
+    documents = templating.documents("summary", editions.installed(), result=json.loads(result.to_json()))
+    summary = documents["summary.md"]
+    if len(summary) > MAX_SUMMARY_BYTES:
+        summary = summary[: summary.rindex(b"\n", 0, MAX_SUMMARY_BYTES)] + b"\n\nThe rest is in the report.\n"
+    return b"\n" + summary
+
+
+def annotation(level: str, file: str, line: int, title: str, message: str) -> str:
+    """A GitHub workflow command. Its parts are on one line, so none can end it and begin another."""
+    file, title, message = (one_line(text).replace("%", "%25") for text in (file, title, message))
+    file, title = (text.replace(":", "%3A").replace(",", "%2C") for text in (file, title))
+    return f"::{level} file={file},line={line},title={title}::{message}"
+
+
+def annotations(result: Result, spec_path: str) -> list[str]:
+    return [
+        annotation(
+            "warning" if case.advisory else "error",
+            spec_path,
+            case.line,
+            f"{case.name}: {case.verdict} for {result.model.file}",
+            case.text,
+        )
+        for case in cases(result)
+        if case.severity != "none"
+    ]

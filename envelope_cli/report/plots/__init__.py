@@ -1,0 +1,45 @@
+"""Plots as SVG. They are sampled in floating point, illustrate the verdicts, and have no part in them."""
+
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+
+from envelope_cli.evidence.judgement import Judgement
+from envelope_cli.report.plots.claim import Claim
+from envelope_cli.report.plots.figures import plot_claim
+from envelope_cli.report.plots.models import errors, overview
+from envelope_cli.report.plots.scene import Scene
+from envelope_cli.spec.envelope import Continuous
+
+MAX_CLAIM_PLOTS = 24
+
+
+@contextmanager
+def _overflow_is_a_gap() -> Iterator[None]:
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+        yield
+
+
+@_overflow_is_a_gap()
+def report_plots(judgement: Judgement) -> dict[str, bytes]:
+    """By file name. Where there are many clauses, those that are not proved come first.
+
+    A clause that fails only as the model is undefined shares that plot.
+    """
+    scene, envelope, result = Scene(judgement), judgement.subject.envelope, judgement.result
+    claims = {"defined": Claim(scene, Continuous(envelope.output), envelope.domain, result.defined)}
+    for number, (clause, finding) in enumerate(zip(envelope.clauses, result.clauses, strict=True), 1):
+        if not finding.reason or finding.reason != result.defined.reason:
+            claims[f"clause-{number}"] = Claim(scene, clause.kind, clause.scope, finding)
+    chosen = sorted(claims, key=lambda name: claims[name].finding.verdict == "proved")[:MAX_CLAIM_PLOTS]
+    plots = {"model": overview({result.model.file: scene}), "errors": errors({result.model.file: scene})}
+    plots |= {name: plot_claim(claims[name]) for name in chosen}
+    return {f"{name}.svg": plot for name, plot in plots.items() if plot}
+
+
+@_overflow_is_a_gap()
+def comparison_plots(judgements: Mapping[str, Judgement]) -> dict[str, bytes]:
+    """Models of one spec, by label, overlaid."""
+    scenes = {label: Scene(judgement) for label, judgement in judgements.items()}
+    plots = {"models": overview(scenes), "errors": errors(scenes)}
+    return {name: plot for name, plot in plots.items() if plot}

@@ -1,0 +1,69 @@
+"""Panels that show a claim on the plane of two inputs, with the data on it."""
+
+import numpy as np
+
+from envelope_cli.estimate import Floats
+from envelope_cli.expr.graph import var
+from envelope_cli.kernel.arithmetic.interval import Mask
+from envelope_cli.report.plots.claim import Claim
+from envelope_cli.report.plots.drawing import Panel, Series
+from envelope_cli.report.plots.scene import Columns
+from envelope_cli.spec.envelope import Count, WithinData
+
+GRID = (150, 90)
+HOLDS, TIGHTER = "#e9f6ee", ("#d5eddf", "#bfe2cf", "#a6d5bc")
+FAILS, OUTSIDE, REGION, NEGATIVE, POSITIVE = "#f0a39c", "#d5d9df", "#eef3f9", "#dce9f7", "#fbe8d2"
+# For the expression, its slope and its curvature.
+SIGN_NAMES = (("negative", "positive"), ("falling", "rising"), ("bending down", "bending up"))
+
+
+def plane(claim: Claim, x: str, y: str) -> Panel:
+    scene, ranges = claim.scene, claim.scene.ranges(claim.scope)
+    x_edges, y_edges = (np.linspace(*ranges[name], count + 1) for name, count in zip((x, y), GRID, strict=True))
+    centres = np.meshgrid(x_edges[1:] / 2 + x_edges[:-1] / 2, y_edges[1:] / 2 + y_edges[:-1] / 2)
+    at: Columns = {**claim.through, x: centres[0], y: centres[1]}
+    inside = scene.allowed(claim.scope, at)
+    layers = [(mask & inside, colour, label) for mask, colour, label in _layers(claim, at, inside)]
+    areas = [
+        Series("area", *_runs(mask, x_edges, y_edges), colour, label)
+        for mask, colour, label in [*layers, (~inside, OUTSIDE, "outside the region")]
+        if mask.any()
+    ]
+    panel = Panel(scene.label(y), scene.label(x), areas, ranges[y])
+    panel.series += [series.between(*ranges[x]) for series in scene.data(x, var(y))]
+    if places := claim.places:
+        panel.series.append(claim.marks([place[x] for place in places], [place[y] for place in places]))
+    return panel
+
+
+def _layers(claim: Claim, at: Columns, inside: Mask) -> list[tuple[Mask, str, str]]:
+    """The cells to paint, each layer over the earlier ones, with its colour and label."""
+    if isinstance(claim.kind, WithinData):
+        return [(inside, REGION, "the region")]
+    # Rounding can paint a failure where there is proved to be none.
+    may_fail = not claim.proved
+    undefined = claim.undefined(at) & may_fail
+    for side in claim.sides if claim.at_a_gap else ():
+        undefined |= claim.scene.crossed_poles(side, at)
+    if claim.conditions:
+        margin = claim.margin(at)
+        holding = margin[inside & (margin >= 0)]
+        least, most = holding.min(initial=np.inf), holding.max(initial=0)
+        steps = least + (most - least) * np.array([0.6, 0.3, 0.1]) if most > 1.01 * least else []
+        holds = "holds" if claim.proved else "holds where sampled"
+        labels = ("", "", "least margin")
+        bands = [(margin < step, colour, label) for step, colour, label in zip(steps, TIGHTER, labels, strict=False)]
+        return [(inside, HOLDS, holds), *bands, (undefined | ((margin < 0) & may_fail), FAILS, "fails")]
+    if isinstance(claim.kind, Count) and claim.along:
+        counted = claim.kind.wanted.keys()
+        order = 1 if counted - {"roots", "inflections"} else 0 if "roots" in counted else 2
+        below, above = SIGN_NAMES[order]
+        values = claim.scene.values(claim.derivative(order), at)
+        return [(values < 0, NEGATIVE, below), (values > 0, POSITIVE, above), (undefined, FAILS, "undefined")]
+    return [(inside, REGION, "the region"), (undefined, FAILS, "undefined")]
+
+
+def _runs(mask: Mask, x_edges: Floats, y_edges: Floats) -> tuple[Floats, Floats]:
+    """The opposite corners of each run of cells in a row."""
+    rows, columns = np.nonzero(np.diff(mask, axis=1, prepend=False, append=False))
+    return x_edges[columns], y_edges[rows + np.arange(len(rows)) % 2]

@@ -1,0 +1,1 @@
+"""Numerical exploration, which only suggests where to look."""

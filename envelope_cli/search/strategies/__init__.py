@@ -1,0 +1,1 @@
+"""For each kind of goal, the steps worth trying on the kernel's rules."""

@@ -1,0 +1,116 @@
+"""Strategies for sign charts."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from envelope_cli.exact.constants import Unknown, bounds, sign
+from envelope_cli.exact.region import Region, Span, between
+from envelope_cli.expr.graph import const, walk
+from envelope_cli.expr.rational_form import SPELLINGS
+from envelope_cli.expr.rewrite import factors
+from envelope_cli.expr.structure import conditions, edges
+from envelope_cli.expr.term import NE
+from envelope_cli.kernel.arithmetic.interval import Interval
+from envelope_cli.kernel.enclosure.taylor import taylor_form
+from envelope_cli.kernel.proof import tree
+from envelope_cli.kernel.proof.goals import Chart
+from envelope_cli.kernel.proof.prover import Step
+from envelope_cli.kernel.rules.piecewise import Pieces
+from envelope_cli.kernel.rules.sign_chart import derivatives, numerator
+from envelope_cli.search.bisection import call_work, search_arithmetic
+from envelope_cli.search.engine import Search, strategy
+from envelope_cli.search.numeric.isolation import separating_cuts
+from envelope_cli.search.numeric.sampling import Sampler
+from envelope_cli.search.strategies.algebraic import factored_within_budget
+from envelope_cli.search.strategies.witnesses import exceeds_binary64
+
+HIGHEST_ORDER, MAX_NODES = 10, 3000
+NESTED_SLOPES = 3
+BUILD_WORK = 25  # to derive and compile a node
+
+
+def _cells(search: Search, goal: Chart, bits: int, order: int) -> Step | None:
+    """Bisect until some derivative has no zero on each cell. A stubborn cell at an end may become a hole."""
+    expr, name = goal.expr, goal.name
+    arithmetic = search_arithmetic(bits)
+    root = tree.outer_box([Span(name, goal.low, goal.high)], tree.arithmetic_of(bits)).ends
+    levels: list[bytes] = []
+    cells, highest, built = root, 1, 0
+    limit, stride = search.work + search.allowance, 3 if bits == 53 else 1
+    while count := cells.shape[2]:
+        depth, codes = len(levels), np.zeros(count, np.uint8)
+        if depth >= 2 * stride and (depth % stride == 0 or count > 64):
+            # A multiple root keeps more and more cells open. A steep step keeps few, and needs only depth.
+            overdue = depth >= 8 + 4 * highest or (depth >= 12 and count > 6 * 2**stride)
+            if overdue and count <= 32 * 2**stride and highest < HIGHEST_ORDER and depth % 3 == 0:
+                highest += 2 * (len(walk(derivatives(expr, name, highest + order)[-1])) < MAX_NODES // 4)
+            form = taylor_form(tuple(derivatives(expr, name, highest)), (name,), order, arithmetic)
+            search.work += call_work(form.size, form.steps, count * max(1, bits // 192), arithmetic)
+            search.work, built = search.work + BUILD_WORK * form.size * (highest > built), highest
+            with arithmetic.active():
+                found = form(Interval(arithmetic.numbers(cells), arithmetic))
+                usable = np.logical_and.accumulate(found.defined) & found.values.within(NE)
+            codes = np.where(usable.any(axis=0), tree.ORDER + usable.argmax(axis=0), 0).astype(np.uint8)
+            singular = (cells == root).any(axis=(0, 1)) & ~found.defined.all(axis=0)
+            codes[singular & (codes == 0) & (depth >= 12)] = tree.HOLE
+            if search.work > limit or search.exhausted():
+                search.starve()
+                return None
+            if (codes == 0).any() and (depth > bits - 6 or (codes == 0).sum() > (1 << 14 if bits == 53 else 256)):
+                return None
+        level = tree.Level(cells, codes, np.zeros((1, count), np.uint8))
+        levels.append(tree.level_bytes(level))
+        with arithmetic.active():
+            cells = tree.children(level, arithmetic)
+    return {"rule": "cells", "bits": bits, "order": order, "tree": tree.pack(levels)}
+
+
+def _simpler_factors(search: Search, goal: Chart) -> Iterator[Step]:
+    for spelling in SPELLINGS:
+        found = factored_within_budget(search, goal.expr, spelling)
+        if found and (len(parts := factors(found)[1]) != 1 or parts[0][1] != 1):
+            yield {"rule": "factors", "spelling": spelling}
+
+
+@strategy(Pieces)
+def _pieces(search: Search, goal: Pieces) -> Iterator[Step]:
+    yield {"rule": "cut"}
+
+
+@strategy(Chart)
+def _chart(search: Search, goal: Chart) -> Iterator[Step]:
+    expr, name, low, high = goal.expr, goal.name, goal.low, goal.high
+    above = [each.goal for each in search.attempts[:-1] if isinstance(each.goal, Chart)]
+    in_hole = any(each.expr is expr for each in above)
+    parts = factors(expr)[1]
+    if len(parts) > 1 or parts[0][1] != 1:
+        yield {"rule": "factors", "spelling": None}
+    try:
+        middle = sign(expr, {name: between(low, high)})
+    except Unknown:
+        middle = 0
+    if middle == 0:
+        yield {"rule": "identity"}
+    if not in_hole:
+        wide = exceeds_binary64(expr, Sampler(Region((Span(name, low, high),)), [name]))
+        yield from filter(None, (_cells(search, goal, bits, 1) for bits in (53, 192)[: 1 + wide]))
+    if (polynomial := numerator(expr, name)) is not None:
+        cuts = separating_cuts(polynomial, bounds(low)[0], bounds(high)[1])
+        if cuts:
+            yield {"rule": "polynomial", "cuts": list(map(const, cuts))}
+    rooted = bool(conditions(expr, edges))  # a claim can square roots away, and a chart cannot
+    if rooted and middle:
+        yield {"rule": "signed", "sign": middle}
+    yield from _simpler_factors(search, goal)
+    if in_hole and middle:
+        yield {"rule": "signed", "sign": middle}
+    if not in_hole and len(walk(expr)) < 200 and (step := _cells(search, goal, 53, 5)):
+        yield step
+    if sum((each.low, each.high) == (low, high) for each in above) < NESTED_SLOPES:
+        yield {"rule": "slope"}
+    for bits in () if in_hole else (192, 768):
+        if step := _cells(search, goal, bits, 1):
+            yield step
+    if middle:
+        yield {"rule": "signed", "sign": middle}

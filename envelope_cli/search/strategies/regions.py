@@ -1,0 +1,90 @@
+"""Strategies for points of a region, and for the convex hull of the data."""
+
+from collections.abc import Iterator
+from fractions import Fraction
+
+import numpy as np
+
+from envelope_cli.estimate import Floats
+from envelope_cli.exact.balls import approximate
+from envelope_cli.exact.constants import Point, Unknown
+from envelope_cli.exact.region import between
+from envelope_cli.expr.graph import ZERO, const, maximum
+from envelope_cli.expr.term import GE, LE
+from envelope_cli.kernel.proof.goals import Inhabited, SignClaim
+from envelope_cli.kernel.proof.prover import Step
+from envelope_cli.kernel.rules.hull import InHull, corners
+from envelope_cli.search.engine import Search, strategy
+from envelope_cli.search.numeric.sampling import Sampler
+from envelope_cli.search.strategies.witnesses import zeros
+
+MAX_HULL_SPLITS = 14
+
+
+@strategy(Inhabited)
+def _inhabited(search: Search, goal: Inhabited) -> Iterator[Step]:
+    region = goal.region
+    if region.empty:
+        yield {"rule": "empty"}
+    yield {"rule": "point", "point": {}}
+    sampler = Sampler(region, region.used())
+    box = sampler.box
+    shortfall = ZERO
+    for expr, signs in region.facts:
+        part = -expr if signs <= GE and not signs <= LE else expr if signs <= LE and not signs <= GE else expr**2
+        shortfall = part if shortfall is ZERO else maximum(shortfall, part)
+    places = [*sampler.points[:, ::-1][:, :3].T, box.descend(shortfall, box.points)[0]]
+    for place in places:
+        for point in (*sampler.roundings(place)[::3], *sampler.guesses(place)):
+            yield {"rule": "point", "point": point}
+    for expr in (fact.expr for fact in region.facts if fact.signs == GE & LE):
+        for zero in zeros(search, box, expr, np.concatenate([sampler.points[:, :16], box.points[:, :64]], axis=1)):
+            yield {"rule": "point", "point": zero}
+    found = search.ask(SignClaim(ZERO, frozenset(), region))
+    yield {"rule": "point", "point": found.points[0]} if found and not found.holds else {"rule": "empty"}
+
+
+class _Hull:
+    def __init__(self, goal: InHull) -> None:
+        self.names = [span.name for span in goal.region.spans]
+        rows = np.array([goal.samples.bounds(name)[0] for name in self.names])
+        self.offset = rows.mean(axis=1)
+        self.scale = np.where(np.ptp(rows, axis=1) > 0, np.ptp(rows, axis=1), 1)
+        self.matrix = np.vstack([((rows.T - self.offset) / self.scale).T, np.ones(rows.shape[1])])
+
+    def nearest(self, point: Point) -> tuple[list[int], Floats]:
+        """The rows of the nearest mixture, and the way from it to the point."""
+        from scipy.optimize import nnls
+
+        target = np.append((np.array([approximate(point[name]) for name in self.names]) - self.offset) / self.scale, 1)
+        weights = nnls(self.matrix, target, maxiter=100 * sum(self.matrix.shape))[0]
+        return np.flatnonzero(weights > 1e-14).tolist(), target - self.matrix @ weights
+
+    def plane(self, point: Point, gap: Floats) -> Step:
+        normal = {name: const(Fraction(x)) for name, x in zip(self.names, gap[:-1] / self.scale, strict=True)}
+        return {"rule": "plane", "point": point, "normal": normal}
+
+
+@strategy(InHull)
+def _in_hull(search: Search, goal: InHull) -> Iterator[Step]:
+    region = goal.region
+    if not len(goal.samples):
+        return
+    hull = search.scratch.get("hull") or search.scratch.setdefault("hull", _Hull(goal))
+    try:
+        points = list(corners(region))
+    except Unknown:
+        points = []
+    sampler = Sampler(region, region.free)
+    spots = list(sampler.points.T[:: max(1, sampler.points.shape[1] // 24)]) if region.facts or not points else []
+    extra = [{**region.fixed, **sampler.exact(place, 1e-6, lambda low, high: const(low))} for place in spots]
+    found = [hull.nearest(point) for point in (*points, *extra)]
+    search.work += len(found) * (200 + hull.matrix.size / 20)
+    outside = sorted(zip((*points, *extra), found, strict=True), key=lambda entry: -np.linalg.norm(entry[1][1]))
+    for point, (_, gap) in outside:
+        if np.linalg.norm(gap) > 1e-15:
+            yield hull.plane(point, gap)
+    yield {"rule": "corners", "rows": [rows for rows, _ in found[: len(points)]]}
+    if region.facts and len(search.attempts) < MAX_HULL_SPLITS:
+        name, low, high = region.span(region.free[len(search.attempts) % len(region.free)])
+        yield {"rule": "split", "input": name, "at": between(low, high)}

@@ -1,0 +1,171 @@
+"""Strategies for continuity, order and convexity."""
+
+from collections.abc import Iterator
+from fractions import Fraction
+
+import numpy as np
+
+from envelope_cli.estimate import Floats
+from envelope_cli.exact.constants import Point, bounds
+from envelope_cli.exact.digits import short_between
+from envelope_cli.expr import structure
+from envelope_cli.expr.derivative import derivative
+from envelope_cli.expr.graph import Node, const
+from envelope_cli.expr.term import GE, GT
+from envelope_cli.kernel.proof.goals import Continuity, Convexity, Order, SignClaim
+from envelope_cli.kernel.proof.prover import Step, label
+from envelope_cli.kernel.rules.composition import moving_terms
+from envelope_cli.kernel.rules.sign_chart import derivatives
+from envelope_cli.search.engine import Search, strategy
+from envelope_cli.search.numeric.sampling import Sampler, estimator, typical_size
+from envelope_cli.search.strategies.algebraic import MAX_GUARDS
+from envelope_cli.search.strategies.witnesses import lines_through, off_odd_ends
+
+LINES, GRID = 24, 41
+
+
+def _seams(expr: Node) -> list[Node]:
+    """The guard to split at: of a jump, and with no jump inside it if possible."""
+    tests = structure.guards(expr, ["select"])
+    return tests[:1] if len(tests) <= MAX_GUARDS else []
+
+
+@strategy(Continuity)
+def _continuity(search: Search, goal: Continuity) -> Iterator[Step]:
+    names = goal.region.used(goal.expr)
+    if len(names) == 1:
+        yield {"rule": "line", "input": names[0]}
+    yield {"rule": "composed"}
+    for test in _seams(goal.expr):
+        yield {"rule": "seam", "node": label(test)}
+
+
+class Breaches:
+    """Looks for two points out of order, or three that bend the wrong way, on lines along one input."""
+
+    def __init__(self, search: Search, goal: Order | Convexity) -> None:
+        self.goal, self.count = goal, 2 if isinstance(goal, Order) else 3
+        self.strict = isinstance(goal, Order) and goal.strict
+        region = goal.region
+        names = [name for name in region.free if name in (goal.name, *region.used(goal.expr))]
+        self.sampler, self.axis = Sampler(region, names), names.index(goal.name)
+        search.work += 100 * estimator(goal.expr).size
+
+    def on_lines(self, through: Floats) -> Iterator[Step]:
+        sampler = self.sampler
+        grid = lines_through(sampler, through, self.axis, GRID)
+        values = np.where(sampler.feasible(grid), sampler.values([self.goal.expr], grid)[0], np.nan)
+        best, where = -np.inf, (0, 0, 0)
+        for stride in (1, 2, 4, 7, 13, 20, 40)[: 7 if self.count == 2 else 6]:
+            first, last = values[:, : -stride * (self.count - 1)], values[:, stride * (self.count - 1) :]
+            gain = first - last if self.count == 2 else 2 * values[:, stride:-stride] - first - last
+            gaps = np.cumsum(np.isnan(values), axis=1)
+            joined = gaps[:, : first.shape[1]] == gaps[:, stride * (self.count - 1) :]
+            gain = np.where(joined & ~np.isnan(gain), gain, -np.inf)
+            if gain.size and gain.max() > best:
+                line, start = divmod(int(gain.argmax()), gain.shape[1])
+                best, where = gain.max(), (line, start, stride)
+        if best > 1e-12 * typical_size(values) or (self.strict and best >= 0):
+            line, start, stride = where
+            options = [sampler.roundings(grid[:, line, start + k * stride]) for k in range(self.count)]
+            for digits in (1, 3, -1):
+                points = [each[min(digits, len(each) - 1)] for each in options]
+                typed = [off_odd_ends(self.goal.region, point) for point in points]
+                for each in (typed, points)[: 1 + (typed != points)]:
+                    yield self._step(each[0], [point[self.goal.name] for point in each])
+
+    def around(self, point: Point) -> Iterator[Step]:
+        """Ever closer around a point where the slope, or the bend, has the wrong sign."""
+        name, low, high = self.goal.region.span(self.goal.name)
+        first, last, middle = bounds(low)[1], bounds(high)[0], bounds(point[name], 400)[0]
+        for digits in (2, 3, 4, 5, 7, 9, 12, 16, 22, 32, 48, 80):
+            step = (last - first) / 10**digits
+            for shift in (Fraction(1, 2), 0, 1) if self.goal.region.facts else (Fraction(1, 2),):
+                start = min(max(first, middle - step * shift * (self.count - 1)), last - step * (self.count - 1))
+                spots = [start + k * step for k in range(self.count)]
+                places = [short_between(max(first, x - step / 8), min(last, x + step / 8)) for x in spots]
+                yield self._step(point, list(map(const, places)))
+
+    def _step(self, point: Point, places: list[Node]) -> Step:
+        others = {name: value for name, value in point.items() if name != self.goal.name}
+        return {"rule": "pair" if self.count == 2 else "triple", "point": others, "places": places}
+
+    def by_sampling(self) -> Iterator[Step]:
+        points = self.sampler.points
+        if points.shape[1]:
+            chosen = np.unique(np.linspace(0, points.shape[1] - 1, LINES).astype(int))
+            first = points[:, : 1 + min(LINES, 2 ** points.shape[0])]
+            yield from self.on_lines(
+                np.concatenate([first, points[:, chosen]], axis=1) if points.shape[0] > 1 else points[:, :1]
+            )
+
+    def by_claim(self, search: Search, test: Node) -> Iterator[Step]:
+        """From a counterexample to the sign of a derivative."""
+        claim = SignClaim.that(test, GE, self.goal.region)
+        found = None if claim.is_evident() else search.ask(claim)
+        if found and not found.holds:
+            yield from self.on_lines(self.sampler.floats([dict(found.points[0])]))
+            yield from self.around(found.points[0])
+        elif (
+            found
+            and self.strict
+            and (flat := search.ask(SignClaim.that(test, GT, self.goal.region)))
+            and not flat.holds
+        ):
+            yield from self.on_lines(self.sampler.floats([dict(flat.points[0])]))
+            yield from self.around(flat.points[0])
+
+
+def _chains(goal: Order | Convexity) -> Iterator[Step]:
+    if len(moving_terms(goal.expr, goal.name)) == 1:
+        yield from ({"rule": "chain", "sign": side} for side in (1, -1))
+
+
+@strategy(Order)
+def _order(search: Search, goal: Order) -> Iterator[Step]:
+    expr, name, region = goal.expr, goal.name, goal.region
+    yield {"rule": "level"}
+    if name not in region.free:
+        return
+    breaches, one_input = Breaches(search, goal), set(region.used(expr)) <= {name}
+    yield from breaches.by_sampling()
+    if one_input and structure.has(expr, structure.JUMPS):
+        yield {"rule": "line"}
+    if structure.has(expr, ["floor"]):
+        yield {"rule": "terms"}
+    if structure.has(expr, ["floor"]) or (structure.conditions(expr, structure.edges) and not one_input):
+        yield from _chains(goal)
+    if not goal.strict or not one_input:
+        yield from breaches.by_claim(search, derivative(expr, name))
+    if goal.strict:
+        yield {"rule": "slope", "positive": True}
+        yield {"rule": "slope", "positive": True, "open": True}
+    if not goal.strict or not one_input:
+        yield {"rule": "slope"}
+    if one_input:
+        yield {"rule": "line"}
+        return
+    for order in (2, 3, 5) if goal.strict else ():
+        yield {"rule": "slope", "order": order}
+    if structure.has(expr, structure.JUMPS):
+        yield {"rule": "terms"}
+    for test in _seams(expr) or structure.guards(expr)[:1] * (len(structure.guards(expr)) <= MAX_GUARDS):
+        for direction in (1, -1):
+            yield {"rule": "seam", "node": label(test), "direction": direction}
+
+
+@strategy(Convexity)
+def _convexity(search: Search, goal: Convexity) -> Iterator[Step]:
+    expr, name, region = goal.expr, goal.name, goal.region
+    if name in region.free:
+        breaches = Breaches(search, goal)
+        yield from breaches.by_sampling()
+        if set(region.used(expr)) <= {name}:
+            yield {"rule": "line"}
+        if structure.conditions(expr, structure.seams):
+            yield from _chains(goal)
+        yield from breaches.by_claim(search, derivatives(expr, name, 2)[-1])
+    if structure.has(expr, ("abs", "max")) and len(moving_terms(expr, name)) > 1:
+        yield {"rule": "terms"}
+    yield {"rule": "slope"}
+    yield {"rule": "terms"}

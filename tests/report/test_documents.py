@@ -1,0 +1,153 @@
+"""Reports and dossiers, also as Chromium shows and prints them."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+
+import pytest
+from markdown_it import MarkdownIt
+
+from envelope_cli import VerificationError, check, dossier, verify
+from envelope_cli.evidence import checksums, keys
+from tests.support.evidence import SPEC, contents, edit, program, sign_again, write_case
+
+MARKUP = '<script>alert(1)</script><img src=x> *a* _b_ `c` [d](e) ![f](g) | &amp; {{ 7*7 }} ~~h~~ \\ "i"'
+A4_TEXT_AREA = {"width": 665, "height": 980}
+QUIET = ["background-networking", "component-update", "sync", "quic"]
+
+
+@pytest.fixture(scope="module")
+def browser():
+    chromium = program("chromium")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        arguments = [*(f"--disable-{each}" for each in QUIET), "--no-first-run"]
+        yield playwright.chromium.launch(executable_path=chromium, args=arguments, chromium_sandbox=os.geteuid() != 0)
+
+
+@pytest.fixture(scope="module")
+def marked_up(isolated, tmp_path_factory):
+    folder, quoted = tmp_path_factory.mktemp("markup"), json.dumps(MARKUP)
+    spec = SPEC.replace("Ramp", quoted).replace("It stays positive.", quoted) + f"use: {{purpose: {quoted}}}\n"
+    files = write_case(folder, spec)
+    edit(folder / "rows.csv", "x,y", "<b>Rig 4</b>\nx,y")
+    check(*files, out=folder / "bundle")
+    dossier([folder / "bundle"], folder / "dossier")
+    return folder
+
+
+def opened(browser, path):
+    """The page, and all that it asked for or complained of."""
+    page, events = browser.new_page(offline=True), []
+    page.on("request", lambda request: request.url == path.as_uri() or events.append(request.url))
+    page.on("console", lambda message: events.append(message.text))
+    page.goto(path.as_uri())
+    return page, [event for event in events if not event.startswith("data:")]
+
+
+@pytest.mark.parametrize(
+    ("document", "verdict"), [("symbolic/report", "PASS"), ("rippled/report", "FAIL"), ("dossier/dossier", "FAIL")]
+)
+def test_documents_stand_alone_and_print_well(browser, sailplanes, tmp_path, document, verdict):
+    page, events = opened(browser, shutil.copy(sailplanes / f"{document}.html", tmp_path / "alone.html"))
+    assert events == []
+    assert page.inner_text(".banner strong") == verdict
+    assert page.evaluate("document.images.length > 1 && [...document.images].every(image => image.naturalWidth > 0)")
+    assert page.locator("math mfrac").first.is_visible()
+    page.emulate_media(media="print")
+    page.set_viewport_size(A4_TEXT_AREA)
+    assert page.evaluate("document.documentElement.scrollWidth") <= A4_TEXT_AREA["width"]
+    page.pdf(path=tmp_path / "printed.pdf", prefer_css_page_size=True)
+    text = subprocess.check_output([program("pdftotext"), "-layout", tmp_path / "printed.pdf", "-"], text=True)
+    pages = text.split("\f")[:-1]
+    assert verdict in pages[0]
+    for number, printed in enumerate(pages, 1):
+        *body, footer = [line.strip() for line in printed.splitlines() if line.strip()]
+        assert re.fullmatch(rf"(Report|Dossier) of \d{{4}}-.* Page {number} of {len(pages)}", footer)
+        assert re.sub(r"^\d+\s+", "", body[-1]) not in page.locator("h2").all_inner_texts()
+
+
+@pytest.mark.parametrize("document", ["bundle/report", "dossier/dossier"])
+def test_markup_stays_text_in_the_browser(browser, marked_up, document):
+    page, events = opened(browser, marked_up / f"{document}.html")
+    assert events == []
+    assert page.inner_text("h1") == MARKUP
+    assert page.inner_text("main").count(MARKUP) == (3 if "report" in document else 4)
+    assert page.locator("script, b, img[src=x]").count() == 0
+
+
+@pytest.mark.parametrize("document", ["bundle/report", "dossier/dossier"])
+def test_markup_stays_text_in_markdown(marked_up, document):
+    tokens = MarkdownIt("gfm-like", {"linkify": False}).parse((marked_up / f"{document}.md").read_text())
+    inline = [child for token in tokens for child in token.children or []]
+    assert {child.type for child in inline} == {"text", "strong_open", "strong_close", "image"}
+    assert sum(MARKUP in child.content for child in inline) == (3 if "report" in document else 4)
+    assert not any(token.type in ("html_block", "code_block") for token in tokens)
+    assert not any(child.content.startswith("|") for child in inline), "a table fell apart"
+
+
+@pytest.mark.parametrize("document", ["rippled/report", "dossier/dossier"])
+def test_markdown_and_html_have_the_same_words(browser, sailplanes, document):
+    page, _ = opened(browser, sailplanes / f"{document}.html")
+    page.evaluate("document.querySelectorAll('header, .formula').forEach(each => each.remove())")
+    in_html = re.findall(r"\w+", page.inner_text("main"))
+    text = re.sub(r"```\n[^`]* = [^`]*```", "", (sailplanes / f"{document}.md").read_text().split("\n\n", 2)[2])
+    page.set_content(MarkdownIt("gfm-like", {"linkify": False}).render(re.sub(r"!\[.*", "", text)))
+    assert re.findall(r"\w+", page.inner_text("body")) == in_html
+
+
+def test_a_long_fitted_formula_stays_on_the_printed_page(browser, tmp_path):
+    model = "x"
+    for number in range(1, 7):
+        model = f"(({number}.01234567890123456789 * x + tanh({model})) / (2.98765432109876543210 + x^{number}))^2"
+    spec = "envcert: 1\ninputs: {x: [0, 1]}\nclauses: [{continuous: f}]"
+    check(*write_case(tmp_path, spec, f"{model} + 0.{'123' * 60}"), out=tmp_path / "out")
+    page, _ = opened(browser, tmp_path / "out/report.html")
+    page.emulate_media(media="print")
+    page.set_viewport_size(A4_TEXT_AREA)
+    assert "part 3" in page.inner_text(".formula")
+    assert page.evaluate("document.documentElement.scrollWidth") <= A4_TEXT_AREA["width"]
+
+
+def test_the_report_gives_the_verdict_first_and_then_the_evidence(sailplanes):
+    text = (sailplanes / "symbolic/report.md").read_text()
+    order = ["PASS", "41.468", "real arithmetic", "Severity", "vs_max", "Rationale", "Proof", "RMSE", "Computed, not"]
+    assert re.search(".*".join([*order, "Assumptions", "SHA-256"]), text, re.DOTALL)
+
+
+def test_a_dossier_verifies_and_an_altered_one_does_not(sailplanes, tmp_path):
+    folder = shutil.copytree(sailplanes / "dossier", tmp_path / "dossier")
+    found = verify(folder)
+    assert (found.kind, [result.verdict for result in found.results]) == ("dossier", ["pass", "fail"])
+    assert "(bundles/2-rippled/plots/clause-3.svg)" in (folder / "dossier.md").read_text()
+    edit(folder / "dossier.md", "**open**", "**supported**")
+    sign_again(folder)
+    with pytest.raises(VerificationError, match=r"dossier\.md does not follow"):
+        verify(folder)
+    edit(folder / "bundles/1-symbolic/result.json", "41.468", "51.468")
+    sign_again(folder / "bundles/1-symbolic", render=True)
+    sign_again(folder)
+    with pytest.raises(VerificationError, match="bundles/1-symbolic: the stored result"):
+        verify(folder)
+
+
+def test_a_dossier_is_made_of_verified_bundles_only(copy, tmp_path):
+    edit(copy / "report.md", "FAIL", "PASS")
+    sign_again(copy)
+    with pytest.raises(VerificationError):
+        dossier([copy], tmp_path / "dossier")
+    assert not (tmp_path / "dossier").exists()
+
+
+def test_a_dossier_keeps_specs_apart_and_claims_only_what_is_shown(original, marked_up, tmp_path):
+    assert len(dossier([original, marked_up / "dossier", original], tmp_path / "out")) == 2
+    files = contents(tmp_path / "out")
+    assert checksums.within(files, "bundles/1-model") == contents(original)
+    assert {"plots/models-1.svg", "plots/models-2.svg"} <= files.keys()
+    text = files["dossier.md"].decode()
+    assert keys.signing_key().fingerprint in text
+    states = dict(re.findall(r"^\| ([A-Z]+-\d+).*?\*\*(\w+)\*\*", text, re.MULTILINE))
+    assert [states[name] for name in ("DM-06", "LM-09", "LM-10", "IMP-06")] == ["open", "supported", "open", "open"]

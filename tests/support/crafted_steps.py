@@ -1,0 +1,311 @@
+"""Steps that would give a wrong answer, each stopped by one premise of its rule. The real search supplies the rest."""
+
+from envelope_cli.exact.region import Region, Span
+from envelope_cli.expr import structure
+from envelope_cli.expr.derivative import derivative
+from envelope_cli.expr.graph import ZERO, Node, call, const, var
+from envelope_cli.expr.term import ANY, EQ, GE, GT, NE, Fact
+from envelope_cli.kernel.arithmetic.binary64 import BINARY64
+from envelope_cli.kernel.proof import prover, tree
+from envelope_cli.kernel.proof.goals import (
+    Chart,
+    Continuity,
+    Convexity,
+    Inhabited,
+    Least,
+    Order,
+    Root,
+    SignClaim,
+    Stationary,
+)
+from envelope_cli.kernel.proof.tree import FACE, HIGH, HOLDS, HOLE, KEEP, LOW, ORDER, OUTSIDE
+from envelope_cli.kernel.rules.hull import InHull
+from tests.support.enclosures import term
+from tests.support.proving import subject
+from tests.support.twins import DIAMOND
+
+
+def node(text):
+    return text if isinstance(text, Node) else term(str(text)).value
+
+
+def box(**ranges):
+    return Region(tuple(Span(name, *map(node, ends)) for name, ends in ranges.items()))
+
+
+def cut(region, text, signs=GE):
+    return region.given(Fact(node(text), signs))
+
+
+def at(x, y=0):
+    return {"x": node(x), "y": node(y)}
+
+
+def label(text):
+    return prover.label(node(text))
+
+
+def guard(text):
+    return label(structure.oriented(node(text))[0])
+
+
+def boxes(*codes, order=1, bits=53):
+    return {"tree": tree.pack([bytes(codes)]), "order": order, "bits": bits}
+
+
+LINE, UNIT = box(x=(-1, 1)), box(x=(0, 1))
+SQUARE, QUADRANT = box(x=(-1, 1), y=(-1, 1)), box(x=(0, 1), y=(0, 1))
+THIRD = box(x=("-1/3", 1))
+BESIDE_THIRD = [[[-1, float(tree.outer_box(THIRD.spans, BINARY64).low[0, 0])]]]
+WHOLE = [[-1, 1], [-1, 1]]
+TINY = call("exp", const(-(10**7)))
+BOTH_SLOPES = derivative(node("abs(x)"), "x", both_sides=True)
+SAMPLES = subject("x", {"x": [-2, 2], "y": [-2, 2]}, [{"within_data": "hull"}], rows=DIAMOND).samples
+
+
+def claim(text, rule, on=LINE, is_=GE, **step):
+    return SignClaim(node(text), is_, on), {"rule": rule, **step}
+
+
+def rises(text, rule, on=LINE, strictly=False, **step):
+    return Order(node(text), "x", strictly, on), {"rule": rule, **step}
+
+
+def rises_across(text, test, on=LINE):
+    direction = structure.oriented(node(test))[1]
+    return rises(text, "seam", on, node=guard(test), direction=direction)
+
+
+def convex(text, rule, on=LINE, **step):
+    return Convexity(node(text), "x", on), {"rule": rule, **step}
+
+
+def continuous(text, rule, **step):
+    return Continuity(node(text), LINE), {"rule": rule, **step}
+
+
+def chart(text, rule, ends=(-1, 1), **step):
+    return Chart(node(text), "x", *map(node, ends)), {"rule": rule, **step}
+
+
+def parted(text, *cuts):
+    return chart(text, "polynomial", cuts=list(map(node, cuts)))
+
+
+def isolated(text, point=(0, 0), on=SQUARE, copies=1, kind="saddles", rays=((1, 0), (-1, 0))):
+    entry = {"point": at(*point), "kind": kind, "rays": [at(*ray) for ray in rays]}
+    step = {"rule": "isolate", **boxes(HOLE), "holes": [WHOLE] * copies, "points": [entry] * copies}
+    return Stationary(node(text), on), step
+
+
+def least(text, rule, **step):
+    return Least(node(text), SQUARE), {"rule": rule, **step}
+
+
+def in_hull(x, y, rule, **step):
+    return InHull(box(x=x, y=y), SAMPLES), {"rule": rule, **step}
+
+
+STEPS = {
+    # Sign claims
+    "a witness that satisfies the claim": claim("x", "witness", UNIT, point=at(0)),
+    "a witness outside the box": claim("x", "witness", UNIT, point=at(-1)),
+    "a witness outside the facts": claim("x", "witness", cut(LINE, "x**3"), point=at(-1)),
+    "a witness that is no number": claim("x", "witness", UNIT, point={"x": ZERO**-1 - ZERO**-2}),
+    "an unsettled box": claim("x", "cover", **boxes(HOLDS)),
+    "an unsettled lower half": claim("x", "cover", **boxes(0, HOLDS, HOLDS)),
+    "an unsettled upper half": claim("-x", "cover", **boxes(0, HOLDS, HOLDS)),
+    "a box that is partly inside": claim("x", "cover", cut(LINE, "x**3 + 0.5"), **boxes(OUTSIDE)),
+    "a box that touches the region": claim("-1 - x**2", "cover", cut(UNIT, "-x**3"), **boxes(OUTSIDE)),
+    "no tree": claim("x", "cover", **boxes()),
+    "an end that rounds inward": claim("x + 1/3 - 1e-30", "cover", THIRD, **boxes(HOLDS, bits=128)),
+    "the wrong face": claim("x", "cover", **boxes(FACE, HIGH, HOLDS)),
+    "the wrong face of a fall": claim("-x", "cover", **boxes(FACE, LOW, HOLDS)),
+    "a false face": claim("x", "cover", **boxes(FACE, LOW, HOLDS)),
+    "a face without a slope": claim("x", "cover", **boxes(FACE, HIGH, HOLDS, order=0)),
+    "a face for an equation": claim("x", "cover", UNIT, EQ, **boxes(FACE, LOW, HOLDS)),
+    "a face for a nonzero": claim("x", "cover", LINE, NE, **boxes(FACE, LOW, HOLDS)),
+    "a face across a jump": claim("x + 1 - 9*(x > 0)", "cover", **boxes(FACE, LOW, HOLDS)),
+    "a face that a fact cuts off": claim("x", "cover", cut(LINE, "x**3 + 0.5"), **boxes(FACE, LOW, OUTSIDE)),
+    "a face of two inputs": claim("x + y + 0.5", "cover", SQUARE, **boxes(FACE, KEEP, HIGH, HOLDS)),
+    "a face in a hole": claim("x", "cover", THIRD, **boxes(FACE, LOW, HOLE), holes=BESIDE_THIRD),
+    "a box that overhangs its hole": claim("x", "cover", **boxes(HOLE), holes=[[[0, 1]]]),
+    "a false hole": claim("x", "cover", **boxes(HOLE), holes=[[[-1, 1]]]),
+    "a lower bound for an equation": claim("x + 2", "cover", LINE, EQ, **boxes(HOLDS), linear=True),
+    "a negative lower bound": claim("x + 1 - 1e-6", "cover", **boxes(HOLDS), linear=True),
+    "a line across steps": claim("x - floor(x) - 0.25", "line", box(x=(0.5, 1.5))),
+    "a line along a power of 0": claim("relu(x - 5)**(0.01 - (x - 0.5)**2)", "line", LINE, GT),
+    "a false lower part": claim("x", "split", input="x", at=node(0)),
+    "a false upper part": claim("-x", "split", input="x", at=node(0)),
+    "a false place of splitting": claim("x**2", "split", LINE, GT, input="x", at=node(0)),
+    "a face for an identity": claim("x", "face", UNIT, EQ, input="x", end="low"),
+    "a fall from the face": claim("-x", "face", UNIT, input="x", end="low"),
+    "a fall from the upper face": claim("x - 1", "face", UNIT, input="x", end="high"),
+    "a negative face": claim("x", "face", input="x", end="low"),
+    "a face at 0": claim("x", "face", UNIT, GT, input="x", end="low"),
+    "a level start from an open face": claim("relu(x - 0.5)", "face", cut(UNIT, "x", GT), GT, input="x", end="low"),
+    "a face that misses a part": claim("x", "face", cut(LINE, "x**3 + 0.5"), input="x", end="low"),
+    "0 is not positive": claim("sin(x)**2 + cos(x)**2 - 1", "identity", LINE, GT),
+    "no identity": claim("x", "identity"),
+    "a negative scale": claim("-x**2", "factors", spelling=None, signs=[[-1, 0, 1]]),
+    "a false factor": claim("x**3", "factors", spelling=None, signs=[[0, 1]]),
+    "an odd power": claim("x**3", "factors", spelling=None, signs=[[-1, 0, 1]]),
+    "terms of both signs": claim("x - 2", "terms", UNIT, signs=[[0, 1], [-1]]),
+    "a false term": claim("x + 0.5", "terms", signs=[[0, 1], [1]]),
+    "a part that is undefined": claim("x", "parts", parts=[node("x**1.5/2")], signs=[[0, 1]] * 2),
+    "a part that is a logarithm": claim("x", "parts", parts=[node("exp(log(x))/2")], signs=[[0, 1]] * 2),
+    "equal squares": claim("abs(x) - x", "squares", LINE, EQ, terms=[0], everywhere=True),
+    "equal squares, the other way": claim("abs(x) - x", "squares", LINE, EQ, terms=[1], everywhere=True),
+    "the square of a negative": claim("x", "squares", terms=[0], everywhere=True),
+    "a smaller square": claim("abs(x) - 1", "squares", terms=[0], everywhere=False),
+    "a factor of either sign": claim("(x - y)*y", "given", cut(SQUARE, "x - y"), fact=0, signs=sorted(ANY)),
+    "a false cofactor": claim("(x - y)*y", "given", cut(SQUARE, "x - y"), fact=0, signs=[0, 1]),
+    "a division by the fact": claim("1 + x**2", "given", cut(SQUARE, "x*y", EQ), EQ, fact=0, signs=sorted(ANY)),
+    "an undefined twin": claim("sqrt(x) - 5", "outer", UNIT, node=label("sqrt(x)"), at=node("-1 - x**2")),
+    "a twin that is another operation": claim(
+        "y - x**3", "outer", box(x=(-1, 0), y=(-1, -0.5)), node=label("x**3"), at=node("y**(1/3)")
+    ),
+    "a twin that differs": claim("exp(x) - 5", "outer", node=label("exp(x)"), at=node(-2)),
+    "arguments out of order": claim("exp(x) - 1", "outer", node=label("exp(x)"), at=node(0)),
+    "a falling function": claim("acos(x) - pi/2", "outer", UNIT, node=label("acos(x)"), at=node(0)),
+    "a negative weight": claim("1 - exp(x)", "outer", UNIT, node=label("exp(x)"), at=node(0)),
+    "a falling power": claim("x**-0.5 - 1", "outer", box(x=(1, 2)), node=label("x**-0.5"), at=node(1)),
+    "an even power": claim("x**2 - 1", "outer", node=label("x**2"), at=node(-1)),
+    "a part that is not constant": claim("sin(x) + 0.5", "constant", node=label("sin(x)"), value=node(0)),
+    "a false claim about a constant part": claim(
+        "x + x*y", "constant", cut(SQUARE, "x*y", EQ), node=label("x*y"), value=node(0)
+    ),
+    "a false branch": claim("x*abs(x + 5)", "branches"),
+    "a switch that takes two branches": claim("0.5 - (x > 0)", "branches"),
+    "a false case": claim("abs(x) - 0.5", "cases", node=guard("x")),
+    "cases of a guard that falls": claim("where(-2*x > 0, x, -x)", "cases", node=guard("x")),
+    "a false case on the switch": claim("where(x == 0, -1, 1)", "cases", node=guard("x")),
+    "a false first slope": claim(BOTH_SLOPES, "choice", UNIT, node=label(BOTH_SLOPES.args[2])),
+    "a false last slope": claim(-BOTH_SLOPES, "choice", box(x=(-1, 0)), node=label(BOTH_SLOPES.args[2])),
+    "a short shear": claim("0.5 - x + y", "shear", cut(SQUARE, "x - y"), input="x", fact=0, reach=node(0.25)),
+    "a short shear downward": claim("0.5 + x - y", "shear", cut(SQUARE, "y - x"), input="x", fact=0, reach=node(0.25)),
+    "a false sheared claim": claim("0.5 - x + y", "shear", cut(SQUARE, "x - y"), input="x", fact=0, reach=node(2)),
+    "contact for an equation": claim("x**2", "contact", LINE, EQ, point=at(0)),
+    "contact with a dome": claim("-x**2", "contact", point=at(0)),
+    "contact for a strict bound": claim("x**2", "contact", LINE, GT, point=at(0)),
+    "contact on a slope": claim("x**2 - 0.2", "contact", point=at(0.5)),
+    "contact at the higher end": claim("x**2 - 0.2", "contact", point=at(1)),
+    "contact with a line of zeros": claim("x**2", "contact", cut(SQUARE, "x - y", NE), GT, point=at(0)),
+    "a wall that is elsewhere": claim("x**2 - 0.2", "contact", point=at(0.5), walls=[[0, node(1), node(0)]]),
+    "a wall that pulls": claim("x**2 + x", "contact", point=at(-1), walls=[[0, node(-1), node(0)]]),
+    "a wall with a cusp": claim(
+        "x**2 - sqrt(x)/2",
+        "contact",
+        cut(cut(UNIT, "sqrt(x)"), "sqrt(x) - 0.6"),
+        point=at(0),
+        walls=[[0, node(-0.5), node(-1)]],
+    ),
+    # Charts
+    "a root outside": (Root(node("x**2 - 1"), "x", node(0), node(2)), {"rule": "at", "at": node(-1)}),
+    "a root on the end": (Root(node("x**2 - x"), "x", node(0), node(2)), {"rule": "at", "at": node(0)}),
+    "no root": (Root(node("x**2 - 1"), "x", node(0), node(2)), {"rule": "at", "at": node(1.5)}),
+    "a cell with zeros": chart("x**2 - 0.25", "cells", **boxes(ORDER)),
+    "a cell with a turn": chart("x**2 - 0.25", "cells", **boxes(ORDER + 1)),
+    "cells too small to name": chart(
+        var("x") + var("x") ** 3 - TINY / 4, "cells", (0, TINY), **boxes(0, ORDER + 1, ORDER, bits=128)
+    ),
+    "a chart that is not 0": chart("sin(x)", "identity"),
+    "a chart with two signs": chart("sin(x)", "signed", sign=1),
+    "cuts that start late": parted("x**2 - 0.25", 0, 1),
+    "cuts that end early": parted("x**2 - 0.25", -1, 0),
+    "a root counted twice": parted("x**2 - 0.25", -1, 0, 0.5, 0.5, 1),
+    "three roots between two cuts": parted("x**3 - x/4", -1, 1),
+    # Order
+    "a pair in reverse": rises("x", "pair", point={}, places=[node(1), node(0)]),
+    "a pair that is one point": rises("x", "pair", LINE, True, point={}, places=[node(0), node(0)]),
+    "a pair that rises": rises("x", "pair", point={}, places=[node(0), node(1)]),
+    "a level pair": rises("relu(x)", "pair", point={}, places=[node(-1), node(0)]),
+    "a pair across a gap": rises(
+        "x - 2*sign(x)", "pair", cut(LINE, "x**2 - 0.25"), point={}, places=[node(-1), node(1)]
+    ),
+    "a pair across an undefined fact": rises(
+        "x - 2*sign(x)", "pair", cut(LINE, "sqrt(x**2 - 0.25)"), point={}, places=[node(-1), node(1)]
+    ),
+    "a line across a pole": rises("-1/x", "line"),
+    "a slope across a jump": rises("x - sign(x)", "slope"),
+    "a negative slope": rises("x**2", "slope"),
+    "a slope of 0 is not positive": rises("relu(x)", "slope", LINE, True, positive=True),
+    "a level face": rises("sqrt(x*y)", "slope", QUADRANT, True, positive=True),
+    "a region without an interior": rises("y**(x + 1) - x", "slope", cut(QUADRANT, "-sign(y)")),
+    "a stretch on an edge": rises("sqrt(relu(x)) - x/9", "slope"),
+    "a level stretch, by its value": rises("relu(x) + 1", "slope", LINE, True, order=0),
+    "a level stretch, by its curvature": rises("relu(x)", "slope", LINE, True, order=2),
+    "a level stretch, by the ends": rises("relu(x)", "slope", LINE, True),
+    "ends outside the region": rises("relu(x)", "slope", cut(SQUARE, "-x*(y + 2) - 0.5"), True),
+    "equal ends": rises("y", "slope", SQUARE, True),
+    "not level": rises("-x", "level"),
+    "level is not strict": rises("y", "level", SQUARE, True),
+    "level, but undefined": rises("sqrt(y)", "level", SQUARE),
+    "a falling step": rises("x - sign(x)", "terms"),
+    "a falling rest": rises("sign(x) - x", "terms"),
+    "steps are not strict": rises("sign(x)", "terms", LINE, True),
+    "an undefined chain": rises("sqrt(x)", "chain", sign=1),
+    "a factor of both signs": rises("y*exp(x)", "chain", SQUARE, sign=1),
+    "a factor that may be 0": rises("y*exp(x)", "chain", QUADRANT, True, sign=1),
+    "a falling argument": rises("exp(x**2)", "chain", sign=1),
+    "a falling outer function": rises("acos(x)", "chain", sign=1),
+    "an undefined guard": rises_across("where(sqrt(y) > 0.5, x, 2*x)", "sqrt(y) - 0.5", SQUARE),
+    "a falling branch of a fixed guard": rises_across("abs(y) - x", "y", SQUARE),
+    "a guard that jumps": rises_across("where(sign(x) + 0.5 > 0, x - 5, x)", "sign(x) + 0.5"),
+    "a guard that turns": rises_across("where(x**2 > 0.25, x + 1, x)", "x**2 - 0.25"),
+    "a step down onto the seam": rises_across("where(x >= 0, x - 1, x)", "x"),
+    "a step down from the seam": rises_across("where(x > 0, x - 1, x)", "x"),
+    "a falling branch": rises_across("abs(x)", "x"),
+    "a fall along the seam": rises_across("9*sign(relu(x)) + where(relu(x) == 0, -x, 0)", "relu(x)"),
+    # Convexity
+    "a triple on the chord": convex("abs(x)", "triple", point={}, places=[node(0), node(0.5), node(1)]),
+    "a falling slope": convex("-x**2", "slope"),
+    "an undefined term": convex("x**2 + sqrt(y)", "terms", SQUARE),
+    "a concave term": convex("x**2 - x**4", "terms"),
+    "a concave candidate": convex("abs(x**2 - 0.25)", "chain", sign=1),
+    "a minimum": convex("-abs(x)", "chain", sign=-1),
+    "a power of a negative base": convex("x**3", "chain", sign=1),
+    "the root of a dome": convex("(2 - x**2)**0.5", "chain", sign=1),
+    "a power turned over": convex("-x**2", "chain", UNIT, sign=-1),
+    "the root of a kink": convex("sqrt(exp(-abs(x)))", "chain", sign=1),
+    "a concave root": convex("sqrt(x)", "chain", UNIT, sign=1),
+    # Continuity
+    "a pole": continuous("1/x", "composed"),
+    "an inner jump": continuous("sign(x) + x", "composed"),
+    "a guard with a jump": continuous("where(sign(x) + 0.5 > 0, 1, 0)", "seam", node=guard("sign(x) + 0.5")),
+    "no value on the seam": continuous("where(x == 0, 1/x, 0)", "seam", node=guard("x")),
+    "a jump in a branch": continuous("where(x > 0, x*sign(x - 0.5), 0)", "seam", node=guard("x")),
+    "branches apart on the left": continuous("where(x < 0, 1, 0)", "seam", node=guard("x")),
+    "branches apart on the right": continuous("where(x > 0, 1, 0)", "seam", node=guard("x")),
+    # Stationary points and minima
+    "a pit": (
+        Stationary(node("where(x**2 + y**2 == 0, x - 9, x)"), SQUARE),
+        {"rule": "isolate", **boxes(HOLDS), "points": []},
+    ),
+    "a boundary where a fact jumps": isolated("x**2 + y**2", on=cut(SQUARE, "sign(x) + 0.5", GT)),
+    "one point in two holes": isolated("x**2 + y**2", copies=2),
+    "a point that is not stationary": isolated("x**2 + y**2", (0.1, 0)),
+    "a saddle with a kink": isolated(
+        "max(0, -x) + x**3 - y**2", on=box(x=(-0.5, 0.5), y=(-1, 1)), rays=((-1, 0), (0, 1))
+    ),
+    "a saddle with a slope": isolated("x + x**3 + y**4"),
+    "a saddle that is not alone": isolated("x**3 + y**2*(y - 0.5)**2"),
+    "a ray that stands still": isolated("x**4 + y**4", rays=((1, 0), (0, 0))),
+    "two rays that rise": isolated("x**4 + y**4"),
+    "a minimum on an edge": isolated("sqrt(relu(-1 - x**2 - y**2)) - x**4 - y**4", kind="minima"),
+    "a minimum as a maximum": isolated("x**4 + y**4", kind="maxima"),
+    "a valley as a minimum": isolated("x**4 + relu(y)**4", kind="minima"),
+    "not the least": least("x**2 + y**2", "only", point=at(0.5)),
+    "not the only least": least("x**2 + relu(y)", "only", point=at(0)),
+    "a tie with itself": least("x**2 + y**2", "tie", points=[at(0), at(0)]),
+    "a tie between unequals": least("x**2 + y**2", "tie", points=[at(0), at(1)]),
+    "a tie that is not least": least("x**2 + y**2", "tie", points=[at(-1), at(1)]),
+    # Regions and data
+    "a point that is no segment": (Inhabited("x", cut(LINE, "-x**2")), {"rule": "point", "point": at(0)}),
+    "a region that is not empty": (Inhabited(None, cut(LINE, "-x**2")), {"rule": "empty"}),
+    "a negative share of a row": in_hull((3, 3), (0, 0), "corners", rows=[[0, 1]]),
+    "rows that mix to another point": in_hull((0, 0), (3, 3), "corners", rows=[[0, 1]]),
+    "a corner left out": in_hull((0, 3), (0, 0), "corners", rows=[[0, 1]]),
+    "a plane through a row": in_hull((0, 2), (0, 0), "plane", point=at(2), normal=at(1)),
+    "a plane between the rows": in_hull((0, 2), (0, 0), "plane", point=at(1), normal=at(1)),
+}

@@ -1,0 +1,98 @@
+"""Pairs of claims that differ in one place, `@`: the first value makes the claim true, and the second false.
+
+Between them, their certificates use every proof rule.
+"""
+
+import json
+
+from tests.support.proving import subject
+
+LINE, UNIT = {"x": [-1, 1]}, {"x": [0, 1]}
+SQUARE, QUADRANT = {"x": [-1, 1], "y": [-1, 1]}, {"x": [0, 1], "y": [0, 1]}
+TINY = "1e-25"
+NETWORK = " + ".join(f"tanh({k}*x/5 + {4 - k}*y/3 + 0.{k})/{k}" for k in range(1, 8))
+DIAMOND = "x,y,f\n-2,0,1\n2,0,1\n0,2,1\n0,-2,1\n0,0,1\n"
+
+# name: the two values, model, inputs, clause, other sections of the spec
+TWINS = {
+    "bound": (("0.26", "0.24"), "x - x^2 + y*(y - 1)*x/9", QUADRANT, {"holds": "f < @"}),
+    "network": (("2.2", "1.8"), NETWORK, SQUARE, {"holds": "f < @"}),
+    "pole": ((TINY, "0"), "1/((x^2 - 0.5)^2 + @)", LINE, {"continuous": "f"}),
+    "tangent line": (("0", TINY), "exp(x) - 1 - x", LINE, {"holds": "f >= @"}),
+    "face": (("0", TINY), "x*exp(y) - log(1 + x) + sin(y)*x^2 + y*exp(x*y)", QUADRANT, {"holds": "f >= @"}),
+    "identity": (("1", "1 + 1e-25"), "sin(x*y)^2 + cos(x*y)^2", SQUARE, {"holds": "f == @"}),
+    "factors": (("0", TINY), "x^2 - 2*x*y + y^2", SQUARE, {"holds": "f >= @"}),
+    "terms": (("0", TINY), "x*sin(y) + y*sin(x)", QUADRANT, {"holds": "f >= @"}),
+    "squares": (("0", TINY), "sqrt(x^2 + y^2) - (x + y)/sqrt(2)", SQUARE, {"holds": "f >= @"}),
+    "multiplier": (
+        ("2", "2 - 1e-9"),
+        "x + y",
+        {"x": [-2, 2], "y": [-2, 2]},
+        {"holds": "f <= @", "where": "x^2 + y^2 <= 2"},
+    ),
+    "given": ((">=", ">"), "(x^2 - y)*exp(x)", SQUARE, {"holds": "f @ 0", "where": "x^2 >= y"}),
+    "nonzero": (("0.1", "0"), "1/(x^2 + x*y + y^2 + @)", SQUARE, {"continuous": "f"}),
+    "constant part": (
+        ("<=", "<"),
+        "tanh(x^2 + y^2) + x^2",
+        SQUARE,
+        {"holds": "f @ tanh(1) + 1", "where": "x^2 + y^2 == 1"},
+    ),
+    "outer": ((">=", ">"), "tanh(x^2 + y^2) - tanh(2*x*y)", SQUARE, {"holds": "f @ 0"}),
+    "cases": ((">=", ">"), "max(x, y) - (x + y)/2", SQUARE, {"holds": "f @ 0"}),
+    "branches": ((">=", ">"), "abs(x + 5) + abs(y + 5) + abs(x + y + 5)", SQUARE, {"holds": "f @ 2*x + 2*y + 15"}),
+    "both slopes": (("0", "1e-9"), "y*relu(x - y)", QUADRANT, {"holds": "d(f, x) >= @*y^2"}),
+    "choice": (("<=", "<"), "abs(x - y)*sin(y)", QUADRANT, {"holds": "d(f, x) @ sin(y)"}),
+    "shear": ((">=", ">"), "sin(x) - sin(y)", SQUARE, {"holds": "f @ 0", "where": "x >= y"}),
+    "contact": (("0", TINY), "exp(x) + exp(y) + exp(-x - y) - 3", SQUARE, {"holds": "f >= @"}),
+    "roots": (("0.9", "1.1"), "cos(3*x) - @", LINE, {"count": {"of": "f", "roots": 2}}),
+    "crossing": (("2", "3"), "exp(x) + x/9 - @", UNIT, {"count": {"of": "f", "roots": 1}}),
+    "close roots": (("1e-6", "-1e-6"), "x^4 - x^2 + 0.25 - @", UNIT, {"count": {"of": "f", "roots": 2}}),
+    "double root": (("0", TINY), "cosh(x) - 1 - x^2/2 + @", LINE, {"count": {"of": "f", "roots": 1}}),
+    "zero stretch": (
+        ("1e-9", "0"),
+        "sin(x)^2 + cos(x)^2 - 1 + @*relu(x + 2)",
+        LINE,
+        {"count": {"of": "f", "roots": 0}},
+    ),
+    "singular end": (("1", "2"), "sqrt(x)*exp(x) - sin(x) - x^2*3", UNIT, {"count": {"of": "f", "maxima": "@"}}),
+    "flat end": (
+        ("0", "1"),
+        "sqrt(x) + sin(x) - x^1.5/2",
+        UNIT,
+        {"count": {"of": "f", "roots": [1, 1], "maxima": "@"}},
+    ),
+    "saddle": (("1", "1.000001"), "x - @*sin(x)", LINE, {"increasing": "f", "strict": True}),
+    "step": (("1e-9", "-1e-9"), "x + @*sign(x)", LINE, {"increasing": "f"}),
+    "slope": (("1", "1.01"), "x + @*sin(x*y)", SQUARE, {"increasing": "f", "along": "x"}),
+    "level": (("0", "1e-9"), "y - @*x", SQUARE, {"increasing": "f", "along": "x"}),
+    "rising terms": (("1", "-1"), "x*exp(y) + @*sign(x - y)", SQUARE, {"increasing": "f", "along": "x"}),
+    "rising chain": (("1", "-1"), "exp(y)*cbrt(@*x + sign(x - y))", SQUARE, {"increasing": "f", "along": "x"}),
+    "kink": (("1e-9", "-1e-9"), "x^2 + @*abs(x)", LINE, {"convex": "f"}),
+    "bend": (("0.9", "1.01"), "x^2/2 + @*cos(x*y)", SQUARE, {"convex": "f", "along": "x"}),
+    "convex parts": (("1", "-1"), "x^2 + @*abs(x - y)", SQUARE, {"convex": "f", "along": "x"}),
+    "seam": (("0", "1e-9"), "exp(where(x < y, x*y, x^2 + @))", SQUARE, {"continuous": "f"}),
+    "meeting": (("0", TINY), "where(x < 0, sin(x), x + @)", LINE, {"continuous": "f"}),
+    "jump": (("0.5", "0.6"), "floor(2*x)", {"x": [0.1, 0.9]}, {"jumps": {"of": "f", "at": ["@"]}}),
+    "spacing": (("0.78", "0.79"), "sin(4*x)", LINE, {"oscillation": {"of": "f", "min_spacing": "@"}}),
+    "slices": (("0.5", "1.5"), "(x - @*y)^2", SQUARE, {"count": {"of": "f", "minima": 1}, "along": "x"}),
+    "stationary": (("1", "3"), "x^2 + @*x*y + y^2", SQUARE, {"count": {"of": "f", "minima": 1}}),
+    "argmin": (("0.1", "0"), "(x^2 - 0.5)^2 + @*x", LINE, {"holds": "p < 0"}, {"points": {"p": {"argmin": "f"}}}),
+    "only": (("0", "0.25"), "(x^2 - @)^2 + y^2", SQUARE, {"holds": "p.x < 1"}, {"points": {"p": {"argmin": "f"}}}),
+    "hull": (("1", "1.001"), "x", {"x": [-1, "@"], "y": [-1, 1]}, {"within_data": "hull"}, {"rows": DIAMOND}),
+    "disc in a hull": (
+        ("0.5", "2.1"),
+        "x",
+        {"x": [-2, 2], "y": [-2, 2]},
+        {"within_data": "hull", "where": "x^2 + y^2 <= @"},
+        {"rows": DIAMOND},
+    ),
+}
+# Without these rules, the search falls back on ones that it seldom needs.
+AVOIDED = {"close roots": "cells", "crossing": "cells"}
+
+
+def twin(name, truth):
+    values, model, inputs, clause, *sections = TWINS[name]
+    model, inputs, clause = json.loads(json.dumps([model, inputs, clause]).replace("@", values[not truth]))
+    return subject(model, inputs, [clause], **(sections[0] if sections else {}))

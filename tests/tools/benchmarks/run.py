@@ -1,0 +1,39 @@
+"""Measure envcert side by side with MAiNGO and alkahest, and whole commands against yardsticks.
+
+It needs Linux and `pip install maingopy alkahest`. docs/performance.md explains the output.
+"""
+
+import argparse
+import os
+from pathlib import Path
+
+PEERS = ["MAiNGO", "alkahest"]
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("cases", nargs="*", default=[Path(__file__).with_name("cases.yaml")], help="case files")
+    parser.add_argument("--only", default="", help="run the cases whose name matches this pattern")
+    parser.add_argument("--limit", type=float, default=20, help="CPU seconds for one tool's context on one claim")
+    parser.add_argument("--peers", nargs="*", choices=PEERS, default=PEERS)
+    parser.add_argument("--part", choices=["bounds", "processes"], help="run this part alone")
+    options = parser.parse_args()
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # before NumPy loads
+
+    # First, because a child's peak memory counts that of its parent.
+    if options.part != "bounds":
+        import processes
+
+        processes.compare()
+    if options.part != "processes":
+        import bounds
+
+        from tests.tools.benchmarks.case_files import read_problems
+
+        for path in options.cases:
+            print(f"\n{path}")
+            bounds.compare(read_problems(path, options.only), options.peers, options.limit)
+
+
+if __name__ == "__main__":
+    main()
