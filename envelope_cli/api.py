@@ -24,6 +24,7 @@ from envelope_cli.evidence.subject import FilePath, Study, Subject, portable
 from envelope_cli.formula.source import SourceFile
 from envelope_cli.parallel import Workers
 from envelope_cli.result import Result
+from envelope_cli.run import exclusive_run
 
 if TYPE_CHECKING:
     from envelope_cli.evidence.keys import Key
@@ -45,6 +46,7 @@ def deadline_after(timeout: float | None, start: float | None = None) -> float |
     return (monotonic() if start is None else start) + timeout
 
 
+@exclusive_run()
 def evaluate(
     subject: Subject,
     *,
@@ -84,11 +86,13 @@ class Destination:
         publish.require_usable(Path(folder), kind)
         return cls(Path(folder), keys.signing_key(key))
 
+    @exclusive_run()
     def write(self, judgement: Judgement) -> None:
         from envelope_cli.evidence.bundle import write_bundle
 
         write_bundle(judgement, self.folder, self.key)
 
+    @exclusive_run()
     def bind(
         self, bundles: Sequence[FilePath], signers: FilePath | None = None, workers: Workers | None = None
     ) -> list[CheckedBundle]:
@@ -106,6 +110,7 @@ class Destination:
         return distinct
 
 
+@exclusive_run()
 def check(
     spec: FilePath,
     model: FilePath | SourceFile,
@@ -134,6 +139,7 @@ def check(
     return judgement.result
 
 
+@exclusive_run()
 def verify(
     bundle: FilePath, *, signers: FilePath | None = None, arithmetic: Arithmetic = "binary64", jobs: int | None = None
 ) -> Verification:
@@ -150,6 +156,7 @@ def verify(
         return verify_folder(Path(bundle), Trust.of(signers), arithmetic, workers)
 
 
+@exclusive_run()
 def dossier(
     bundles: Sequence[FilePath],
     out: FilePath,

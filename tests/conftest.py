@@ -38,3 +38,11 @@ def sailplanes(isolated, tmp_path_factory):
         envelope_cli.check(EXAMPLE / "spec.yaml", EXAMPLE / f"{model}.txt", out=folder / model)
     envelope_cli.dossier([folder / "symbolic", folder / "rippled"], folder / "dossier")
     return folder
+
+
+@pytest.fixture
+def workplace(tmp_path, monkeypatch):
+    """An empty working folder, and a configuration folder of the test's own."""
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
+    (tmp_path / "work").mkdir()
+    monkeypatch.chdir(tmp_path / "work")

@@ -24,8 +24,10 @@ from envelope_cli.errors import MissingExtra
 from envelope_cli.evidence.subject import FilePath, Study
 from envelope_cli.formula.source import SourceFile
 from envelope_cli.parallel import Workers
+from envelope_cli.run import exclusive_run
 
 
+@exclusive_run()
 def init(
     model: FilePath,
     data: FilePath,
@@ -97,6 +99,7 @@ def fit(spec: FilePath | Study, *, seed: int = 0, rounds: int = ROUNDS, **option
     return _hold(partial(evolve, seed=seed, rounds=rounds), spec, options, is_long=True)
 
 
+@exclusive_run()
 def _hold(compete: Callable[[Contest], None], spec: FilePath | Study, options: Options, *, is_long: bool) -> Selection:
     """`is_long` says that the work is sure to repay the start of workers."""
     if unknown := options.keys() - Options.__annotations__.keys():

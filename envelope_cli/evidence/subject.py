@@ -18,6 +18,7 @@ from envelope_cli.errors import InputError
 from envelope_cli.formula.model import Model, read_model
 from envelope_cli.formula.source import SourceFile
 from envelope_cli.kernel.proof.samples import Samples
+from envelope_cli.run import exclusive_run
 from envelope_cli.spec.bind import bind
 from envelope_cli.spec.envelope import DataSource, Envelope
 from envelope_cli.spec.reader import Spec, read_spec
@@ -83,6 +84,7 @@ class Study:
     entry. Without it, the declared files are read from beside the spec.
     """
 
+    @exclusive_run()
     def __init__(
         self, source: SourceFile, data: Sequence[SourceFile] | None = None, *, replaces_data: bool = False
     ) -> None:
@@ -108,6 +110,7 @@ class Study:
         paths = [data] if isinstance(data, str | PathLike) else data
         return cls(SourceFile.read(spec), [SourceFile.read(path) for path in paths] or None, replaces_data=bool(paths))
 
+    @exclusive_run()
     def subject(self, model: SourceFile, dialect: str | None = None) -> Subject:
         """Read a model, which need not be on disk, and bind the envelope to it."""
         names = Names(dict(self.names.typed))

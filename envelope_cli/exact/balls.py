@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from fractions import Fraction
-from functools import lru_cache
 
 from flint import arb, arb_mat, ctx, fmpq
 
@@ -10,6 +9,7 @@ from envelope_cli.expr.derivative import derivative
 from envelope_cli.expr.functions import FUNCTIONS
 from envelope_cli.expr.graph import Node, walk
 from envelope_cli.expr.structure import evaluated
+from envelope_cli.run import run_cache
 
 NAN = arb.nan()
 LARGEST_EXPONENT = 1 << 22  # of a ball's end that becomes a Fraction
@@ -121,7 +121,7 @@ def _power(base: arb, exponent: Fraction) -> arb:
     return size.union(-size if exponent.numerator % 2 else arb(0))
 
 
-@lru_cache(4096)
+@run_cache(4096)
 def solution(
     equations: tuple[Node, ...], names: tuple[str, ...], box: tuple[tuple[Fraction, Fraction], ...], bits: int
 ) -> Sequence[arb]:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
-from functools import lru_cache
 from itertools import combinations
 
 from flint import arb, ctx
@@ -16,6 +15,7 @@ from envelope_cli.expr.rational_form import Ring, TooLarge, canonical, factored,
 from envelope_cli.expr.rewrite import factors, terms
 from envelope_cli.expr.structure import oriented
 from envelope_cli.expr.term import Condition, Fact
+from envelope_cli.run import run_cache
 
 Point = Mapping[str, Node]
 QUICK_BITS, TIE_BITS = 96, 384
@@ -144,7 +144,7 @@ def simplified(node: Node) -> Node:
     return _tidy(settle(node))
 
 
-@lru_cache(4096)
+@run_cache(4096)
 def _tidy(node: Node) -> Node:
     if node.op == "const":
         return node
@@ -265,7 +265,7 @@ def _settle_zero(node: Node) -> Node:
     return guesses[index] if _solves(node, guesses) else node
 
 
-@lru_cache(8192)
+@run_cache(8192)
 def _close_sign(node: Node) -> int:
     if _is_residual(node):
         return 0
@@ -306,7 +306,7 @@ def _residuals(zero: Node) -> list[Node]:
     return found
 
 
-@lru_cache(4096)
+@run_cache(4096)
 def _is_zero(node: Node) -> bool:
     """Whether a settled constant can be shown to be 0."""
     products = (factors(term)[1] for _, term in terms(node))

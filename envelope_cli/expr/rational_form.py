@@ -7,7 +7,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from fractions import Fraction
-from functools import lru_cache
 from math import comb, prod
 from typing import Any, TypeAlias
 
@@ -16,6 +15,7 @@ from flint import fmpq, fmpq_mpoly_ctx
 from envelope_cli.expr.functions import FUNCTIONS
 from envelope_cli.expr.graph import ONE, ZERO, Node, call, linear, product, rebuild, transform, walk
 from envelope_cli.expr.rewrite import basic, common_measure, single_angles
+from envelope_cli.run import run_cache
 
 Polynomial: TypeAlias = Any
 Quotient: TypeAlias = tuple[Polynomial, Polynomial]
@@ -202,7 +202,7 @@ def without_squared_roots(root: Node) -> Node:
         return root
 
 
-@lru_cache(1024)
+@run_cache(1024)
 def canonical(root: Node) -> Node:
     """`basic`, with the arguments of atoms expanded."""
 
@@ -221,7 +221,7 @@ def _spellings(root: Node) -> Iterator[Node]:
     yield single_angles(canonical(root))
 
 
-@lru_cache(4096)
+@run_cache(4096)
 def vanishes(root: Node) -> bool:
     """True only if the expression is 0 wherever it is defined."""
     for spelling in _spellings(root):
@@ -241,7 +241,7 @@ SPELLINGS: dict[str, Callable[[Node], Node]] = {
 }
 
 
-@lru_cache(1024)
+@run_cache(1024)
 def factored(root: Node, spelling: str) -> Node:
     """The expression as a product of powers of irreducible polynomials in its atoms. Raises TooLarge."""
     root = SPELLINGS[spelling](root)

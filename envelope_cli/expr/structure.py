@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from fractions import Fraction
-from functools import lru_cache
 
 from envelope_cli.expr.functions import FUNCTIONS
 from envelope_cli.expr.graph import Node, rebuild, walk
 from envelope_cli.expr.rewrite import factors, terms
 from envelope_cli.expr.term import ANY, EQ, GE, GT, NE, Condition, Fact, Signs
+from envelope_cli.run import run_cache
 
 SWITCHES = ("abs", "max", "select")
 JUMPS = ("select", "floor", "either")
@@ -45,7 +45,7 @@ def branch(switch: Node, sign: int) -> Node:
     return switch.args[1] if switch.op == "max" else -switch.args[0]
 
 
-@lru_cache(4096)
+@run_cache(4096)
 def oriented(expr: Node) -> tuple[Node, int]:
     """The same node for all multiples of an expression, and the sign of the multiple."""
     weight = terms(expr)[0][0] if terms(expr) else Fraction(1)

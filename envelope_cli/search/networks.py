@@ -1,7 +1,6 @@
 """The search's view of a network: whether an expression is one, its values in floats, and which input to halve."""
 
 from collections.abc import Mapping
-from functools import lru_cache
 from math import prod
 
 import numpy as np
@@ -15,6 +14,7 @@ from envelope_cli.expr.structure import SWITCHES
 from envelope_cli.kernel.arithmetic.binary64 import BINARY64
 from envelope_cli.kernel.network.backsubstitution import Matrix, Network, Relaxation, network
 from envelope_cli.kernel.network.layers import ARGUMENT, layers
+from envelope_cli.run import run_cache
 
 LEAST_WIDTH = 6  # of some layer of curves
 MOST_LAYERS = 48
@@ -22,7 +22,7 @@ _ACTIVE = {*FUNCTIONS, *SWITCHES}
 FALL_SHARE = 0.3  # how much the linear bound's own fall along an input counts, beside the bands' errors
 
 
-@lru_cache(512)
+@run_cache(512)
 def is_network(expr: Node) -> bool:
     """Whether linear bounds are likely to beat Taylor forms."""
     if sum(node.op in _ACTIVE for node in walk(expr)) < LEAST_WIDTH:

@@ -7,7 +7,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from fractions import Fraction
-from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,6 +18,7 @@ from envelope_cli.expr.graph import Node, const, walk
 from envelope_cli.expr.term import GE, GT
 from envelope_cli.kernel.arithmetic.binary64 import BINARY64
 from envelope_cli.kernel.arithmetic.interval import Arithmetic, Array, Interval, Mask
+from envelope_cli.run import run_cache
 
 # What is known on a box, worst last. A result carries the worst grade of what it used.
 CONTINUOUS, DEFINED, DOUBTFUL = np.int8(0), np.int8(1), np.int8(2)
@@ -234,7 +234,7 @@ _RULES: dict[str, Callable[..., Graded]] = {
 }
 
 
-@lru_cache(256)
+@run_cache(256)
 def program(roots: tuple[Node, ...], names: tuple[str, ...], arithmetic: Arithmetic) -> Program:
     return Program(roots, names, arithmetic)
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
-from functools import lru_cache, reduce
+from functools import reduce
 from itertools import combinations_with_replacement
 from math import factorial, prod
 from typing import NamedTuple
@@ -16,6 +16,7 @@ from envelope_cli.expr.derivative import derivative
 from envelope_cli.expr.graph import ZERO, Node, product, var
 from envelope_cli.kernel.arithmetic.interval import Arithmetic, Array, Interval, Mask
 from envelope_cli.kernel.enclosure.natural import CONTINUOUS, DOUBTFUL, program
+from envelope_cli.run import run_cache
 
 MANY_BOXES = 400  # from here on, a second call repays leaving out the highest derivatives at the centres
 
@@ -88,6 +89,6 @@ class TaylorForm:
         return Bounds(values, defined, Interval(slopes.ends.swapaxes(1, 2), arithmetic), at_centre[0])
 
 
-@lru_cache(128)
+@run_cache(128)
 def taylor_form(exprs: tuple[Node, ...], names: tuple[str, ...], order: int, arithmetic: Arithmetic) -> TaylorForm:
     return TaylorForm(exprs, names, order, arithmetic)

@@ -13,7 +13,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from fractions import Fraction
-from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -25,6 +24,7 @@ from envelope_cli.expr.graph import Node
 from envelope_cli.kernel.arithmetic.interval import Arithmetic, Array, Mask
 from envelope_cli.kernel.network.layers import Form, layers
 from envelope_cli.kernel.network.relaxation import HUGE, ROUNDING, TINY, Band, bands, ceiling, exactly
+from envelope_cli.run import run_cache
 
 CACHED_CELLS = 24_000  # units times boxes in one array operation, so that it stays in the processor's cache
 _NONE = Fraction(0)
@@ -251,4 +251,4 @@ def _fill_curves(own: Table, operand: Operand, band: Band) -> None:
     own.radii[2] += steepness * operand.size()
 
 
-network = lru_cache(32)(Network)
+network = run_cache(32)(Network)

@@ -7,7 +7,7 @@ earlier units. Nothing here depends on how the model was written, so text and ON
 from __future__ import annotations
 
 from fractions import Fraction
-from functools import lru_cache, reduce
+from functools import reduce
 from typing import NamedTuple, TypeAlias
 
 from envelope_cli.exact.constants import Unknown
@@ -28,6 +28,7 @@ from envelope_cli.expr.graph import (
 )
 from envelope_cli.expr.structure import guard
 from envelope_cli.kernel.proof.prover import need
+from envelope_cli.run import run_cache
 
 ARGUMENT = var("z")  # of every curve
 STEP = select(ARGUMENT, ZERO, either([ZERO, ONE], "step"), ONE)
@@ -159,7 +160,7 @@ def _mixed(parts: list[tuple[Fraction | int, Form]]) -> Form:
     return mix
 
 
-@lru_cache(32)
+@run_cache(32)
 def layers(expr: Node) -> Layers:
     """Wherever the expression and all units are defined, it equals the output, for some choice of the steps at 0.
 

@@ -7,7 +7,6 @@ different intervals occur. Each one's lines are worked out once, and then cost a
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import lru_cache
 from itertools import count
 from typing import NamedTuple
 
@@ -18,6 +17,7 @@ from envelope_cli.expr.graph import Node, absolute
 from envelope_cli.kernel.arithmetic.interval import Arithmetic, Array, Interval, Mask
 from envelope_cli.kernel.enclosure.natural import CONTINUOUS, DOUBTFUL, program, values
 from envelope_cli.kernel.network.layers import ARGUMENT, RAMP, STEP
+from envelope_cli.run import run_cache
 
 # Rounding. With at most 2**14 operations in a chain, a sum of products in any order is off by less than ROUNDING / 4
 # times the sum of their sizes (Higham, Accuracy and Stability of Numerical Algorithms, section 3.1). TINY covers
@@ -216,4 +216,4 @@ def ceiling(values: Array, arithmetic: Arithmetic) -> Array:
     return values if arithmetic.dtype is float else np.nextafter(arithmetic.numbers(values).astype(float), np.inf)
 
 
-bands = lru_cache(32)(Bands)
+bands = run_cache(32)(Bands)

@@ -7,7 +7,6 @@ KEEP, LOW or HIGH. The next level is the lower halves, then the upper halves, th
 import zlib
 from base64 import b64decode, b64encode
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +18,7 @@ from envelope_cli.kernel.arithmetic.binary64 import BINARY64
 from envelope_cli.kernel.arithmetic.interval import Arithmetic, Array, Interval
 from envelope_cli.kernel.arithmetic.multiprecision import Multiprecision
 from envelope_cli.kernel.proof.prover import need
+from envelope_cli.run import run_cache
 
 # A code below FACE halves the box along that input. The codes above it are leaves.
 FACE, HOLDS, OUTSIDE, HOLE, REFINED, ORDER = 128, 129, 130, 131, 132, 160
@@ -44,7 +44,7 @@ def outer_box(spans: Sequence[Span], arithmetic: Arithmetic) -> Interval:
     return Interval(_outer_ends(tuple(spans), arithmetic).copy(), arithmetic)
 
 
-@lru_cache(256)
+@run_cache(256)
 def _outer_ends(spans: tuple[Span, ...], arithmetic: Arithmetic) -> Array:
     balls = [[enclosure(end, arithmetic.bits + 8) for end in (low, high)] for _, low, high in spans]
     with arithmetic.active(), ctx.workprec(arithmetic.bits):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from fractions import Fraction
-from functools import cached_property, lru_cache
+from functools import cached_property
 from itertools import compress
 
 import numpy as np
@@ -18,18 +18,19 @@ from envelope_cli.expr.derivative import derivative
 from envelope_cli.expr.graph import PI, Node, const
 from envelope_cli.expr.term import EQ
 from envelope_cli.kernel.arithmetic.interval import Mask
+from envelope_cli.run import run_cache
 from envelope_cli.search.networks import NetworkEstimator, is_network
 
 SAMPLES = 512
 TOLERANCES = (3e-2, 3e-3, 3e-4, 3e-5, 3e-6, 3e-7, 3e-8, 1e-9, 1e-11, 1e-13, 1e-15)  # of a range
 
 
-@lru_cache(512)
+@run_cache(512)
 def estimator(*exprs: Node) -> Estimator | NetworkEstimator:
     return NetworkEstimator(exprs[0]) if len(exprs) == 1 and is_network(exprs[0]) else Estimator(exprs)
 
 
-@lru_cache(64)
+@run_cache(64)
 def unit_samples(width: int, count: int) -> Floats:
     """The centre, corners, points on faces, and evenly spread points of the unit cube, as columns."""
     random = np.random.default_rng(width)
@@ -212,7 +213,7 @@ def typical_size(values: Floats) -> float:
     return float(np.sort(sizes)[sizes.size * 3 // 4]) if sizes.size else 0.0
 
 
-@lru_cache(1024)
+@run_cache(1024)
 def _number(text: str) -> Node:
     return const(Fraction(text))
 
