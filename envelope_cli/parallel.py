@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Sequence
-from concurrent.futures import BrokenExecutor, Executor
-from contextlib import ExitStack
-from time import perf_counter
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Executor, Future, wait
+from contextlib import ExitStack, suppress
+from time import perf_counter, sleep
 from typing import Any, Self, TypeVar
 
 from envelope_cli.errors import InputError
@@ -16,6 +16,8 @@ Answer = TypeVar("Answer")
 
 # Starting workers takes about this long, so they start once as much work has been done here and more is waiting.
 START_SECONDS = 0.5
+# Dask waits for ever for a lost worker. After this long without any answer, the next task is run here as well.
+PATIENCE_SECONDS = 2.0
 
 
 class Workers:
@@ -38,35 +40,51 @@ class Workers:
         self._resources.close()
 
     def map(self, function: Callable[[Task], Answer], tasks: Sequence[Task]) -> list[Answer]:
-        """`function` must be importable and pure. A task whose worker is lost runs again here."""
+        """`function` must be importable and pure. A task that gets no answer from a worker runs again here."""
         answers: list[Answer] = []
         while len(answers) < len(tasks):
             waiting = tasks[len(answers) :]
             if self._executor is None and self.jobs > 1 and len(waiting) > 1 and self._spent > START_SECONDS:
                 self._executor = self._start()
             if self._executor is not None and len(waiting) > 1:
-                return answers + self._spread(self._executor, function, waiting)
-            start = perf_counter()
-            answers.append(function(waiting[0]))
-            self._spent += perf_counter() - start if len(tasks) > 1 else 0
+                answers += self._spread(self._executor, function, waiting)
+            else:
+                start = perf_counter()
+                answers.append(function(waiting[0]))
+                self._spent += perf_counter() - start if len(tasks) > 1 else 0
         return answers
 
-    def _spread(self, executor: Executor, function: Callable[[Task], Answer], tasks: Sequence[Task]) -> list[Answer]:
+    def _spread(
+        self, executor: Executor, function: Callable[[Task], Answer], tasks: Sequence[Task]
+    ) -> Iterator[Answer]:
+        """The answers, or the first few if the workers are lost. The rest of the run then stays in this process."""
         try:
             futures = [executor.submit(function, task) for task in tasks]
-        except BrokenExecutor:
-            return [function(task) for task in tasks]
-        # A genuine error is raised again by the second run.
-        return [
-            function(task) if future.cancelled() or future.exception() else future.result()
-            for task, future in zip(tasks, futures, strict=True)
-        ]
+        except Exception:  # Dask has no one class for a closed connection
+            self._executor, self.jobs = None, 1
+            return
+        for task, future in zip(tasks, futures, strict=True):
+            answered = self._wait_for(future, futures)
+            succeeded = future.done() and not future.cancelled() and not future.exception()
+            yield future.result() if succeeded else function(task)  # which raises a genuine error again
+            if not future.done() and _count_done(futures) == answered:
+                self._executor, self.jobs = None, 1
+                return
+
+    def _wait_for(self, future: Future[Answer], futures: Sequence[Future[Answer]]) -> int:
+        """Wait as long as any of the tasks gets an answer. Returns how many had one when the cluster fell silent."""
+        answered = -1
+        while not future.done() and answered < (answered := _count_done(futures)):
+            wait([future], PATIENCE_SECONDS if self._scheduler else None)
+        return answered
 
     def _start(self) -> Executor:
         from loky import ProcessPoolExecutor
 
         single_threaded = dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"), "1")
-        executor: Any = ProcessPoolExecutor(self.jobs, initializer=_ignore_interrupts, env=single_threaded)
+        executor: Any = ProcessPoolExecutor(
+            self.jobs, initializer=_serve_parent, initargs=(os.getpid(),), env=single_threaded
+        )
         self._resources.callback(executor.shutdown, kill_workers=True)
         started: Executor = executor
         return started
@@ -78,9 +96,10 @@ class Workers:
             raise InputError('--scheduler needs Dask. In the envcert folder, run: pip install ".[dask]"') from None
         connect: Any = Client
         try:
-            client = self._resources.enter_context(connect(address, timeout=10, set_as_default=False))
+            client = connect(address, timeout=10, set_as_default=False)
         except (OSError, ValueError):
             raise InputError(f"no Dask scheduler answers at {address}. Start one, or leave out --scheduler") from None
+        self._resources.callback(_disconnect, client)
         if not client.nthreads() or max(client.nthreads().values()) > 1:
             self._resources.close()
             raise InputError(
@@ -92,7 +111,26 @@ class Workers:
         return executor
 
 
-def _ignore_interrupts() -> None:
+def _count_done(futures: Sequence[Future[Answer]]) -> int:
+    return sum(future.done() for future in futures)
+
+
+def _disconnect(client: Any) -> None:
+    """A scheduler that is lost cannot say goodbye, and the results do not depend on that."""
+    with suppress(OSError):
+        client.close(timeout=PATIENCE_SECONDS)
+
+
+def _serve_parent(parent: int) -> None:
+    """A worker leaves Ctrl-C to its parent, and ends when the parent does, even if that was killed."""
     import signal
+    from threading import Thread
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            sleep(0.2)
+        os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    if os.name == "posix":  # elsewhere a launcher may stand between the two, and an orphan keeps its parent's number
+        Thread(target=watch, daemon=True).start()

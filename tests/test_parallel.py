@@ -2,6 +2,8 @@
 
 import json
 import os
+import subprocess
+import sys
 from dataclasses import replace
 
 import pytest
@@ -80,6 +82,35 @@ def test_the_task_of_a_lost_cluster_worker_runs_again(cluster, monkeypatch):
     home = os.getpid()
     with Workers(scheduler=cluster.scheduler_address) as workers:
         assert workers.map(lambda n: n if os.getpid() == home or n else os._exit(1), range(3)) == [0, 1, 2]
+
+
+@pytest.mark.parametrize("lost", ["workers", "scheduler"])
+def test_a_run_goes_on_without_its_cluster(lost, monkeypatch):
+    monkeypatch.setattr(parallel, "PATIENCE_SECONDS", 0.2)
+    options = {"processes": False, "protocol": "tcp", "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with (
+        LocalCluster(n_workers=1, threads_per_worker=1, **options) as small,
+        Workers(scheduler=small.scheduler_address) as workers,
+    ):
+        assert workers.map(abs, [-1, -2]) == [1, 2]
+        small.sync(small.workers[0].close if lost == "workers" else small.scheduler.close)
+        for _ in range(2):
+            assert workers.map(abs, [-3, -4, -5]) == [3, 4, 5]
+
+
+ORPHANS = """
+import os, signal, time
+from envelope_cli import parallel
+parallel.START_SECONDS = -1
+with parallel.Workers(2) as workers:
+    workers.map(abs, [1, 2])
+    os.kill(os.getpid(), signal.SIGKILL)
+"""
+
+
+def test_workers_end_with_a_killed_parent():
+    """The pipes close only when every process that holds them has ended."""
+    assert subprocess.run([sys.executable, "-c", ORPHANS], capture_output=True, timeout=60).returncode == -9
 
 
 class Forgetful:
