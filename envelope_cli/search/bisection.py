@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import zlib
+from collections import deque
 from dataclasses import replace
 from math import comb
 from typing import Literal, NamedTuple
@@ -23,10 +25,11 @@ from envelope_cli.search.engine import Search
 from envelope_cli.search.networks import blame, is_network
 from envelope_cli.search.numeric.sampling import estimator
 
-State = Literal["open", "done", "violated", "stuck"]
+State = Literal["open", "done", "violated", "stuck", "full"]  # full: the next level might not fit in memory
 CAUTIOUS = Binary64(slack=8)
 PROBES = 256  # of each kind, among the open boxes of a network's chunk, whose middles are evaluated
 CHUNK = 1 << 13  # fixed, so that the tree does not depend on the number of workers
+KEPT_FULLNESS = 2.0**-8  # a wider frontier is not kept between runs, but unfolded again from the tree
 STEP_WORK, FLOAT_WORK, ARB_WORK = 45, 0.05, 12  # an array operation; a node on a box, in each arithmetic
 
 
@@ -147,15 +150,26 @@ class Bisection:
         arithmetic = tree.arithmetic_of(bits) if linear else search_arithmetic(bits)
         self.cover = Cover(goals, region.facts, names, 1, arithmetic, total, linear)
         root = tree.outer_box([region.span(name) for name in names], tree.arithmetic_of(bits))
-        self.frontier = self._root = root.ends
+        self._root = root
+        self._frontier: Array | int = root.ends  # the open boxes, or only their number
         self.holes = np.zeros((2, len(names), 0))
         self.state: State = "open"
         self.place: Array = self.middles()[:, 0]  # of the trouble, else the lowest point so far
         self._lowest = np.inf
         self._full = np.maximum(root.ends.sum(axis=0).astype(float), 1e-300)
-        self._levels: list[bytes] = []
+        self._levels: list[bytes] = []  # each compressed
         self._unrefined_levels = 0  # still to go without a network's second backward pass
         self._probe_at = 256 if len(names) == 1 or bits > 53 else 4096
+
+    @property
+    def frontier(self) -> Array:
+        if isinstance(self._frontier, int):
+            closed = self._packed(bytes([tree.HOLDS]) * self._frontier)
+            self._frontier = deque(tree.unfold(self._root, closed), 1)[0].boxes
+        return self._frontier
+
+    def _packed(self, last: bytes = b"") -> str:
+        return tree.pack([*map(zlib.decompress, self._levels), last])
 
     def middles(self) -> Array:
         with self.cover.arithmetic.active():
@@ -163,7 +177,7 @@ class Bisection:
 
     def step(self) -> Step:
         holes = (self.holes * np.array([-1, 1])[:, None, None]).T.tolist()
-        fields = {"bits": self.cover.arithmetic.bits, "order": self.cover.order, "tree": tree.pack(self._levels)}
+        fields = {"bits": self.cover.arithmetic.bits, "order": self.cover.order, "tree": self._packed()}
         extras = {"holes": holes, "linear": self.cover.linear}
         return {"rule": "cover", **fields, **{key: value for key, value in extras.items() if value}}
 
@@ -171,7 +185,7 @@ class Bisection:
         """Linear bounds cannot see a tie, or a margin below their slack."""
         if self.cover.linear:
             self.cover = replace(self.cover, arithmetic=CAUTIOUS, linear=False)
-            self.frontier, self._levels = self._root, []
+            self._frontier, self._levels = self._root.ends, []
 
     def add_hole(self, low: Floats, high: Floats) -> None:
         self._start_again_by_taylor()
@@ -181,10 +195,10 @@ class Bisection:
     def run(self, search: Search, allowance: float) -> State:
         """Go on until it ends or has done this much more work."""
         limit = search.work + allowance
-        while self.state == "open" and search.work < limit and tree.fullness(self.frontier) < 1 / 2:
-            if search.exhausted():
-                break
+        while self.state == "open" and search.work < limit and not search.exhausted():
             self.advance(search)
+        if not isinstance(self._frontier, int) and tree.fullness(self._frontier) > KEPT_FULLNESS:
+            self._frontier = self._frontier.shape[2]
         return self.state
 
     def _decide(self, search: Search, cover: Cover, ends: Array) -> Decision | None:
@@ -238,20 +252,30 @@ class Bisection:
         plain, refined = ((found.codes == code).sum() for code in (tree.HOLDS, tree.REFINED))
         seldom = self._unrefined_levels <= 0 and plain > 1000 + 5 * refined
         self._unrefined_levels = 3 if seldom else self._unrefined_levels - 1
-        scores = self._grow(found.codes, found.faces, found.scores)
+        self._grow(found.codes, found.faces)
         # While a call costs more than its boxes do, split on without looking.
         size, steps = _effort(self.cover)
         cheap = steps * STEP_WORK / call_work(size, 0, 4, self.cover.arithmetic)
-        while 0 < scores.shape[1] < cheap and scores.any(axis=0).all() and not (found.codes == tree.FACE).all():
-            scores = self._grow(scores.argmax(axis=0), np.zeros(scores.shape, np.uint8), scores)
+        codes, scores = found.codes, found.scores
+        while 0 < self.frontier.shape[2] < cheap and not (found.codes == tree.FACE).all():
+            if not (scores := _inherited(scores, codes)).any(axis=0).all():
+                break
+            codes = scores.argmax(axis=0)
+            self._grow(codes, np.zeros(scores.shape, np.uint8))
         if not self.frontier.shape[2]:
             self.state = "done"
+        elif tree.fullness(self.frontier) >= 1 / 2:
+            self.state = "full"
 
-    def _grow(self, codes: Array, faces: Array, scores: Floats) -> Floats:
+    def _grow(self, codes: Array, faces: Array) -> None:
         level = tree.Level(self.frontier, codes, faces)
-        self._levels.append(tree.level_bytes(level))
+        self._levels.append(zlib.compress(tree.level_bytes(level), 1))
         with self.cover.arithmetic.active():
-            self.frontier = tree.children(level, self.cover.arithmetic)
-        halves = scores[:, codes < tree.FACE]
-        halves[codes[codes < tree.FACE], np.arange(halves.shape[1])] /= 2
-        return np.concatenate([halves, halves, scores[:, codes == tree.FACE]], axis=1)
+            self._frontier = tree.children(level, self.cover.arithmetic)
+
+
+def _inherited(scores: Floats, codes: Array) -> Floats:
+    """The scores of the next level's boxes, if each halved input's score is halved too."""
+    halves = scores[:, codes < tree.FACE]
+    halves[codes[codes < tree.FACE], np.arange(halves.shape[1])] /= 2
+    return np.concatenate([halves, halves, scores[:, codes == tree.FACE]], axis=1)
