@@ -22,7 +22,7 @@ from envelope_cli.kernel.proof import tree
 from envelope_cli.kernel.proof.prover import Step
 from envelope_cli.kernel.rules.cover import MAX_TAYLOR_TERMS, Assessment, Cover, in_holes
 from envelope_cli.search.engine import Search
-from envelope_cli.search.networks import blame, is_network
+from envelope_cli.search.networks import branching_scores, is_network
 from envelope_cli.search.numeric.sampling import estimator
 
 State = Literal["open", "done", "violated", "stuck", "full"]  # full: the next level might not fit in memory
@@ -80,7 +80,13 @@ def _decide_linearly(cover: Cover, ends: Array, full: Floats, refine: bool) -> D
     with cover.arithmetic.active():
         bound = network(expr, cover.arithmetic)
         parts = [
-            (each.least, -each.plane.depth(), each.plane.centre, each.plane.slack, blame(bound, each))
+            (
+                each.least,
+                -each.plane.negated_minimum(),
+                each.plane.centre,
+                each.plane.slack,
+                branching_scores(bound, each),
+            )
             for each in cover.relaxations(ends, refine)
         ]
         least, rough, centre, slack, shares = (np.concatenate(each, axis=-1) for each in zip(*parts, strict=True))

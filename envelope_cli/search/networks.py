@@ -16,10 +16,10 @@ from envelope_cli.kernel.network.backsubstitution import Matrix, Network, Relaxa
 from envelope_cli.kernel.network.layers import ARGUMENT, layers
 from envelope_cli.run import run_cache
 
-LEAST_WIDTH = 6  # of some layer of curves
+LEAST_WIDTH = 6  # of some layer of activations
 MOST_LAYERS = 48
 _ACTIVE = {*FUNCTIONS, *SWITCHES}
-FALL_SHARE = 0.3  # how much the linear bound's own fall along an input counts, beside the bands' errors
+FALL_SHARE = 0.3  # how much the linear bound's own fall along an input counts, beside the relaxations' errors
 
 
 @run_cache(512)
@@ -29,9 +29,9 @@ def is_network(expr: Node) -> bool:
         return False
     try:
         found = layers(expr)
-        stems = [layer.operands[0] for layer in found.hidden if layer.curve]
+        arguments = [layer.operands[0] for layer in found.hidden if layer.activation]
         mixing = min(2, len(found.inputs))
-        dense = any(sum(len(form.keys() - {None}) >= mixing for form in forms) >= LEAST_WIDTH for forms in stems)
+        dense = any(sum(len(form.keys() - {None}) >= mixing for form in forms) >= LEAST_WIDTH for forms in arguments)
         return dense and len(found.hidden) <= MOST_LAYERS and bool(network(expr, BINARY64))
     except Unknown:
         return False
@@ -42,7 +42,9 @@ class NetworkEstimator:
 
     def __init__(self, expr: Node) -> None:
         self._network = network(expr, BINARY64)
-        self._curves = [Estimator([layer.curve]) if layer.curve else None for layer in self._network.layers.hidden]
+        self._activations = [
+            Estimator([layer.activation]) if layer.activation else None for layer in self._network.layers.hidden
+        ]
         self.size = self._network.layers.columns
 
     def __call__(self, columns: Mapping[str, ArrayLike]) -> Floats:
@@ -60,31 +62,33 @@ class NetworkEstimator:
         def form(matrix: Matrix) -> Floats:
             return np.asarray(matrix.weights @ table[matrix.columns] + matrix.offsets)
 
-        for layer, matrices, curve in zip(
-            self._network.layers.hidden, self._network.matrices, self._curves, strict=True
+        for layer, matrices, activation in zip(
+            self._network.layers.hidden, self._network.matrices, self._activations, strict=True
         ):
             first, *others = map(form, matrices)
-            table[layer.columns] = curve({ARGUMENT.data: first})[0] if curve else first * others[0]
+            table[layer.columns] = activation({ARGUMENT.data: first})[0] if activation else first * others[0]
         return form(self._network.output)
 
 
-def blame(bound: Network, found: Relaxation) -> Floats:
+def branching_scores(bound: Network, found: Relaxation) -> Floats:
     """For each input and box, about how much of the bound's shortfall is due to the input's width.
 
     A unit's error grows with the width of its operand, which is due to the inputs and to earlier units' errors.
     """
     shares = abs(found.plane.slopes) * FALL_SHARE
     width = len(shares)
-    harm = np.zeros((bound.layers.columns, shares.shape[1]))  # what an error in a unit costs in later bands
-    for layer, matrices, (operands, band) in zip(
-        bound.layers.hidden[::-1], bound.matrices[::-1], found.passages[::-1], strict=True
+    later_cost = np.zeros((bound.layers.columns, shares.shape[1]))  # what an error in a unit costs in later relaxations
+    for layer, matrices, (operands, relaxation) in zip(
+        bound.layers.hidden[::-1], bound.matrices[::-1], found.layer_bounds[::-1], strict=True
     ):
-        later = harm[layer.columns]
-        error = band.error if band else prod(each.high - each.low for each in operands) / 8
-        loss = (abs(found.gains[layer.columns]) + 2 * later) * error
+        later = later_cost[layer.columns]
+        error = relaxation.error if relaxation else prod(each.high - each.low for each in operands) / 8
+        loss = (abs(found.coefficients[layer.columns]) + 2 * later) * error
         for matrix, operand in zip(matrices, operands, strict=True):
             rate = loss / operand.reach
             shares += np.einsum("iub,ub->ib", abs(operand.affine[:-1]), rate)
             if matrix.columns.stop > width:
-                harm[matrix.columns] += matrix.sizes.T @ (rate + later * abs(band.slope) if band else rate)
+                later_cost[matrix.columns] += matrix.sizes.T @ (
+                    rate + later * abs(relaxation.slope) if relaxation else rate
+                )
     return shares

@@ -1,9 +1,12 @@
-"""A lower bound on a network, from linear bounds on its units, for many boxes at once.
+"""A lower bound on a network by back-substitution of linear relaxations (DeepPoly, CROWN), for many boxes at once.
 
-A box is its middle plus its radii times t, for t in [-1, 1] along each input. The forward pass finds the range of each
-unit's operands. A backward pass starts from the output, and replaces each layer in turn by lines on the side that the
-signs of its coefficients call for, until a plane in t is left. The first takes lines that are good on all of the box.
-A second, which refines it, takes those that are tight where the first plane is lowest.
+Premise: the network is defined on the box. Conclusion: it is no less than the bound at every point of the box.
+
+A box is its middle plus its radii times t, for t in [-1, 1] along each input. The forward pass encloses each unit's
+operands, by an affine form and by an interval. The backward pass starts from the output, and replaces each layer
+by a line below it where its coefficient is positive, and above it where that is negative. Each replacement can only
+lower the value, and a plane in t is left. The first pass takes lines that are good on all of the box. A second takes
+those that are tight where the first plane is lowest. The mean of two planes below the network is below it too.
 
 In binary64 nothing is rounded outward. Instead each linear form is widened by its `slack`, ROUNDING times the sizes of
 its terms, which exceeds all its rounding errors in any pass. In Arb the same steps run on balls.
@@ -18,12 +21,21 @@ from typing import NamedTuple
 import numpy as np
 from flint import arb_mat
 
+from envelope_cli import slope_choices
 from envelope_cli.exact.balls import from_fraction
 from envelope_cli.exact.constants import Unknown
 from envelope_cli.expr.graph import Node
 from envelope_cli.kernel.arithmetic.interval import Arithmetic, Array, Mask
 from envelope_cli.kernel.network.layers import Form, layers
-from envelope_cli.kernel.network.relaxation import HUGE, ROUNDING, TINY, Band, bands, ceiling, exactly
+from envelope_cli.kernel.network.relaxation import (
+    HUGE,
+    ROUNDING,
+    TINY,
+    LinearRelaxation,
+    ceiling,
+    exactly,
+    relaxation_table,
+)
 from envelope_cli.run import run_cache
 
 CACHED_CELLS = 24_000  # units times boxes in one array operation, so that it stays in the processor's cache
@@ -62,7 +74,7 @@ def _floats(values: Array) -> Array:
     return values.astype(float, copy=False)
 
 
-class Table(NamedTuple):
+class Enclosures(NamedTuple):
     """Two enclosures of each column on each box: an affine form in t with an error, and a middle with a radius."""
 
     centres: Array  # the form's slopes, its constant, the middle
@@ -83,18 +95,14 @@ class Operand(NamedTuple):
         return np.asarray(abs(self.affine[-1]) + self.reach)
 
     def share_at(self, place: Array) -> Array:
-        """About how far along its range each form is at this t."""
-        affine = _floats(self.affine)
-        return np.asarray(
-            (np.einsum("iub,ib->ub", affine[:-1], place) + affine[-1] - self.low) / (self.high - self.low)
-        )
+        return slope_choices.share_of_range(_floats(self.affine), self.low, self.high, place)
 
 
-class Passage(NamedTuple):
+class LayerBounds(NamedTuple):
     """One layer in the forward pass."""
 
     operands: list[Operand]
-    band: Band | None  # for curves
+    relaxation: LinearRelaxation | None  # for activations
 
 
 class Plane(NamedTuple):
@@ -104,16 +112,15 @@ class Plane(NamedTuple):
     slopes: Array
     slack: Array
 
-    def depth(self) -> Array:
-        """The negative of its least value."""
+    def negated_minimum(self) -> Array:
         return np.asarray(self.slack + abs(self.slopes).sum(axis=0) - self.centre)
 
 
 class Relaxation(NamedTuple):
     least: Array  # floats: the expression is no less than this wherever it is defined on the box, or this is NaN
     plane: Plane  # the first one
-    gains: Array  # (columns, boxes): the coefficient that each column had on the way to it
-    passages: list[Passage]
+    coefficients: Array  # (columns, boxes): the coefficient that each column had on the way to it
+    layer_bounds: list[LayerBounds]
 
 
 class Network:
@@ -131,45 +138,55 @@ class Network:
     def __call__(self, ends: Array, refine: bool = True) -> Relaxation:
         """`ends` are finite floats (-low, high), with a row for each of the layers' inputs. Call inside `active()`."""
         arithmetic = self.arithmetic
-        table, passages, tame = self._forward(ends)
-        first, gains = self._backward(table, passages, None)
+        enclosures, layer_bounds, moderate = self._forward(ends)
+        first, coefficients = self._backward(enclosures, layer_bounds, None)
         planes = [first]
         if refine:
-            slopes = _floats(first.slopes)
-            lowest = slopes * -0.8 / (abs(slopes) + abs(slopes).mean(axis=0) / 10 + TINY)
-            second, _ = self._backward(table, passages, lowest)
+            second, _ = self._backward(
+                enclosures, layer_bounds, slope_choices.near_lowest_corner(_floats(first.slopes))
+            )
             planes += [second, Plane(*((one + other) / 2 for one, other in zip(first, second, strict=True)))]
-        least = -np.min([ceiling(plane.depth(), arithmetic) for plane in planes], axis=0)
-        return Relaxation(np.where(tame & np.isfinite(least), least, np.nan), first, gains, passages)
+        least = -np.min([ceiling(plane.negated_minimum(), arithmetic) for plane in planes], axis=0)
+        return Relaxation(np.where(moderate & np.isfinite(least), least, np.nan), first, coefficients, layer_bounds)
 
-    def _forward(self, ends: Array) -> tuple[Table, list[Passage], Mask]:
+    def _forward(self, ends: Array) -> tuple[Enclosures, list[LayerBounds], Mask]:
         """Also returns where every unit is defined, and no size is HUGE."""
         arithmetic, (_, width, count) = self.arithmetic, ends.shape
         minus_low, high = exactly(ends, arithmetic)
         middle, radius = (high - minus_low) / 2, (high + minus_low) / 2
-        table = Table(*(np.empty((rows, self.layers.columns, count), arithmetic.dtype) for rows in (width + 2, 3)))
-        centres, radii = table
+        enclosures = Enclosures(
+            *(np.empty((rows, self.layers.columns, count), arithmetic.dtype) for rows in (width + 2, 3))
+        )
+        centres, radii = enclosures
         centres[:width, :width], centres[width:, :width] = np.eye(width)[:, :, None] * radius, middle
         radii[0, :width], radii[1, :width], radii[2, :width] = 0, radius, abs(middle) + radius + TINY
-        tame, passages = np.ones(count, bool), []
+        moderate, layer_bounds = np.ones(count, bool), []
         known: dict[Matrix, Operand] = {}
         for layer, matrices in zip(self.layers.hidden, self.matrices, strict=True):
-            known |= {matrix: self._operand(matrix, table, tame) for matrix in matrices if matrix not in known}
+            known |= {matrix: self._operand(matrix, enclosures, moderate) for matrix in matrices if matrix not in known}
             operands = [known[matrix] for matrix in matrices]
-            band = bands(layer.curve, arithmetic).on(operands[0].low, operands[0].high) if layer.curve else None
-            own = Table(centres[:, layer.columns], radii[:, layer.columns])
-            own.radii[2] = band.size if band else 4 * operands[0].size() * operands[1].size() + TINY
+            relaxation = (
+                relaxation_table(layer.activation, arithmetic).on(operands[0].low, operands[0].high)
+                if layer.activation
+                else None
+            )
+            own = Enclosures(centres[:, layer.columns], radii[:, layer.columns])
+            own.radii[2] = relaxation.size if relaxation else 4 * operands[0].size() * operands[1].size() + TINY
             if layer.columns.start < self._read:
-                if band:
-                    _fill_curves(own, operands[0], band)
+                if relaxation:
+                    _fill_activations(own, operands[0], relaxation)
                 else:
                     self._fill_products(own, *operands)
-            passages.append(Passage(operands, band))
-        return table, passages, tame & (ceiling(radii[2], arithmetic).max(axis=0) < HUGE)
+            layer_bounds.append(LayerBounds(operands, relaxation))
+        return enclosures, layer_bounds, moderate & (ceiling(radii[2], arithmetic).max(axis=0) < HUGE)
 
-    def _operand(self, matrix: Matrix, table: Table, tame: Mask) -> Operand:
-        """The range is the meet of the two enclosures, which for the inputs agree. Clears `tame` where it is HUGE."""
-        arithmetic, centres, radii = self.arithmetic, table.centres[:, matrix.columns], table.radii[:, matrix.columns]
+    def _operand(self, matrix: Matrix, enclosures: Enclosures, moderate: Mask) -> Operand:
+        """The range is the meet of both enclosures, which for the inputs agree. Clears `moderate` where it is HUGE."""
+        arithmetic, centres, radii = (
+            self.arithmetic,
+            enclosures.centres[:, matrix.columns],
+            enclosures.radii[:, matrix.columns],
+        )
         slack, affine = _times(matrix.slacks, radii[2]), _times(matrix.weights, centres[:-1])
         slack += matrix.offset_slack
         affine[-1] += matrix.offsets
@@ -182,16 +199,16 @@ class Network:
             reach, middle = abs(affine[:-1]).sum(axis=0) + error, _times(matrix.weights, centres[-1]) + matrix.offsets
             low = -np.minimum(ceiling(reach - affine[-1], arithmetic), ceiling(radius - middle, arithmetic))
             high = np.minimum(ceiling(reach + affine[-1], arithmetic), ceiling(radius + middle, arithmetic))
-        tame &= ceiling(slack, arithmetic).max(axis=0) < HUGE * ROUNDING
-        if not tame.all():  # those boxes get no bound, so any valid interval will do
-            low[:, ~tame], high[:, ~tame] = 0, 1
+        moderate &= ceiling(slack, arithmetic).max(axis=0) < HUGE * ROUNDING
+        if not moderate.all():  # those boxes get no bound, so any valid interval will do
+            low[:, ~moderate], high[:, ~moderate] = 0, 1
         return Operand(affine, error, reach, low, high, slack)
 
     def _middle_and_radius(self, operand: Operand) -> tuple[Array, Array]:
         low, high = exactly(operand.low, self.arithmetic), exactly(operand.high, self.arithmetic)
         return (high + low) / 2, (high - low) / 2
 
-    def _fill_products(self, own: Table, first: Operand, second: Operand) -> None:
+    def _fill_products(self, own: Enclosures, first: Operand, second: Operand) -> None:
         """For x within r of a, and y within s of b, x y is within r s of b x + a y - a b."""
         (a, r), (b, s) = self._middle_and_radius(first), self._middle_and_radius(second)
         own.centres[:-1], own.centres[-1] = first.affine * b + second.affine * a, a * b
@@ -199,55 +216,63 @@ class Network:
         own.radii[0] = first.error * abs(b) + second.error * abs(a) + r * s
         own.radii[1] = r * abs(b) + s * abs(a) + r * s
 
-    def _backward(self, table: Table, passages: list[Passage], place: Array | None) -> tuple[Plane, Array]:
-        """Throughout, the expression is at least `centre` - `slack` + `gains` @ the columns not yet replaced."""
-        sizes, output, width = table.radii[2], self.output, len(self.layers.inputs)
-        gains = np.zeros(sizes.shape, sizes.dtype)
-        gains[output.columns] = output.weights.T
+    def _backward(
+        self, enclosures: Enclosures, layer_bounds: list[LayerBounds], place: Array | None
+    ) -> tuple[Plane, Array]:
+        """Throughout, the expression is at least `centre` - `slack` + `coefficients` @ the columns not yet replaced."""
+        sizes, output, width = enclosures.radii[2], self.output, len(self.layers.inputs)
+        coefficients = np.zeros(sizes.shape, sizes.dtype)
+        coefficients[output.columns] = output.weights.T
         centre, slack = output.offsets[0], (_times(output.slacks, sizes[output.columns]) + output.offset_slack)[0]
-        steps = zip(self.layers.hidden, self.matrices, passages, strict=True)
-        for layer, matrices, (operands, band) in reversed(list(steps)):
-            own = gains[layer.columns]
+        steps = zip(self.layers.hidden, self.matrices, layer_bounds, strict=True)
+        for layer, matrices, (operands, relaxation) in reversed(list(steps)):
+            own = coefficients[layer.columns]
             if own.dtype == object:  # a ball may have both signs, so go on with a number, and pay for the difference
                 balls, own = own, exactly(_floats(own), self.arithmetic)
                 slack = slack + (abs(balls - own) * sizes[layer.columns]).sum(axis=0)
-            if band is None:
+            if relaxation is None:
                 constant, *slopes = self._under_products(own, place, *operands)
             elif place is None:
-                constant, *slopes = own * band.offset - abs(own) * band.error, own * band.slope
+                constant, *slopes = own * relaxation.offset - abs(own) * relaxation.error, own * relaxation.slope
             else:
-                constant, *slopes = own * band.line(_floats(own) < 0, operands[0].share_at(place))
+                constant, *slopes = own * relaxation.line(_floats(own) < 0, operands[0].share_at(place))
             centre = centre + constant.sum(axis=0)
             for matrix, operand, slope in zip(matrices, operands, slopes, strict=True):
-                gains[matrix.columns] += _times(matrix.weights.T, slope)
+                coefficients[matrix.columns] += _times(matrix.weights.T, slope)
                 centre = centre + _times(matrix.offsets.T, slope)[0]
                 slack = slack + (abs(slope) * operand.slack).sum(axis=0)
-        middle, radius = table.centres[-1, :width], table.radii[1, :width]
-        return Plane(centre + (gains[:width] * middle).sum(axis=0), gains[:width] * radius, slack), gains
+        middle, radius = enclosures.centres[-1, :width], enclosures.radii[1, :width]
+        return Plane(
+            centre + (coefficients[:width] * middle).sum(axis=0), coefficients[:width] * radius, slack
+        ), coefficients
 
-    def _under_products(self, gains: Array, place: Array | None, first: Operand, second: Operand) -> list[Array]:
-        """A constant, and a coefficient for each operand.
+    def _under_products(self, coefficients: Array, place: Array | None, first: Operand, second: Operand) -> list[Array]:
+        """A plane below each coefficient times its product: a constant, and a coefficient for each operand.
 
         For u, v and k in [-1, 1], u v >= k u + k v - 1 (McCormick), and likewise with -v. Here k is minus the sum of
-        two leans in [-1/2, 1/2], toward the corner nearest 0 and toward the place.
+        two weights in [-1/2, 1/2], one for each factor.
         """
-        (a, r), (b, s), sizes = self._middle_and_radius(first), self._middle_and_radius(second), abs(gains)
-        leans = [np.clip(_floats(ratio), -1, 1) for ratio in (a / r, b / s)]
-        if place is not None:
-            leans = [lean + 0.5 - each.share_at(place) for lean, each in zip(leans, (first, second), strict=True)]
-        lean_a, lean_b = (exactly(np.clip(lean / 2, -0.5, 0.5), self.arithmetic) for lean in leans)
-        on_first = gains * b - s * (sizes * lean_a + gains * lean_b)
-        on_second = gains * a - r * (gains * lean_a + sizes * lean_b)
-        doubt = r * s + (abs(a) + r) * (abs(b) + s) * (4 * ROUNDING)
-        return [(gains * b - on_first) * a - on_second * b - sizes * doubt, on_first, on_second]
+        (a, r), (b, s), sizes = self._middle_and_radius(first), self._middle_and_radius(second), abs(coefficients)
+        chosen = (
+            slope_choices.mccormick_weight(
+                _floats(middle), _floats(radius), None if place is None else each.share_at(place)
+            )
+            for each, middle, radius in ((first, a, r), (second, b, s))
+        )
+        weight_a, weight_b = (exactly(np.clip(weight, -0.5, 0.5), self.arithmetic) for weight in chosen)
+        on_first = coefficients * b - s * (sizes * weight_a + coefficients * weight_b)
+        on_second = coefficients * a - r * (coefficients * weight_a + sizes * weight_b)
+        gap = r * s + (abs(a) + r) * (abs(b) + s) * (4 * ROUNDING)
+        return [(coefficients * b - on_first) * a - on_second * b - sizes * gap, on_first, on_second]
 
 
-def _fill_curves(own: Table, operand: Operand, band: Band) -> None:
-    slope = np.ascontiguousarray(band.slope)
+def _fill_activations(own: Enclosures, operand: Operand, relaxation: LinearRelaxation) -> None:
+    """The activation is within its relaxation's error of a line, which maps the operand's affine form to its own."""
+    slope = np.ascontiguousarray(relaxation.slope)
     np.multiply(operand.affine, slope, out=own.centres[:-1])
-    own.centres[-2] += band.offset
-    own.centres[-1], own.radii[1], steepness = band.middle, band.radius, abs(slope)
-    np.add(steepness * operand.error, band.error, out=own.radii[0])
+    own.centres[-2] += relaxation.offset
+    own.centres[-1], own.radii[1], steepness = relaxation.middle, relaxation.radius, abs(slope)
+    np.add(steepness * operand.error, relaxation.error, out=own.radii[0])
     own.radii[2] += steepness * operand.size()
 
 

@@ -1,7 +1,8 @@
 """An expression as a network: layers of like units, joined by matrices.
 
-A unit is a curve of one linear form, or the product of two. A linear form is a sum of multiples of the inputs and of
-earlier units. Nothing here depends on how the model was written, so text and ONNX give the same layers.
+A unit is an activation of one linear form, or the product of two. An activation is any function of one argument, its
+pre-activation. A linear form is a sum of multiples of the inputs and of earlier units. Nothing here depends on how the
+model was written, so text, ONNX and the derivatives of either all give layers.
 """
 
 from __future__ import annotations
@@ -30,20 +31,20 @@ from envelope_cli.expr.structure import guard
 from envelope_cli.kernel.proof.prover import need
 from envelope_cli.run import run_cache
 
-ARGUMENT = var("z")  # of every curve
+ARGUMENT = var("z")  # of every activation
 STEP = select(ARGUMENT, ZERO, either([ZERO, ONE], "step"), ONE)
 RAMP = maximum(ARGUMENT, ZERO)
 MAX_COLUMNS = 1 << 12
-_CURVED = {*FUNCTIONS, "sum", "product", "pow", "abs", "max", "floor"}
+_IN_ACTIVATIONS = {*FUNCTIONS, "sum", "product", "pow", "abs", "max", "floor"}
 
 # Multiples of columns; the key None stands for the number 1.
 Form: TypeAlias = dict[int | None, Fraction]
 
 
 class Layer(NamedTuple):
-    curve: Node | None  # an expression in ARGUMENT, or None for products
+    activation: Node | None  # an expression in ARGUMENT, or None for products
     columns: slice  # of its units; the inputs come first
-    operands: tuple[list[Form], ...]  # one list for curves and two for products, with a form for each unit
+    operands: tuple[list[Form], ...]  # one list for activations and two for products, with a form for each unit
 
 
 class Layers(NamedTuple):
@@ -57,10 +58,10 @@ class _Reader:
     def __init__(self, names: tuple[str, ...]) -> None:
         self.depths = [0] * len(names)
         self.units: list[tuple[Node | None, tuple[Form, ...]]] = []
-        self.stems: dict[int, bytes] = {}  # the digest, by the column of a curve
+        self.arguments: dict[int, bytes] = {}  # the digest, by the column of an activation
         self._forms: dict[Node, Form] = {var(name): {index: Fraction(1)} for index, name in enumerate(names)}
-        self._curves: dict[Node, tuple[Node, Node]] = {}  # node -> (stem, the curve that gives it from the stem)
-        self._curve_units: dict[tuple[Node, Node], Form] = {}
+        self._activations: dict[Node, tuple[Node, Node]] = {}  # node -> (its argument, the activation that gives it)
+        self._activation_units: dict[tuple[Node, Node], Form] = {}
 
     def read(self, root: Node) -> Form:
         for node in walk(root, into=lambda node: node.args if node.free else ()):
@@ -69,44 +70,44 @@ class _Reader:
         return self.form(root)
 
     def _trace(self, node: Node) -> None:
-        """Note if the node depends on the inputs through one stem alone, as z * sigmoid(-z) does through z."""
+        """Note if the node depends on the inputs through one argument alone, as z * sigmoid(-z) does through z."""
         moving = [arg for arg in node.args if arg.free]
-        if node.op not in _CURVED or (node.op == "sum" and not all(arg in self._curves for arg in moving)):
+        if node.op not in _IN_ACTIVATIONS or (node.op == "sum" and not all(arg in self._activations for arg in moving)):
             return
-        stem, *others = dict.fromkeys(map(self._stem, moving))
-        if not others or (len(others) == 1 and others[0].args == stem.args and others[0] is -stem):
-            self._curves[node] = stem, rebuild(node, [self._curve(arg, stem) for arg in node.args])
+        argument, *others = dict.fromkeys(map(self._argument, moving))
+        if not others or (len(others) == 1 and others[0].args == argument.args and others[0] is -argument):
+            self._activations[node] = argument, rebuild(node, [self._activation(arg, argument) for arg in node.args])
 
-    def _stem(self, node: Node) -> Node:
-        return self._curves[node][0] if node in self._curves else node if node.free else ZERO
+    def _argument(self, node: Node) -> Node:
+        return self._activations[node][0] if node in self._activations else node if node.free else ZERO
 
-    def _curve(self, node: Node, stem: Node) -> Node:
-        """The node as a curve of its own stem, or of the negative of that."""
-        curve = self._curves[node][1] if node in self._curves else ARGUMENT if node.free else node
-        return curve if self._stem(node) is stem else substitute(curve, {ARGUMENT.data: -ARGUMENT})
+    def _activation(self, node: Node, argument: Node) -> Node:
+        """The node as an activation of its own argument, or of the negative of that."""
+        activation = self._activations[node][1] if node in self._activations else ARGUMENT if node.free else node
+        return activation if self._argument(node) is argument else substitute(activation, {ARGUMENT.data: -ARGUMENT})
 
     def _depth(self, form: Form) -> int:
         return max([self.depths[column] for column in form if column is not None], default=0)
 
-    def _unit(self, curve: Node | None, *operands: Form) -> Form:
+    def _unit(self, activation: Node | None, *operands: Form) -> Form:
         self.depths.append(1 + max(map(self._depth, operands)))
-        self.units.append((curve, operands))
+        self.units.append((activation, operands))
         need(len(self.depths) <= MAX_COLUMNS, "the network is too large")
         return {len(self.depths) - 1: Fraction(1)}
 
-    def _new_curve(self, stem: Node, curve: Node) -> Form:
-        unit = self._unit(curve, self.form(stem))
-        self.stems[len(self.depths) - 1] = stem.digest
+    def _new_activation(self, argument: Node, activation: Node) -> Form:
+        unit = self._unit(activation, self.form(argument))
+        self.arguments[len(self.depths) - 1] = argument.digest
         return unit
 
-    def _curve_unit(self, stem: Node, curve: Node) -> Form:
-        if (stem, curve) not in self._curve_units:
-            self._curve_units[stem, curve] = self._new_curve(stem, curve)
-        return self._curve_units[stem, curve]
+    def _activation_unit(self, argument: Node, activation: Node) -> Form:
+        if (argument, activation) not in self._activation_units:
+            self._activation_units[argument, activation] = self._new_activation(argument, activation)
+        return self._activation_units[argument, activation]
 
     def _times(self, first: Form, second: Form) -> Form:
         if second.keys() <= {None}:
-            return _mixed([(second.get(None, Fraction(0)), first)])
+            return _combination([(second.get(None, Fraction(0)), first)])
         return self._unit(None, first, second)
 
     def form(self, node: Node) -> Form:
@@ -119,45 +120,47 @@ class _Reader:
         if op == "const":
             return {None: node.data}
         if not node.free:
-            return self._curve_unit(ZERO, node)
+            return self._activation_unit(ZERO, node)
         if op == "sum":
-            return _mixed([(node.data[0], {None: Fraction(1)}), *zip(node.data[1], map(self.form, args), strict=True)])
-        if node in self._curves:
-            return self._curve_unit(*self._curves[node])
+            return _combination(
+                [(node.data[0], {None: Fraction(1)}), *zip(node.data[1], map(self.form, args), strict=True)]
+            )
+        if node in self._activations:
+            return self._activation_unit(*self._activations[node])
         if op == "product":
             return self._product(node)
         if op == "max":
-            return _mixed([(1, self.form(args[1])), (1, self._curve_unit(guard(node), RAMP))])
+            return _combination([(1, self.form(args[1])), (1, self._activation_unit(guard(node), RAMP))])
         if op == "pow":
             return self.form(call("exp", args[1] * call("log", args[0])))
         if op == "select" and set(args[2].args if args[2].op == "either" else args[2:3]) <= {args[1], args[3]}:
-            step = self._new_curve(args[0], STEP)  # not shared: another switch may choose otherwise at 0
+            step = self._new_activation(args[0], STEP)  # not shared: another switch may choose otherwise at 0
             rise = self._times(step, self.form(args[3] - args[1]))
-            return _mixed([(1, self.form(args[1])), (1, rise)])
+            return _combination([(1, self.form(args[1])), (1, rise)])
         raise Unknown("the expression is no network")
 
     def _product(self, node: Node) -> Form:
-        """Factors with a common stem make one curve."""
+        """Factors with a common argument make one activation."""
         groups: dict[Node, list[tuple[Node, Fraction]]] = {}
         for base, power in zip(node.args, node.data, strict=True):
-            groups.setdefault(self._stem(base), []).append((base, power))
+            groups.setdefault(self._argument(base), []).append((base, power))
         factors = []
-        for stem, members in groups.items():
+        for argument, members in groups.items():
             if len(members) == 1 and members[0][1] == 1:
                 factors.append(self.form(members[0][0]))
             else:
-                curve = product((self._curve(base, stem), power) for base, power in members)
-                factors.append(self._curve_unit(stem, curve))
+                activation = product((self._activation(base, argument), power) for base, power in members)
+                factors.append(self._activation_unit(argument, activation))
         return reduce(self._times, sorted(factors, key=self._depth))
 
 
-def _mixed(parts: list[tuple[Fraction | int, Form]]) -> Form:
-    mix: Form = {}
+def _combination(parts: list[tuple[Fraction | int, Form]]) -> Form:
+    combined: Form = {}
     for weight, form in parts:
         for column, coefficient in form.items():
             term = Fraction(weight) if coefficient == 1 else weight * coefficient
-            mix[column] = mix[column] + term if column in mix else term
-    return mix
+            combined[column] = combined[column] + term if column in combined else term
+    return combined
 
 
 @run_cache(32)
@@ -170,11 +173,11 @@ def layers(expr: Node) -> Layers:
     reader = _Reader(names)
     output = reader.read(expr)
     alike: dict[tuple[int, Node | None], list[int]] = {}
-    for column, (curve, _) in enumerate(reader.units, len(names)):
-        alike.setdefault((reader.depths[column], curve), []).append(column)
+    for column, (activation, _) in enumerate(reader.units, len(names)):
+        alike.setdefault((reader.depths[column], activation), []).append(column)
     groups = sorted(alike.items(), key=lambda entry: entry[0][0])
-    for _, members in groups:  # so that two curves of the same stems get the same matrix
-        members.sort(key=lambda column: reader.stems.get(column, b""))
+    for _, members in groups:  # so that two activations of the same arguments get the same matrix
+        members.sort(key=lambda column: reader.arguments.get(column, b""))
     order = [*range(len(names)), *(column for _, members in groups for column in members)]
     place: dict[int | None, int | None] = {None: None, **{column: index for index, column in enumerate(order)}}
 
@@ -182,8 +185,8 @@ def layers(expr: Node) -> Layers:
         return {place[column]: weight for column, weight in form.items()}
 
     hidden, start = [], len(names)
-    for (_, curve), members in groups:
+    for (_, activation), members in groups:
         operands = zip(*(reader.units[column - len(names)][1] for column in members), strict=True)
         columns = slice(start, start := start + len(members))
-        hidden.append(Layer(curve, columns, tuple(list(map(renumbered, forms)) for forms in operands)))
+        hidden.append(Layer(activation, columns, tuple(list(map(renumbered, forms)) for forms in operands)))
     return Layers(names, hidden, renumbered(output), len(order))

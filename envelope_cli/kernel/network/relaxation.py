@@ -1,7 +1,8 @@
-"""Straight bands around a curve, on many intervals at once.
+"""Linear relaxations of an activation: lines below and above it, on many intervals at once.
 
-An interval is widened to the knots of a grid whose step is a power of 2, about a twentieth of its width. So few
-different intervals occur. Each one's lines are worked out once, and then cost a table look-up whatever the curve is.
+An interval is widened to the knots of a grid whose step is a power of 2, about a twentieth of its width. The activation
+lies between two polylines on those knots, so a line that is above the upper one at every knot is above the activation.
+Few different intervals occur. Each one's lines are worked out once, and then cost a table look-up.
 """
 
 from __future__ import annotations
@@ -18,6 +19,7 @@ from envelope_cli.kernel.arithmetic.interval import Arithmetic, Array, Interval,
 from envelope_cli.kernel.enclosure.natural import CONTINUOUS, DOUBTFUL, program, values
 from envelope_cli.kernel.network.layers import ARGUMENT, RAMP, STEP
 from envelope_cli.run import run_cache
+from envelope_cli.slope_choices import hull_slopes
 
 # Rounding. With at most 2**14 operations in a chain, a sum of products in any order is off by less than ROUNDING / 4
 # times the sum of their sizes (Higham, Accuracy and Stability of Numerical Algorithms, section 3.1). TINY covers
@@ -26,7 +28,7 @@ ROUNDING, TINY, HUGE = 2.0**-36, 2.0**-400, 2.0**100
 
 CELLS = 16  # an interval spans up to 2 * CELLS + 1 steps
 KNOTS = 2 * CELLS + 2
-PLACES = 5  # along an interval, at each of which one line above the curve and one below it are tightest
+PLACES = 5  # along an interval, at each of which one line above the activation and one below it are tightest
 BLOCK = 64  # knots that are evaluated together
 FINEST = 2.0**-4  # an interval's grid is no finer than for this share of the widest one in its box
 _STRAIGHT_BETWEEN_KNOTS = (RAMP, STEP, absolute(ARGUMENT))  # for 0 is a knot of every grid
@@ -34,11 +36,11 @@ SLOTS = 1 << 21  # of the hash table
 _SCALE_KEY = (1 << 50) + 1_296_111  # sends each scale to another part of the hash table
 
 
-class Band(NamedTuple):
-    """For each z in an interval, a curve's value is within `error` of slope * z + offset, and `radius` of `middle`.
+class LinearRelaxation(NamedTuple):
+    """For each z in an interval, an activation is within `error` of slope * z + offset, and `radius` of `middle`.
 
     `size` is at least the sum of the terms' sizes in either, or in any line. Each bound has ROUNDING * size / 2 to
-    spare. All is NaN where the curve may be undefined.
+    spare. All is NaN where the activation may be undefined.
     """
 
     slope: Array
@@ -51,7 +53,7 @@ class Band(NamedTuple):
     lines: Array  # (row, below or above, place, offset or slope)
 
     def line(self, above: Mask, shares: Array) -> Array:
-        """The offset and slope of a line on one side of the curve, which is tight at this share of the interval."""
+        """The offset and slope of a line on one side of the activation, tight at this share of the interval."""
         places = np.fmin(np.fmax(shares * PLACES, 0), PLACES - 1).astype(np.intp)
         places += (2 * self.rows + above) * PLACES
         return np.asarray(self.lines.reshape(-1, 2).take(places, axis=0).transpose(2, 0, 1))
@@ -112,47 +114,46 @@ def _step(exponent: Array) -> Array:
     return np.asarray((exponent << 52).view(float))
 
 
-def _tails(curve: Node) -> float:
-    """From about how far out the curve is level on both sides."""
+def _saturation(activation: Node) -> float:
+    """From about how far out the activation saturates on both sides. It only sets the grid's step."""
     starts = np.array([TINY, 5, 10, 20, 40])
-    ((low, high, _),) = values([curve], {ARGUMENT.data: (np.r_[starts, [-256] * 5], np.r_[[256] * 5, -starts])})
+    ((low, high, _),) = values([activation], {ARGUMENT.data: (np.r_[starts, [-256] * 5], np.r_[[256] * 5, -starts])})
     return float(starts[(low + 1e-8 > high).reshape(2, -1).all(axis=0)].min(initial=np.inf))
 
 
-class Bands:
-    def __init__(self, curve: Node, arithmetic: Arithmetic) -> None:
-        self.arithmetic, self._straight = arithmetic, curve in _STRAIGHT_BETWEEN_KNOTS
-        roots = (curve,) if self._straight else (curve, derivative(curve, ARGUMENT.data))
+class RelaxationTable:
+    def __init__(self, activation: Node, arithmetic: Arithmetic) -> None:
+        self.arithmetic, self._straight = arithmetic, activation in _STRAIGHT_BETWEEN_KNOTS
+        roots = (activation,) if self._straight else (activation, derivative(activation, ARGUMENT.data))
         self._program = program(roots, (ARGUMENT.data,), arithmetic)
-        self._blocks = _Memo(self._fences, SLOTS // BLOCK)
-        self._bands = _Memo(self._fit, SLOTS)
-        self._tails = _tails(curve)
+        self._blocks = _Memo(self._polylines, SLOTS // BLOCK)
+        self._relaxations = _Memo(self._fit, SLOTS)
+        self._saturation = _saturation(activation)
 
-    def on(self, low: Array, high: Array) -> Band:
-        """For floats of shape (units, boxes).
+    def on(self, low: Array, high: Array) -> LinearRelaxation:
+        """The relaxation on each interval, for floats of shape (units, boxes).
 
         Assumes low + TINY <= high, sizes below HUGE, and widths of at least ROUNDING times the sizes. Each division is
         by a power of 2, so it is exact, and a knot's number is below 2**41.
         """
         width = high - low
         np.maximum(width, width.max(axis=0) * FINEST, out=width)
-        if self._tails < np.inf:  # where the curve is level, a coarse grid serves
-            np.maximum(width, (np.maximum(low, -high) - self._tails) * (CELLS / 2), out=width)
+        if self._saturation < np.inf:  # where the activation is level, a coarse grid serves
+            np.maximum(width, (np.maximum(low, -high) - self._saturation) * (CELLS / 2), out=width)
         exponent = (width.view(np.int64) >> 52) - (CELLS.bit_length() - 1)
         step = _step(exponent)
-        code = np.floor(low / step) * (4 * CELLS - 1) + np.ceil(
-            high / step
-        )  # 4 * CELLS * the first knot + the number of cells
-        rows = self._bands.rows(_key(exponent, code.astype(np.int64)))
-        parallels, lines = self._bands.tables
-        slope, offset, error, middle, radius, size = parallels.take(rows, axis=0).transpose(2, 0, 1)
-        return Band(slope, offset, error, middle, radius, size, rows, lines)
+        # 4 * CELLS * the first knot + the number of cells
+        code = np.floor(low / step) * (4 * CELLS - 1) + np.ceil(high / step)
+        rows = self._relaxations.rows(_key(exponent, code.astype(np.int64)))
+        parallel_lines, lines = self._relaxations.tables
+        slope, offset, error, middle, radius, size = parallel_lines.take(rows, axis=0).transpose(2, 0, 1)
+        return LinearRelaxation(slope, offset, error, middle, radius, size, rows, lines)
 
-    def _fences(self, keys: Array) -> list[Array]:
-        """An interval at each knot of these blocks. The curve lies between the two polylines through their ends.
+    def _polylines(self, keys: Array) -> list[Array]:
+        """An interval at each knot of these blocks. The activation lies between the polylines through their ends.
 
-        On a cell of width h, a continuous curve with slopes in [a, b] is within (b - a) h / 4 of its chord. Where that
-        is the wider, or it may jump, the curve's range on the cell is used.
+        On a cell of width h, a continuous function with slopes in [a, b] is within (b - a) h / 4 of its chord. Where
+        that is the wider, or it may jump, the activation's range on the cell is used.
         """
         exponent, block = _unkey(keys)
         arithmetic, step = self.arithmetic, _step(exponent)
@@ -164,46 +165,36 @@ class Bands:
         if self._straight:
             return [at_knots.ends[:, 1:-1].transpose(2, 0, 1)]
         grades = grades.reshape(2, -1, keys.size)[:, len(knots) :]
-        sag = (on_cells[1] - on_cells[1]) * Interval.between(step[None] / 4, step[None] / 4, arithmetic)
+        deviation = (on_cells[1] - on_cells[1]) * Interval.between(step[None] / 4, step[None] / 4, arithmetic)
         chord = (grades[0] == CONTINUOUS) & (grades[1] < DOUBTFUL)
-        chord &= sag.ends.sum(axis=0).astype(float) < on_cells[0].ends.sum(axis=0).astype(float)
+        chord &= deviation.ends.sum(axis=0).astype(float) < on_cells[0].ends.sum(axis=0).astype(float)
         flat = on_cells[0].widened(grades[0] == DOUBTFUL, grades[0] == DOUBTFUL)
-        left, right = ((at_knots[side] + sag).where(chord, flat) for side in (slice(-1), slice(1, None)))
+        left, right = ((at_knots[side] + deviation).where(chord, flat) for side in (slice(-1), slice(1, None)))
         return [right[:-1].hull(left[1:]).ends.transpose(2, 0, 1)]
 
     def _fit(self, keys: Array) -> list[Array]:
-        """Any slopes are sound, because each offset is then the worst over the knots."""
+        """The relaxations of these intervals. Any slopes are sound: each offset is the worst at a knot."""
         arithmetic, (exponent, code) = self.arithmetic, _unkey(keys)
         (first, cells), step = np.divmod(code, 4 * CELLS), _step(exponent)
         blocks = self._blocks.rows(_key(exponent, first // BLOCK))
         knots = np.minimum(np.arange(KNOTS)[:, None], cells)
         starts = (2 * blocks + np.arange(2)[:, None, None]) * (BLOCK + KNOTS) + first % BLOCK
-        fences, points = self._blocks.tables[0].take(starts + knots), exactly((first + knots) * step, arithmetic)
+        polylines, points = self._blocks.tables[0].take(starts + knots), exactly((first + knots) * step, arithmetic)
 
-        # The lower fence is negated, so both need a roof: first a level one, then the chord's, then one for each place.
-        heights, slopes = fences.astype(float, copy=False), np.zeros((PLACES + 2, 2, keys.size))
+        # The lower polyline is negated, so both need lines above them: of slope 0, of the chord's, and for each place.
+        heights, slopes = polylines.astype(float, copy=False), np.zeros((PLACES + 2, 2, keys.size))
         rise = heights[:, -1] - heights[:, 0]
-        slopes[1], slopes[2:] = (rise - rise[::-1]) / (2 * cells), _roof_slopes(heights, knots, cells)
+        slopes[1], slopes[2:] = (rise - rise[::-1]) / (2 * cells), hull_slopes(heights, knots, cells, PLACES)
         slopes = exactly(slopes / step, arithmetic)
-        tops = np.array([ceiling(fences - each[:, None] * points, arithmetic).max(axis=1) for each in slopes])
-        tops = exactly(tops, arithmetic)
-        size = 4 * (abs(tops[0]).sum(axis=0) + abs(slopes).max(axis=(0, 1)) * abs(points[[0, -1]]).sum(axis=0)) + TINY
-        tops += size * ROUNDING
-        (middle, offset), (radius, error) = (tops[:2, 1] - tops[:2, 0]) / 2, (tops[:2, 1] + tops[:2, 0]) / 2
-        lines = np.array([tops[2:], slopes[2:]]) * np.array([[-1], [1]])
+        offsets = np.array([ceiling(polylines - each[:, None] * points, arithmetic).max(axis=1) for each in slopes])
+        offsets = exactly(offsets, arithmetic)
+        size = (
+            4 * (abs(offsets[0]).sum(axis=0) + abs(slopes).max(axis=(0, 1)) * abs(points[[0, -1]]).sum(axis=0)) + TINY
+        )
+        offsets += size * ROUNDING
+        (middle, offset), (radius, error) = (offsets[:2, 1] - offsets[:2, 0]) / 2, (offsets[:2, 1] + offsets[:2, 0]) / 2
+        lines = np.array([offsets[2:], slopes[2:]]) * np.array([[-1], [1]])
         return [np.array([slopes[1, 1], offset, error, middle, radius, size]).T, lines.transpose(3, 2, 1, 0)]
-
-
-def _roof_slopes(heights: Array, knots: Array, cells: Array) -> Array:
-    """At each place, the slope per knot of about the concave envelope: of the highest chord from either end."""
-    ahead, first, last = cells - knots, heights[:, :1], heights[:, -1:]
-    from_first, from_last = (heights - first) / np.maximum(knots, 1), (heights - last) / np.maximum(ahead, 1)
-    for knot in range(1, KNOTS):
-        np.maximum(from_first[:, -knot - 1], from_first[:, -knot], out=from_first[:, -knot - 1])
-        np.maximum(from_last[:, knot], from_last[:, knot - 1], out=from_last[:, knot])
-    roof = np.maximum(first + knots * from_first, last + ahead * from_last).reshape(2, -1)
-    left = (2 * np.arange(PLACES)[:, None] + 1) * cells // (2 * PLACES) * cells.size + np.arange(cells.size)
-    return np.asarray((roof.take(left + cells.size, axis=1) - roof.take(left, axis=1)).swapaxes(0, 1))
 
 
 def exactly(floats: Array, arithmetic: Arithmetic) -> Array:
@@ -216,4 +207,4 @@ def ceiling(values: Array, arithmetic: Arithmetic) -> Array:
     return values if arithmetic.dtype is float else np.nextafter(arithmetic.numbers(values).astype(float), np.inf)
 
 
-bands = run_cache(32)(Bands)
+relaxation_table = run_cache(32)(RelaxationTable)

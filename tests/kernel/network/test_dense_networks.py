@@ -105,7 +105,7 @@ def test_values_and_slopes_are_bounded_soundly_and_closely(activation, scale):
 @pytest.mark.parametrize("activation", ["1/(1 + exp(-z))", "z/(1 + exp(-z))", "z/(1 + abs(z))"])
 def test_an_activation_that_is_spelt_out_is_one_curve(activation):
     found = layers(Dense(activation, 0).subject({"holds": "f > 0"}).envelope.output.value)
-    assert found.columns == 2 + 6 + 6 and all(layer.curve for layer in found.hidden)
+    assert found.columns == 2 + 6 + 6 and all(layer.activation for layer in found.hidden)
 
 
 @pytest.mark.parametrize("activation", ACTIVATIONS)
@@ -157,23 +157,23 @@ def test_a_tree_with_open_leaves_proves_nothing():
         assert verdicts(subject, changed) == verdicts(subject, changed, "arb") == ["undecided"]
 
 
-def test_bands_do_not_depend_on_the_hash_or_on_forgetting(monkeypatch):
-    curve = layers(Dense("tanh(z)", 0).subject({"holds": "f > 0"}).envelope.output.value).hidden[0].curve
+def test_relaxations_do_not_depend_on_the_hash_or_on_forgetting(monkeypatch):
+    curve = layers(Dense("tanh(z)", 0).subject({"holds": "f > 0"}).envelope.output.value).hidden[0].activation
     rng = np.random.default_rng(0)
     low = rng.uniform(-12, 12, (3, 5, 40))
     high = low + 2.0 ** rng.uniform(-6, 3, low.shape)
 
-    def all_bands():
-        table = relaxation.Bands(curve, BINARY64)
+    def all_relaxations():
+        table = relaxation.RelaxationTable(curve, BINARY64)
         with BINARY64.active():
             found = [table.on(low[run], high[run]) for run in (0, 1, 2, 0)]
         return [[*band[:6], *band.line(low[0] > 0, low[1] % 1)] for band in found]
 
-    expected = all_bands()
+    expected = all_relaxations()
     monkeypatch.setattr(relaxation, "SLOTS", 64)
-    assert np.array_equal(all_bands(), expected)
+    assert np.array_equal(all_relaxations(), expected)
     monkeypatch.setattr(relaxation._Memo, "MOST_BYTES", 1)
-    assert np.array_equal(all_bands(), expected)
+    assert np.array_equal(all_relaxations(), expected)
 
 
 def test_a_box_with_huge_values_gets_no_bound_and_spoils_no_other():

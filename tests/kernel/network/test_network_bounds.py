@@ -1,4 +1,4 @@
-"""The linear lower bound of a network, and the bands that it is made of, against the oracle."""
+"""The linear lower bound of a network, and the relaxations that it is made of, against the oracle."""
 
 import random
 from itertools import product
@@ -74,7 +74,7 @@ def test_the_bound_lies_below_the_network(seed, arithmetic):
 
 
 @each_arithmetic
-def test_a_bands_error_passes_through_later_layers(arithmetic):
+def test_a_relaxations_error_passes_through_later_layers(arithmetic):
     node = term("-relu(3*relu(abs(x) + y + 5) + y - 17.5)").value
     assert least_on(node, [[[-1, 1], [0, 0]]], arithmetic)[0] <= -0.5
     assert least_on(term("-relu(x*y - 0.5)").value, [[[-1, 1], [-1, 1]]], arithmetic)[0] <= -0.5
@@ -111,13 +111,13 @@ def test_rounding_is_covered_when_large_terms_cancel(scale, arithmetic):
 
 
 @pytest.mark.parametrize("curve", CURVES)
-def test_a_curve_lies_in_its_bands(curve, monkeypatch):
+def test_a_curve_lies_in_its_relaxations(curve, monkeypatch):
     monkeypatch.setattr(relaxation, "SLOTS", relaxation.BLOCK)  # so that the hashes collide
     rng, text = random.Random(curve), curve.replace("@", "z")
     low = np.array([[rng.uniform(-2, 1) for _ in range(16)]])
     high = low + np.array([rng.choice([1e-3, 0.1, 1, 3]) * rng.uniform(1, 2) for _ in range(16)])
     with BINARY64.active():
-        table = relaxation.Bands(term(text).value, BINARY64)
+        table = relaxation.RelaxationTable(term(text).value, BINARY64)
         table.on(low + 1, high + 1)
         band = table.on(low, high)
     with mp.workdps(40):
