@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -42,8 +43,44 @@ class DataSet:
         return self.rows.table.lines
 
 
-def read_dataset(source: SourceFile, declared: DataSource, envelope: Envelope) -> DataSet:
-    units = {each.name: each.unit for each in envelope.inputs} | {envelope.output.text: envelope.output_unit}
+def read_datasets(sources: Sequence[SourceFile], envelope: Envelope) -> tuple[DataSet, ...]:
+    """The envelope's data sets, from a file for each."""
+    datasets = tuple(_read(source, declared, envelope) for source, declared in zip(sources, envelope.data, strict=True))
+    for name, unit in _units(envelope).items():
+        if not unit:
+            _require_one_unit(name, [dataset.rows.table for dataset in datasets])
+    return datasets
+
+
+def _units(envelope: Envelope) -> dict[str, str]:
+    return {each.name: each.unit for each in envelope.inputs} | {envelope.output.text: envelope.output_unit}
+
+
+def _require_one_unit(name: str, tables: Sequence[Table]) -> None:
+    """Without a unit in the spec, numbers count as they are, which cannot be right for two different units."""
+    for first, second in pairwise(table for table in tables if table.headings[name].unit):
+        if _rescales(first.headings[name].unit, second.headings[name].unit):
+            message = (
+                f"this file has {quoted(second.headings[name].text)}, but {first.file} has"
+                f" {quoted(first.headings[name].text)}; in the spec, give {name} the unit that the model uses"
+            )
+            raise InputError(message, second.file, second.header.line)
+
+
+def _rescales(text: str, unit: str) -> bool:
+    """Whether the text is a unit of the same kind as `unit`, but of another size or zero."""
+    if text == unit or not text or not unit:
+        return False
+    from envelope_cli.formula.units.unit import conversion
+
+    try:
+        return conversion(text, unit) != (ONE, ZERO)
+    except InputError:
+        return False
+
+
+def _read(source: SourceFile, declared: DataSource, envelope: Envelope) -> DataSet:
+    units = _units(envelope)
     table = Table(source, {name: declared.columns.get(name, name) for name in units})
     rows = Rows(table, {name: _conversion(table, name, unit, declared) for name, unit in units.items()})
     dataset = DataSet(declared, tuple(each.name for each in envelope.inputs), rows, *_in_domain(rows, envelope))
@@ -83,7 +120,7 @@ def _in_domain(rows: Rows, envelope: Envelope) -> tuple[Mask, Mask]:
     for comparison in envelope.domain.where:
         expr = comparison.fact.expr
         if not expr.free.issubset(envelope.domain.box) or any(node.op == "d" for node in walk(expr)):
-            message = "with data, the domain's `where` cannot use derivatives or points; move it to the clauses"
+            message = "with data, the domain's `where` cannot use a derivative; write the derivative out as a formula"
             raise InputError(message, envelope.file, envelope.domain.line)
         require([*comparison.left.conditions, *comparison.right.conditions, Condition(comparison.fact)], inside)
     return inside, sure & inside
@@ -105,7 +142,7 @@ def _mostly_outside(dataset: DataSet, envelope: Envelope) -> InputError:
     else:
         message = (
             f"{len(outside)} of {len(dataset)} rows are outside the domain ({cause}); {remedy},"
-            " or give this data set `outside: skip`"
+            " and only if both are right, leave these rows out with `outside: skip` in this data set"
         )
     return InputError(message, dataset.rows.table.file, int(dataset.lines[first]))
 

@@ -9,15 +9,18 @@ from fractions import Fraction
 from typing import Literal
 
 import numpy as np
-from numpy.typing import NDArray
 
 from envelope_cli.accuracy.dataset import DataSet
+from envelope_cli.accuracy.independence import overlap
 from envelope_cli.accuracy.residuals import Bounds, Residuals, sizes
 from envelope_cli.exact import constants
 from envelope_cli.exact.digits import rounded, short_between
 from envelope_cli.spec.envelope import Envelope, Limit
 
 Verdict = Literal["met", "missed", "undecided"]
+# Why limits are not met, or figures leave rows out: the model has no value in a row, a row cannot be placed on one side
+# of an edge, or a metric is not shown to be within its limit.
+Cause = Literal["undefined", "unplaced", "limit"]
 
 METRICS = {"rmse": "RMSE", "max_error": "maximum error"}
 DIGITS = 9
@@ -63,11 +66,14 @@ class Accuracy:
     worst: tuple[Row, ...] = ()  # largest error first
     lines_outside: tuple[int, ...] = ()  # the first LISTED_LINES
     lines_undefined: tuple[int, ...] = ()
-    overlap: dict[str, int] = field(default_factory=dict)  # of a test set: another file -> how many rows it has too
+    overlap: dict[str, int] = field(default_factory=dict)  # another file -> how many of these rows it has too
+    columns: dict[str, str] = field(default_factory=dict)  # each input and the output -> the heading it was read from
+    cause: Cause | None = None
+    line_unplaced: int | None = None  # the first row that is too near an edge of the domain or the model to be placed
 
 
 def measure(envelope: Envelope, datasets: Sequence[DataSet]) -> list[Accuracy]:
-    return [replace(_accuracy(envelope, dataset), overlap=_overlap(dataset, datasets)) for dataset in datasets]
+    return [replace(_accuracy(envelope, dataset), overlap=overlap(dataset, datasets)) for dataset in datasets]
 
 
 def _accuracy(envelope: Envelope, dataset: DataSet) -> Accuracy:
@@ -83,6 +89,7 @@ def _accuracy(envelope: Envelope, dataset: DataSet) -> Accuracy:
         rows_undefined=len(undefined),
         lines_outside=tuple(dataset.lines[~dataset.inside][:LISTED_LINES].tolist()),
         lines_undefined=tuple(dataset.lines[undefined[:LISTED_LINES]].tolist()),
+        columns={name: heading.text for name, heading in dataset.rows.table.headings.items()},
     )
     residuals = Residuals(dataset.rows, envelope.output, inside[defined]) if defined.any() else None
     if residuals:
@@ -90,16 +97,18 @@ def _accuracy(envelope: Envelope, dataset: DataSet) -> Accuracy:
     forced: Verdict | None = None
     reason = ""
     if undefined.size:
-        forced = "missed"
+        forced, found = "missed", replace(found, cause="undefined")
         reason = f"the model is undefined in {len(undefined)} of the rows, first at line {found.lines_undefined[0]}"
     elif unsettled.size:
-        forced = "undecided"
+        forced, found = "undecided", replace(found, cause="unplaced", line_unplaced=int(dataset.lines[unsettled[0]]))
         reason = f"line {dataset.lines[unsettled[0]]} is too near an edge of the domain or the model to be placed"
     limits = tuple(_judge(metric, limit, residuals, forced) for metric, limit in envelope.limits.items())
     for verdict in ("missed", "undecided"):
         if failing := [limit for limit in limits if limit.verdict == verdict]:
             reason = reason or "; ".join(_reason(found, limit, envelope.output.unit) for limit in failing)
-            return replace(found, limits=limits, verdict=failing[0].verdict, reason=reason)
+            return replace(
+                found, limits=limits, verdict=failing[0].verdict, cause=found.cause or "limit", reason=reason
+            )
     return replace(found, limits=limits, verdict="met" if limits else "reported", reason=reason)
 
 
@@ -196,22 +205,3 @@ def _verdict(metric: str, limit: Limit, residuals: Residuals, least: Fraction, m
         return "met" if residuals.exactly_within(metric, value, least) else "missed"
     except constants.Unknown:
         return "undecided"
-
-
-def _overlap(dataset: DataSet, datasets: Sequence[DataSet]) -> dict[str, int]:
-    others = [other for other in datasets if other is not dataset]
-    if dataset.declared.role != "test" or not others:
-        return {}
-    own = _fingerprints(dataset)
-    shared = {other.declared.file: int(np.isin(own, _fingerprints(other)).sum()) for other in others}
-    return {file: count for file, count in shared.items() if count}
-
-
-def _fingerprints(dataset: DataSet) -> NDArray[np.uint64]:
-    """A hash of each row's inputs and measurement, to about 12 digits so that it survives a change of units."""
-    hashes = np.zeros(len(dataset), np.uint64)
-    for column in dataset.approximate.values():
-        leading_bits = ((column + 0.0).view(np.uint64) + np.uint64(1 << 11)) >> np.uint64(12)
-        hashes = (hashes ^ leading_bits) * np.uint64(0x9E3779B97F4A7C15)
-        hashes ^= hashes >> np.uint64(29)
-    return hashes

@@ -32,9 +32,14 @@ class Rows:
             ends = np.nextafter(nearest, -np.inf), np.nextafter(nearest, np.inf)
             if scale is not ONE or offset is not ZERO:
                 ends = natural.values([scale * var(name) + offset], {name: ends})[0][:2]
+                factor, shift = self.approximate_conversion(name)
                 with np.errstate(over="ignore"):
-                    nearest = nearest * approximate(scale) + approximate(offset)
+                    nearest = nearest * factor + shift
             self.approximate[name], self.bounds[name] = nearest, ends
+
+    def approximate_conversion(self, name: str) -> tuple[float, float]:
+        scale, offset = self._conversions[name]
+        return approximate(scale), approximate(offset)
 
     def enclosures(self, nodes: Sequence[Node], rows: Indices) -> Iterator[tuple[slice, list[Enclosed]]]:
         """Bounds on the nodes, for one stretch of `rows` after another."""

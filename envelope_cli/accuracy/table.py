@@ -35,6 +35,9 @@ _SWAP_MARKS = str.maketrans(",.", ".,")
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}\.\d{3}")
 _THOUSANDS = re.compile(r"[-+]?\d{1,3}(?:[,.'’\s]\d{3})+(?:[.,]\d*)?")
 _SUMMARY = re.compile(r"(?:grand )?total|sum|mean|average", re.IGNORECASE)
+_ORIGIN = re.compile(
+    r"\b(?:not )?(?:computed|calculated|simulated|synthetic|estimated|interpolated|measured)\b", re.ASCII
+)
 
 
 class _DecimalComma(Exception):
@@ -51,6 +54,11 @@ def text_lines(source: SourceFile) -> list[str]:
     return lines
 
 
+def _origin(title: Sequence[str]) -> str:
+    """The words of a title that tell how the data arose: "computed, not measured". The rest of it stays private."""
+    return ", ".join(dict.fromkeys(word for line in title for word in _ORIGIN.findall(line.lower())))
+
+
 class Table:
     """The columns that `wanted` (name -> heading) asks for. Every row has a finite number in each."""
 
@@ -59,6 +67,7 @@ class Table:
         lines = text_lines(source)
         self.header, self._columns = find_columns(self.file, lines, wanted)
         self.headings = {name: self.header.headings[column] for name, column in self._columns.items()}
+        self.origin = _origin(lines[: self.header.line - 1])
         self._separator = self.header.separator
         self._width = len(self.header.headings)
         if source.text.count('"') > sum(line.count('"') for line in lines[: self.header.last_line]):

@@ -1,4 +1,4 @@
-"""What is checked: a spec, its data and a model, read from the very bytes that a bundle holds.
+"""What is checked: a spec, its data and a model, each read once, so that a bundle holds what was checked.
 
 Files go by portable names from here on, so that no result or bundle shows a user's folders.
 """
@@ -9,17 +9,20 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from hashlib import sha256
 from os import PathLike
 from pathlib import Path
 from typing import TypeAlias
 
-from envelope_cli.accuracy.dataset import DataSet, pool, read_dataset
+from envelope_cli.accuracy.dataset import DataSet, pool, read_datasets
+from envelope_cli.accuracy.reduction import reduced
 from envelope_cli.errors import InputError
 from envelope_cli.formula.model import Model, read_model
 from envelope_cli.formula.source import SourceFile
 from envelope_cli.kernel.proof.samples import Samples
 from envelope_cli.run import exclusive_run
 from envelope_cli.spec.bind import bind
+from envelope_cli.spec.dependence import cut_by_model
 from envelope_cli.spec.envelope import DataSource, Envelope
 from envelope_cli.spec.reader import Spec, read_spec
 
@@ -76,17 +79,28 @@ class Subject:
     def files(self) -> tuple[SourceFile, ...]:
         return (self.study.source, self.source, *self.study.data)
 
+    @property
+    def reduced_data(self) -> tuple[SourceFile, ...]:
+        """The data files with only the columns that are used."""
+        return tuple(SourceFile(each.declared.file, reduced(each.rows.table)) for each in self.datasets)
+
 
 class Study:
     """A spec with its data, read once for any number of models.
 
-    `data` stands in for the files that the spec declares, in their order, or with `replaces_data` for its whole `data`
-    entry. Without it, the declared files are read from beside the spec.
+    `data` stands in for the files that the spec declares, in their order. With `replaces_data` it may be any number of
+    files, as for `--data`. Without it, the declared files are read from beside the spec. If the files are reduced
+    copies, `data_hashes` has the SHA-256 of their originals.
     """
 
     @exclusive_run()
     def __init__(
-        self, source: SourceFile, data: Sequence[SourceFile] | None = None, *, replaces_data: bool = False
+        self,
+        source: SourceFile,
+        data: Sequence[SourceFile] | None = None,
+        *,
+        replaces_data: bool = False,
+        data_hashes: Sequence[str] | None = None,
     ) -> None:
         self.names = Names()
         self.source = self.names.give(source)
@@ -96,13 +110,13 @@ class Study:
         if data is None:
             data = [_read_declared(entry, source.name) for entry in spec.data]
         self.data = tuple(map(self.names.give, data))
-        declared = [DataSource(file.name) for file in self.data] if replaces_data else spec.data
+        self.data_hashes = tuple(data_hashes or (sha256(file.content).hexdigest() for file in self.data))
+        declared = _replaced(spec.data, self.data, source.name) if replaces_data else spec.data
         if len(declared) != len(self.data):
             raise InputError(f"it declares {len(declared)} data sets, but {len(self.data)} are given", source.name)
         renamed = tuple(replace(entry, file=file.name) for entry, file in zip(declared, self.data, strict=True))
         self.spec: Spec = replace(spec, data=renamed)
         self._datasets: tuple[DataSet, ...] = ()
-        self._read_for: tuple[object, ...] | None = None
 
     @classmethod
     def read(cls, spec: FilePath, data: FilePath | Sequence[FilePath] = ()) -> Study:
@@ -118,13 +132,39 @@ class Study:
         with names.as_typed():
             read = read_model(source, spec.input_units, spec.output_name, spec.output_unit, dialect)
             envelope = bind(spec, read)
-            # Which rows are inside depends on the model only where the domain's comparisons use it.
-            sides = [side for each in envelope.domain.where for side in (each.left, each.right)]
-            if (cut := tuple((side.value, side.conditions) for side in sides)) != self._read_for:
-                pairs = zip(self.data, spec.data, strict=True)
-                self._datasets = tuple(read_dataset(file, entry, envelope) for file, entry in pairs)
-                self._read_for = cut
+            if spec.data and (cut := cut_by_model(spec)):
+                raise cut.error(
+                    f"this `where` uses the output {spec.output_name}, which in a row of data may be the measurement or"
+                    " the model's value, and the model would choose the rows that it is judged on; write it in the"
+                    " inputs alone, or move it to each clause's own `where`, so that accuracy covers every row"
+                )
+            self._datasets = self._datasets or read_datasets(self.data, envelope)
         return Subject(self, source, dialect, read, envelope, self._datasets, names)
+
+
+def _replaced(declared: Sequence[DataSource], files: Sequence[SourceFile], spec_path: str) -> list[DataSource]:
+    """The entry whose role, columns and other settings each file of `--data` takes.
+
+    That is the entry with the file's name, or else one of the entries that no file is named like, if these agree.
+    """
+    names = [portable(Path(entry.file).name) for entry in declared]
+    given = [file.name for file in files]
+    spare = [entry for name, entry in zip(names, declared, strict=True) if name not in given]
+    strangers = sum(name not in names for name in given)
+    entries = []
+    for file in given:
+        namesakes = [entry for name, entry in zip(names, declared, strict=True) if name == file]
+        first, *others = namesakes or spare or declared or [DataSource(file)]
+        if any(replace(other, file=first.file, line=first.line) != first for other in others):
+            fault = "the data sets here differ in role, columns or outside"
+        elif first.role and not namesakes and strangers > len(spare):
+            fault = f"there are more files than data sets here, so its role may or may not be {first.role}"
+        else:
+            entries.append(first)
+            continue
+        message = f"cannot tell which data set --data {file} replaces: {fault}; list the files under data instead"
+        raise InputError(message, spec_path, first.line)
+    return entries
 
 
 def _read_declared(entry: DataSource, spec_path: str) -> SourceFile:

@@ -128,4 +128,4 @@ def test_rows_that_a_test_set_shares_are_counted(subject):
     data = "[{file: d0.csv, role: train}, {file: d1.csv, role: test}]"
     files = csv([(1, 1), (0.3, 2), (3, 3)]), csv([(100, 1.0), (30, 2), (300, 3.1), (400, 4)], "x [cm],f")
     read = subject("x", *files, data=data, inputs="{x: {range: [0, 10], unit: m}}")
-    assert [found.overlap for found in measure(read.envelope, read.datasets)] == [{}, {"d0.csv": 2}]
+    assert [found.overlap for found in measure(read.envelope, read.datasets)] == [{}, {"d0.csv": 3}]

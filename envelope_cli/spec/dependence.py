@@ -1,0 +1,24 @@
+"""Whether the domain depends on the model, by the names as written. A graph cannot tell, as the model may be `x`."""
+
+from __future__ import annotations
+
+from envelope_cli.spec import schema
+from envelope_cli.spec.document import Entry
+from envelope_cli.spec.reader import Spec
+
+
+def cut_by_model(spec: Spec) -> Entry | None:
+    """The first comparison of the top-level `where` that uses the output, directly or through defined names.
+
+    The domain cannot use a point, as each point needs the domain.
+    """
+    defines = dict(spec.sections["define"].mapping) if "define" in spec.sections else {}
+    for cut in spec.sections["where"].items if "where" in spec.sections else ():
+        pending = [cut]
+        while pending:
+            trees = [tree for tree in pending.pop().expression.walk() if tree.kind in ("name", "call")]
+            names = {tree.name for tree in trees}
+            if spec.output_name in names:
+                return cut
+            pending += [defines.pop(name).long_form("expr", schema.DEFINE)["expr"] for name in names & defines.keys()]
+    return None
