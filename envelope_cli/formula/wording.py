@@ -1,9 +1,15 @@
 """Phrases shared by the readers' messages."""
 
 from collections.abc import Iterable
-from difflib import get_close_matches
 
 LONGEST = 80
+FINITE = "a proof needs finite numbers, so write the furthest value that matters"
+# What an unknown name may stand for.
+SPELLINGS = {
+    "e": "write Euler's number as exp(1), and a power of ten without spaces, as in 2e-3",
+    **dict.fromkeys(["π", "Pi", "PI"], "write the circle's constant as pi"),
+    **dict.fromkeys(["inf", "Inf", "infinity", "Infinity", "oo", "nan", "NaN"], FINITE),
+}
 
 
 def shorten(text: str, start: int = 0, end: int | None = None) -> str:
@@ -24,8 +30,27 @@ def listing(words: Iterable[str], last: str = "and") -> str:
     return f"{', '.join(shown[:-1])} {last} {shown[-1]}" if len(shown) > 1 else "".join(shown)
 
 
+def folded(name: str) -> str:
+    """A name without the differences of case and spacing that people pass over."""
+    return name.casefold().replace("_", "").replace("-", "").replace(" ", "")
+
+
 def suggestion(word: str, known: Iterable[str]) -> str:
-    """The question "did you mean ...?", or nothing if no known word is close."""
-    spellings = {other[:LONGEST].lower(): other for other in known}
-    close = get_close_matches(word[:LONGEST].lower(), spellings, n=1, cutoff=0.7)
-    return f"did you mean {shorten(spellings[close[0]])}?" if close else ""
+    """The question "did you mean ...?" if `word` is a slip of the fingers for exactly one known word, else nothing.
+
+    Mere likeness is not enough: `nonincreasing` is not `increasing`, nor `sqr` `sqrt`, nor `x2` `x`.
+    """
+    close = {other for other in known if _is_slip(folded(word), folded(other))}
+    return f"did you mean {shorten(close.pop())}?" if len(close) == 1 else ""
+
+
+def _is_slip(typed: str, meant: str) -> bool:
+    """Whether they differ by a swapped pair or a doubled letter or, in a long word, by any one letter."""
+    short, long = sorted((typed, meant), key=len)
+    at = next((at for at, letter in enumerate(short) if letter != long[at]), len(short))
+    if short == long or not (short[at : at + 1] + long[at]).isalpha():
+        return short == long
+    if len(short) < len(long):
+        return short[at:] == long[at + 1 :] and (len(long) > 4 or (at > 0 and long[at] == long[at - 1]))
+    is_swap = short[at:] == long[at : at + 2][::-1] + long[at + 2 :]
+    return is_swap or (len(long) > 5 and short[at + 1 :] == long[at + 1 :])

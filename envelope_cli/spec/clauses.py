@@ -42,8 +42,17 @@ class ClauseReader:
         self.body = self.fields[self.kind]
         for key, kinds in (("strict", _MONOTONE), ("along", _DIRECTED)):
             if key in self.fields and self.kind not in kinds:
-                raise self.fields[key].error(f"{key} belongs with {listing(kinds, 'or')}; remove it")
+                raise self.fields[key].error(f"{key} belongs with {listing(kinds, 'or')}; {self._instead_of(key)}")
         self.scope = read_scope(expressions, entry)
+
+    def _instead_of(self, key: str) -> str:
+        if key == "along":
+            return f"{self.kind} covers every direction at once, so leave it out if that is meant"
+        if self.kind in ("convex", "concave"):
+            return f"to rule out straight stretches, write holds: d(f, x, x) {'>' if self.kind == 'convex' else '<'} 0"
+        return (
+            "in its place, write < for <= and > for >=" if self.kind == "holds" else f"{self.kind} has no strict form"
+        )
 
     def clause(self, default_id: str) -> Clause:
         readers: dict[str, Callable[[], tuple[Kind, str]]] = {
@@ -88,7 +97,8 @@ class ClauseReader:
             raise self.body.error(f"{self.kind} needs a free input, but every range here has equal ends")
         if single and len(free) > 1:
             raise self.body.error(
-                f"{self.kind} needs a single free input, but {listing(free)} are free; fix all but one with over"
+                f"{self.kind} needs a single free input, but {listing(free)} are free; "
+                "over can fix all but one, and the clause is then about that slice alone"
             )
         if "along" not in self.fields:
             if len(free) > 1:

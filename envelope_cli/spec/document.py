@@ -12,13 +12,16 @@ from envelope_cli.errors import InputError
 from envelope_cli.formula.source import SourceFile
 from envelope_cli.formula.text.parser import parse_expression
 from envelope_cli.formula.text.syntax import Passage, Syntax
-from envelope_cli.formula.wording import listing, shorten, suggestion
+from envelope_cli.formula.text.tokens import LOGIC
+from envelope_cli.formula.wording import FINITE, listing, shorten, suggestion
 
 MAX_SPEC_BYTES = 1 << 20
 MAX_SPEC_DEPTH = 20
 MAX_SPEC_ENTRIES = 200_000
 
 FLAGS = {"true": True, "yes": True, "false": False, "no": False}
+_NO_END = re.compile(r"[-+−]?\s*(\.?(inf|nan)|(np|numpy|math)\.(inf|nan)|infinity|∞|oo|~|null|none|\.\.\.?|)", re.I)
+_OPEN_RANGE = r"\[\s*,|\[[^][()]*,[^][()]*[)[]\s*(?:$|[\n,}])|:\s+[](][^][()]*,[^][()]*\]"  # [, 1], [0, 1) or (0, 1]
 _QUOTE = 'put a text that has , [ ] { } or ": " in it, or that starts with a sign such as % or *, in quotes'
 
 
@@ -56,10 +59,19 @@ class Entry:
     def pair(self) -> tuple[Entry, Entry]:
         if not isinstance(self.value, list):
             raise self._expected("a range of two numbers, such as [0, 1.5]")
-        if len(self.value) != 2:
+        if any(
+            isinstance(end.value, str) and _NO_END.fullmatch(end.value.partition("[")[0].strip()) for end in self.value
+        ):
+            raise self.error(f"the range of {shorten(self.label)} has an infinite or open end; {FINITE}")
+        if len(self.value) < 2:
             raise self.error(
                 f"the range of {shorten(self.label)} needs two numbers, but has {len(self.value)}; "
-                "write decimals with a point, and put an expression that has a comma in quotes"
+                f"write one value twice, and for an open end, {FINITE}"
+            )
+        if len(self.value) > 2:
+            raise self.error(
+                f"the range of {shorten(self.label)} needs two numbers, but has {len(self.value)}; "
+                "write decimals with a point and thousands with no mark, and put an expression with a comma in quotes"
             )
         return self.value[0], self.value[1]
 
@@ -117,12 +129,16 @@ def read_document(source: SourceFile) -> Entry:
         opened = error.context_mark
         since = f" (in what line {opened.line + 1} starts)" if opened and opened.line < line else ""
         remedy = "use spaces, not tabs" if "'\\t'" in str(error.problem) else f"check the indentation, and {_QUOTE}"
+        if re.search(_OPEN_RANGE, "\n".join(source.text.split("\n")[opened.line if opened else line : line + 1])):
+            remedy = "a range is [lowest, highest], with two finite ends that belong to it; leave an end out with where"
         message = f"this is not valid YAML: {shorten(str(error.problem))}{since}; {remedy}"
         raise InputError(message, source.name, min(line, source.text.rstrip().count("\n")) + 1) from None
     except yaml.reader.ReaderError as error:
-        raise passage.error("there is a control character here; remove it", error.position) from None
+        raise passage.error("there is a control character here; type this line afresh", error.position) from None
     except (ValueError, OverflowError):
-        raise InputError("a \\ in double quotes, or a % line, is out of range; remove it", source.name, 1) from None
+        raise InputError(
+            "a \\ in double quotes, or a % line, is out of range; use single quotes", source.name, 1
+        ) from None
 
 
 class _Composer:
@@ -158,7 +174,7 @@ class _Composer:
         if depth > MAX_SPEC_DEPTH:
             raise self.error(event, f"the spec is nested deeper than the limit of {MAX_SPEC_DEPTH}")
         if getattr(event, "tag", None) not in (None, "tag:yaml.org,2002:str"):
-            raise self.error(event, "YAML takes a leading ! as a tag; remove it, or put the text in quotes")
+            raise self.error(event, f"YAML takes a leading ! as a tag, which a spec has none of; {LOGIC['not']}")
         if isinstance(event, yaml.AliasEvent):
             if event.anchor not in self.anchors:
                 raise self.error(
@@ -191,7 +207,8 @@ class _Composer:
                 first = fields[key].line
                 raise self.error(
                     event,
-                    f"the key {shorten(key)} is repeated (first on line {first}); keep one, or start a new item with -",
+                    f"the key {shorten(key)} is repeated (first on line {first}); "
+                    "join the two values under one key, or start a new item with -",
                 )
             fields[key] = self.entry(next(self.events), key, _line(event), depth, in_flow=in_flow)
             if fields[key].may_be_split and fields[key].value == "":

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from envelope_cli.errors import InputError
 from envelope_cli.formula.wording import listing, shorten
@@ -18,7 +18,9 @@ class Dialect:
     operators: Mapping[str, str] = field(default_factory=dict)  # call of two arguments -> the operator that it is
     helpers: tuple[str, ...] = ()  # its own functions, in terms of the plain ones
     float32_exponents: bool = False  # whether 1.5f-3 is a number
+    bare_negatives: bool = False  # whether it prints a negative constant without parentheses, even before ^
     rounding_remedy: str = ""  # for a producer that prints 3 decimals by default
+    fits_small_constants: bool = False  # whether it scales constants to the data, so that their first digit can be late
 
     def position(self, name: str) -> int | None:
         """Which input a numbered variable stands for, counted from 0."""
@@ -31,29 +33,36 @@ class Dialect:
 
 _SUBSCRIPTS = str.maketrans("₀₁₂₃₄₅₆₇₈₉", "0123456789")
 PLAIN = Dialect()
-DIALECTS = {
-    "pysr": Dialect(
-        "pysr",
-        variable="x",
-        operators={"plus": "+", "sub": "-", "mult": "*", "div": "/"},
-        helpers=(
-            *(f"{name}_abs(x) = {name}(abs(x))" for name in ("log", "log2", "log10", "sqrt")),
-            *(f"safe_{name}(x) = {name}(x)" for name in ("log", "log2", "log10", "log1p", "sqrt", "acosh")),
-            "safe_pow(x, y) = x^y",
-            "erfc(x) = 1 - erf(x)",
-            "mod(x, y) = x - y*floor(x/y)",
-            "cond(x, y) = where(x > 0, y, 0)",
-            "greater(x, y) = (x > y)",
-            "greater_equal(x, y) = (x >= y)",
-            "less(x, y) = (x < y)",
-            "less_equal(x, y) = (x <= y)",
-            "logical_and(x, y) = where(x > 0, y > 0, 0)",
-            "logical_or(x, y) = where(x > 0, 1, y > 0)",
-        ),
-        float32_exponents=True,
+_PYSR = Dialect(
+    "pysr",
+    variable="x",
+    operators={"plus": "+", "sub": "-", "mult": "*", "div": "/"},
+    helpers=(
+        *(f"{name}_abs(x) = {name}(abs(x))" for name in ("log", "log2", "log10", "sqrt")),
+        *(f"safe_{name}(x) = {name}(x)" for name in ("log", "log2", "log10", "log1p", "sqrt", "acosh")),
+        "safe_pow(x, y) = x^y",
+        "erfc(x) = 1 - erf(x)",
+        "mod(x, y) = x - y*floor(x/y)",
+        "cond(x, y) = where(x > 0, y, 0)",
+        "greater(x, y) = (x > y)",
+        "greater_equal(x, y) = (x >= y)",
+        "less(x, y) = (x < y)",
+        "less_equal(x, y) = (x <= y)",
+        "logical_and(x, y) = where(x > 0, y > 0, 0)",
+        "logical_or(x, y) = where(x > 0, 1, y > 0)",
     ),
+    float32_exponents=True,
+    bare_negatives=True,
+)
+DIALECTS = {
+    "pysr": _PYSR,
+    "julia": replace(_PYSR, name="julia", first=1),  # SymbolicRegression.jl, which PySR runs
     "operon": Dialect(
-        "operon", variable="X", first=1, rounding_remedy="print it with get_model_string(model, precision=20)"
+        "operon",
+        variable="X",
+        first=1,
+        rounding_remedy="print it with get_model_string(model, precision=20)",
+        fits_small_constants=True,
     ),
     "gplearn": Dialect(
         "gplearn",
@@ -78,7 +87,9 @@ def find_dialect(name: str | None) -> Dialect:
 
 def dialect_advice(name: str) -> str:
     """The remedy for an unknown name that some producer prints, else nothing."""
-    knowing = [key for key, one in DIALECTS.items() if one.has_function(name) or one.position(name) is not None]
-    if not knowing:
-        return ""
-    return f"it is read by --dialect {listing(knowing, 'or')} (the dialects are {listing(DIALECTS)})"
+    knowing = [
+        f"{key} (which counts from {one.variable}{one.first})" if one.position(name) is not None else key
+        for key, one in DIALECTS.items()
+        if one.has_function(name) or (one.position(name) is not None and (one.position(name) or 0) >= 0)
+    ]
+    return f"pass --dialect {listing(knowing, 'or')}, if that program printed the formula" if knowing else ""

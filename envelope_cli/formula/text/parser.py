@@ -10,6 +10,7 @@ atom       = number [unit] | name [arguments [arguments]] | "(" comparison ")"
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Container
 from typing import Literal
 
@@ -18,20 +19,21 @@ from envelope_cli.expr.term import RELATIONS
 from envelope_cli.formula.limits import MAX_NESTING, MAX_TOTAL_DECADES, TOO_LARGE, decades
 from envelope_cli.formula.text.dialects import PLAIN, Dialect
 from envelope_cli.formula.text.syntax import Passage, Statement, Syntax, Task, run
-from envelope_cli.formula.text.tokens import Token, exact_value, tokenize
+from envelope_cli.formula.text.tokens import LOGIC, Token, exact_value, tokenize
 from envelope_cli.formula.wording import shorten
 
 _REMEDIES = {
     "=": "write == to compare, <= or >= for a bound, and each assignment on a line of its own",
-    ",": "write decimals with a point, as in 1.5",
+    ",": "write decimals with a point, as in 1.5, and thousands with no mark, as in 1500",
     ")": "it has no opening (",
-    "unit": "a unit must follow a number, so write x * 1 [m]",
+    "unit": "a unit must follow a number, so give one to a plain x as (x * 1 [m]); x[0] must be an input's name",
 }
-_WORD_REMEDIES = {
-    "and": "write a < b < c, or (a < b)*(c < d); in a spec, use two clauses or a list",
-    "or": "write max((a < b), (c < d))",
-    "if": "write where(condition, a, b)",
+_WORD_REMEDIES = LOGIC | {
+    "if": "for a if c else b, write where(c, a, b)",
+    "mod": "for a mod b, write (a - b*floor(a/b))",
+    "in": "for x in [a, b], write a <= x <= b; write inches as [inch]",
 }
+_PRODUCT = "an operator is missing, such as * for a product"
 
 
 def parse_expression(passage: Passage) -> Syntax:
@@ -45,8 +47,8 @@ def parse_statements(passage: Passage, dialect: Dialect = PLAIN) -> list[Stateme
     parser = _Parser(passage, dialect, lines=True)
     if parser.next.kind == "=":
         raise passage.error(
-            "this looks like a spreadsheet formula, and Excel reads -2^2 as 4; "
-            "remove the = and check each minus before a power",
+            "this looks like a spreadsheet formula, which Excel reads in its own way; write its -a^b as (-a)^b, "
+            "its a^b^c as (a^b)^c and its LOG(a) as log10(a), and only then leave out the =",
             parser.next.start,
         )
     statements = []
@@ -73,10 +75,24 @@ class _Parser:
 
     def expect(self, *kinds: str) -> None:
         if self.next.kind not in kinds:
-            found = self.spelling(self.next)
-            remedy = _REMEDIES.get(self.next.kind) or _WORD_REMEDIES.get(found)
-            raise self.unexpected(remedy or "an operator is missing, such as * for a product")
+            raise self.unexpected(self.remedy())
         self.take()
+
+    def remedy(self) -> str:
+        """What to write where an operator is due. A product is only one of the things that people mean."""
+        last, found = self.spelling(self.last), self.spelling(self.next)
+        known = _WORD_REMEDIES.get(found.lower()) or _WORD_REMEDIES.get(last.lower()) or _REMEDIES.get(self.next.kind)
+        if known:
+            return known
+        if self.last.kind == self.next.kind == "number":
+            return "write one number with no space or mark between its thousands, and an operator between two"
+        if self.last.kind == "number" and self.next.kind == "name":
+            if re.fullmatch("[dD][0-9]*", found) and self.last.end == self.next.start:
+                return f"write a power of ten with e, as in 1.5e-3; otherwise {_PRODUCT}"
+            if re.fullmatch("[A-Za-z][2-9]", found):
+                return f"for a trend line's power, write {last}*{found[0]}^{found[1]}; otherwise {_PRODUCT}"
+            return f"{_PRODUCT}, with parentheses around a whole divisor or exponent; a unit is written 5 [m]"
+        return f"{_PRODUCT}, with parentheses around a whole divisor or exponent, and around a function's argument"
 
     def unexpected(self, remedy: str) -> InputError:
         found = f"'{shorten(self.spelling(self.next))}'" if self.next.end > self.next.start else "end"
@@ -133,10 +149,18 @@ class _Parser:
     def signed(self) -> Task[Syntax]:
         start = self.next.start
         if self.next.kind in ("+", "-"):
+            if re.match(r"\+-\s", self.passage.text[self.last.start : self.next.end + 1]):
+                raise self.passage.error(
+                    "+- could be 'plus or minus', or add a negative term; write - alone for the second, "
+                    "and for the first abs(a - b) <= t in a clause, or # before a note",
+                    start,
+                )
             sign = self.take().kind
             tree = yield from self.nested(self.signed())
             if sign == "+":
                 return tree
+            if self.dialect.bare_negatives and tree.kind == "power" and not tree.parenthesised:
+                self.refuse_negative_base(*tree.args)
             if tree.kind == "number" and tree.value > 0:  # so that -5 [degC] is five below freezing
                 tree.start, tree.end, tree.name, tree.value = start, self.last.end, f"-{tree.name}", -tree.value
                 tree.parenthesised = False
@@ -148,6 +172,14 @@ class _Parser:
         self.take()
         exponent = yield from self.nested(self.signed())
         return Syntax("power", self.passage, start, self.last.end, (base, exponent))
+
+    def refuse_negative_base(self, base: Syntax, exponent: Syntax) -> None:
+        """`**` is the spelling of SymPy, which puts a negative base in parentheses."""
+        if base.kind == "number" and not base.parenthesised and "^" in self.passage.text[base.end : exponent.start]:
+            raise base.error(
+                f"-{base.text} ^ y is (-{base.text})^y as {self.dialect.name} prints it, but -({base.text}^y) in "
+                "mathematics; add the parentheses, around the base if the text is unedited"
+            )
 
     def atom(self) -> Task[Syntax]:
         if self.next.kind not in ("number", "name", "("):
@@ -161,6 +193,8 @@ class _Parser:
             tree.parenthesised = True
             return tree
         name = self.spelling(token)
+        if name.lower() == "not" and self.next.kind == "(":
+            raise self.unexpected(LOGIC["not"])
         if self.next.kind != "(":
             return Syntax("name", self.passage, token.start, token.end, name=name)
         args = yield from self.arguments()
@@ -198,7 +232,9 @@ class _Parser:
         digits, unit = self.spelling(token), ""
         if "f" in digits and not self.dialect.float32_exponents:
             raise self.passage.error(
-                f"{shorten(digits)} is a number as PySR prints it; write e for f, or pass --dialect pysr", token.start
+                f"{shorten(digits)} could be a product with f, or a number as PySR and Julia print it; "
+                "write *f for the first, and for the second e for f, or pass --dialect pysr or julia",
+                token.start,
             )
         if self.next.kind == "unit":
             unit = self.spelling(self.take())[1:-1].strip()

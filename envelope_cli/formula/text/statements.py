@@ -14,11 +14,15 @@ from envelope_cli.formula.source import SourceFile
 from envelope_cli.formula.text.builtins import BUILTINS, builtin_name, call_builtin, count_arguments, unknown_function
 from envelope_cli.formula.text.compiler import Compiled, Compiler
 from envelope_cli.formula.text.dialects import DIALECTS, PLAIN, Dialect, dialect_advice
+from envelope_cli.formula.text.misreadings import require_clear_model, require_enough_digits
 from envelope_cli.formula.text.parser import parse_statements
 from envelope_cli.formula.text.syntax import Passage, Statement, Syntax, Task, run
 from envelope_cli.formula.units.quantity import Quantity, Reckoner
 from envelope_cli.formula.units.unit import PURE, Unit, parse_unit
-from envelope_cli.formula.wording import listing, shorten, suggestion
+from envelope_cli.formula.wording import SPELLINGS, listing, shorten, suggestion
+
+_RENAME = "choose another name, here and wherever this new value is meant, or put # before a note"
+_WHAT_FOLLOWS = "put # before a note below it, or indent a line that continues it"
 
 
 @dataclass(frozen=True)
@@ -34,7 +38,7 @@ class Program:
 def read_program(source: SourceFile, inputs: Sequence[str], output_name: str, dialect: Dialect) -> Program:
     source.limit_size(MAX_MODEL_BYTES)
     if re.match("Complexity[,|]", source.text):
-        raise InputError("this is PySR's table of several models; pass it to envcert select", source.name, 1)
+        raise InputError("this is a hall of fame, a table of several models; pass it to envcert select", source.name, 1)
     statements = parse_statements(Passage(re.sub("#.*", "", source.text), source.name), dialect)
     if not statements:
         raise InputError("there is no formula in this file; write one, such as 2*x + 1", source.name, 1)
@@ -43,18 +47,16 @@ def read_program(source: SourceFile, inputs: Sequence[str], output_name: str, di
     for statement in statements:
         name, is_last = statement.name, statement is statements[-1]
         if name in inputs:
-            raise statement.error(f"{name} is an input, so it cannot be assigned; choose another name")
+            raise statement.error(f"{name} is an input, so it cannot be assigned; {_RENAME}")
         if name in assigned:
-            raise statement.error(f"{shorten(name)} is assigned twice; give each assignment a name of its own")
+            raise statement.error(f"{shorten(name)} is assigned twice; {_RENAME}")
         if not name and not is_last:
             raise statement.error(
-                "this formula is not the last one, and has no name; write name = ..., "
-                "or indent the next line if it continues this one"
+                f"this formula is not the last one, and has no name; {_WHAT_FOLLOWS}, "
+                "or write name = ... if a later line uses this one"
             )
         if name == output_name and not is_last:
-            raise statement.error(
-                f"{name} is the output, so its assignment must be the last; indent a line that continues it"
-            )
+            raise statement.error(f"{name} is the output, so its assignment must be the last; {_WHAT_FOLLOWS}")
         if statement.body.kind == "compare" and not statement.body.parenthesised:
             raise statement.error("this is a comparison; assign with =, or put it in parentheses to get 1 or 0")
         if len(set(statement.parameters)) < len(statement.parameters):
@@ -66,6 +68,8 @@ def read_program(source: SourceFile, inputs: Sequence[str], output_name: str, di
             raise model.error(f"the parameter {shorten(parameter)} is no input; the inputs are {listing(inputs)}")
     if len(statements) > 1 and not model.name and model.text[0] in "+-−":
         raise model.error(f"this line could continue the one above; indent it if so, else write {output_name} = ...")
+    require_clear_model(statements, inputs, output_name)
+    require_enough_digits(statements, dialect)
     _limit_expansion(statements)
     return Program(statements, dialect, variables)
 
@@ -99,7 +103,7 @@ def _numbered_variables(statements: Sequence[Statement], inputs: Sequence[str], 
         if name in inputs and inputs[position] != name:
             raise tree.error(
                 f"{name} could be the input of that name, or {inputs[position]}, since {dialect.name} numbers the "
-                f"inputs from {span}; rename the inputs in the spec"
+                f"inputs from {span}; rename the inputs in the spec, and in the formula too if it means them by name"
             )
     return {name: inputs[position] for name, (position, _) in sorted(numbered.items(), key=lambda item: item[1][0])}
 
@@ -180,7 +184,7 @@ class ProgramCompiler(Compiler):
             return Quantity(var(name), PURE if self.plain else self.units[name])
         if name not in self.positions:
             advice = (
-                ("write exp(1)" if name == "e" else "")
+                SPELLINGS.get(name)
                 or ("" if self.program.dialect.name else dialect_advice(name))
                 or suggestion(name, [*self.units, *self.positions, "pi"])
                 or "assign it on an earlier line, or add it to the spec's inputs"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from decimal import Decimal
 from fractions import Fraction
 from typing import NamedTuple
@@ -10,6 +11,7 @@ from typing import NamedTuple
 from envelope_cli.expr.term import RELATIONS
 from envelope_cli.formula.limits import MAX_DECADES, MAX_DIGITS, MAX_TOKENS, OUT_OF_RANGE, decades
 from envelope_cli.formula.text.syntax import Passage
+from envelope_cli.formula.wording import FINITE
 
 SUPERSCRIPTS = "⁰¹²³⁴⁵⁶⁷⁸⁹⁻"
 NAME = rf"[^\W\d{SUPERSCRIPTS}][^\W{SUPERSCRIPTS}]*"
@@ -25,17 +27,49 @@ _TOKEN = re.compile(
     re.VERBOSE,
 )
 _SYNONYMS = {"**": "^", "−": "-", "×": "*", "·": "*", "⋅": "*", "≤": "<=", "≥": ">=", "≠": "!="}
-_REMEDIES = {
-    SUPERSCRIPTS: "write a power with ^, as in x^2",
-    "[]": "a unit stands in square brackets after a number, as in 3 [m/s]",
-    "{}": "group with ( and )",
-    "|": "write abs(x), or max((a < b), (c < d)) for 'or'",
-    "&": "write (a < b)*(c < d) for 'and'",
-    ";": "put each assignment on a line of its own",
-    "%°": "write a unit in square brackets, as in 5 [%] or 5 [deg]",
-    "–—": "write a minus sign as -",
-    "?:": "write a choice as where(condition, a, b), and an assignment with =",
+# Each ends in a comparison, so that it means the same in a clause, in a region and in a formula.
+LOGIC = {
+    "and": "for a < b and c < d, write min((a < b), (c < d)) > 0",
+    "or": "for a < b or c < d, write max((a < b), (c < d)) > 0",
+    "not": "for not a < b, write (a < b) == 0",
 }
+_REMEDIES = {
+    SUPERSCRIPTS: "write a power with ^, as in x^2, and an inverse function by its name, as in asin(x)",
+    "[]": "a unit stands in square brackets after a number, as in 3 [m/s]; group with ( and )",
+    "{}": "group with ( and )",
+    "|": f"for |x|, write abs(x); {LOGIC['or']}",
+    "∨": LOGIC["or"],
+    "&∧": LOGIC["and"],
+    "¬": LOGIC["not"],
+    "!": f"{LOGIC['not']}; write a factorial as its value",
+    "~≈≃≅": f"for a within t of b, write abs(a - b) <= t; for a ~= b as 'unequal', write a != b; {LOGIC['not']}",
+    "±∓": "for a within t of b, write abs(a - b) <= t; in a model file, put # before a note",
+    ";": "put each assignment on a line of its own, and a comma between arguments",
+    "%": "for a percentage, write 5 [%]; for a % b, write (a - b*floor(a/b)); start a comment with #",
+    "°": "write a unit in square brackets, as in 5 [deg] or 5 [degC]",
+    "‰": "for 5‰, write 0.005",
+    "–—‐‑‒": "write a minus sign as -",
+    "?:": "for c ? a : b, write where(c, a, b); assign with =; put # before a note",
+    "√": "for √x, write sqrt(x), with all that is under the root inside the parentheses",
+    "∛": "for ∛x, write cbrt(x), with all that is under the root inside the parentheses",
+    "÷∕⁄": "write a division as /",
+    "∗∙•✕": "write a product as *",
+    "⩽≦": "write <=",
+    "⩾≧": "write >=",
+    "∞": FINITE,
+    "∈": "for x ∈ [a, b], write a <= x <= b",
+    "'′’∂": "in a spec, write a derivative as d(f, x); write a number with no mark between its thousands",
+    ".": f"write .* ./ and .^ as * / and ^; if this is .inf or .nan, {FINITE}",
+    "\\": "write LaTeX as plain text, as in (a)/(b) for \\frac{a}{b}; to continue a line, end it with an operator",
+}
+
+
+def _remedy(character: str) -> str:
+    """Never "remove it": a sign that is not understood may well have a meaning."""
+    if unicodedata.category(character).startswith("C"):
+        return "it is invisible, so type this line afresh"
+    known = (remedy for marks, remedy in _REMEDIES.items() if character in marks)
+    return next(known, "write what it stands for with + - * / ^ and functions")
 
 
 class Token(NamedTuple):
@@ -54,8 +88,7 @@ def tokenize(passage: Passage, *, lines: bool) -> list[Token]:
             gap = text
             continue
         if kind == "other":
-            remedy = next((remedy for marks, remedy in _REMEDIES.items() if text in marks), "remove it")
-            raise passage.error(f"the character {text!r} is not part of a formula; {remedy}", start)
+            raise passage.error(f"the character {text!r} is not part of a formula; {_remedy(text)}", start)
         if kind == "symbol":
             kind = _SYNONYMS.get(text, text)
         if lines and tokens and not depth and "\n" in gap:

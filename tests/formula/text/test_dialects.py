@@ -23,6 +23,8 @@ INPUTS = {"a": "", "b": ""}
         ("gplearn", "sqrt(neg(X0))", 4, 2),
         ("operon", "((2.000 * X1) - ((-0.500) * X2))", 1, 3.5),
         ("operon", "log(X1)", -1, None),
+        ("julia", "cond(x1, x₂) + 1.5f-1", 2, 3.15),
+        ("pysr", "(-1.5) ^ 2 - 2 ^ x0 + -(3 ^ x0) + -2**2", 1, -6.75),
         ("pysr", "x₀ * x1 + 1.5f-1", 2, 6.15),
         ("pysr", "div(plus(x1, 1), sub(mult(x0, 2), 2))", 1, None),
         ("pysr", "cond(x0, x1) + greater(x0, 0) + less(x0, 1)", 0, 1),
@@ -54,11 +56,15 @@ def test_inputs_that_look_numbered_are_read_by_name_only_when_that_is_certain():
     ("dialect", "text", "cause"),
     [
         ("operon", "X0", "from X1 to X2"),
+        ("julia", "x0", "from x1 to x2"),
+        ("pysr", "x1 * -1.5 ^ x0", r"is \(-1.5\)\^y as pysr prints it, but -\(1.5\^y\)"),
+        ("julia", "-2 ^ 2", "as julia prints it"),
+        (None, "x1", r"pysr \(which counts from x0\) or julia \(which counts from x1\)"),
         ("gplearn", "X2", "from X0 to X1"),
         ("gplearn", "add(X0, X1, X1)", "2 arguments"),
         ("pysr", "custom(x0)", "define it on an earlier line"),
         ("pysr", "Complexity,Loss,Equation\n1,0.5,x0", "envcert select"),
-        ("eureqa", "a", "pysr, operon or gplearn"),
+        ("eureqa", "a", "pysr, julia, operon or gplearn"),
         (None, "add(a, b)", "--dialect gplearn"),
     ],
 )
@@ -70,8 +76,6 @@ def test_mistakes_name_the_remedy(dialect, text, cause):
 @pytest.mark.parametrize(
     ("dialect", "text", "warning"),
     [
-        ("operon", "((-0.000) * X1) + 1.250", "rounded away"),
-        (None, "0.000*a", "rounded away"),
         ("operon", "(0.125 * X1) ^ 2", "precision=20"),
         ("gplearn", "mul(X0, 0.125)", "3 decimals"),
         ("operon", "0.12500000000000000000 * X1", None),

@@ -169,7 +169,7 @@ def test_an_unused_assignment_is_reported_and_adds_no_condition():
         ("__import__(x)", 1, "unknown function"),
         ("os.sin(x)", 1, "unknown function"),
         ("1.5f-3", 1, "--dialect pysr"),
-        ("X1 + X2", 1, "--dialect operon or gplearn"),
+        ("X1 + X2", 1, "--dialect operon .* or gplearn"),
         ("3 [furlongz]", 1, "unknown unit"),
     ],
 )
