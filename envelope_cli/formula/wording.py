@@ -1,5 +1,6 @@
 """Phrases shared by the readers' messages."""
 
+import re
 from collections.abc import Iterable
 
 LONGEST = 80
@@ -31,8 +32,8 @@ def listing(words: Iterable[str], last: str = "and") -> str:
 
 
 def folded(name: str) -> str:
-    """A name without the differences of case and spacing that people pass over."""
-    return name.casefold().replace("_", "").replace("-", "").replace(" ", "")
+    """A name without the differences of case and punctuation that people pass over."""
+    return re.sub("[-_/ ]", "", name.casefold())
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:
