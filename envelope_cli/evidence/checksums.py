@@ -9,7 +9,7 @@ from typing import TypeAlias
 
 from envelope_cli.errors import VerificationError
 from envelope_cli.evidence.keys import Key
-from envelope_cli.evidence.signature import sign
+from envelope_cli.evidence.signature import sign, signer_of
 
 Files: TypeAlias = Mapping[str, bytes]  # by path within the folder, with `/` between the parts
 
@@ -92,8 +92,31 @@ def listed(sums: bytes, present: Collection[str]) -> dict[str, str]:
 
 def require_unchanged(files: Files, hashes: Mapping[str, str]) -> None:
     for name, expected in hashes.items():
-        if name not in files:
-            raise VerificationError(f"{name} is missing")
-        if sha256(files[name]).hexdigest() != expected:
-            only_line_ends = sha256(files[name].replace(b"\r\n", b"\n")).hexdigest() == expected
-            raise VerificationError(f"{name} was changed after signing" + " (its line ends)" * only_line_ends)
+        if sha256(required(files, name)).hexdigest() != expected:
+            with_lf = files[name].replace(b"\r\n", b"\n")
+            if expected in (sha256(each).hexdigest() for each in (with_lf, with_lf.replace(b"\n", b"\r\n"))):
+                raise _converted(name)
+            raise VerificationError(f"{name} was changed after signing")
+
+
+def signer(files: Files) -> bytes:
+    """The public key that signed the list. Whether to trust it is the caller's question."""
+    sums, signature = (required(files, name) for name in (SUMS, SIGNATURE))
+    try:
+        return signer_of(sums, signature)
+    except VerificationError:
+        signer_of(sums.replace(b"\r\n", b"\n"), signature.replace(b"\r\n", b"\n"))
+        raise _converted(SUMS if b"\r\n" in sums else SIGNATURE) from None
+
+
+def required(files: Files, name: str) -> bytes:
+    if name not in files:
+        raise VerificationError(f"{name} is missing")
+    return files[name]
+
+
+def _converted(name: str) -> VerificationError:
+    return VerificationError(
+        f"{name} was changed after signing: its line ends were converted between LF and CRLF, as Git may do. "
+        "Get an exact copy; in Git, put `evidence/** -text` in .gitattributes, commit the original and check it out"
+    )

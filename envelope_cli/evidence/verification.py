@@ -15,7 +15,7 @@ from envelope_cli.evidence import bundle, checksums, dossier, editions
 from envelope_cli.evidence.agreement import Agreement
 from envelope_cli.evidence.judgement import Arithmetic, Judgement, judge
 from envelope_cli.evidence.manifest import MANIFEST, Json, Kind, read_json, read_manifest
-from envelope_cli.evidence.signature import fingerprint, signer_of
+from envelope_cli.evidence.signature import fingerprint
 from envelope_cli.evidence.signers import Trust
 from envelope_cli.evidence.subject import Study, Subject
 from envelope_cli.formula.source import SourceFile
@@ -70,8 +70,10 @@ def verify_folder(
         # Nothing else is read until the signature is known to be a trusted one.
         sizes = checksums.scan(folder)
         files = checksums.read(folder, sizes, [checksums.SUMS, checksums.SIGNATURE])
-        public = signer_of(files[checksums.SUMS], files[checksums.SIGNATURE])
+        public = checksums.signer(files)
+    with _inside(str(folder), passing=InputError):
         signer = trust.name(public)
+    with _inside(str(folder)):
         files |= checksums.read(folder, sizes, checksums.listed(files[checksums.SUMS], sizes).keys() - files.keys())
         manifest = _intact(files)
         if manifest["envcert"] == "bundle":
@@ -82,10 +84,11 @@ def verify_folder(
 
 
 @contextmanager
-def _inside(place: str) -> Iterator[None]:
+def _inside(place: str, passing: type[InputError] = MissingExtra) -> Iterator[None]:
+    """Name the place of a refusal. A mistake in an input is one too, unless it is of the `passing` kind."""
     try:
         yield
-    except MissingExtra:
+    except passing:
         raise
     except (VerificationError, InputError) as error:
         raise VerificationError(f"{place}: {error}") from None
@@ -187,7 +190,7 @@ def _check_dossier(
     for folder in folders:
         with _inside(folder):
             inner = checksums.within(files, folder)
-            signer_of(_file(inner, checksums.SUMS), _file(inner, checksums.SIGNATURE))
+            checksums.signer(inner)
             checked.append(_check_bundle(inner, _intact(inner), arithmetic, workers))
     with _well_formed(MANIFEST):
         _require_documents(files, dossier.documents(files))

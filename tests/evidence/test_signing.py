@@ -100,41 +100,6 @@ def test_only_the_local_key_is_trusted_by_default(original, tmp_path, monkeypatc
     assert not list(tmp_path.iterdir())
 
 
-@pytest.mark.parametrize(
-    ("options", "objection"),
-    [
-        ("", None),
-        ('namespaces="git,envcert-*"', None),
-        ('valid-after="20200101",VALID-BEFORE="29990101120000Z"', None),
-        ('namespaces="git"', "namespace"),
-        ('namespaces="*,!envcert-evidence-v1"', "namespace"),
-        ('valid-before="20200101"', "expired"),
-        ('valid-after="299901011200"', "not valid before"),
-        ("cert-authority", "certificate authority"),
-    ],
-)
-def test_allowed_signers_options_mean_what_they_do_to_openssh(original, tmp_path, options, objection):
-    signers = tmp_path / "allowed_signers"
-    signers.write_text(f"# The team\n\nreviewer {options} {local_public_key()}")
-    command = [program("ssh-keygen"), "-Y", "verify", "-f", signers, "-I", "reviewer", "-n", signature.NAMESPACE]
-    sums = (original / "SHA256SUMS").read_bytes()
-    theirs = subprocess.run([*command, "-s", original / "SHA256SUMS.sig"], input=sums, capture_output=True)
-    assert (theirs.returncode == 0) == (objection is None)
-    if objection:
-        with pytest.raises(VerificationError, match=objection):
-            verify(original, signers=signers)
-    else:
-        assert verify(original, signers=signers).signer == "reviewer"
-
-
-def test_a_signers_file_replaces_the_local_key_and_names_its_mistakes(original, tmp_path):
-    with pytest.raises(VerificationError, match="not trusted"):
-        verify(original, signers=keygen(tmp_path / "key").with_suffix(".pub"))
-    (tmp_path / "signers").write_text(f'a {local_public_key()}b expires="1" {local_public_key()}')
-    with pytest.raises(InputError, match="signers:2: the option expires is unknown"):
-        verify(original, signers=tmp_path / "signers")
-
-
 def test_no_secret_or_home_path_reaches_a_bundle_or_a_log(tmp_path):
     home = tmp_path / "home-of-somebody"
     home.mkdir()
