@@ -16,11 +16,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from time import monotonic
-from typing import TYPE_CHECKING, TypeAlias, get_args
+from typing import TYPE_CHECKING, Protocol, TypeAlias, get_args
 
 from envelope_cli.errors import InputError
+from envelope_cli.evidence.default_place import default_folder as default_folder
 from envelope_cli.evidence.judgement import Arithmetic, Judgement, judge
-from envelope_cli.evidence.subject import FilePath, Study, Subject, portable
+from envelope_cli.evidence.subject import FilePath, Study, Subject
 from envelope_cli.formula.source import SourceFile
 from envelope_cli.parallel import Workers
 from envelope_cli.result import Result
@@ -47,6 +48,24 @@ def deadline_after(timeout: float | None, start: float | None = None) -> float |
 
 
 @exclusive_run()
+def find_certificates(
+    subject: Subject,
+    *,
+    seconds: float | None = None,
+    workers: Workers | None = None,
+    progress: Progress | None = None,
+    effort: float = 1.0,
+) -> dict[str, str]:
+    """The search alone. `effort` scales its budget, and `seconds` replaces it."""
+    from envelope_cli.search.certify import certify
+
+    with subject.names.as_typed():
+        return certify(
+            subject.envelope, subject.samples, timeout=seconds, workers=workers, progress=progress, effort=effort
+        )
+
+
+@exclusive_run()
 def evaluate(
     subject: Subject,
     *,
@@ -56,18 +75,9 @@ def evaluate(
     effort: float = 1.0,
 ) -> Judgement:
     """Search for certificates, and have the kernel judge them."""
-    from envelope_cli.search.certify import certify
-
-    timeout = None if deadline is None else max(0.0, deadline - monotonic()) * SEARCH_SHARE
-    with subject.names.as_typed():
-        certificates = certify(
-            subject.envelope, subject.samples, timeout=timeout, workers=workers, progress=progress, effort=effort
-        )
+    seconds = None if deadline is None else max(0.0, deadline - monotonic()) * SEARCH_SHARE
+    certificates = find_certificates(subject, seconds=seconds, workers=workers, progress=progress, effort=effort)
     return judge(subject, certificates, workers=workers)
-
-
-def default_folder(subject: Subject) -> Path:
-    return Path("evidence", f"{portable(subject.envelope.name)}-{Path(subject.source.name).stem}")
 
 
 @dataclass(frozen=True)
@@ -110,6 +120,18 @@ class Destination:
         return distinct
 
 
+class Frontend(Protocol):
+    """What the command line adds to `check`."""
+
+    started: float  # when the time limit began, on the clock of `time.monotonic`
+
+    def folder(self, subject: Subject) -> FilePath | None:
+        """Where the bundle is to go, if anywhere. This is asked before the search."""
+
+    def conclude(self, judgement: Judgement, destination: Destination | None) -> None:
+        """Show the result, and write the bundle."""
+
+
 @exclusive_run()
 def check(
     spec: FilePath,
@@ -123,18 +145,22 @@ def check(
     jobs: int | None = None,
     scheduler: str | None = None,
     progress: Progress | None = None,
+    frontend: Frontend | None = None,
 ) -> Result:
     """Measure a model's accuracy and decide every clause of a spec. With `out`, also write a signed bundle there.
 
     Raises InputError for a mistake in the files or arguments.
     """
-    deadline = deadline_after(timeout)
+    deadline = deadline_after(timeout, frontend.started if frontend else None)
     study = Study.read(spec, data)
     subject = study.subject(model if isinstance(model, SourceFile) else SourceFile.read(model), dialect)
-    destination = None if out is None else Destination.prepare(out, key)
+    folder = frontend.folder(subject) if frontend else out
+    destination = None if folder is None else Destination.prepare(folder, key)
     with Workers(jobs, scheduler) as workers:
         judgement = evaluate(subject, deadline=deadline, workers=workers, progress=progress)
-    if destination:
+    if frontend:
+        frontend.conclude(judgement, destination)
+    elif destination:
         destination.write(judgement)
     return judgement.result
 

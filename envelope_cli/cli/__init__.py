@@ -7,12 +7,12 @@ import signal
 import sys
 import traceback
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, NoReturn
 
 import typer
 
 from envelope_cli import __version__
-from envelope_cli.cli import check, dossier, fit, init, schema, select, verify
+from envelope_cli.cli import check, ci, dossier, fit, init, schema, select, verify
 from envelope_cli.cli.messages import say
 from envelope_cli.errors import InputError, VerificationError
 
@@ -61,21 +61,26 @@ def main() -> None:
     # Being told to stop unwinds like Ctrl-C, so drafts are removed and workers ended.
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
     try:
+        ci.discard_earlier_junit(sys.argv[1:])
         app(prog_name="envcert")
     except KeyboardInterrupt:
         sys.exit(128 + signal.SIGINT)
     except InputError as error:
-        say(str(error))
-        sys.exit(BAD_INPUT)
+        _stop(BAD_INPUT, str(error), error)
     except VerificationError as error:
-        say(f"Not verified. {error}")
-        sys.exit(NOT_VERIFIED)
+        _stop(NOT_VERIFIED, f"Not verified. {error}", error)
     except Exception as error:
         if os.environ.get("ENVCERT_DEBUG"):
             traceback.print_exc()
         frame = traceback.extract_tb(error.__traceback__)[-1]
-        say(
+        message = (
             f"envcert {__version__} has a fault, and gives no verdict: {type(error).__name__}: {str(error)[:200]} "
             f"({Path(frame.filename).name}:{frame.lineno}). Please report it; ENVCERT_DEBUG=1 shows the details."
         )
-        sys.exit(INTERNAL_FAULT)
+        _stop(INTERNAL_FAULT, message, error)
+
+
+def _stop(code: int, message: str, error: Exception) -> NoReturn:
+    for line in (message, *getattr(error, "__notes__", ())):
+        say(line)
+    sys.exit(code)

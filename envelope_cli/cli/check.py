@@ -1,14 +1,78 @@
 """`envcert check`."""
 
+from __future__ import annotations
+
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from time import monotonic, process_time
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit, Option
 
-from envelope_cli.cli import options
-from envelope_cli.cli.messages import announce, emit
+from envelope_cli.cli import ci, options
+from envelope_cli.cli.messages import announce, emit, say
 from envelope_cli.errors import InputError
+
+if TYPE_CHECKING:
+    from envelope_cli.api import Destination
+    from envelope_cli.evidence.judgement import Judgement
+    from envelope_cli.evidence.subject import Subject
+
+
+@dataclass
+class _Command:
+    """The command's part in `api.check`."""
+
+    spec: Path
+    out: Path | None
+    at_default_place: bool
+    as_json: bool
+    junit: Path | None
+    started: float = field(default_factory=lambda: monotonic() - process_time())
+    progress_bar: ExitStack = field(default_factory=ExitStack)
+    wrote_bundle: bool = False
+
+    def folder(self, subject: Subject) -> Path | None:
+        from envelope_cli.evidence.default_place import default_folder
+
+        folder = default_folder(subject) if self.at_default_place else self.out
+        ci.require_usable(self.junit, folder)
+        return folder
+
+    def conclude(self, judgement: Judgement, destination: Destination | None) -> None:
+        from envelope_cli.cli import terminal
+
+        self.progress_bar.close()
+        result = judgement.result
+        # The verdict is shown first, so that it is not lost if the disk is full.
+        emit(result.to_json() if self.as_json else terminal.describe(result))
+        try:
+            if destination:
+                self._write(judgement, destination)
+        finally:
+            ci.report(result, self.spec, self.junit)
+
+    def _write(self, judgement: Judgement, destination: Destination) -> None:
+        from envelope_cli.evidence.default_place import reserve
+
+        if self.at_default_place:
+            folder, notes = reserve(judgement.subject)
+            destination = replace(destination, folder=folder)
+            for note in notes:
+                say(note)
+        destination.write(judgement)
+        self.wrote_bundle = True
+        announce(destination, "report.html")
+
+    def note_earlier_bundles(self, model: Path, error: Exception) -> None:
+        """Signed evidence outlives a run that fails, and must not be taken for that run's."""
+        from envelope_cli.evidence.default_place import earlier_bundles
+
+        if self.at_default_place and not self.wrote_bundle:
+            with suppress(OSError):
+                for folder in earlier_bundles(self.spec, model):
+                    error.add_note(f"No bundle was written. {folder} is from an earlier run, and shows that run alone.")
 
 
 def check(
@@ -32,29 +96,27 @@ def check(
 
     Exits 0 for a pass, 1 for a fail, 2 for bad input and 3 for undecided.
     """
-    started = monotonic() - process_time()
     from envelope_cli import api
-    from envelope_cli.cli import ci, terminal
-    from envelope_cli.evidence.subject import Study
-    from envelope_cli.formula.source import SourceFile
-    from envelope_cli.parallel import Workers
+    from envelope_cli.cli import terminal
 
     if no_report and out is not None:
         raise InputError("--out names a bundle and --no-report asks for none; leave one of them out")
-    deadline = api.deadline_after(timeout, started)
-    subject = Study.read(spec, data or ()).subject(SourceFile.read(model), dialect)
-    folder = None if no_report else out or api.default_folder(subject)
-    ci.require_usable(junit, folder)
-    destination = api.Destination.prepare(folder, key) if folder else None
-    with Workers(jobs, scheduler) as workers, terminal.progress_bar() as progress:
-        judgement = api.evaluate(subject, deadline=deadline, workers=workers, progress=progress)
-    result = judgement.result
-    # The verdict is shown first, so that it is not lost if the disk is full.
-    emit(result.to_json() if as_json else terminal.describe(result))
+    command = _Command(spec, out, out is None and not no_report, as_json, junit)
     try:
-        if destination:
-            destination.write(judgement)
-            announce(destination, "report.html")
-    finally:
-        ci.report(result, spec, junit)
+        with command.progress_bar:
+            result = api.check(
+                spec,
+                model,
+                data=data or (),
+                dialect=dialect,
+                key=key,
+                timeout=timeout,
+                jobs=jobs,
+                scheduler=scheduler,
+                progress=command.progress_bar.enter_context(terminal.progress_bar()),
+                frontend=command,
+            )
+    except Exception as error:
+        command.note_earlier_bundles(model, error)
+        raise
     raise Exit(result.exit_code)

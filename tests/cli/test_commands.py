@@ -13,7 +13,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from envelope_cli import api, check, cli
+from envelope_cli import api, check
 from envelope_cli.cli import terminal
 from envelope_cli.evidence.subject import Study
 from envelope_cli.formula.source import SourceFile
@@ -21,24 +21,6 @@ from envelope_cli.report import ci
 from tests.support.evidence import SPEC, envcert, write_case
 
 HOSTILE = "[bold]a[/] <b>&\x1b[2J\n::error::x ##[error]y 100%, z"
-
-
-@pytest.fixture
-def run(tmp_path, monkeypatch, capfd):
-    """Run the command in this process, in a folder with the small case."""
-    write_case(tmp_path)
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(cli, "_tune_process", lambda: None)
-    handler = signal.getsignal(signal.SIGTERM)
-
-    def command(*arguments):
-        monkeypatch.setattr(sys, "argv", ["envcert", *arguments])
-        with pytest.raises(SystemExit) as stop:
-            cli.main()
-        return stop.value.code, *capfd.readouterr()
-
-    yield command
-    signal.signal(signal.SIGTERM, handler)
 
 
 def test_json_is_the_python_result_and_the_bundled_one(run, tmp_path):
