@@ -41,15 +41,15 @@ def select(
     spec: Spec,
     candidates: Annotated[
         list[Path],
-        Argument(
-            metavar="CANDIDATES", help="Model files, folders of them, or PySR's hall_of_fame.csv.", readable=False
-        ),
+        Argument(metavar="CANDIDATES", help="Model files, folders of them, or a hall_of_fame.csv.", readable=False),
     ],
     data: options.Data = None,
     dialect: options.Dialect = None,
     helpers: Annotated[
         list[str] | None,
-        Option("--helper", metavar="'F(X) = ...'", help="Define a custom operator of PySR's table. May be repeated."),
+        Option(
+            "--helper", metavar="'F(X) = ...'", help="Define a custom operator of the hall of fame. May be repeated."
+        ),
     ] = None,
     max_complexity: MaxComplexity = None,
     out: Out = None,

@@ -78,14 +78,14 @@ def select(
     helpers: Sequence[str] = (),
     **options: Unpack[Options],
 ) -> Selection:
-    """The most accurate of some model files, folders and PySR tables that passes the spec.
+    """The most accurate of some model files, folders and halls of fame that passes the spec.
 
     `helpers` define the tables' custom operators, each as `soft(x) = ...`.
     """
 
     def compete(contest: Contest) -> None:
         paths = [candidates] if isinstance(candidates, str | PathLike) else candidates
-        contest.enter(read_candidates(paths, dialect, helpers))
+        contest.enter(read_candidates(paths, contest.inputs, dialect, helpers))
         contest.screen(everyone=True)
         contest.prove()
 

@@ -14,7 +14,7 @@ MAX_SUMMARY_BYTES = 1_000_000  # GitHub drops a step's whole summary beyond 1 Mi
 
 @dataclass(frozen=True)
 class Case:
-    """One thing that was checked. No two have the same name."""
+    """One thing that was checked, or a warning. No two have the same name."""
 
     name: str
     line: int
@@ -26,7 +26,9 @@ class Case:
     @property
     def severity(self) -> str:
         """JUnit's `failure` or `error` for what affects the exit code, else `warning` or `none`."""
-        severity = {"refuted": "failure", "missed": "failure", "undecided": "error"}.get(self.verdict, "none")
+        severity = {"refuted": "failure", "missed": "failure", "undecided": "error", "warning": "warning"}.get(
+            self.verdict, "none"
+        )
         return "warning" if self.advisory and severity != "none" else severity
 
 
@@ -44,6 +46,8 @@ def cases(result: Result) -> list[Case]:
     for data, file in zip(result.accuracy, result.data, strict=True):
         text = describe_accuracy(data, result.spec.output.unit)
         found.append(Case(f"accuracy on {data.file}", file.line, data.verdict, text, text))
+    for number, text in enumerate(result.warnings, 1):
+        found.append(Case(f"warning {number}", result.spec.line, "warning", text, text))
     return found
 
 
@@ -70,10 +74,10 @@ def annotation(level: str, file: str, line: int, title: str, message: str) -> st
 def annotations(result: Result, spec_path: str) -> list[str]:
     return [
         annotation(
-            "warning" if case.advisory else "error",
+            "warning" if case.severity == "warning" else "error",
             spec_path,
             case.line,
-            f"{case.name}: {case.verdict} for {result.model.file}",
+            f"{case.name}{'' if case.verdict == 'warning' else f': {case.verdict}'} for {result.model.file}",
             case.text,
         )
         for case in cases(result)

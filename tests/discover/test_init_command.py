@@ -111,3 +111,22 @@ def test_the_command_writes_a_draft_once():
     write("spec.yaml", "mine")
     again = envcert(*arguments)
     assert (again.returncode, Path("spec.yaml").read_text()) == (2, "mine") and "never overwritten" in again.stderr
+
+
+@pytest.mark.parametrize(
+    ("model", "header", "columns", "dialect"),
+    [
+        ("2*x0", "row,a,y", (X[::-1], X, 2 * X), "pysr"),
+        ("2*x1", "y,a,b", (2 * X, X, X[::-1]), "julia"),
+        ("2*a", "a,y,scatter", (X, 2 * X, X[::-1]), None),
+        ("2*v", "sink,speed", (2 * X, X), None),
+    ],
+)
+def test_columns_chosen_by_position_are_refused_if_others_fit_far_better(model, header, columns, dialect):
+    with pytest.raises(InputError, match=r"fits far better with .*--output NAME=HEADING"):
+        describe(model, header, columns, dialect=dialect)
+
+
+def test_a_note_does_not_name_the_output():
+    with pytest.raises(InputError, match="the model could be drag"):
+        describe("drag = 2*x\nerror = 0.01*x")

@@ -197,3 +197,48 @@ def test_workers_start_only_for_long_work_and_change_nothing(monkeypatch):
     spread = select(jobs=2)
     assert starts == [1] and spread.to_json() == alone.to_json()
     assert spread.judgement.certificates == alone.judgement.certificates
+
+
+def hall(inputs, *equations, **options):
+    """The formulas as read, most accurate first, where y is twice the second input."""
+    write_rows("rows.csv", ",".join([*inputs, "y"]), X[::-1], X, X / 2, 2 * X)
+    ranges = ", ".join(f"{name}: [0, 10]" for name in inputs)
+    write("spec.yaml", f"envcert: 1\ninputs: {{{ranges}}}\noutput: y\ndata: rows.csv\nclauses: [{{continuous: y}}]\n")
+    write("hall_of_fame.csv", "Complexity,Loss,Equation\n" + "".join(f"1,0.5,{each}\n" for each in equations))
+    return select("hall_of_fame.csv", **options).selected
+
+
+@pytest.mark.parametrize(
+    ("inputs", "equations", "dialect"),
+    [
+        ("a b c", ["x0", "2*x1"], None),
+        ("a b c", ["2*b"], None),
+        ("a b c", ["2*x1"], "pysr"),
+        ("a b c", ["x1", "2*x₂"], "julia"),
+        ("x0 x1 x2", ["2*x1"], None),
+        ("x1 x2 x3", ["x3", "2*x2"], None),
+    ],
+)
+def test_a_table_is_read_where_its_numbering_is_certain(inputs, equations, dialect):
+    assert hall(inputs.split(), *equations, dialect=dialect).rmse == 0
+
+
+@pytest.mark.parametrize(
+    ("inputs", "equations", "dialect", "cause"),
+    [
+        (
+            "a b c",
+            ["1.5", "x1 + x2"],
+            None,
+            r"csv:3: .*x1 is b if PySR wrote it but a if Symb.*pysr or --dialect julia",
+        ),
+        ("a b c", ["x₁"], "operon", "x₁ is b if PySR"),
+        ("a b c", ["x1", "x3"], None, "--dialect julia"),
+        ("a b c", ["x1", "x3"], "pysr", "the spec lacks an input, since x3 occurs"),
+        ("a b c", ["x1", "x0"], "julia", "x0 is PySR's"),
+        ("x1 x2 x3", ["x1 + x2"], None, "x1 is x2 if PySR"),
+    ],
+)
+def test_a_tables_numbering_is_never_guessed(inputs, equations, dialect, cause):
+    with pytest.raises(InputError, match=cause):
+        hall(inputs.split(), *equations, dialect=dialect)

@@ -26,7 +26,7 @@ USE = """\
 
 
 @dataclass(frozen=True)
-class Claim:
+class DraftClause:
     """A clause that may be true of the model."""
 
     id: str
@@ -52,7 +52,7 @@ class Draft:
         words = ["envcert", "check", str(self.path or "spec.yaml"), self.model.name]
         return shlex.join(words + (["--dialect", self.dialect] if self.dialect else []))
 
-    def text(self, claims: Sequence[Claim], limits: str = "", *, with_data: bool = True) -> str:
+    def text(self, claims: Sequence[DraftClause], limits: str = "", *, with_data: bool = True) -> str:
         output = self.layout.output
         lines = [NOTICE + f"# Check it with: {one_line(self.command)}", "envcert: 1"]
         lines += [f"name: {_scalar(one_line(Path(self.data.name).stem) or output.name)}", USE]

@@ -5,33 +5,27 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping
 from decimal import Decimal
+from fractions import Fraction
 
 import numpy as np
 
-from envelope_cli.estimate import Estimator, Floats, estimate
-from envelope_cli.expr.graph import Node
+from envelope_cli.estimate import Floats, estimate
+from envelope_cli.exact.region import Region, Span
+from envelope_cli.expr.graph import Node, const
+from envelope_cli.search.numeric.sampling import Sampler
 
 Ranges = Mapping[str, tuple[float, float]]
-SAMPLES, DESCENT_SAMPLES, DESCENT_STEPS = 20_001, 256, 40
+SAMPLES = 20_001
 SPAN_DIGITS = 3
 
 
 def extremes(node: Node, ranges: Ranges) -> tuple[float, float] | None:
-    """About the least and greatest value: the best samples, some on the faces, and a shrinking search around them."""
-    generator, estimator = np.random.default_rng(0), Estimator([node])
-    low, high = np.array(list(ranges.values())).T[:, :, None]
-    found = []
-    for side in (1, -1):
-        best, least = np.full_like(low, 0.5), math.inf
-        for step in range(DESCENT_STEPS):
-            moves = generator.uniform(-0.7, 0.7, (len(ranges), DESCENT_SAMPLES if step else SAMPLES))
-            shares = np.clip(best + moves * 0.8**step, 0, 1)
-            values = side * estimator(dict(zip(ranges, low + shares * (high - low), strict=True)))[0]
-            at = np.argmin(np.nan_to_num(values, nan=np.inf, posinf=np.inf))
-            if values[at] < least:
-                best, least = shares[:, at, None], float(values[at])
-        found.append(side * least)
-    return (found[0], found[1]) if math.isfinite(found[1] - found[0]) else None
+    """About the least and greatest value: the best samples, and a pattern search from them."""
+    spans = tuple(Span(name, const(Fraction(low)), const(Fraction(high))) for name, (low, high) in ranges.items())
+    sampler = Sampler(Region(spans), list(ranges))
+    starts = sampler.sample(SAMPLES)
+    least, greatest = sampler.descend(node, starts)[1], -sampler.descend(-node, starts)[1]
+    return (least, greatest) if math.isfinite(greatest - least) else None
 
 
 def beyond(value: float, span: float, side: int) -> str:

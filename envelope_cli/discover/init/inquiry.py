@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from envelope_cli.api import Progress, evaluate
-from envelope_cli.discover.init.draft import Claim, Draft
+from envelope_cli.discover.init.draft import Draft, DraftClause
 from envelope_cli.discover.init.layout import Column
 from envelope_cli.evidence.subject import Study, Subject
 from envelope_cli.formula.source import SourceFile
@@ -26,7 +26,7 @@ class Inquiry:
     deadline: float | None
     progress: Progress | None
 
-    def subject(self, claims: Sequence[Claim], *, with_data: bool = False) -> Subject:
+    def subject(self, claims: Sequence[DraftClause], *, with_data: bool = False) -> Subject:
         spec = SourceFile("draft.yaml", self.draft.text(claims, with_data=with_data).encode())
         return Study(spec, [self.draft.data] if with_data else []).subject(self.draft.model, self.draft.dialect)
 
@@ -35,7 +35,7 @@ class Inquiry:
         deadline = self.deadline and now + (self.deadline - now) * TIME_SHARE
         return evaluate(subject, deadline=deadline, workers=self.workers, progress=self.progress, effort=EFFORT).result
 
-    def decide(self, claims: Sequence[Claim]) -> Sequence[Finding]:
+    def decide(self, claims: Sequence[DraftClause]) -> Sequence[Finding]:
         """Claims that are put together share their work."""
         return self.result(self.subject(claims)).clauses if claims else ()
 

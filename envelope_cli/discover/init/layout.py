@@ -13,9 +13,10 @@ from envelope_cli.accuracy.table import Table, text_lines
 from envelope_cli.errors import InputError
 from envelope_cli.formula.limits import MAX_MODEL_BYTES
 from envelope_cli.formula.source import SourceFile
-from envelope_cli.formula.text.dialects import DIALECTS, find_dialect
+from envelope_cli.formula.text.dialects import dialect_advice, find_dialect
+from envelope_cli.formula.text.misreadings import require_clear_model
 from envelope_cli.formula.text.parser import parse_statements
-from envelope_cli.formula.text.syntax import Passage
+from envelope_cli.formula.text.syntax import Passage, Statement
 from envelope_cli.formula.text.tokens import NAME
 from envelope_cli.formula.units.unit import parse_unit
 from envelope_cli.formula.wording import listing
@@ -42,6 +43,8 @@ class Layout:
     inputs: tuple[Column, ...]
     output: Column
     assumptions: tuple[str, ...]  # for the user to check
+    guessed: frozenset[str]  # the names whose columns were chosen by position
+    guessed_from: tuple[str, ...]  # the headings that were free for them, in order
 
 
 @dataclass(frozen=True)
@@ -52,6 +55,7 @@ class _Wants:
     count: int | None = None
     output: str = ""
     has_units: bool = False
+    statements: Sequence[Statement] = ()
 
 
 def read_layout(
@@ -71,7 +75,7 @@ def read_layout(
     chosen = {name: chosen.get(name, name) for name in names}
     taken = {column for heading in chosen.values() for column in header.matches(heading)}
     spare = [header.headings[column].text for column in header.numeric if column not in taken]
-    assumptions = []
+    assumptions, guessed, free = [], set(), spare
     if output:
         output_name, output_heading = _choice(output)
     elif wants.output and header.matches(wants.output) and wants.output not in names:
@@ -83,6 +87,9 @@ def read_layout(
                 f"The output is taken to be the last free column, {output_heading}. If not, give --output."
             )
         output_name = wants.output or _name(header, output_heading, names)
+        guessed.add(output_name)
+        if wants.statements:  # the draft takes the last line's name, which must not make that line the model
+            require_clear_model(wants.statements, names, _name(header, output_heading, names))
     elif unmatched:
         raise _unmatched(unmatched, data, header)
     else:
@@ -90,11 +97,13 @@ def read_layout(
     spare = [heading for heading in spare if header.matches(heading) != header.matches(output_heading)]
     if len(unmatched) == len(spare) == len(names) == 1 and not inputs:
         chosen[names[0]] = spare[0]
+        guessed.add(names[0])
     elif unmatched:
         raise _unmatched(unmatched, data, header)
     if not chosen:
         for heading in spare:
             chosen[_name(header, heading, [*chosen, output_name])] = heading
+        guessed.update(chosen)
         if len(chosen) > 1:
             assumptions.append(f"The inputs are taken to be {listing(chosen)}, in this order. If not, give --input.")
     if not chosen or output_name in chosen or wants.count not in (None, len(chosen)):
@@ -109,7 +118,9 @@ def read_layout(
             f"or give --unit {bare[0]}=UNIT (1 for a pure number)"
         )
         raise InputError(message, data.name, header.line)
-    return Layout(tuple(columns), last, tuple(assumptions))
+    return Layout(
+        tuple(columns), last, tuple(assumptions), frozenset(guessed), tuple(free if output_name in guessed else spare)
+    )
 
 
 def _choice(text: str) -> tuple[str, str]:
@@ -125,8 +136,8 @@ def _unclear(what: str, option: str, data: SourceFile, header: Header) -> InputE
 
 def _unmatched(names: Sequence[str], data: SourceFile, header: Header) -> InputError:
     option = f"--input {names[0]}=HEADING" + " for each" * (len(names) > 1)
-    if producers := [dialect.name for dialect in DIALECTS.values() if dialect.position(names[0]) is not None]:
-        option = f"--dialect {listing(producers, 'or')}, or {option}"
+    if advice := dialect_advice(names[0]):
+        option += f", or {advice}"
     return _unclear(f"the column of {listing(names)}", option, data, header)
 
 
@@ -155,7 +166,7 @@ def _wants(model: SourceFile, dialect: str | None, header: Header) -> _Wants:
     by_position = not names or any(producer.position(name) is not None for name in names)
     has_units = any(tree.unit for statement in statements for tree in statement.body.walk())
     output = statements[-1].name if statements else ""
-    return _Wants(None if by_position else list(dict.fromkeys(names)), None, output, has_units)
+    return _Wants(None if by_position else list(dict.fromkeys(names)), None, output, has_units, statements)
 
 
 def _column(table: Table, name: str, unit: str | None) -> Column:

@@ -11,7 +11,8 @@ from itertools import pairwise
 
 from envelope_cli.accuracy.metrics import METRICS, Accuracy
 from envelope_cli.discover.init import guesses
-from envelope_cli.discover.init.draft import Claim
+from envelope_cli.discover.init.column_guess import require_no_better_reading
+from envelope_cli.discover.init.draft import DraftClause
 from envelope_cli.discover.init.inquiry import Inquiry
 from envelope_cli.estimate import estimate
 from envelope_cli.exact import digits
@@ -65,14 +66,15 @@ class Survey:
         self._inputs, self._output = self._draft.layout.inputs, self._draft.layout.output
         self._ranges = {each.name: (float(each.low), float(each.high)) for each in self._inputs}
         self._free = [each for each in self._inputs if float(each.low) < float(each.high)]
-        self._continuous = Claim("continuous", {"continuous": self._output.name})
+        self._continuous = DraftClause("continuous", {"continuous": self._output.name})
         self._facts: list[Fact] = []
-        self._kept: list[Claim] = []
+        self._kept: list[DraftClause] = []
 
     def describe(self) -> Description:
-        interpolation = Claim("interpolation", {"within_data": "range"}, "The ranges stay within the data.")
+        interpolation = DraftClause("interpolation", {"within_data": "range"}, "The ranges stay within the data.")
         subject = self._inquiry.subject([self._continuous, interpolation], with_data=True)
         self._model = subject.envelope.output.value
+        require_no_better_reading(self._draft.layout, self._model, self._draft.data)
         self._most_located = LOCATED_IN_FORMULA if subject.model.lines else LOCATED_IN_NETWORK
         result = self._inquiry.result(subject)
         self._kept.append(interpolation)
@@ -89,7 +91,7 @@ class Survey:
             if len(self._free) == 1 and continuity.verdict == "proved":
                 self._local_features()
         if all(each.unit for each in (*self._inputs, self._output)):
-            claim = Claim("dimensions", {"homogeneous": "true"})
+            claim = DraftClause("dimensions", {"homogeneous": "true"})
             self._adopt("homogeneous", claim, self._inquiry.decide([claim])[0], "its terms agree in dimension")
         limits = self._accuracy(result.accuracy[0])
         title = f"{self._output.name} by {result.model.file}, for {listing(each.stretch for each in self._inputs)}"
@@ -105,7 +107,7 @@ class Survey:
     def _state(self, topic: str, finding: Finding, if_proved: str) -> None:
         self._facts.append(Fact(finding.verdict, topic, if_proved if finding.verdict == "proved" else finding.reason))
 
-    def _adopt(self, topic: str, claim: Claim, finding: Finding, text: str) -> None:
+    def _adopt(self, topic: str, claim: DraftClause, finding: Finding, text: str) -> None:
         """State the finding, and put the claim in the draft if it is proved."""
         self._state(topic, finding, text)
         if finding.verdict == "proved":
@@ -154,7 +156,7 @@ class Survey:
         word, kind, relation = ("highest", "argmax", "<=") if side > 0 else ("lowest", "argmin", ">=")
         for margin in MARGINS:
             bound = guesses.beyond(extreme + side * margin * span, span, side)
-            claim = Claim("ceiling" if side > 0 else "floor", {"holds": f"{name} {relation} {bound}"})
+            claim = DraftClause("ceiling" if side > 0 else "floor", {"holds": f"{name} {relation} {bound}"})
             (finding,) = self._inquiry.decide([claim])
             if finding.verdict == "proved":
                 break
@@ -162,7 +164,9 @@ class Survey:
         text, nearest, claimed = f"{name} {relation} {self._output.amount(bound)}", finding.marks, "value found"
         if finding.verdict == "proved" and 0 < len(self._free) <= self._most_located:
             point = word + "_" * max((len(it) for it in (name, *self._ranges) if it.startswith(word)), default=0)
-            probe = Claim(word, {"holds": f"{name}({point}) {relation} {bound}"}, points={point: f"{{{kind}: {name}}}"})
+            probe = DraftClause(
+                word, {"holds": f"{name}({point}) {relation} {bound}"}, points={point: f"{{{kind}: {name}}}"}
+            )
             result = self._inquiry.result(self._inquiry.subject([probe]))
             if result.clause(word).verdict == "proved":
                 claim, nearest, claimed = replace(claim, points=probe.points), (result.points[point],), "value"
@@ -174,7 +178,7 @@ class Survey:
     def _directions(self) -> None:
         name, several = self._output.name, len(self._free) > 1
         claims = {
-            (kind, each.name): Claim(
+            (kind, each.name): DraftClause(
                 f"{kind}-in-{each.name}", {kind: name, **({"along": each.name} if several else {})}
             )
             for *kinds, _ in OPPOSITES.values()
@@ -212,7 +216,7 @@ class Survey:
         name, values = self._output.name, guesses.along(self._model, self._ranges, self._free[0].name)[1]
         counts = dict(zip(("minima", "maxima"), guesses.turns(values, 1), strict=True))
         counts["inflections"] = sum(guesses.turns(values, 2))
-        claims = [Claim(kind, {"count": f"{{of: {name}, {kind}: {number}}}"}) for kind, number in counts.items()]
+        claims = [DraftClause(kind, {"count": f"{{of: {name}, {kind}: {number}}}"}) for kind, number in counts.items()]
         findings = self._inquiry.decide(claims)
         for (kind, number), claim, finding in zip(counts.items(), claims, findings, strict=True):
             places = f", at {listing(map(self._place, finding.marks))}" if 0 < len(finding.marks) <= MAX_PLACES else ""
@@ -233,7 +237,9 @@ class Survey:
             first, last = (self._value({whole.name: (at, at)}) for at in (low, high))
             kind = "increasing" if last > first else "decreasing"
             if float(low) < float(high):
-                claims.append(Claim(f"stretch-{number}", {kind: name, "over": f"{{{whole.name}: [{low}, {high}]}}"}))
+                claims.append(
+                    DraftClause(f"stretch-{number}", {kind: name, "over": f"{{{whole.name}: [{low}, {high}]}}"})
+                )
                 texts.append(f"{name} is {kind} for {replace(whole, low=low, high=high).stretch}")
         for claim, finding, text in zip(claims, self._inquiry.decide(claims), texts, strict=True):
             if finding.verdict == "proved":

@@ -1,16 +1,13 @@
-"""Candidate models: files, folders of them, and the rows of PySR's hall of fame."""
+"""Candidate models: files, folders of them, and the rows of a hall of fame."""
 
 from __future__ import annotations
 
-import csv
-import io
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
 
-from envelope_cli.accuracy.header import MAX_TITLE_LINES
+from envelope_cli.discover.select.hall_of_fame import producer, read_equations
 from envelope_cli.errors import InputError
 from envelope_cli.evidence.subject import FilePath, Subject
 from envelope_cli.formula.source import SourceFile
@@ -33,9 +30,11 @@ class Candidate:
     is_row: bool = False  # of a table
 
 
-def read_candidates(paths: Iterable[FilePath], dialect: str | None, helpers: Sequence[str]) -> list[Candidate]:
-    """`dialect` is that of the model files, and `helpers` define the custom operators in PySR's tables."""
-    find_dialect(dialect)
+def read_candidates(
+    paths: Iterable[FilePath], inputs: Sequence[str], dialect: str | None, helpers: Sequence[str]
+) -> list[Candidate]:
+    """`dialect` is that of the model files and, if it can be, of the tables. `helpers` define the tables' operators."""
+    declared = find_dialect(dialect)
     definitions = dict(map(_definition, helpers))
     files = list(dict.fromkeys(file for path in paths for file in _files(Path(path))))
     names = [file.name for file in files]
@@ -46,11 +45,16 @@ def read_candidates(paths: Iterable[FilePath], dialect: str | None, helpers: Seq
         try:
             source = SourceFile.read(file)
             is_table = ".csv" in (suffix.lower() for suffix in file.suffixes)
-            candidates += (
-                list(_hall_of_fame(label, source, definitions)) if is_table else [Candidate(label, source, dialect)]
-            )
+            equations = read_equations(source, MAX_CANDIDATES + 1) if is_table else {}
         except InputError as error:
             candidates.append(Candidate(label, SourceFile(label, b""), problem=error.message))
+        else:
+            if is_table:
+                candidates += _rows(
+                    label, equations, definitions, producer(str(file), equations, inputs, declared).name
+                )
+            else:
+                candidates.append(Candidate(label, source, dialect))
         if len(candidates) > MAX_CANDIDATES:
             raise InputError(f"there are more than the limit of {MAX_CANDIDATES:,} candidates; pass fewer", str(file))
     return candidates
@@ -79,30 +83,14 @@ def _files(path: Path) -> list[Path]:
     return found
 
 
-def _hall_of_fame(label: str, source: SourceFile, definitions: Mapping[str, str]) -> Iterator[Candidate]:
-    """Its losses are ignored: every candidate is measured on the spec's own data."""
-    for separator in ",|;\t":
-        rows = csv.reader(io.StringIO(source.text), delimiter=separator, skipinitialspace=True)
-        try:
-            headings = ([cell.strip().lower() for cell in row] for row in islice(rows, MAX_TITLE_LINES))
-            if not (header := next((row for row in headings if "equation" in row), None)):
-                continue
-            column = header.index("equation")
-            # Older releases do not quote an equation, which stands last and may hold the separator.
-            end = None if column == len(header) - 1 else column + 1
-            filled = islice(filter(any, rows), MAX_CANDIDATES + 1)
-            found = [(rows.line_num, separator.join(row[column:end]).strip(separator)) for row in filled]
-        except csv.Error as error:
-            raise InputError(f"cannot read line {rows.line_num} ({error}); save that equation as a file") from None
-        for line, equation in found:
-            text = " ".join(equation.split())
-            for name, definition in reversed([*definitions.items()]):
-                text = f"{definition}\n{text}" if name in _called(text) else text
-            file = SourceFile(f"{Path(label).stem}-{line}.txt", text.encode())
-            yield Candidate(f"{label}:{line}", file, "pysr", is_row=True)
-        if found:
-            return
-    raise InputError("found no rows under a column Equation; a .csv candidate is PySR's hall_of_fame.csv")
+def _rows(
+    label: str, equations: Mapping[int, str], definitions: Mapping[str, str], dialect: str
+) -> Iterator[Candidate]:
+    for line, text in equations.items():
+        for name, definition in reversed([*definitions.items()]):
+            text = f"{definition}\n{text}" if name in _called(text) else text
+        file = SourceFile(f"{Path(label).stem}-{line}.txt", text.encode())
+        yield Candidate(f"{label}:{line}", file, dialect, is_row=True)
 
 
 def without_dialect(subject: Subject, origin: str) -> SourceFile:

@@ -72,6 +72,10 @@ class Contest:
         return math.inf if self._until is None else self._until - time.time()
 
     @property
+    def inputs(self) -> list[str]:
+        return [each.name for each in self._spec.inputs]
+
+    @property
     def best(self) -> Trial | None:
         return next((trial for trial in self._trials if trial.entry.verdict == "pass"), None)
 

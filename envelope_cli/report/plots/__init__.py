@@ -5,13 +5,13 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
 from envelope_cli.evidence.judgement import Judgement
-from envelope_cli.report.plots.claim import Claim
-from envelope_cli.report.plots.figures import plot_claim
+from envelope_cli.report.plots.clause import PlottedClause
+from envelope_cli.report.plots.figures import plot_clause
 from envelope_cli.report.plots.models import errors, overview
 from envelope_cli.report.plots.scene import Scene
 from envelope_cli.spec.envelope import Continuous
 
-MAX_CLAIM_PLOTS = 24
+MAX_CLAUSE_PLOTS = 24
 
 
 @contextmanager
@@ -27,13 +27,13 @@ def report_plots(judgement: Judgement) -> dict[str, bytes]:
     A clause that fails only as the model is undefined shares that plot.
     """
     scene, envelope, result = Scene(judgement), judgement.subject.envelope, judgement.result
-    claims = {"defined": Claim(scene, Continuous(envelope.output), envelope.domain, result.defined)}
+    plotted = {"defined": PlottedClause(scene, Continuous(envelope.output), envelope.domain, result.defined)}
     for number, (clause, finding) in enumerate(zip(envelope.clauses, result.clauses, strict=True), 1):
         if not finding.reason or finding.reason != result.defined.reason:
-            claims[f"clause-{number}"] = Claim(scene, clause.kind, clause.scope, finding)
-    chosen = sorted(claims, key=lambda name: claims[name].finding.verdict == "proved")[:MAX_CLAIM_PLOTS]
+            plotted[f"clause-{number}"] = PlottedClause(scene, clause.kind, clause.scope, finding)
+    chosen = sorted(plotted, key=lambda name: plotted[name].finding.verdict == "proved")[:MAX_CLAUSE_PLOTS]
     plots = {"model": overview({result.model.file: scene}), "errors": errors({result.model.file: scene})}
-    plots |= {name: plot_claim(claims[name]) for name in chosen}
+    plots |= {name: plot_clause(plotted[name]) for name in chosen}
     return {f"{name}.svg": plot for name, plot in plots.items() if plot}
 
 

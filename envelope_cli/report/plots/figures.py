@@ -1,4 +1,4 @@
-"""The figure for one claim: which panels show it best."""
+"""The figure for one clause: which panels show it best."""
 
 from dataclasses import replace
 from itertools import combinations
@@ -9,7 +9,7 @@ from envelope_cli.expr.graph import var
 from envelope_cli.expr.term import Comparison, Term
 from envelope_cli.kernel.clauses.findings import Finding
 from envelope_cli.report.plots import curves, maps
-from envelope_cli.report.plots.claim import Claim
+from envelope_cli.report.plots.clause import PlottedClause
 from envelope_cli.report.plots.drawing import INK, RED, Panel, Series, draw
 from envelope_cli.spec.envelope import Holds, Homogeneous, WithinData, coordinate
 
@@ -18,20 +18,20 @@ MAX_PROJECTED_INPUTS = 4
 WIDE, NARROW = 801, 267  # samples across a panel
 
 
-def plot_claim(claim: Claim) -> bytes | None:
+def plot_clause(shown: PlottedClause) -> bytes | None:
     """None where a plot would show nothing that the model's own does not."""
-    scene, free = claim.scene, claim.scene.free(claim.scope)
-    if isinstance(claim.kind, Homogeneous) or not free:
+    scene, free = shown.scene, shown.scene.free(shown.scope)
+    if isinstance(shown.kind, Homogeneous) or not free:
         return None
-    if isinstance(claim.kind, Holds) and not any(side.value.free.intersection(free) for side in claim.sides):
-        return _about_a_point(claim, claim.kind)
-    if len(free) > 1 and isinstance(claim.kind, WithinData):
-        panels = [maps.plane(claim, *pair) for pair in combinations(free[:MAX_PROJECTED_INPUTS], 2)]
+    if isinstance(shown.kind, Holds) and not any(side.value.free.intersection(free) for side in shown.sides):
+        return _about_a_point(shown, shown.kind)
+    if len(free) > 1 and isinstance(shown.kind, WithinData):
+        panels = [maps.plane(shown, *pair) for pair in combinations(free[:MAX_PROJECTED_INPUTS], 2)]
         return _grid(panels, "The data is projected onto each plane." if len(free) > 2 else "")
-    plain = claim.sides[0].value is scene.envelope.output.value and not isinstance(claim.kind, Holds)
-    if plain and claim.proved and not claim.places and not (len(free) > 1 and claim.along):
+    plain = shown.sides[0].value is scene.envelope.output.value and not isinstance(shown.kind, Holds)
+    if plain and shown.proved and not shown.places and not (len(free) > 1 and shown.along):
         return None
-    return _in_one_input(claim, free[0]) if len(free) == 1 else _in_several_inputs(claim, free)
+    return _in_one_input(shown, free[0]) if len(free) == 1 else _in_several_inputs(shown, free)
 
 
 def _grid(panels: list[Panel], caption: str = "") -> bytes:
@@ -39,12 +39,12 @@ def _grid(panels: list[Panel], caption: str = "") -> bytes:
     return draw(panels, columns, 210 if len(panels) < 4 else 170, caption)
 
 
-def _about_a_point(claim: Claim, kind: Holds) -> bytes | None:
+def _about_a_point(shown: PlottedClause, kind: Holds) -> bytes | None:
     """A bound such as `glide(v_ld) < 70` is shown on the curve `glide`, with the point marked."""
-    scene = claim.scene
-    names = {name for side in claim.sides for name in side.value.free}
+    scene = shown.scene
+    names = {name for side in shown.sides for name in side.value.free}
     used = [point for point in scene.points if any(coordinate(point, each) in names for each in scene.units)]
-    free = scene.free(claim.scope)
+    free = scene.free(shown.scope)
     if len(used) != 1 or len(free) != 1:
         return None
     (point,), (along,), moved = used, free, {coordinate(used[0], name): var(name) for name in scene.units}
@@ -53,51 +53,51 @@ def _about_a_point(claim: Claim, kind: Holds) -> bytes | None:
         return replace(term.at(moved), text=term.text.replace(f"({point})", ""))
 
     links = tuple(Comparison(freed(link.left), link.relation, freed(link.right)) for link in kind.comparisons)
-    panel = curves.section(Claim(scene, Holds(links), claim.scope, Finding("proved")), along, WIDE)
-    place, (low, high) = scene.points[point], scene.ranges(claim.scope)[along]
+    panel = curves.section(PlottedClause(scene, Holds(links), shown.scope, Finding("proved")), along, WIDE)
+    place, (low, high) = scene.points[point], scene.ranges(shown.scope)[along]
     for index, series in enumerate(panel.series):
         if series.shape == "dashes":
             # The bound applies at the point alone.
             near = np.abs(np.asarray(series.x) - place[along]) < (high - low) / 16
             panel.series[index] = replace(series, y=np.where(near, series.y, np.nan), label=f"bound at {point}")
-    for side in claim.sides:
+    for side in shown.sides:
         if side.value.free:
             height = scene.values(side.value, place)
-            panel.series.append(Series("mark", place[along], height, INK if claim.proved else RED, note=point))
+            panel.series.append(Series("mark", place[along], height, INK if shown.proved else RED, note=point))
     return draw([panel], 1, 130)
 
 
-def _in_one_input(claim: Claim, along: str) -> bytes:
-    scene, output = claim.scene, claim.scene.envelope.output
-    panels = [curves.section(claim, along, WIDE)]
-    if claim.along and not claim.proved:
-        panels.append(curves.slope(claim, along, panels[0]))
-    if window := curves.trouble_window(claim, along):
-        panels.append(curves.section(claim, along, NARROW, window))
-    if any(side.value is output.value for side in claim.sides):
+def _in_one_input(shown: PlottedClause, along: str) -> bytes:
+    scene, output = shown.scene, shown.scene.envelope.output
+    panels = [curves.section(shown, along, WIDE)]
+    if shown.along and not shown.proved:
+        panels.append(curves.slope(shown, along, panels[0]))
+    if window := curves.trouble_window(shown, along):
+        panels.append(curves.section(shown, along, NARROW, window))
+    if any(side.value is output.value for side in shown.sides):
         data = scene.data(along, var(output.text))
-        if isinstance(claim.kind, WithinData):
+        if isinstance(shown.kind, WithinData):
             panels[0].series[:0] = data
         elif scene.free(scene.envelope.domain) == [along]:
-            panels[0].series[:0] = [series.between(*scene.ranges(claim.scope)[along]) for series in data]
+            panels[0].series[:0] = [series.between(*scene.ranges(shown.scope)[along]) for series in data]
             panels[-1].series[:0] = [series.between(*window) for series in data] if window else []
     return draw(panels, len(panels), 130 if len(panels) == 1 else 170)
 
 
-def _in_several_inputs(claim: Claim, free: list[str]) -> bytes:
-    scene = claim.scene
-    compared = [node for left, right, _ in claim.conditions for node in (left, right) if node.free]
-    judged = compared[0] if compared else claim.sides[0].value
-    order = scene.by_influence(judged, claim.scope, claim.through)
-    cut = curves.leaving_the_gap(claim, order) if claim.at_a_gap else order
+def _in_several_inputs(shown: PlottedClause, free: list[str]) -> bytes:
+    scene = shown.scene
+    compared = [node for left, right, _ in shown.conditions for node in (left, right) if node.free]
+    judged = compared[0] if compared else shown.sides[0].value
+    order = scene.by_influence(judged, shown.scope, shown.through)
+    cut = curves.leaving_the_gap(shown, order) if shown.at_a_gap else order
     order = list(dict.fromkeys([*cut, *order]))
-    if claim.along:
-        across = next(name for name in order if name != claim.along)
-        panels = [maps.plane(claim, claim.along, across), curves.family(claim, claim.along, across, NARROW)]
-        held = [name for name in free if name not in (claim.along, across)]
-        caption = f"At {scene.place(claim.through, held)}." if held else ""
+    if shown.along:
+        across = next(name for name in order if name != shown.along)
+        panels = [maps.plane(shown, shown.along, across), curves.family(shown, shown.along, across, NARROW)]
+        held = [name for name in free if name not in (shown.along, across)]
+        caption = f"At {scene.place(shown.through, held)}." if held else ""
     else:
-        panels = [maps.plane(claim, *sorted(order[:2], key=free.index))]
-        panels += [curves.section(claim, name, NARROW) for name in sorted(cut[:MAX_SECTIONS], key=free.index)]
-        caption = f"Through the {claim.place_name if claim.places else 'point'}, {scene.place(claim.through, free)}."
+        panels = [maps.plane(shown, *sorted(order[:2], key=free.index))]
+        panels += [curves.section(shown, name, NARROW) for name in sorted(cut[:MAX_SECTIONS], key=free.index)]
+        caption = f"Through the {shown.place_name if shown.places else 'point'}, {scene.place(shown.through, free)}."
     return _grid(panels, caption + " The data is projected onto the map." * bool(scene.rows and len(free) > 2))

@@ -1,11 +1,11 @@
-"""Panels that show a claim on the plane of two inputs, with the data on it."""
+"""Panels that show a clause on the plane of two inputs, with the data on it."""
 
 import numpy as np
 
 from envelope_cli.estimate import Floats
 from envelope_cli.expr.graph import var
 from envelope_cli.kernel.arithmetic.interval import Mask
-from envelope_cli.report.plots.claim import Claim
+from envelope_cli.report.plots.clause import PlottedClause
 from envelope_cli.report.plots.drawing import Panel, Series
 from envelope_cli.report.plots.scene import Columns
 from envelope_cli.spec.envelope import Count, WithinData
@@ -17,13 +17,13 @@ FAILS, OUTSIDE, REGION, NEGATIVE, POSITIVE = "#f0a39c", "#d5d9df", "#eef3f9", "#
 SIGN_NAMES = (("negative", "positive"), ("falling", "rising"), ("bending down", "bending up"))
 
 
-def plane(claim: Claim, x: str, y: str) -> Panel:
-    scene, ranges = claim.scene, claim.scene.ranges(claim.scope)
+def plane(shown: PlottedClause, x: str, y: str) -> Panel:
+    scene, ranges = shown.scene, shown.scene.ranges(shown.scope)
     x_edges, y_edges = (np.linspace(*ranges[name], count + 1) for name, count in zip((x, y), GRID, strict=True))
     centres = np.meshgrid(x_edges[1:] / 2 + x_edges[:-1] / 2, y_edges[1:] / 2 + y_edges[:-1] / 2)
-    at: Columns = {**claim.through, x: centres[0], y: centres[1]}
-    inside = scene.allowed(claim.scope, at)
-    layers = [(mask & inside, colour, label) for mask, colour, label in _layers(claim, at, inside)]
+    at: Columns = {**shown.through, x: centres[0], y: centres[1]}
+    inside = scene.allowed(shown.scope, at)
+    layers = [(mask & inside, colour, label) for mask, colour, label in _layers(shown, at, inside)]
     areas = [
         Series("area", *_runs(mask, x_edges, y_edges), colour, label)
         for mask, colour, label in [*layers, (~inside, OUTSIDE, "outside the region")]
@@ -31,34 +31,34 @@ def plane(claim: Claim, x: str, y: str) -> Panel:
     ]
     panel = Panel(scene.label(y), scene.label(x), areas, ranges[y])
     panel.series += [series.between(*ranges[x]) for series in scene.data(x, var(y))]
-    if places := claim.places:
-        panel.series.append(claim.marks([place[x] for place in places], [place[y] for place in places]))
+    if places := shown.places:
+        panel.series.append(shown.marks([place[x] for place in places], [place[y] for place in places]))
     return panel
 
 
-def _layers(claim: Claim, at: Columns, inside: Mask) -> list[tuple[Mask, str, str]]:
+def _layers(shown: PlottedClause, at: Columns, inside: Mask) -> list[tuple[Mask, str, str]]:
     """The cells to paint, each layer over the earlier ones, with its colour and label."""
-    if isinstance(claim.kind, WithinData):
+    if isinstance(shown.kind, WithinData):
         return [(inside, REGION, "the region")]
     # Rounding can paint a failure where there is proved to be none.
-    may_fail = not claim.proved
-    undefined = claim.undefined(at) & may_fail
-    for side in claim.sides if claim.at_a_gap else ():
-        undefined |= claim.scene.crossed_poles(side, at)
-    if claim.conditions:
-        margin = claim.margin(at)
+    may_fail = not shown.proved
+    undefined = shown.undefined(at) & may_fail
+    for side in shown.sides if shown.at_a_gap else ():
+        undefined |= shown.scene.crossed_poles(side, at)
+    if shown.conditions:
+        margin = shown.margin(at)
         holding = margin[inside & (margin >= 0)]
         least, most = holding.min(initial=np.inf), holding.max(initial=0)
         steps = least + (most - least) * np.array([0.6, 0.3, 0.1]) if most > 1.01 * least else []
-        holds = "holds" if claim.proved else "holds where sampled"
+        holds = "holds" if shown.proved else "holds where sampled"
         labels = ("", "", "least margin")
         bands = [(margin < step, colour, label) for step, colour, label in zip(steps, TIGHTER, labels, strict=False)]
         return [(inside, HOLDS, holds), *bands, (undefined | ((margin < 0) & may_fail), FAILS, "fails")]
-    if isinstance(claim.kind, Count) and claim.along:
-        counted = claim.kind.wanted.keys()
+    if isinstance(shown.kind, Count) and shown.along:
+        counted = shown.kind.wanted.keys()
         order = 1 if counted - {"roots", "inflections"} else 0 if "roots" in counted else 2
         below, above = SIGN_NAMES[order]
-        values = claim.scene.values(claim.derivative(order), at)
+        values = shown.scene.values(shown.derivative(order), at)
         return [(values < 0, NEGATIVE, below), (values > 0, POSITIVE, above), (undefined, FAILS, "undefined")]
     return [(inside, REGION, "the region"), (undefined, FAILS, "undefined")]
 

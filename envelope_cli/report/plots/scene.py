@@ -55,7 +55,7 @@ class Scene:
     def values(self, node: Node, at: Columns) -> Floats:
         """NaN where there is none, as everywhere for a special point that was not located."""
         columns = dict.fromkeys(node.free, np.nan) | self._coordinates | dict(at)
-        # Claims about one term look at the same lines and planes.
+        # Clauses about one term look at the same lines and planes.
         key = node, *((name, np.shape(column), np.asarray(column).tobytes()) for name, column in columns.items())
         if key not in self._known:
             if node not in self._estimators:

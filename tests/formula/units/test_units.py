@@ -70,7 +70,7 @@ def test_conversions_are_exact(source, target, scale, offset):
         ("dB", "1", "dimensions"),
         ("degC", "delta_degC", "difference"),
         ("J/kg K", "1", "parentheses"),
-        ("kmh", "1", "did you mean"),
+        ("kmh", "1", "km/h"),
         *((text, "1", "cannot read") for text in ("m/", "(m", "m)", "m^2^2", "2 m", "()", "*m", "9**9**9", "-")),
         ("m^9999", "1", "limit"),
         ("cm3", "1", r"power with \^"),

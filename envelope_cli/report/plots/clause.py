@@ -1,4 +1,4 @@
-"""A claim and its finding in floating point: what it is about, where it was decided, and where it fails."""
+"""A clause and its finding in floating point: what it is about, where it was decided, and where it fails."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -21,7 +21,7 @@ ROUNDING = 1e-12
 
 
 @dataclass(frozen=True)
-class Claim:
+class PlottedClause:
     scene: Scene
     kind: Kind
     scope: Scope
@@ -37,7 +37,7 @@ class Claim:
 
     @cached_property
     def sides(self) -> list[Term]:
-        """The terms that the claim is about."""
+        """The terms that the clause is about."""
         if isinstance(self.kind, Holds):
             sides = [side for link in self.kind.comparisons for side in (link.left, link.right)]
             return list({side.value: side for side in sides}.values())
@@ -66,13 +66,13 @@ class Claim:
         return Series("mark" if len(x) <= MAX_RINGS else "dots", x, y, INK if self.proved else RED, self.place_name)
 
     def derivative(self, order: int) -> Node:
-        """Of the claim's term, along its input."""
+        """Of the clause's term, along its input."""
         value = self.sides[0].value
         return true_derivative(value, [self.along] * order, list(self.scene.units)) if order and self.along else value
 
     @cached_property
     def conditions(self) -> list[tuple[Node, Node, Signs]]:
-        """What the claim asks at each point, where it can be put that way: the signs of one value less another."""
+        """What the clause asks at each point, where it can be put that way: the signs of one value less another."""
         kind = self.kind
         if isinstance(kind, Holds):
             return [(link.left.value, link.right.value, RELATIONS[link.relation]) for link in kind.comparisons]
