@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from itertools import pairwise
+from itertools import pairwise, product
 
 from envelope_cli.errors import InputError
 from envelope_cli.exact import constants
-from envelope_cli.expr.graph import Node, substitute, true_derivative, var
+from envelope_cli.expr import structure
+from envelope_cli.expr.graph import ONE, ZERO, Node, select, substitute, true_derivative, var
 from envelope_cli.expr.term import ANY, GE, Comparison, Condition, Fact, Term
 from envelope_cli.formula.limits import size
 from envelope_cli.formula.text.builtins import BUILTINS, builtin_name, call_builtin, unknown_function
@@ -181,7 +182,11 @@ class Expressions(Compiler):
             raise tree.error(f"in {tree.text}, d needs an expression and then inputs: {listing(self.units, 'or')}")
         if len(along) > MAX_ORDER:
             raise tree.error(f"the order of {tree.text} is above the limit of {MAX_ORDER}")
-        body = yield self.visit(tree.args[0])
+        body, conditions = yield from self.isolated(tree.args[0])
+        self.include(conditions)
+        for name, indicator in product(dict.fromkeys(along), filter(None, map(_violation_indicator, conditions))):
+            around = true_derivative(indicator, [name], list(self.units))
+            self.require(Fact(around, ANY), tree, "the expression must be defined around the place")
         unit = multiply([(body.unit.difference, 1), *((self.units[name].difference, -1) for name in along)])
         node = true_derivative(body.node, along, list(self.units))
         self.require(Fact(node, ANY), tree, "the derivative must exist")
@@ -230,6 +235,21 @@ class Expressions(Compiler):
                     raise tree.error(f"in {tree.text}, {condition.problem}; call it inside the domain, or widen that")
             except constants.Unknown:
                 self.include([condition])
+
+
+def _violation_indicator(condition: Condition) -> Node | None:
+    """1 where the condition fails, and 0 elsewhere. It has a derivative only where the condition holds around.
+
+    None for a strict condition on a continuous expression, which holds around every point at which it holds.
+    """
+    (expr, signs), guards = condition.fact, condition.guards
+    is_open = 0 not in signs and not guards and not structure.has(expr, (*structure.JUMPS, "d"))
+    if is_open or structure.evident_signs(expr) <= signs:
+        return None
+    indicator = select(expr, *(ZERO if sign in signs else ONE for sign in sorted(ANY)))
+    for guard, taken in reversed(guards):
+        indicator = select(guard, *(indicator if sign in taken else ZERO for sign in sorted(ANY)))
+    return indicator
 
 
 def _term(value: Node, conditions: tuple[Condition, ...], text: str, unit: Unit) -> Term:

@@ -63,16 +63,20 @@ class ProofContext:
         return substitute(expr, {coordinate(p, name): x for p, point in points.items() for name, x in point.items()})
 
     def region(self, prover: Prover, scope: Scope) -> Region:
-        """A point where a `where` comparison is undefined lies outside the region."""
-        spans = (Span(name, low, high if compare(low, high) else low) for name, (low, high) in scope.box.items())
-        region = box = Region(tuple(spans))
+        """The points of the box at which each `where` comparison is defined and holds, for both sides of a kink."""
+        region = box = _box(scope)
         for comparison in scope.where:
             needed = [*comparison.left.conditions, *comparison.right.conditions]
             for expr, signs in (*map(_as_fact, needed), comparison.fact):
-                plain, *others = {resolved(prover, self._bound(expr), box, box, side) for side in (-1, 1)}
-                need(not others and not structure.has(plain, ["either"]), "a `where` uses a derivative at a kink")
-                if not holds_on_box(Fact(plain, signs), box):
-                    region = region.given(*_without_root(Fact(plain, signs)))
+                if comparison in self.envelope.domain.where:  # it makes the domain, so it sees only the domain's box
+                    outer = _box(self.envelope.domain)
+                    forms = _forms(prover, [expr], outer if structure.has(expr, ["d"]) else box, outer)
+                else:
+                    forms = self.forms(prover, [expr], box)
+                for (plain,) in forms:
+                    if not holds_on_box(Fact(plain, signs), box):
+                        need(not structure.has(plain, ["either"]), "a `where` uses a derivative at a kink")
+                        region = region.given(*_without_root(Fact(plain, signs)))
         return region
 
     def inhabited(self, prover: Prover, scope: Scope, region: Region, along: str | None) -> bool:
@@ -88,10 +92,8 @@ class ProofContext:
     def forms(self, prover: Prover, exprs: Sequence[Node], region: Region) -> list[tuple[Node, ...]]:
         """The expressions without named points and derivatives: twice if a kink's two sides differ."""
         bound = [self._bound(expr) for expr in exprs]
-        sloped = any(structure.has(expr, ["d"]) for expr in bound)
-        domain = self.region(prover, self.envelope.domain) if sloped else region
-        sides = (-1, 1) if sloped else (1,)
-        return list(dict.fromkeys(tuple(resolved(prover, e, region, domain, side) for e in bound) for side in sides))
+        domain = self.region(prover, self.envelope.domain) if _have_derivative(bound) else region
+        return _forms(prover, bound, region, domain)
 
     def defined(self, prover: Prover, terms: Iterable[Term], region: Region) -> bool:
         """Whether the terms are shown defined on the region. Raises Refutation if one is shown not to be."""
@@ -125,6 +127,21 @@ class ProofContext:
         subject = "a term" if " ... " in condition.subject else condition.subject  # too long to be of help
         reason = f"{subject} is undefined at {self.voice.place(found.points[0], 9)}: {condition.problem}"
         raise Refutation(self.voice.refuted(reason, found.points, rows=2))
+
+
+def _box(scope: Scope) -> Region:
+    return Region(
+        tuple(Span(name, low, high if compare(low, high) else low) for name, (low, high) in scope.box.items())
+    )
+
+
+def _have_derivative(exprs: Sequence[Node]) -> bool:
+    return any(structure.has(expr, ["d"]) for expr in exprs)
+
+
+def _forms(prover: Prover, exprs: Sequence[Node], region: Region, domain: Region) -> list[tuple[Node, ...]]:
+    sides = (-1, 1) if _have_derivative(exprs) else (1,)
+    return list(dict.fromkeys(tuple(resolved(prover, e, region, domain, side) for e in exprs) for side in sides))
 
 
 def _without_root(fact: Fact) -> list[Fact]:

@@ -11,6 +11,7 @@ from envelope_cli.expr.graph import walk
 from envelope_cli.expr.term import Term
 from envelope_cli.kernel.clauses.context import ProofContext, Refutation
 from envelope_cli.kernel.clauses.decide import Judge
+from envelope_cli.kernel.clauses.derivatives import has_isolated_point
 from envelope_cli.kernel.clauses.findings import Finding
 from envelope_cli.kernel.proof.prover import Goal, Outcome, Prover, Step, need, point_in
 from envelope_cli.kernel.rules import (
@@ -114,8 +115,10 @@ def _slice(prover: Prover, obligation: Obligation, step: Step) -> Finding:
     if isinstance(subject, kinds.Clause) and isinstance(subject.kind, kinds.Count) and subject.kind.along is None:
         obligation = replace(obligation, subject=replace(subject, kind=kinds.Continuous(subject.kind.of)))
     # A derivative across the line would be taken in the whole domain, not only in the region.
-    crossing = [along for term in obligation.terms for along in _differentiated(term) if along != name]
-    need(not crossing or region == obligation.context.region(prover, obligation.context.envelope.domain))
+    # So would one along the line, at a point where the line only touches the region.
+    differentiated = {along for term in obligation.terms for along in _differentiated(term)}
+    if differentiated - {name} or (differentiated and has_isolated_point(prover, region.at(others), name)):
+        need(region == obligation.context.region(prover, obligation.context.envelope.domain))
     try:
         _decide(prover, obligation, region.at(others))
     except Refutation as refutation:

@@ -12,7 +12,7 @@ from flint import arb, ctx
 from envelope_cli.errors import InputError
 from envelope_cli.exact.balls import ball
 from envelope_cli.expr.derivative import derivative
-from envelope_cli.expr.graph import ZERO, call, make, substitute, var
+from envelope_cli.expr.graph import call, make, var
 from envelope_cli.kernel.enclosure.inertia import UNSURE, positive_eigenvalues
 from envelope_cli.kernel.enclosure.natural import DOUBTFUL, program
 from envelope_cli.kernel.enclosure.taylor import taylor_form
@@ -127,7 +127,8 @@ def test_both_slopes_at_a_kink_are_enclosed(arithmetic):
         assert low <= -1 and high >= 1
     assert ball_encloses(found := ball(slope, {"x": arb(0)}), -1) and ball_encloses(found, 1)
     alike = derivative(term("where(x == 0, x, 0) - where(x > 0, x, 0)").value, "x", both_sides=True)
-    assert ball_encloses(ball(substitute(alike, {"x": ZERO})), -1)
+    low, high = ends_of(program((alike,), ("x",), arithmetic)(batch([[[0, 0]]], arithmetic)).values, 0, 0)
+    assert low <= -1 and high >= 0
 
 
 @each_arithmetic
