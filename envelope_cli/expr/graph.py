@@ -22,9 +22,11 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from fractions import Fraction
 from hashlib import sha256
-from typing import Any, TypeAlias
+from operator import attrgetter
+from typing import Any, TypeAlias, TypeVar
 from weakref import WeakValueDictionary
 
+T = TypeVar("T")
 Operand: TypeAlias = "Node | Fraction | int"
 Rational: TypeAlias = Fraction | int
 
@@ -269,20 +271,25 @@ _BUILDERS: dict[str, Callable[..., Node]] = {
 }
 
 
-def walk(*roots: Node, into: Callable[[Node], Sequence[Node]] | None = None) -> list[Node]:
-    """Every node under the roots, once, arguments first. `into` chooses the arguments to visit."""
-    order: list[Node] = []
-    seen: set[Node] = set()
+def post_order(roots: Sequence[T], below: Callable[[T], Sequence[T]]) -> list[T]:
+    """Everything under the roots, once, each after what is `below` it. Of that, the last comes first."""
+    order: list[T] = []
+    seen: set[T] = set()
     stack = [(root, False) for root in reversed(roots)]
     while stack:
-        node, finished = stack.pop()
+        item, finished = stack.pop()
         if finished:
-            order.append(node)
-        elif node not in seen:
-            seen.add(node)
-            stack.append((node, True))
-            stack += [(arg, False) for arg in (into(node) if into else node.args) if arg not in seen]
+            order.append(item)
+        elif item not in seen:
+            seen.add(item)
+            stack.append((item, True))
+            stack += [(each, False) for each in below(item) if each not in seen]
     return order
+
+
+def walk(*roots: Node, into: Callable[[Node], Sequence[Node]] | None = None) -> list[Node]:
+    """Every node under the roots, once, arguments first. `into` chooses the arguments to visit."""
+    return post_order(roots, into or attrgetter("args"))
 
 
 def transform(root: Node, change: Callable[[Node], Node]) -> Node:

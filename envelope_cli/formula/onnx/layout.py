@@ -1,4 +1,4 @@
-"""The ONNX operators that only make or rearrange tensors."""
+"""The ONNX operators that only make, cast or rearrange tensors."""
 
 from __future__ import annotations
 
@@ -7,55 +7,60 @@ from collections.abc import Callable
 
 import numpy as np
 
-from envelope_cli.formula.onnx.tensors import Operation, Tensor, Unsupported, exact
+from envelope_cli.formula.onnx.tensors import Operator, Tensor, Unsupported, format_of, stored
+from envelope_cli.formula.program.formats import Format
+from envelope_cli.formula.program.operations import Cast
 
 
-def _cast(op: Operation, values: Tensor) -> Tensor:
-    if op.attributes["to_float"]:
-        return values if values.dtype == object else exact(values)
+def _cast(op: Operator, values: Tensor) -> Tensor:
+    target: Format = op.attributes["to"]
     if values.dtype == object:
-        raise Unsupported("a Cast from real numbers to another type is unsupported; export the model without it")
-    return values
+        return values if format_of(values) is target else op.each(lambda x: op.emit(Cast(), x, format=target), values)
+    if (limits := target.overflows) and not all(limits[0] < number < limits[1] for number in values.ravel().tolist()):
+        raise Unsupported(f"a constant is cast to {target.name}, which cannot hold it; export the model again")
+    return values.astype(target.name)
 
 
-def _dropout(op: Operation, values: Tensor, ratio: Tensor | None = None, training: Tensor | None = None) -> Tensor:
+def _dropout(op: Operator, values: Tensor, ratio: Tensor | None = None, training: Tensor | None = None) -> Tensor:
     if training is not None:
         raise Unsupported("Dropout with a training mode is unsupported; call `eval()` before exporting")
     return values
 
 
-def axes_of(op: Operation, axes: Tensor | None) -> tuple[int, ...] | None:
+def axes_of(op: Operator, axes: Tensor | None) -> tuple[int, ...] | None:
     """An attribute in older opsets, an input in newer ones."""
     return tuple(op.attributes.get("axes", ()) if axes is None else axes.ravel().tolist()) or None
 
 
-def _reshape(op: Operation, values: Tensor, shape: Tensor) -> Tensor:
+def _reshape(op: Operator, values: Tensor, shape: Tensor) -> Tensor:
     return values.reshape([length or values.shape[axis] for axis, length in enumerate(shape.tolist())])
 
 
-def _constant(op: Operation) -> Tensor:
+def _constant(op: Operator) -> Tensor:
     [(name, value)] = op.attributes.items()
     if name.startswith("value_int"):
         return np.array(value, np.int64)
-    return value if isinstance(value, np.ndarray) else exact(value)
+    return value if isinstance(value, np.ndarray) else stored(value)
 
 
-def _constant_of_shape(op: Operation, shape: Tensor) -> Tensor:
-    op.run.reserve(shape.tolist())
-    return np.full(shape.tolist(), op.attributes.get("value", exact(0)).reshape(()))
+def _constant_of_shape(op: Operator, shape: Tensor) -> Tensor:
+    op.reading.reserve(shape.tolist())
+    return np.full(shape.tolist(), op.attributes.get("value", stored(0)).reshape(()))
 
 
-def _take(op: Operation, values: Tensor, indices: Tensor, axis: int) -> Tensor:
-    op.run.reserve([values.size // values.shape[axis], indices.size])
+def _take(op: Operator, values: Tensor, indices: Tensor, axis: int) -> Tensor:
+    op.reading.reserve([values.size // values.shape[axis], indices.size])
     return np.asarray(np.take(values, indices, axis), values.dtype)
 
 
-def _concat(op: Operation, *tensors: Tensor) -> Tensor:
-    op.run.reserve([sum(tensor.size for tensor in tensors)])
+def _concat(op: Operator, *tensors: Tensor) -> Tensor:
+    op.reading.reserve([sum(tensor.size for tensor in tensors)])
+    if any(tensor.dtype == object for tensor in tensors):
+        tensors = tuple(map(op.computed, tensors))
     return np.concatenate(tensors, op.attributes["axis"], dtype=tensors[0].dtype, casting="no")
 
 
-def _slice(op: Operation, values: Tensor, starts: Tensor, ends: Tensor, *rest: Tensor | None) -> Tensor:
+def _slice(op: Operator, values: Tensor, starts: Tensor, ends: Tensor, *rest: Tensor | None) -> Tensor:
     axes, steps = (*rest, None, None)[:2]
     index = [slice(None)] * values.ndim
     for at, axis in enumerate(range(len(starts)) if axes is None else axes):

@@ -1,23 +1,29 @@
-"""Reading an ONNX model as one scalar expression, with its weights exact.
+"""Reading an ONNX model as a program, with its weights exact.
 
-The graph is run on a batch of one row, whose entries are variables. `onnx_operators` has the operators.
+The graph is run on a batch of one row, whose entries are the program's inputs. Each operator writes its instructions.
 """
 
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from envelope_cli.errors import InputError, MissingExtra
-from envelope_cli.expr.graph import Node, lift, var, walk
+from envelope_cli.expr.graph import Node, walk
 from envelope_cli.expr.term import Condition
+from envelope_cli.formula.onnx.inputs import Feed, assign_inputs, feeds_of
 from envelope_cli.formula.onnx.operators import ACTIVATIONS, OPERATORS
-from envelope_cli.formula.onnx.tensors import Operation, Run, Tensor, Unsupported, exact
+from envelope_cli.formula.onnx.tensors import Operator, Reading, Tensor, Unsupported, in_float16, stored
+from envelope_cli.formula.program.formats import FLOAT16, FORMATS, Format
+from envelope_cli.formula.program.instructions import Instruction, Place, Program
+from envelope_cli.formula.program.lowering import conditions_of, node_of
+from envelope_cli.formula.program.operations import Input
 from envelope_cli.formula.source import SourceFile
+from envelope_cli.formula.wording import shorten
 
 MAX_BYTES = 16 << 20
 MAX_OPERATIONS = 20_000
@@ -26,25 +32,32 @@ DOMAINS = ("", "ai.onnx", "ai.onnx.ml")
 
 @dataclass(frozen=True)
 class OnnxModel:
-    value: Node
-    conditions: tuple[Condition, ...]
+    program: Program  # its outputs have the graph's names, with the column where there are several: "Y[:, 0]"
+    variables: Mapping[str, str]  # the graph's input, named in the same way -> the spec's input
     summary: tuple[str, ...]  # a sentence an entry
-    complexity: int  # the number of weights and operations in the expression
+    complexity: int  # the number of weights and operations in the outputs' expressions
+
+    @property
+    def value(self) -> Node:
+        return node_of(*self.program.outputs.values())
+
+    @property
+    def conditions(self) -> tuple[Condition, ...]:
+        return conditions_of(*self.program.outputs.values())
 
 
 def read_onnx(source: SourceFile, input_names: Sequence[str]) -> OnnxModel:
-    """The model's columns are the inputs, in order."""
     model = _parse(source)
     try:
-        return _convert(model, list(input_names))
+        return _convert(model, input_names)
     except Unsupported as error:
         raise InputError(str(error), source.name, 1) from None
 
 
 def count_inputs(source: SourceFile) -> int | None:
     """How many numbers the model takes, if it says."""
-    widths = [_width(feed) for feed in _feeds(_parse(source).graph)]
-    return sum(width or 0 for width in widths) if all(widths) else None
+    widths = [feed.width for feed in feeds_of(_parse(source).graph)]
+    return sum(widths) if all(widths) else None
 
 
 def _parse(source: SourceFile) -> Any:
@@ -64,47 +77,30 @@ def _parse(source: SourceFile) -> Any:
     return model
 
 
-def _feeds(graph: Any) -> list[Any]:
-    weights = {tensor.name for tensor in graph.initializer}
-    return [feed for feed in graph.input if feed.name not in weights]
-
-
-def _width(feed: Any) -> int | None:
-    """The numbers in one row of a graph input."""
-    tensor = feed.type.tensor_type
-    if not tensor.HasField("shape"):
-        return None
-    last = tensor.shape.dim[-1].dim_value if tensor.shape.dim else 1
-    return max(last, 0) or (1 if len(tensor.shape.dim) == 1 else None)
-
-
-def _variables(graph: Any, names: list[str]) -> dict[str, Tensor]:
-    feeds = _feeds(graph)
-    if sorted(feed.name for feed in feeds) == sorted(names):
-        names = [feed.name for feed in feeds]
-    widths = [_width(feed) or (len(names) if len(feeds) == 1 else 1) for feed in feeds]
-    if sum(widths) != len(names):
-        raise Unsupported(
-            f"the model takes {sum(widths)} inputs, but the spec has {len(names)} ({', '.join(names)});"
-            " list the spec's inputs in the order of the model's columns"
-        )
-    tensors, remaining = {}, iter(names)
-    for feed, width in zip(feeds, widths, strict=True):
-        if not _is_float(feed.type.tensor_type.elem_type):
-            raise Unsupported(f"the input {feed.name[:40]!r} is not floating-point; export the model with float inputs")
-        rank = min(len(feed.type.tensor_type.shape.dim) or 2, 8)
-        row = np.array([var(next(remaining)) for _ in range(width)], object)
-        tensors[feed.name] = row.reshape((1,) * (rank - 1) + (width,))
-    return tensors
-
-
-def _is_float(element_type: int) -> bool:
+def _format(element_type: int, subject: str) -> Format:
     from onnx import TensorProto
 
-    return element_type in (TensorProto.FLOAT, TensorProto.DOUBLE, TensorProto.FLOAT16)
+    name = TensorProto.DataType.Name(element_type).lower()
+    if format := FORMATS.get({"float": "float32", "double": "float64"}.get(name, name)):
+        return format
+    raise Unsupported(f"{subject} has the unsupported type {name}; export the model in float32 or float64")
 
 
-def _tensor(proto: Any, run: Run) -> Tensor:
+def _columns(name: str, width: int) -> list[str]:
+    return [name] if width == 1 else [f"{name}[:, {column}]" for column in range(width)]
+
+
+def _inputs(feed: Feed, names: list[str]) -> Tensor:
+    subject = f"the input {shorten(feed.name)!r}"
+    format = _format(feed.element_type, subject)
+    if format is FLOAT16:
+        raise in_float16(subject)
+    if format.kind != "float":
+        raise Unsupported(f"{subject} is not floating-point; export the model with float inputs")
+    return np.array([Instruction(Input(name), (), format, Place(name)) for name in names], object).reshape(feed.shape)
+
+
+def _tensor(proto: Any, reading: Reading) -> Tensor:
     from onnx import TensorProto, numpy_helper
 
     if proto.data_location == TensorProto.EXTERNAL or proto.external_data:
@@ -112,26 +108,23 @@ def _tensor(proto: Any, run: Run) -> Tensor:
             "the weights are in a separate file, which the evidence would not cover; save the model as one file"
             " (PyTorch: `external_data=False`)"
         )
-    if not _is_float(proto.data_type) and proto.data_type not in (TensorProto.INT32, TensorProto.INT64):
-        raise Unsupported(
-            f"the tensor {proto.name[:40]!r} has an unsupported type; export with float or double weights"
-        )
-    run.reserve(proto.dims)
-    array = numpy_helper.to_array(proto)
-    return exact(array) if array.dtype.kind == "f" else array.astype(np.int64)
+    format = _format(proto.data_type, f"the tensor {proto.name[:40]!r}")
+    reading.reserve(proto.dims)
+    return stored(numpy_helper.to_array(proto), format.name)
 
 
-def _attributes(node: Any, run: Run) -> dict[str, Any]:
+def _operator(node: Any, reading: Reading) -> Operator:
     from onnx import TensorProto, helper
 
     values = {attribute.name: helper.get_attribute_value(attribute) for attribute in node.attribute}
     if node.op_type == "Cast":
-        values["to_float"] = _is_float(values.pop("to"))
-    return {name: _tensor(value, run) if isinstance(value, TensorProto) else value for name, value in values.items()}
+        values["to"] = _format(values["to"], "a Cast")
+    attributes = {name: _tensor(it, reading) if isinstance(it, TensorProto) else it for name, it in values.items()}
+    return Operator(reading, attributes, Place(f"the ONNX operator {node.op_type}"))
 
 
-def _convert(model: Any, names: list[str]) -> OnnxModel:
-    graph, run = model.graph, Run()
+def _refuse_unsupported(model: Any) -> None:
+    graph = model.graph
     if len(graph.node) > MAX_OPERATIONS:
         raise Unsupported(f"the model has more than the limit of {MAX_OPERATIONS:,} operations; use a smaller one")
     unknown = {
@@ -146,34 +139,60 @@ def _convert(model: Any, names: list[str]) -> OnnxModel:
         )
     if any(each.domain in DOMAINS[:2] and each.version < 7 for each in model.opset_import) or model.functions:
         raise Unsupported("the model has local functions or an opset below 7; export it again without them")
+
+
+def _convert(model: Any, names: Sequence[str]) -> OnnxModel:
+    _refuse_unsupported(model)
+    graph, reading = model.graph, Reading()
+    feeds = assign_inputs(feeds_of(graph), names)
     step = "the weights"
     try:
-        tensors = {proto.name: _tensor(proto, run) for proto in graph.initializer} | _variables(graph, names)
+        tensors = {proto.name: _tensor(proto, reading) for proto in graph.initializer}
+        tensors |= {feed.name: _inputs(feed, filling) for feed, filling in feeds.items()}
+        inputs = {entry.operation.name: entry for feed in feeds for entry in tensors[feed.name].flat}
         for node in graph.node:
             step = f"the operator {node.op_type}"
-            operation = Operation(run, _attributes(node, run))
-            result = np.asarray(OPERATORS[node.op_type](operation, *[tensors[at] if at else None for at in node.input]))
-            run.reserve(result.shape, weight=0.1)
+            operands = [tensors[name] if name else None for name in node.input]
+            result = np.asarray(OPERATORS[node.op_type](_operator(node, reading), *operands))
+            reading.reserve(result.shape, weight=0.1 if result.dtype == object else 0.01)
             tensors[node.output[0]] = result
             if node.op_type in ACTIVATIONS:
-                run.layers.append(node.op_type)
+                reading.layers.append(node.op_type)
         step = "the output"
-        outputs = [lift(entry) for output in graph.output for entry in tensors[output.name].ravel().tolist()]
+        outputs = _outputs(graph, tensors, Operator(reading, {}, Place(step)))
+        values = [reading.lower(output) for output in outputs.values()]
     except (ValueError, TypeError, LookupError, AttributeError, ArithmeticError) as error:
         cause = ascii(str(error))[1:-1][:120]
         raise Unsupported(f"cannot read {step} ({cause}); export the model again, with an example of one row") from None
     if len(outputs) != 1:
         raise Unsupported(f"the model gives {len(outputs)} numbers for a row; export it with one output")
-    complexity = sum(len(node.args) + (node.op == "sum") for node in walk(outputs[0]))
-    return OnnxModel(outputs[0], tuple(run.conditions), _summary(model, names, run), max(complexity, 1))
+    variables = {
+        column: name
+        for feed, filling in feeds.items()
+        for column, name in zip(_columns(shorten(feed.name), feed.width), filling, strict=True)
+    }
+    complexity = sum(len(node.args) + (node.op == "sum") for node in walk(*values))
+    program = Program({name: inputs[name] for name in names}, outputs, may_fuse=True)
+    return OnnxModel(program, variables, _summary(model, names, reading), max(complexity, 1))
 
 
-def _summary(model: Any, names: list[str], run: Run) -> tuple[str, ...]:
+def _outputs(graph: Any, tensors: Mapping[str, Tensor], op: Operator) -> dict[str, Instruction]:
+    outputs: dict[str, Instruction] = {}
+    for output in graph.output:
+        entries = op.each(lambda entry: entry, tensors[output.name]).ravel()
+        for name, entry in zip(_columns(str(output.name), len(entries)), entries, strict=True):
+            if name in outputs:
+                raise Unsupported(f"two outputs of the model have the name {shorten(name)!r}; export it again")
+            outputs[name] = entry
+    return outputs
+
+
+def _summary(model: Any, names: Sequence[str], reading: Reading) -> tuple[str, ...]:
     producer = " ".join(filter(str.isprintable, f"{model.producer_name} {model.producer_version}".split()))[:60]
     counts = Counter(node.op_type for node in model.graph.node)
     return (
         f"ONNX model from {producer or 'an unnamed producer'}, read in real arithmetic with its weights exact.",
         f"Inputs: {', '.join(names)}.",
-        f"Layers: {' → '.join([f'{len(names)} inputs', *run.layers][:40])}.",
+        f"Layers: {' → '.join([f'{len(names)} inputs', *reading.layers][:40])}.",
         f"Operators: {', '.join(f'{count} {name}' for name, count in sorted(counts.items()))}.",
     )

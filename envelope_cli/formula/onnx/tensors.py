@@ -1,6 +1,7 @@
 """The tensors that ONNX operators work on, and the limits on their size.
 
-A tensor of real numbers is an object array of Fractions and Nodes. An int64 array holds shapes and indices only.
+A tensor that is stored in the file, or only rearranged from such, is a NumPy array of its own type. Any other is an
+object array of the instructions that compute its entries.
 """
 
 from __future__ import annotations
@@ -14,11 +15,15 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from envelope_cli.expr.graph import Node, lift
-from envelope_cli.expr.term import Condition, Fact
+from envelope_cli.expr.graph import Node, post_order
+from envelope_cli.formula.program.formats import FLOAT16, FORMATS, Format
+from envelope_cli.formula.program.instructions import Instruction, Operation, Place
+from envelope_cli.formula.program.lowering import node_of
+from envelope_cli.formula.program.operations import Call, Constant, Dense
 
 Tensor: TypeAlias = NDArray[Any]
-MAX_WORK = 1_000_000  # weights read, and terms built
+MAX_WORK = 1_100_000  # weights read, and terms built
+MAX_WEIGHTS = 500_000  # roughly what that allows
 MAX_CONSTANT_BITS = 1 << 14
 
 
@@ -27,10 +32,9 @@ class Unsupported(Exception):
 
 
 @dataclass
-class Run:
+class Reading:
     """What one pass through the graph gathers."""
 
-    conditions: dict[Condition, None] = field(default_factory=dict)
     layers: list[str] = field(default_factory=list)
     work: float = 0
 
@@ -38,46 +42,84 @@ class Run:
         """Count the work for a tensor before it is built."""
         self.work += math.prod(max(abs(int(length)), 1) for length in shape) * weight
         if self.work > MAX_WORK:
-            raise Unsupported(
-                f"the model is larger than the limit of about {MAX_WORK // 2:,} weights; use a smaller one"
-            )
+            raise Unsupported(f"the model is larger than the limit of about {MAX_WEIGHTS:,} weights; use a smaller one")
+
+    def lower(self, result: Instruction) -> Node:
+        """`node_of`, a step at a time, so that neither the terms nor their numbers can grow without limit."""
+        for step in post_order([result], lambda step: [each for each in step.operands if each.lowered is None]):
+            if step.lowered is None and isinstance(step.operation, Dense):
+                # Operands that are sums, as after a layer with no activation, are multiplied out.
+                terms = sum(len(node.args) if node.op == "sum" else 1 for node in map(node_of, step.operands))
+                self.reserve([terms, len(step.operation.weights)])
+            if isinstance(node := node_of(step), Node):
+                self.reserve([len(node.args)], weight=0.02)
+                _limit_numbers(node)
+        return node_of(result)
+
+
+def _limit_numbers(node: Node) -> None:
+    numbers = (node.data,) if node.op == "const" else node.data if node.op == "product" else ()
+    if node.op == "sum":
+        numbers = (node.data[0], *node.data[1][:2])
+    if any(max(abs(it.numerator), it.denominator).bit_length() > MAX_CONSTANT_BITS for it in numbers):
+        raise Unsupported(f"a constant in the model grows beyond {MAX_CONSTANT_BITS} bits; simplify the model")
 
 
 @dataclass(frozen=True)
-class Operation:
-    run: Run
+class Operator:
+    """One node of the ONNX graph, which writes its instructions."""
+
+    reading: Reading
     attributes: dict[str, Any]
+    place: Place
 
-    def number(self, name: str, default: float) -> Fraction:
+    def emit(self, operation: Operation, *operands: Instruction, format: Format | None = None) -> Instruction:
+        """An instruction, by default in the format of its last operand."""
+        format = format or operands[-1].format
+        if format is FLOAT16 and operands:
+            raise in_float16(self.place.text)
+        return Instruction(operation, operands, format, self.place)
+
+    def call(self, function: str, *operands: Instruction) -> Instruction:
+        return self.emit(Call(function), *operands)
+
+    def constant(self, number: Fraction | float, like: Instruction) -> Instruction:
+        return self.emit(Constant(Fraction(number)), format=like.format)
+
+    def number(self, name: str, default: float) -> float:
         """A float attribute. Its default is single precision too."""
-        return Fraction(self.attributes.get(name, float(np.float32(default))))
+        return float(stored(self.attributes.get(name, default)))
 
-    def each(self, function: Callable[..., Node], *tensors: Tensor) -> Tensor:
-        """Apply a function of nodes to each entry, with broadcasting."""
-        if any(tensor.dtype != object for tensor in tensors):
-            raise Unsupported("the model computes with integers; export it with floating-point numbers throughout")
-        self.run.reserve(np.broadcast_shapes(*(tensor.shape for tensor in tensors)), weight=2)
-        apply = np.frompyfunc(lambda *entries: self.entry(function(*map(lift, entries))), len(tensors), 1)
-        return np.asarray(apply(*tensors), object)
+    def computed(self, tensor: Tensor) -> Tensor:
+        """The tensor as instructions."""
+        if tensor.dtype == object:
+            return tensor
+        format = FORMATS[tensor.dtype.name]
+        entries = [self.emit(Constant(Fraction(number)), format=format) for number in tensor.ravel().tolist()]
+        return np.array(entries, object).reshape(tensor.shape)
 
-    def entry(self, node: Node) -> Node | Fraction:
-        """The node as a tensor holds it. Repeated squaring must not grow its numbers without limit."""
-        self.run.reserve([len(node.args)], weight=0.1)
-        numbers = (node.data,) if node.op == "const" else node.data if node.op == "product" else ()
-        if node.op == "sum":
-            numbers = (node.data[0], *node.data[1][:2])
-        if any(max(abs(it.numerator), it.denominator).bit_length() > MAX_CONSTANT_BITS for it in numbers):
-            raise Unsupported(f"a constant in the model grows beyond {MAX_CONSTANT_BITS} bits; simplify the model")
-        return node.data if node.op == "const" else node
-
-    def require(self, fact: Fact, subject: str, problem: str) -> None:
-        value = fact.expr.rational
-        if value is None or (value > 0) - (value < 0) not in fact.signs:
-            self.run.conditions[Condition(fact, (), f"the ONNX operator {subject}", problem)] = None
+    def each(self, function: Callable[..., Instruction], *tensors: Tensor) -> Tensor:
+        """Apply a function of instructions to each entry, with broadcasting."""
+        self.reading.reserve(np.broadcast_shapes(*(tensor.shape for tensor in tensors)), weight=2)
+        return np.asarray(np.frompyfunc(function, len(tensors), 1)(*map(self.computed, tensors)), object)
 
 
-def exact(values: ArrayLike) -> Tensor:
-    array = np.asarray(values, float)
+def in_float16(subject: str) -> Unsupported:
+    return Unsupported(
+        f"{subject} is in float16, which keeps about 3 digits and overflows above 65504, so real arithmetic"
+        " does not describe the model; export it in float32 (weights may be stored in float16 and cast up)"
+    )
+
+
+def format_of(tensor: Tensor) -> Format:
+    format: Format = tensor.flat[0].format if tensor.dtype == object else FORMATS[tensor.dtype.name]
+    return format
+
+
+def stored(values: ArrayLike, dtype: Any = np.float32) -> Tensor:
+    """Numbers from the file. Those of attributes are in single precision."""
+    with np.errstate(all="ignore"):
+        array = np.asarray(values, dtype)
     if not np.isfinite(array).all():
         raise Unsupported("a weight is infinite or not a number; train or export the model again")
-    return np.array([Fraction(value) for value in array.ravel().tolist()], object).reshape(array.shape)
+    return array

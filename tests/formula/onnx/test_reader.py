@@ -5,58 +5,19 @@ from fractions import Fraction
 import numpy as np
 import onnxruntime
 import pytest
-from onnx import TensorProto, helper, numpy_helper
+from onnx import TensorProto, numpy_helper
 
 from envelope_cli.errors import InputError
 from envelope_cli.estimate import estimate
 from envelope_cli.exact import constants
 from envelope_cli.expr.graph import ZERO, call, const, linear, maximum, var
-from envelope_cli.formula.onnx.reader import read_onnx
-from envelope_cli.formula.source import SourceFile
-
-NAMES = ["a", "b", "c"]
-ML = {"Scaler", "LinearRegressor", "ArrayFeatureExtractor"}
-
-
-class Builder:
-    """A graph on one input X of shape [N, 3], whose last result is the output. Arrays become initializers."""
-
-    def __init__(self):
-        self.nodes, self.weights, self.random = [], [], np.random.default_rng(0)
-
-    def normal(self, *shape):
-        return self.random.normal(size=shape).astype(np.float32)
-
-    def __call__(self, operator, *inputs, **attributes):
-        names = []
-        for value in inputs:
-            if not isinstance(value, str):
-                self.weights.append(numpy_helper.from_array(np.asarray(value), f"w{len(self.weights)}"))
-            names.append(value if isinstance(value, str) else self.weights[-1].name)
-        domain = "ai.onnx.ml" if operator in ML else ""
-        self.nodes.append(helper.make_node(operator, names, [f"t{len(self.nodes)}"], domain=domain, **attributes))
-        return self.nodes[-1].output[0]
-
-    def linear(self, values, inputs, outputs):
-        """As PyTorch exports `nn.Linear`."""
-        return self("Gemm", values, self.normal(outputs, inputs), self.normal(outputs), transB=1)
-
-    def content(self, feeds=(("X", 3),)):
-        inputs = [helper.make_tensor_value_info(name, TensorProto.FLOAT, [None, width]) for name, width in feeds]
-        output = helper.make_tensor_value_info(self.nodes[-1].output[0], TensorProto.FLOAT, None)
-        graph = helper.make_graph(self.nodes, "model", inputs, [output], self.weights)
-        opsets = [helper.make_opsetid("", 20), helper.make_opsetid("ai.onnx.ml", 1)]
-        return helper.make_model(graph, opset_imports=opsets, ir_version=10).SerializeToString()
-
-
-def read(content, names=NAMES):
-    return read_onnx(SourceFile("m.onnx", content), names)
+from tests.support.onnx_graphs import NAMES, Builder, read
 
 
 def assert_matches_runtime(add):
     points = add.normal(40, 3)
     expected = onnxruntime.InferenceSession(add.content()).run(None, {"X": points})[0].ravel()
-    found = estimate(read(add.content()).value, dict(zip(NAMES, points.T.astype(float), strict=True)))
+    found = estimate(read(add.content()).term.value, dict(zip(NAMES, points.T.astype(float), strict=True)))
     assert found == pytest.approx(expected, rel=1e-4, abs=1e-4)
 
 
@@ -86,34 +47,28 @@ def test_scikit_learn_polynomials():
     assert_matches_runtime(add)
 
 
+def through(add, values, element_type):
+    return add("Cast", add("Cast", values, to=element_type), to=TensorProto.FLOAT)
+
+
 ONE, TWO = np.float32(1), np.float32(2)
 ELEMENTWISE = ["Softplus", "Erf", "Exp", "Sin", "Cos", "Atan", "LeakyRelu", "Elu", "Selu", "Gelu", "Softsign"]
 ELEMENTWISE += ["Mish", "Neg", "Abs", "Dropout", "Flatten"]
 LAYERS = {
-    **{
-        name: lambda add, x, name=name: add(name, x)
-        for name in [
-            "Softplus",
-            "Erf",
-            "Exp",
-            "Sin",
-            "Cos",
-            "Atan",
-            "LeakyRelu",
-            "Elu",
-            "Selu",
-            "Gelu",
-            "Softsign",
-            "Neg",
-            "Abs",
-            "Dropout",
-            "Flatten",
-        ]
-    },
+    **{name: lambda add, x, name=name: add(name, x) for name in ELEMENTWISE},
     "tanh GELU": lambda add, x: add("Gelu", x, approximate="tanh"),
     "steep leak": lambda add, x: add("LeakyRelu", x, alpha=1.5),
     "softplus with threshold": lambda add, x: add("Where", add("Greater", x, ONE), x, add("Softplus", x)),
     "mask": lambda add, x: add("Mul", x, add("Cast", add("LessOrEqual", x, ONE), to=TensorProto.FLOAT)),
+    "truth": lambda add, x: through(add, add("Relu", x), TensorProto.BOOL),
+    "truncation": lambda add, x: through(add, x, TensorProto.INT32),
+    "integer division": lambda add, x: add(
+        "Cast", add("Div", add("Cast", x, to=TensorProto.INT64), -2), to=TensorProto.FLOAT
+    ),
+    "float16 weights": lambda add, x: add("Mul", x, through(add, add.normal(4) * 100, TensorProto.FLOAT16)),
+    "weights on the left": lambda add, x: add("Transpose", add("MatMul", add.normal(4, 4), add("Transpose", x))),
+    "computed weights": lambda add, x: add("MatMul", x, add("Tanh", add.normal(4, 4))),
+    "layer used twice": lambda add, x: add("Mul", y := add("MatMul", x, add.normal(4, 4)), add("Add", y, ONE)),
     "layer norm": lambda add, x: add("LayerNormalization", x, *add.normal(2, 4)),
     "mean": lambda add, x: add("Sub", x, add("ReduceMean", x, [1])),
     "PReLU": lambda add, x: add("PRelu", x, add.normal(4)),
@@ -150,7 +105,7 @@ def test_a_neuron_is_an_activation_of_one_sum_with_exact_weights(activation, neu
     add = Builder()
     add(activation, add("Add", add("MatMul", "X", np.float32([[0.1], [2], [-3]])), ONE))
     tenth = Fraction(13421773, 1 << 27)
-    assert read(add.content()).value is neuron(linear(zip([tenth, 2, -3], map(var, NAMES), strict=True), 1))
+    assert read(add.content()).term.value is neuron(linear(zip([tenth, 2, -3], map(var, NAMES), strict=True), 1))
 
 
 def test_a_network_is_summarised():
@@ -160,15 +115,43 @@ def test_a_network_is_summarised():
 def test_a_division_counts_as_written():
     add = Builder()
     add("ReduceSum", add("Div", "X", "X"), [1])
-    conditions = read(add.content()).conditions
+    conditions = read(add.content()).term.conditions
     assert constants.satisfies(conditions, dict.fromkeys(NAMES, const(1)))
     assert not constants.satisfies(conditions, {"a": const(1), "b": ZERO, "c": const(1)})
 
 
-def test_separate_inputs_are_matched_by_name():
+def is_defined(content, *point):
+    return constants.satisfies(read(content).term.conditions, dict(zip(NAMES, map(const, point), strict=True)))
+
+
+def test_where_needs_only_the_branch_that_it_chooses():
     add = Builder()
-    add("Sub", "b", "a")
-    assert read(add.content([("b", 1), ("a", 1)]), ["a", "b"]).value is var("b") - var("a")
+    add("ReduceSum", add("Where", add("Greater", "X", -ONE), add("Log", "X"), "X"), [1])
+    assert is_defined(add.content(), 1, -1, -2)
+    assert not is_defined(add.content(), 1, 0, -2)
+
+
+@pytest.mark.parametrize(
+    ("element_type", "fits", "overflows"),
+    [
+        (TensorProto.FLOAT, 2**128 - 2**103 - 1, 2**128 - 2**103),
+        (TensorProto.INT8, Fraction("-128.9"), -129),
+        (TensorProto.UINT8, Fraction("255.9"), 256),
+    ],
+)
+def test_a_cast_is_undefined_where_it_overflows(element_type, fits, overflows):
+    add = Builder()
+    add("ReduceSum", through(add, "X", element_type), [1])
+    content = add.content(element_type=TensorProto.DOUBLE)
+    assert is_defined(content, 0, fits, 0)
+    assert not is_defined(content, 0, overflows, 0)
+
+
+def test_a_float16_input_is_refused():
+    add = Builder()
+    add("ReduceSum", add("Cast", "X", to=TensorProto.FLOAT), [1])
+    with pytest.raises(InputError, match="the input 'X' is in float16"):
+        read(add.content(element_type=TensorProto.FLOAT16))
 
 
 def external(add):
@@ -190,7 +173,9 @@ def squared_again_and_again(add):
         (lambda add: add.linear("X", 3, 2), "gives 2 numbers"),
         (lambda add: add.linear("X", 4, 1), "cannot read the operator Gemm"),
         (lambda add: add("Relu", "missing"), "cannot read the operator Relu"),
-        (lambda add: add("Cast", "X", to=TensorProto.INT64), "Cast from real numbers"),
+        (lambda add: add("Cast", "X", to=TensorProto.FLOAT16), "Cast is in float16"),
+        (lambda add: add("Cast", "X", to=TensorProto.BFLOAT16), "unsupported type bfloat16"),
+        (lambda add: add("Cast", np.float64(1e39), to=TensorProto.FLOAT), "cannot hold it"),
         (lambda add: add("Mul", "X", np.float32("nan")), "not a number"),
         (lambda add: add("ConstantOfShape", [10**6, 10**6]), "larger than the limit"),
         (external, "separate file"),
@@ -222,7 +207,7 @@ def test_damaged_bytes_give_a_model_or_a_refusal():
         for _ in range(generator.randint(1, 3)):
             damaged[generator.randrange(len(damaged))] = generator.randrange(256)
         try:
-            assert read(bytes(damaged)).value.free <= set(NAMES)
+            assert read(bytes(damaged)).term.value.free <= set(NAMES)
         except InputError:
             refused += 1
     assert 0 < refused < 1500

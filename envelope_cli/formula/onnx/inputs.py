@@ -1,0 +1,113 @@
+"""Which of the spec's inputs goes to which column of which input of an ONNX graph."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from envelope_cli.formula.onnx.tensors import Unsupported
+from envelope_cli.formula.wording import listing, shorten
+
+MAX_RANK = 8
+MAX_SEPARATE_INPUTS = 2_000
+
+
+class Feed(NamedTuple):
+    """An input of the graph."""
+
+    name: str
+    element_type: int
+    shape: tuple[int, ...]  # for a batch of one row; a length that the file leaves open is 0
+
+    @property
+    def width(self) -> int:
+        return math.prod(self.shape)
+
+
+def feeds_of(graph: Any) -> list[Feed]:
+    weights = {tensor.name for tensor in graph.initializer}
+    tensors = [(each.name, each.type.tensor_type) for each in graph.input if each.name not in weights]
+    return [Feed(str(name), tensor.elem_type, _shape(tensor)) for name, tensor in tensors]
+
+
+def _shape(tensor: Any) -> tuple[int, ...]:
+    """The first of several axes counts rows, and so does a lone axis of open length."""
+    if not tensor.HasField("shape"):
+        return 1, 0
+    lengths = [max(axis.dim_value, 0) for axis in tensor.shape.dim[: MAX_RANK + 1]]
+    return (1, *lengths[1:]) if len(lengths) > 1 else tuple(length or 1 for length in lengths)
+
+
+def assign_inputs(feeds: Sequence[Feed], names: Sequence[str]) -> dict[Feed, list[str]]:
+    """The names that fill each feed, whose shape is then complete: by name if all match, else in order."""
+    if len(feeds) > MAX_SEPARATE_INPUTS or any(len(feed.shape) > MAX_RANK for feed in feeds):
+        raise Unsupported("the model has too many separate inputs or axes; export it with one input of shape [N, k]")
+    if len({feed.name for feed in feeds}) < len(feeds):
+        raise Unsupported("two inputs of the model have the same name; export it again")
+    feeds = [_completed(feed, len(names) if len(feeds) == 1 else 1) for feed in feeds]
+    if (width := sum(feed.width for feed in feeds)) != len(names):
+        raise Unsupported(
+            f"the model takes {width} inputs, but the spec has {len(names)} ({listing(names)});"
+            " list the spec's inputs in the order of the model's columns"
+        )
+    if {feed.name for feed in feeds} == set(names):
+        return {feed: [feed.name] for feed in feeds}
+    remaining = iter(names)
+    in_order = {feed: [next(remaining) for _ in range(feed.width)] for feed in feeds}
+    if doubt := _doubt({feed.name: filling for feed, filling in in_order.items()}):
+        raise Unsupported(
+            f"the model's inputs are {listing(feed.name for feed in feeds)}, and the spec's are {listing(names)}:"
+            f" {doubt}; give them exactly the same names, in the spec or when you export"
+        )
+    return in_order
+
+
+def _completed(feed: Feed, width: int) -> Feed:
+    """An open length is 1, but the last one takes what remains of the width."""
+    shape = [length or 1 for length in feed.shape]
+    if feed.shape[-1:] == (0,):
+        shape[-1] = max(width // math.prod(shape), 1)
+    return feed._replace(shape=tuple(shape))
+
+
+def _doubt(in_order: dict[str, list[str]]) -> str:
+    """Why the order may not be what the user means: some names suggest a match, and do not confirm this one."""
+    if len(in_order) == 1:
+        return ""
+    letters = {feed: _letters(feed) for feed in in_order}
+    confirmed = set()
+    for feed, names in in_order.items():
+        for name in names:
+            alike = _alike(name, letters)
+            if alike and feed not in alike:
+                return f"{shorten(name)} is {shorten(feed)} by its position, but {shorten(alike[0])} by its name"
+            if alike == [feed]:
+                confirmed.add(feed)
+    others = [feed for feed in in_order if feed not in confirmed]
+    if confirmed and len(others) > 1:
+        return f"some names match, so {listing(others)} may be meant by name or by position"
+    numbers = [[int(digits) for digits in re.findall("[0-9]{1,9}", feed)] for feed in others]
+    if len({re.sub("[0-9]+", "", feed) for feed in others}) == 1 and numbers != sorted(numbers):
+        return "the model's could count in the order of the file or of their numbers"
+    return ""
+
+
+def _letters(name: str) -> str:
+    return "".join(filter(str.isalnum, name[:200].casefold()))
+
+
+def _alike(name: str, feeds: dict[str, str]) -> list[str]:
+    """The feeds that a name most resembles. A likeness to all of them says nothing."""
+    if name in feeds:
+        return [name]
+    own = _letters(name)
+    if same := [feed for feed, letters in feeds.items() if letters == own]:
+        return same
+    similar = [feed for feed, letters in feeds.items() if _shortens(own, letters) or _shortens(letters, own)]
+    return similar if len(similar) < len(feeds) else []
+
+
+def _shortens(short: str, long: str) -> bool:
+    return bool(short) and (long.startswith(short) or (len(short) > 2 and short in long))

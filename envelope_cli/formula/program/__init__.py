@@ -1,0 +1,1 @@
+"""A model as an ordered, typed program, and its lowering to the expression graph."""

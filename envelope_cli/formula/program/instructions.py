@@ -1,0 +1,96 @@
+"""A program: what a model computes, one instruction for each operation that its file writes.
+
+An instruction is its own result, and refers to its operands directly (static single assignment). Nothing is folded,
+regrouped or reordered here, so `(a + b) + c` and `a + (b + c)` are different programs with the same lowering.
+
+An instruction is defined where its operands are and its own conditions hold. `Choose` is the one exception: it needs
+only the branch that it takes. So code that runs every instruction in order must let an undefined value pass unnoticed
+until it reaches an output, as a NaN does.
+"""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple, Protocol, TypeAlias
+
+from envelope_cli.expr.graph import Node, post_order
+from envelope_cli.expr.term import Condition, Fact
+from envelope_cli.formula.program.formats import REAL, Format
+
+Lowered: TypeAlias = (
+    Node | tuple[Node, ...]
+)  # a tuple for an operation with several results, which `Element` picks from
+
+
+class Source(Protocol):
+    """Where an instruction was written. A reader may work the answers out only when it is asked."""
+
+    @property
+    def text(self) -> str:
+        """How a message names the instruction: "1/(x - 2)"."""
+
+    @property
+    def line(self) -> int: ...
+
+    def operand(self, position: int) -> str:
+        """How a message names one of its operands: "x - 2", or nothing."""
+
+
+class Place(NamedTuple):
+    """A `Source` that is known in advance."""
+
+    text: str = ""
+    line: int = 1
+    operands: tuple[str, ...] = ()
+
+    def operand(self, position: int) -> str:
+        return self.operands[position] if position < len(self.operands) else ""
+
+
+class Operation(ABC):
+    """What an instruction does. It holds whatever is fixed before the inputs are known, such as weights."""
+
+    @abstractmethod
+    def value(self, operands: Sequence[Node], instruction: Instruction) -> Lowered:
+        """The result in real arithmetic, wherever the instruction is defined."""
+
+    def conditions(self, instruction: Instruction) -> Iterable[Condition]:
+        """What the instruction needs in order to be defined, beyond defined operands."""
+        return ()
+
+
+@dataclass(eq=False, repr=False, slots=True)
+class Instruction:
+    operation: Operation
+    operands: tuple[Instruction, ...] = ()
+    format: Format = REAL  # of the result
+    source: Source = field(default=Place())
+    lowered: Lowered | None = field(default=None, init=False)  # kept by `lowering.node_of`, and written by nothing else
+
+    def needs(self, fact: Fact, problem: str, guards: tuple[Fact, ...] = ()) -> Condition:
+        """A condition of this instruction. In `problem`, `{0}` and `{1}` stand for the texts of its operands."""
+        named = problem.format(*map(self.source.operand, range(min(len(self.operands), 2))))
+        return Condition(fact, guards, self.source.text, " ".join(named.split()))
+
+
+def needed_by(*results: Instruction) -> list[Instruction]:
+    """The instructions that these results are computed from, and they themselves: each after its operands."""
+    return post_order(results, lambda instruction: instruction.operands[::-1])
+
+
+@dataclass(frozen=True, eq=False)
+class Program:
+    inputs: Mapping[str, Instruction]  # by the spec's names, in its order
+    outputs: Mapping[str, Instruction]
+    assignments: Mapping[str, Instruction] = field(default_factory=dict)  # the file's named values, in its order
+    may_fuse: bool = False  # whatever runs it may leave out the rounding between a product and a sum
+
+    @cached_property
+    def instructions(self) -> tuple[Instruction, ...]:
+        """The inputs, then what the outputs need: statement by statement, and in each from left to right."""
+        live = set(needed_by(*self.outputs.values()))
+        statements = [each for each in self.assignments.values() if each in live]
+        return tuple(needed_by(*self.inputs.values(), *statements, *self.outputs.values()))
