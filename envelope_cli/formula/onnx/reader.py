@@ -43,7 +43,7 @@ class OnnxModel:
 
     @property
     def conditions(self) -> tuple[Condition, ...]:
-        return conditions_of(*self.program.outputs.values())
+        return conditions_of(next(iter(self.program.outputs.values())))
 
 
 def read_onnx(source: SourceFile, input_names: Sequence[str]) -> OnnxModel:

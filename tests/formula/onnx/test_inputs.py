@@ -41,7 +41,7 @@ def test_inputs_go_by_name_or_else_in_an_order_that_no_name_contradicts(feeds, n
     ],
 )
 def test_names_and_an_order_that_may_disagree_are_refused(feeds, names):
-    with pytest.raises(InputError, match="m.onnx:1: .* exactly the same names"):
+    with pytest.raises(InputError, match=r"m.onnx:1: .* exactly the same names"):
         weighted(feeds, names)
 
 
