@@ -8,7 +8,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from envelope_cli.accuracy.header import quoted
+from envelope_cli.accuracy.header import is_numeric, quoted
 from envelope_cli.accuracy.rows import Rows
 from envelope_cli.accuracy.table import Floats, Indices, Table
 from envelope_cli.errors import InputError
@@ -82,7 +82,7 @@ def _rescales(text: str, unit: str) -> bool:
 def _read(source: SourceFile, declared: DataSource, envelope: Envelope) -> DataSet:
     units = _units(envelope)
     table = Table(source, {name: declared.columns.get(name, name) for name in units})
-    rows = Rows(table, {name: _conversion(table, name, unit, declared) for name, unit in units.items()})
+    rows = Rows(table, {name: _conversion(table, name, unit) for name, unit in units.items()})
     dataset = DataSet(declared, tuple(each.name for each in envelope.inputs), rows, *_in_domain(rows, envelope))
     inside = int(dataset.inside.sum())
     if not inside or (2 * inside < len(dataset) and not declared.skip_outside):
@@ -90,9 +90,17 @@ def _read(source: SourceFile, declared: DataSource, envelope: Envelope) -> DataS
     return dataset
 
 
-def _conversion(table: Table, name: str, unit: str, declared: DataSource) -> tuple[Node, Node]:
+def _conversion(table: Table, name: str, unit: str) -> tuple[Node, Node]:
     """The scale and offset from the unit in a column's heading to the spec's."""
     heading = table.headings[name]
+    for line, cells in table.remarks.items():
+        remark = cells[name].strip("[]()")
+        if not heading.unit and not is_numeric(remark) and _rescales(remark, unit):
+            message = (
+                f"this comment may give {name} in {remark}, but the spec has {unit}; if it does, write"
+                f" {quoted(f'{heading.text} [{remark}]')} in the header, and otherwise remove the comment"
+            )
+            raise InputError(message, table.file, line)
     if heading.unit in ("", "-", unit) or not unit:
         return ONE, ZERO
     from envelope_cli.formula.units.unit import conversion

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import csv
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import islice, pairwise
 
 from envelope_cli.errors import InputError
 
@@ -17,6 +16,8 @@ MAX_TITLE_LINES = 200
 MAX_COLUMNS = 10_000
 LISTED_COLUMNS = 20
 
+COMMENT_MARKS = ("#", "%", "//")
+
 _WORD = re.compile(r'"([^"]*)"|(\S+(?:\s+[\[(][^\[\]()]{0,60}[\])])?)')
 _UNIT = re.compile(r"(.*?) ?(?:\[([^\[\]]*)\]|\(([^\[\]]*)\))")
 _NUMERIC = re.compile(r"[-+−]?[.,]?\d[\d.,]*(?:[eEdD][-+]?\d+)?")
@@ -25,6 +26,20 @@ _NUMERIC = re.compile(r"[-+−]?[.,]?\d[\d.,]*(?:[eEdD][-+]?\d+)?")
 def quoted(text: str) -> str:
     """A cell as shown in a message."""
     return repr(text if len(text) <= 40 else text[:40] + "...")
+
+
+def is_marked(line: str) -> bool:
+    """Whether the line starts as a comment does."""
+    return line.lstrip(" ").startswith(COMMENT_MARKS)
+
+
+def unmarked(line: str) -> str:
+    return line.lstrip("".join(COMMENT_MARKS) + " ")
+
+
+def is_numeric(cell: str) -> bool:
+    """Whether the cell looks like a number, with either decimal mark."""
+    return bool(_NUMERIC.fullmatch(cell))
 
 
 def split(line: str, separator: str) -> list[str]:
@@ -64,38 +79,42 @@ class Header:
                 return found
         return []
 
+    def numbers(self) -> list[int]:
+        """The columns in which this row has a number, and so no heading."""
+        return [column for column, heading in enumerate(self.headings) if is_numeric(heading.text)]
+
     def listing(self) -> str:
         shown = ", ".join(quoted(heading.text) for heading in self.headings[:LISTED_COLUMNS])
         return shown + (", ..." if len(self.headings) > LISTED_COLUMNS else "")
 
 
+def _record(file: str, lines: Sequence[str], index: int, separator: str) -> Header | None:
+    """The record that starts at this line, read as a header, unless it is empty or malformed."""
+    top = (unmarked(lines[at]) + "\n" for at in range(index, min(len(lines), MAX_TITLE_LINES)))
+    reader = csv.reader(top, delimiter=separator, skipinitialspace=True)
+    try:
+        cells = split(unmarked(lines[index]), separator) if separator == BLANKS else next(reader)
+    except csv.Error:
+        return None
+    if len(cells) > MAX_COLUMNS:
+        message = f"this row has more than the limit of {MAX_COLUMNS:,} columns; keep only those that are needed"
+        raise InputError(message, file, index + 1)
+    headings = tuple(map(Heading.read, cells))
+    return Header(index + 1, index + max(reader.line_num, 1), separator, headings) if any(cells) else None
+
+
 def _candidates(file: str, lines: Sequence[str], separator: str) -> Iterator[Header]:
     """Each of the first records, read as a header."""
-    top = [line.lstrip("#% ") for line in lines[:MAX_TITLE_LINES]]
-    for index, line in enumerate(top):
-        with suppress(csv.Error):
-            reader = csv.reader((each + "\n" for each in top[index:]), delimiter=separator, skipinitialspace=True)
-            cells = split(line, separator) if separator == BLANKS else next(reader)
-            if len(cells) > MAX_COLUMNS:
-                message = (
-                    f"this row has more than the limit of {MAX_COLUMNS:,} columns; keep only those that are needed"
-                )
-                raise InputError(message, file, index + 1)
-            if any(cells):
-                yield Header(index + 1, index + max(reader.line_num, 1), separator, tuple(map(Heading.read, cells)))
+    return filter(None, (_record(file, lines, index, separator) for index in range(min(len(lines), MAX_TITLE_LINES))))
 
 
 def likely_header(file: str, lines: Sequence[str]) -> Header:
     """Without names to look for: the row of several words that stands above the first row of numbers."""
-
-    def numbers(row: Header) -> list[int]:
-        return [column for column, heading in enumerate(row.headings) if _NUMERIC.fullmatch(heading.text)]
-
     for separator in SEPARATORS:
         for above, below in pairwise(_candidates(file, lines, separator)):
             named = [column for column, heading in enumerate(above.headings) if heading.text]
-            numeric = tuple(sorted(set(named).intersection(numbers(below))))
-            if len(numeric) >= 2 and 2 * len(numbers(above)) < len(named):
+            numeric = tuple(sorted(set(named).intersection(below.numbers())))
+            if len(numeric) >= 2 and 2 * len(above.numbers()) < len(named):
                 return replace(above, numeric=numeric)
     firsts = [first for separator in SEPARATORS[:-1] if (first := next(_candidates(file, lines, separator), None))]
     if not firsts:
@@ -103,10 +122,65 @@ def likely_header(file: str, lines: Sequence[str]) -> Header:
     return max(firsts, key=lambda header: len(header.headings))
 
 
+def _named_rows(file: str, lines: Sequence[str], wanted: Collection[str]) -> tuple[list[Header], int]:
+    """The rows above the data that have all the wanted headings, and the index of the line where the data start."""
+    named: list[Header] = []
+    end = min(len(lines), MAX_TITLE_LINES)
+    for index in range(end):
+        if named and index < named[-1].last_line:
+            continue
+        if not is_marked(lines[index]) and any(_is_row(file, lines, index, each, wanted) for each in named[-2:]):
+            return named, index
+        readings = filter(None, (_record(file, lines, index, separator) for separator in SEPARATORS))
+        named += islice((row for row in readings if all(map(row.matches, wanted))), 1)
+    return named, end
+
+
+def _is_row(file: str, lines: Sequence[str], index: int, header: Header, wanted: Collection[str]) -> bool:
+    """Whether the line has a number under each of the wanted headings."""
+    row = _record(file, lines, index, header.separator)
+    return row is not None and {header.matches(heading)[0] for heading in wanted}.issubset(row.numbers())
+
+
+def _named_header(file: str, lines: Sequence[str], wanted: Collection[str]) -> Header | None:
+    """The header, told from titles that name the columns too.
+
+    It is the last row that has the names and is as wide as the data. If it is marked as a comment, then it is no more
+    likely to be the header than the comments of that width below it, or the other such rows, so they must agree.
+    """
+    named, start = _named_rows(file, lines, wanted)
+
+    def as_wide(header: Header, index: int) -> Header | None:
+        row = _record(file, lines, index, header.separator) if index < min(len(lines), MAX_TITLE_LINES) else None
+        return row if row and len(row.headings) == len(header.headings) else None
+
+    def reading(header: Header) -> list[tuple[int, str]]:
+        return [(column, header.headings[column].unit) for heading in wanted for column in header.matches(heading)]
+
+    fitting = [each for each in named if as_wide(each, start)]
+    plain = [each for each in named if not is_marked(lines[each.line - 1])]
+    if not (choices := fitting or plain or named):
+        return None
+    *others, header = choices
+    if is_marked(lines[header.line - 1]):
+        if others and others[-1] in plain and reading(others[-1]) == reading(header):
+            return others[-1]
+        below = (as_wide(header, index) for index in range(header.last_line, start) if is_marked(lines[index]))
+        rivals = [each for each in others if reading(each) != reading(header)]
+        rivals += [row for row in below if row and not row.numbers() and any(map(str.isalpha, lines[row.line - 1]))]
+        if rivals:
+            first, second = sorted([header.line, rivals[0].line])
+            message = (
+                f"either line {first} or line {second} may be the header; keep the one that names the columns, with any"
+                " units in its headings (`speed [kt]`), and remove the other"
+            )
+            raise InputError(message, file, second)
+    return header
+
+
 def find_columns(file: str, lines: Sequence[str], wanted: Mapping[str, str]) -> tuple[Header, dict[str, int]]:
-    """The first row that has all the wanted headings, and each name's column in it."""
-    rows = (header for separator in SEPARATORS for header in _candidates(file, lines, separator))
-    header = next((row for row in rows if all(map(row.matches, wanted.values()))), None) or likely_header(file, lines)
+    """The header that has all the wanted headings, and each name's column in it."""
+    header = _named_header(file, lines, wanted.values()) or likely_header(file, lines)
     columns: dict[str, int] = {}
     for name, heading in wanted.items():
         found = header.matches(heading)

@@ -63,14 +63,20 @@ def _shared(own: DataSet, other: DataSet) -> Mask:
         beyond_chance = ABOVE_CHANCE * len(own) * len(other) * crowding
         half = min(len(own), len(other)) / 2
         for names, needed in ((own.inputs, beyond_chance), (tuple(steps), min(beyond_chance, half))):
-            if needed <= len(own):
-                down, up = (
-                    _among([[np.floor(column + 0.5 + tie) for column in steps[name]] for name in names])
-                    for tie in (-TIE, TIE)
-                )
-                if (down & up).sum() >= needed:
-                    shared |= down | up
+            if needed <= len(own) and _rounded_among([steps[name] for name in names], 0).sum() >= needed:
+                for tie in (-1, 1):
+                    shared |= _rounded_among([steps[name] for name in names], tie)
     return shared
+
+
+def _rounded_among(columns: Sequence[Sequence[Floats]], tie: int) -> Mask:
+    """As `_among`, after rounding to whole steps. A tie is rounded down (-1), up (1) or not at all (0)."""
+
+    def rounded(column: Floats) -> Floats:
+        nearest = np.rint(column)
+        return np.where(np.abs(column - nearest) < 0.5 - TIE, nearest, np.floor(column) + (1 + tie) / 2)
+
+    return _among([[rounded(column) for column in pair] for pair in columns])
 
 
 def _leading_bits(column: Floats) -> Floats:

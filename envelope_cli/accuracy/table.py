@@ -8,7 +8,6 @@ from __future__ import annotations
 import csv
 import re
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any
@@ -16,7 +15,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from envelope_cli.accuracy.header import BLANKS, find_columns, quoted, split
+from envelope_cli.accuracy.header import (
+    BLANKS,
+    COMMENT_MARKS,
+    find_columns,
+    is_marked,
+    is_numeric,
+    quoted,
+    split,
+    unmarked,
+)
+from envelope_cli.accuracy.misreadings import refuse_summary, refuse_thousands
 from envelope_cli.errors import InputError
 from envelope_cli.formula.source import SourceFile
 
@@ -28,13 +37,15 @@ MAX_LINE_CHARACTERS = 1_000_000
 MAX_MAGNITUDE = 1e300
 MAX_PLACES = 1100  # enough to write any binary64 number in full
 BLOCK_LINES = 4096
+MAX_REMARKS = 200  # lines under the header that are searched for units
 
 _NUMBER = re.compile(r"[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?", re.ASCII)
 _SPELLINGS = str.maketrans("−EdD", "-eee")
 _SWAP_MARKS = str.maketrans(",.", ".,")
-_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}\.\d{3}")
 _THOUSANDS = re.compile(r"[-+]?\d{1,3}(?:[,.'’\s]\d{3})+(?:[.,]\d*)?")
-_SUMMARY = re.compile(r"(?:grand )?total|sum|mean|average", re.IGNORECASE)
+_SPLIT_NUMBER = re.compile(r"(?:^|,)\s*[-+]?[1-9]\d{0,2},\d{3}(?:\.\d*)?,")
+# What a spreadsheet shows in place of a value: #N/A, #DIV/0!, #NAME? or ####.
+_NO_VALUE = re.compile(r" *(?:#N/?[AVD]\b|#[A-Z/0]+[!?]|#{3,}[,;|\t])")
 _ORIGIN = re.compile(
     r"\b(?:not )?(?:computed|calculated|simulated|synthetic|estimated|interpolated|measured)\b", re.ASCII
 )
@@ -46,7 +57,9 @@ class _DecimalComma(Exception):
 
 def text_lines(source: SourceFile) -> list[str]:
     if source.text.count("\n") > MAX_LINES:
-        raise InputError(f"the file has more than the limit of {MAX_LINES:,} lines; use a sample", source.name, 1)
+        raise InputError(
+            f"the file has more than the limit of {MAX_LINES:,} lines; split it into data sets", source.name, 1
+        )
     lines = source.text.split("\n")
     if len(longest := max(lines, key=len)) > MAX_LINE_CHARACTERS:
         message = f"this line is longer than the limit of {MAX_LINE_CHARACTERS:,} characters; shorten it"
@@ -72,13 +85,18 @@ class Table:
         self._width = len(self.header.headings)
         if source.text.count('"') > sum(line.count('"') for line in lines[: self.header.last_line]):
             self._join_quoted_lines(lines)
+        self.remarks: dict[int, dict[str, str]] = {}  # line -> cells, of comments under the header that may give units
+        body = sum(len(line) + 1 for line in lines[: self.header.last_line])
+        if any(source.text.find(mark, body) >= 0 for mark in COMMENT_MARKS):
+            self._blank_comments(lines)
+        self._refuse_second_header(lines)
         self._comma_line: int | None = None
         try:
             self._read(lines)
         except _DecimalComma:
             self._read(lines)
-            self._refuse_thousands()
-        self._refuse_summary(lines)
+        refuse_thousands(self, decimal_comma=bool(self._comma_line))
+        refuse_summary(self, lines)
 
     def __len__(self) -> int:
         return len(self._records)
@@ -103,7 +121,7 @@ class Table:
         """Move a record whose quoted cell spans lines onto its first line."""
         end = self.header.last_line
         for start in [index for index, line in enumerate(lines) if line.count('"') % 2]:
-            if start < end or self._separator == BLANKS or lines[start].startswith("#"):
+            if start < end or self._separator == BLANKS or is_marked(lines[start]):
                 continue
             reader = csv.reader(
                 map(lines.__getitem__, range(start, len(lines))), delimiter=self._separator, strict=True
@@ -114,6 +132,49 @@ class Table:
                 raise InputError("a quotation mark is not closed; close or remove it", self.file, start + 1) from None
             end = start + reader.line_num
             lines[start:end] = [" ".join(lines[start:end])] + [""] * (reader.line_num - 1)
+
+    def _split(self, line: str, place: int) -> list[str]:
+        try:
+            return split(line, self._separator)
+        except csv.Error:
+            raise InputError("a cell is too long; shorten it", self.file, place) from None
+
+    def _needed(self, cells: Sequence[str]) -> dict[str, str]:
+        return {name: cells[column] if column < len(cells) else "" for name, column in self._columns.items()}
+
+    def _blank_comments(self, lines: list[str]) -> None:
+        """Empty each comment line. A line such as `#7,1,2` is a row if all rows are labelled so, and else in doubt."""
+        body = range(self.header.last_line, len(lines))
+        first_plain = next((index for index in body if lines[index].strip() and not is_marked(lines[index])), None)
+        for index in [index for index in body if is_marked(lines[index]) and not _NO_VALUE.match(lines[index])]:
+            line, place = lines[index].lstrip(" "), index + 1
+            may_be_row = not line.startswith("# ") and 0 not in self._columns.values()
+            if may_be_row and any(map(is_numeric, self._needed(self._split(line, place)).values())):
+                if first_plain is None:
+                    continue
+                message = (
+                    f"{quoted(line)} may be a comment, or a row with a label; start a comment with `# ` (with the"
+                    ' space), or put the label in quotation marks ("#7")'
+                )
+                raise InputError(message, self.file, place)
+            if index < min(first_plain or 0, body.start + MAX_REMARKS):
+                cells = self._split(unmarked(line), place)
+                if len(cells) == self._width:
+                    self.remarks[place] = self._needed(cells)
+            lines[index] = ""
+
+    def _refuse_second_header(self, lines: Sequence[str]) -> None:
+        """A first row of words is the real header or holds units, and removing it would change the meaning."""
+        for index in range(self.header.last_line, min(len(lines), self.header.last_line + MAX_REMARKS)):
+            cells = self._split(lines[index], index + 1)
+            if any(cells) and not any(map(is_numeric, cells)):
+                message = (
+                    f"this row has no number, and line {self.header.line} is read as the header; leave one row that"
+                    " names the columns above the numbers, with any units in its headings (`speed [kt]`)"
+                )
+                raise InputError(message, self.file, index + 1)
+            if any(cells):
+                return
 
     def _read(self, lines: list[str]) -> None:
         needed = set(self._columns.values())
@@ -152,22 +213,22 @@ class Table:
         return block if len(loaded) == len(records) and np.abs(block).max() <= MAX_MAGNITUDE else None
 
     def _tidy(self, line: str, place: int) -> str:
-        """The line as a clean record, or "" if it is empty or a comment."""
-        if line.startswith("#") and (line.startswith("# ") or self._separator not in line):
-            return ""
-        try:
-            cells = split(line, self._separator)
-        except csv.Error:
-            raise InputError("a cell is too long; shorten it", self.file, place) from None
+        """The line as a clean record, or "" if it is empty."""
+        cells = self._split(line, place)
         if not any(cells):
             return ""
-        if any(cells[self._width :]) or (self._separator == BLANKS and len(cells) < self._width):
-            remedy = "use `;` between the cells if numbers have commas" if self._separator == "," else "make them agree"
-            message = f"this row has {len(cells)} cells, but the header has {self._width}; {remedy}"
+        surplus = len(cells) - self._width
+        # With a spare last column, `1,200` split in two would leave no trace but an empty cell too many.
+        shifted = surplus > 0 and self._width - 1 not in self._columns.values() and _SPLIT_NUMBER.search(line)
+        if any(cells[self._width :]) or shifted or (self._separator == BLANKS and surplus < 0):
+            message = (
+                f"this row has {len(cells)} cells, but the header on line {self.header.line} has {self._width}; give"
+                " each column one heading and one cell, with a decimal point and no mark for thousands"
+            )
             raise InputError(message, self.file, place)
         record = ["0"] * self._width
-        for name, column in self._columns.items():
-            record[column] = self._number(cells[column] if column < len(cells) else "", name, place)
+        for name, cell in self._needed(cells).items():
+            record[self._columns[name]] = self._number(cell, name, place)
         return self._separator.join(record)
 
     def _number(self, cell: str, name: str, place: int) -> str:
@@ -175,14 +236,15 @@ class Table:
         if _NUMBER.fullmatch(spelt):
             if abs(float(spelt)) <= MAX_MAGNITUDE:
                 return spelt
-            fault = f"is larger than the limit of {MAX_MAGNITUDE:g}; rescale the column"
+            fault = f"is larger than the limit of {MAX_MAGNITUDE:g}; use a larger unit, named in the heading"
         elif not cell:
-            fault = "is empty; fill it in, or remove the row"
+            fault = "is empty; fill it in, or remove the row if it has no measurement"
         elif not _NUMBER.fullmatch(spelt.replace(",", ".")) and _THOUSANDS.fullmatch(spelt):
             fault = "has a mark for thousands; save the numbers without it"
         elif not _NUMBER.fullmatch(spelt.replace(",", ".")):
             fault = (
-                "is not a number; write a plain decimal (a unit goes in the header: `speed [kt]`), or remove the row"
+                "is not a number; write a plain decimal, with any unit or % moved to the heading (`speed [kt]`), or"
+                " remove the row if it has no measurement"
             )
         elif self._comma_line:
             fault = (
@@ -195,25 +257,3 @@ class Table:
             raise _DecimalComma
         shown = f"{quoted(cell)} in" if cell else "the cell in"
         raise InputError(f"{shown} column {quoted(self.headings[name].text)} {fault}", self.file, place)
-
-    def _refuse_summary(self, lines: Sequence[str]) -> None:
-        """A spreadsheet's last row may hold totals, which would pass for a measurement."""
-        labels = []
-        for place in self.lines[-2:].tolist():
-            with suppress(csv.Error):
-                cells = split(lines[place - 1], self._separator)
-                labels.append(next((cell for cell in cells if _SUMMARY.fullmatch(cell.rstrip(":"))), None))
-        if len(labels) == 2 and labels[1] and not labels[0]:
-            message = f"this last row, {quoted(labels[1])}, looks like a summary of the others; remove it, or its label"
-            raise InputError(message, self.file, int(self.lines[-1]))
-
-    def _refuse_thousands(self) -> None:
-        """Beside 950, the cell 1,050 may be a whole number too. Only a `;` between cells says that it is not."""
-        if self._separator == ";":
-            return
-        columns = [self.cells(name, np.arange(min(len(self), BLOCK_LINES))) for name in self._columns]
-        marked = [[cell for cell in column if "." in cell] for column in columns]
-        mixed = any(0 < len(some) < len(column) for some, column in zip(marked, columns, strict=True))
-        if mixed and all(_GROUPED.fullmatch(cell.strip()) for some in marked for cell in some):
-            message = "the commas may mark decimals or thousands; use a decimal point, and no mark for thousands"
-            raise InputError(message, self.file, self._comma_line)

@@ -22,6 +22,18 @@ SAME = {
     "empty lines only in a block": "x;f" + "\n" * 9000 + "1,5;3,25" + "\n" * 9000 + "2;-4",
     "short rows": "x,f,note\n1.5,3.25\n2,-4,gusty\n",
     "numpy.savetxt": "# x f\n1.500e+00 3.250e+00\n# pause\n  2.0   -4.0\n",
+    "a row commented out": "run,x,f\nA,1.5,3.25\n# C,10,99\n  # D,9,9\n#calm, dry, cold\nB,2,-4\n",
+    "a row commented out, between blanks": "run x f\nA 1.5 3.25\n# 10 99\nB 2 -4\n",
+    "numbers commented out": "x,f\n1.5,3.25\n#10,99\n% 9,9\n// 8,8\n2,-4\n",
+    "labels like comments": "run,x,f\n#1,1.5,3.25\n#2,2,-4\n",
+    "a quoted label like a comment": 'run,x,f\n"#1",1.5,3.25\n#N/A,2,-4\n',
+    "a title with the names": "f against x\nRun 7\nx f fit\n1.5 3.25 0\n2 -4 0\n",
+    "a comment with the names": "# f against x\nx f fit\n1.5 3.25 0\n2 -4 0\n",
+    "a title with the names and another separator": "f, x\nx\tf\n1.5\t3.25\n2\t-4\n",
+    "a longer comment with the names": "# plot of f against x\n# x f\n# ---- ----\n1.5 3.25\n2 -4\n",
+    "a comment with the names under the header": "x f\n# f is plotted against x\n1.5 3.25\n2 -4\n",
+    "three decimals": "x\tf\n1.500\t3.250\n2.000\t-4.000\n",
+    "three decimals after commas": "x;f\n1,500;3,250\n2;-4\n",
     "other spellings": "x|f\n+.15D1|325E-2\n2.|−4\n",
 }
 
@@ -48,16 +60,32 @@ def test_a_file_as_people_save_it_reads_like_the_clean_one(subject, content):
         ("x note f g\n1 2 3\n", ":2: this row has 3 cells"),
         ('x,f\n1,"1,500"\n', ":2: .*decimals or thousands"),
         ("x\tf\n1\t950\n2\t1,050\n", ":3: .*decimals or thousands"),
+        ("x\tf\n1\t1,200\n2\t2,400\n", ":2: '1,200' in column 'f' may be 1.2 or 1200"),
+        ("x f\n" + "1 5\n" * 5000 + "2 -12,345\n", ":5002: '-12,345' .* may be -12.345 or -12345"),
+        ("x;f\n1;1.200\n2;2.400\n", ":2: '1.200' in column 'f' may be 1.2 or 1200"),
+        ("x\tf\n1\t950\n2\t1.050\n", ":3: '1.050' .*decimals or thousands"),
+        ("x,f,note\n1,950,\n2,1,200,\n", ":3: this row has 4 cells.*no mark for thousands"),
+        ("run,x,f\nA,1,2\n#C,10,99\n", ":3: '#C,10,99' may be a comment, or a row"),
+        ("run,x,f\nA,1,2\n% C,10,99\n", ":3: .* may be a comment, or a row"),
+        ("x,f\n1,2\n####,2\n", ":3: '####'"),
+        ("# x vs f\n# x f fit\n1 2 3\n", ":2: either line 1 or line 2 may be the header"),
+        ("# x f fit\n# x vs f\n1 2 3\n", ":2: either line 1 or line 2"),
+        ("x vs f\n# x f fit\n1 2 3\n", ":2: either line 1 or line 2"),
+        ("# x vs f\n# angle lift fit\n1 2 3\n", ":2: either line 1 or line 2"),
+        ("x vs f\nangle lift fit\n1 2 3\n", ":2: this row has no number, and line 1 is read as the header"),
+        ("x,f\nkt,m/s\n1,2\n", ":2: .*units in its headings"),
+        ("run,x,f\nA,1,2\nB,2,3\nMean,1.5,2.5\nStd,0.5,0.5\n", ":4: this row, 'Mean', looks like a summary"),
         ("x;f\n1;1.500\n2;2,5\n", ":2: .*line 3 has a decimal comma"),
         ('x,f,note\n1,2,"open\n2,3,\n', ":2: a quotation mark is not closed"),
         ('x,f\n1,"1,250.5"\n', ":2: .*has a mark for thousands"),
         ("x;f\n1;1\xa0250,5\n", ":2: .*has a mark for thousands"),
-        ("run,x,f\nA,1,2\nB,2,3\nTotal,3,5\n", ":4: this last row, 'Total', looks like a summary"),
+        ("run,x,f\nA,1,2\nB,2,3\nTotal,3,5\n", ":4: this row, 'Total', looks like a summary"),
         ("x,f\n1,1e999999999\n", ":2: .*larger than the limit"),
         ("x,f\n1e-999999999,1\n", ":2: .*exponent beyond"),
         ("x,f\n11,1\n", r":2: every row is outside the domain \(here x = 11, not in \[0, 10\]\)"),
         ("x,f\n1,1\n36,1\n72,1\n", ":3: 2 of 3 rows are outside.*outside: skip"),
     ],
+    ids=lambda text: text[:30],
 )
 def test_a_fault_is_named_with_its_line(subject, content, message):
     with pytest.raises(InputError, match="d0.csv" + message):
@@ -110,6 +138,19 @@ def test_a_unit_of_another_kind_is_refused(subject):
         subject("x", "x [kg],f\n1,1\n", inputs="{x: {range: [0, 2], unit: m}}")
 
 
+def test_a_unit_in_a_comment_is_not_ignored(subject):
+    inputs = "{x: {range: [0, 200], unit: km/h}}"
+    with pytest.raises(InputError, match=r"d0.csv:2: this comment may give x in kt.*'x \[kt\]'"):
+        subject("x", "x,f\n# kt,-\n100,1\n", inputs=inputs)
+    for agreeing in ("x,f\n# km/h,-\n100,1\n", "x,f\n# calm, dry\n100,1\n"):
+        assert subject("x", agreeing, inputs=inputs).samples.exact(0)["x"].rational == 100
+
+
+def test_sets_in_different_units_need_a_unit_in_the_spec(subject):
+    with pytest.raises(InputError, match=r"d1.csv:1: this file has 'x \[cm\]', but d0.csv has 'x \[m\]'"):
+        subject("x", "x [m],f\n1,1\n", "x [cm],f\n1,1\n", data="[d0.csv, d1.csv]")
+
+
 def test_samples_pool_all_rows_of_all_sets(subject):
     samples = subject("x", "x,f\n1,1\n20,1\n", "f,x\n\n0,0.1\n", data="[d0.csv, d1.csv]").samples
     low, high = samples.bounds("x")
@@ -120,16 +161,19 @@ def test_samples_pool_all_rows_of_all_sets(subject):
 PIECES = [*'xf,;\t|"#.-+e \n\r0159[]()', "\x0b", "\x1c", "\x85", "\xa0", "\u2028", "−", "٣", "nan", "1e400", "\n1,2\n"]
 
 
-@settings(max_examples=600, deadline=None, derandomize=True, database=None)
+@settings(max_examples=400, deadline=None, derandomize=True, database=None)
 @given(
     st.sampled_from([it for it in (CLEAN, *SAME.values()) if isinstance(it, str)]),
     st.lists(st.tuples(st.integers(0, 70), st.integers(0, 2), st.sampled_from(PIECES)), max_size=5),
 )
-def test_a_damaged_file_gives_a_result_or_a_located_refusal(accuracy, content, edits):
+def test_a_damaged_file_gives_a_result_or_a_located_refusal(subject, accuracy, content, edits):
     for at, removed, piece in edits:
         at %= len(content) + 1
         content = content[:at] + piece + content[at + removed :]
     try:
-        assert accuracy("1/x", content).verdict in ("met", "missed")
+        found = accuracy("1/x", content)
     except InputError as error:
         assert error.file == "d0.csv" and error.line
+    else:
+        assert found.verdict in ("met", "missed")
+        assert accuracy("1/x", subject("1/x", content).reduced_data[0].content) == found
