@@ -4,13 +4,20 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, is_dataclass
 from typing import Any, Literal, TypeAlias
 
 from envelope_cli.accuracy.metrics import METRICS, Accuracy
-from envelope_cli.kernel.clauses.findings import Box, Finding
+from envelope_cli.kernel.clauses import findings as kernel
+from envelope_cli.kernel.clauses.findings import Box
 
-FORMAT = 1
+FORMAT = 2
+# The fields of a finding. Claims are what the kernel established. Notes help a reader, and no verdict rests on them.
+# Words are rendered from both by the templates.
+CLAIMS = ("verdict", "cause", "witness", "margin", "margin_unit", "values", "counts", "parts")
+NOTES = ("marks", "names", "uses", "nearest", "statistics")
+WORDS = ("reason", "figure", "proof")
+
 Verdict: TypeAlias = Literal["pass", "fail", "undecided"]
 EXIT_CODES: dict[Verdict, int] = {"pass": 0, "fail": 1, "undecided": 3}
 
@@ -41,6 +48,50 @@ def describe_accuracy(data: Accuracy, unit: str) -> str:
     return "; ".join(filter(None, [data.reason, ", ".join(errors), rows, *shared]))
 
 
+def plain(value: Any) -> Any:
+    """Part of a result as JSON data."""
+    if is_dataclass(value):
+        value = vars(value)
+    if isinstance(value, dict):
+        return {key: plain(each) for key, each in value.items()}
+    return [plain(each) for each in value] if isinstance(value, tuple | list) else value
+
+
+@dataclass(frozen=True)
+class Row:
+    label: str  # such as "polar.csv:7"
+    inputs: Box
+
+
+@dataclass(frozen=True)
+class NearestData:
+    """The data rows nearest to a witness."""
+
+    rows: tuple[Row, ...]
+    share: float  # the distance to the first, as a share of the inputs' ranges
+
+
+@dataclass(frozen=True)
+class Statistics:
+    """Of a checked certificate, without the steps that show the model to be defined."""
+
+    steps: int
+    rules: tuple[str, ...]
+    cells: int  # into which lines were cut
+    zeros: int  # that were confirmed
+    boxes: dict[str, int]  # that were bounded, by the precision in bits
+
+
+@dataclass(frozen=True, kw_only=True)
+class Finding(kernel.Finding):
+    uses: tuple[str, ...] = ()  # named points
+    nearest: NearestData | None = None
+    statistics: Statistics | None = None  # unless undecided
+    reason: str = ""  # why it is not proved
+    figure: str = ""  # of a proved clause, the figure that matters: "glide(v_ld) = 41.468 at v = 97.194 km/h"
+    proof: tuple[str, ...] = ()  # a short account of the proof, a sentence an entry
+
+
 @dataclass(frozen=True, kw_only=True)
 class ClauseResult(Finding):
     id: str
@@ -57,6 +108,7 @@ class Quantity:
     name: str
     unit: str
     range: tuple[str, str] | None = None  # of an input
+    fixed: bool = False  # whether the range is a single value
 
 
 @dataclass(frozen=True)
@@ -98,7 +150,8 @@ class Result:
     verdict: Verdict
     defined: Finding
     clauses: tuple[ClauseResult, ...]
-    points: dict[str, Box]
+    points: dict[str, Box]  # the named points that were located
+    locations: dict[str, Finding]  # the finding on each named point
     accuracy: tuple[Accuracy, ...]
     warnings: tuple[str, ...]
     spec: SpecSummary
@@ -121,6 +174,6 @@ class Result:
         return self.passed
 
     def to_json(self) -> str:
-        document: dict[str, Any] = {"format": FORMAT, **asdict(self)}
+        document: dict[str, Any] = {"format": FORMAT, **plain(self)}
         document["clauses"] = [{"id": clause["id"], **clause} for clause in document["clauses"]]
         return json.dumps(document, indent=2, ensure_ascii=False, allow_nan=False) + "\n"

@@ -10,8 +10,8 @@ from typing import Literal, TypeAlias
 
 from envelope_cli.accuracy.dataset import DataSet
 from envelope_cli.accuracy.metrics import Accuracy, measure
+from envelope_cli.evidence.findings import describe, inputs_of
 from envelope_cli.evidence.subject import Subject
-from envelope_cli.exact.digits import show
 from envelope_cli.expr.graph import walk
 from envelope_cli.formula.source import SourceFile
 from envelope_cli.kernel.checker import replay
@@ -21,7 +21,6 @@ from envelope_cli.spec.document import Entry
 from envelope_cli.spec.envelope import Envelope, Holds, Kind, Monotone
 
 Arithmetic: TypeAlias = Literal["binary64", "arb"]
-RANGE_DIGITS = 12
 TITLE_CHARACTERS = 500
 
 
@@ -45,11 +44,12 @@ def judge(
     with subject.names.as_typed():
         findings = replay(envelope, subject.samples, certificates, arithmetic=arithmetic, workers=workers)
         accuracy = tuple(measure(envelope, subject.datasets))
+    described = describe(envelope, subject.samples, findings)
     sections = subject.study.spec.sections
     entries = sections["clauses"].items if envelope.clauses else []
     clauses = tuple(
         ClauseResult(
-            **vars(findings.clauses[clause.id]),
+            **vars(described.clauses[clause.id]),
             id=clause.id,
             statement=clause.statement,
             written=_fields({key: part for key, part in entry.mapping.items() if key not in ("id", "why")}),
@@ -63,9 +63,10 @@ def judge(
     required = [findings.defined, *(clause for clause in clauses if not clause.advisory)]
     result = Result(
         verdict=overall([entry.verdict for entry in required] + [entry.verdict for entry in accuracy]),
-        defined=findings.defined,
+        defined=described.defined,
         clauses=clauses,
         points=findings.points,
+        locations=described.locations,
         accuracy=accuracy,
         warnings=tuple(dict.fromkeys([*subject.model.warnings, *envelope.warnings, *_data_gaps(envelope, accuracy)])),
         spec=_spec_summary(subject),
@@ -115,10 +116,7 @@ def _spec_summary(subject: Subject) -> SpecSummary:
         name=envelope.name,
         purpose=envelope.purpose,
         severity=envelope.severity,
-        inputs=tuple(
-            Quantity(entry.name, entry.unit, (show(entry.range[0], RANGE_DIGITS), show(entry.range[1], RANGE_DIGITS)))
-            for entry in envelope.inputs
-        ),
+        inputs=inputs_of(envelope),
         output=Quantity(envelope.output.text, envelope.output.unit),
         where=tuple(comparison.text for comparison in envelope.domain.where),
         definitions=_definitions(subject),

@@ -27,6 +27,14 @@ class Unknown(Exception):
     """The kernel cannot establish this. It is never evidence of the opposite."""
 
 
+class Gap(Unknown):
+    """An Unknown that users can act on. The tag is stable, and the report words it."""
+
+    def __init__(self, tag: str, subject: str = "") -> None:
+        super().__init__(tag, subject)
+        self.tag, self.subject = tag, subject
+
+
 class Undefined(Unknown):
     """The constant surely has no value."""
 
@@ -85,7 +93,7 @@ def enclosure(node: Node, bits: int = 128) -> arb:
         if (value := _ball(node, bits + more)).is_finite() and value.rel_accuracy_bits() >= bits:
             break
     if not value.is_finite():
-        raise Unknown("a constant is too large to evaluate")
+        raise Gap("constant_too_large")
     return value
 
 
@@ -97,7 +105,7 @@ def bounds(node: Node, bits: int = 128) -> tuple[Fraction, Fraction]:
         with ctx.workprec(bits + 8):
             return to_fractions(value)
     except OverflowError:
-        raise Unknown("a constant is too large to write down") from None
+        raise Gap("constant_too_large") from None
 
 
 def rational(node: Node) -> Fraction | None:
@@ -287,7 +295,7 @@ def _close_sign(node: Node) -> int:
         found = 1 if base.op == "exp" else _clear_sign(base, TIE_BITS)
         scale *= 0 if not found else found if exponent % 2 else 1
     if not scale:
-        raise Unknown("two constants agree to thousands of digits, but no identity shows them equal")
+        raise Gap("constants_tie")
     return sign(const(scale))
 
 

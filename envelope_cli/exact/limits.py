@@ -5,7 +5,7 @@ from fractions import Fraction
 from math import lcm
 from typing import Literal, TypeAlias
 
-from envelope_cli.exact.constants import Undefined, Unknown, settle, sign, value_at
+from envelope_cli.exact.constants import Gap, Undefined, Unknown, settle, sign, value_at
 from envelope_cli.expr.derivative import derivative
 from envelope_cli.expr.functions import FUNCTIONS
 from envelope_cli.expr.graph import PI, ZERO, Node, call, const, product, rebuild
@@ -47,14 +47,14 @@ class Approach:
             return rebuild(expr, finite) if len(finite) == len(limits) else INFINITE
         function = FUNCTIONS.get(expr.op)
         if function is None:
-            raise Unknown("no limit is known")
+            raise Gap("no_limit")
         if finite:
             try:
                 return settle(call(expr.op, finite[0]))
             except Undefined:
                 return INFINITE  # log, tan and atanh at the open ends of their domains
         if function.shape not in ("rising", "valley"):
-            raise Unknown("the expression oscillates")
+            raise Gap("no_limit")
         side = self._side_sign(expr.args[0])
         if expr.op == "atan":
             return PI * side / 2
@@ -69,7 +69,7 @@ class Approach:
         except TooLarge:
             fraction = expr
         if fraction is expr:
-            raise Unknown("infinite terms may cancel")
+            raise Gap("no_limit")
         return self.limit(fraction)
 
     def _product(self, expr: Node) -> Limit:
@@ -89,7 +89,7 @@ class Approach:
             else:
                 large.append((base, exponent))
         if bounded and (large or not small):
-            raise Unknown("the expression oscillates")
+            raise Gap("no_limit")
         if not (small and large):
             return INFINITE if large else ZERO if small else product(rest)
         degree = lcm(*(exponent.denominator for _, exponent in (*small, *large)))
@@ -106,11 +106,11 @@ class Approach:
         top, bottom = (small, large) if removable else (large, small)
         divisor = derivative(product(bottom) ** -1, self._name)
         if not self._side_sign(divisor):
-            raise Unknown("no limit is known")
+            raise Gap("no_limit")
         found = self.limit(derivative(product(top), self._name) / divisor)
         return found * product(rest) if isinstance(found, Node) else found
 
     def _spend(self) -> None:
         self._steps += 1
         if self._steps > HOPITAL_DEPTH:
-            raise Unknown("no limit is known")
+            raise Gap("no_limit")

@@ -1,31 +1,54 @@
 """The only source of verdicts: replay certificates against the envelope, with no search."""
 
 from collections.abc import Mapping
-from dataclasses import replace
-from typing import Any, Literal
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
 
 from envelope_cli.exact.constants import Unknown
-from envelope_cli.kernel.clauses.account import Checked, account
 from envelope_cli.kernel.clauses.context import ProofContext
-from envelope_cli.kernel.clauses.findings import Box, Finding, Findings
+from envelope_cli.kernel.clauses.findings import Box, Finding
 from envelope_cli.kernel.clauses.obligations import Obligation, obligations
 from envelope_cli.kernel.proof.certificate import Certificate, loads
-from envelope_cli.kernel.proof.prover import Answer, Goal, Here, Mapper, Outcome, Prover, constant
+from envelope_cli.kernel.proof.prover import Answer, Goal, Here, Mapper, Outcome, Prover, Step, constant
 from envelope_cli.kernel.proof.samples import Samples
-from envelope_cli.spec.envelope import Clause, Envelope, SpecialPoint
+from envelope_cli.spec.envelope import Envelope, SpecialPoint
 
 # A malformed step fails in one of these ways, and then shows nothing.
 MALFORMED = (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
 
-_CAUSES = {
-    "time": ("the time ran out", "Raise --timeout, or narrow the region"),
-    "budget": ("the search used its whole budget", "Give it more with --timeout, or narrow the region"),
-    "contact": (
-        "the margin is 0, or too small to see, and no rule settles the tie",
-        "Loosen the limit a little, or exclude this place with `over`",
-    ),
-    "rule": ("no proof rule applies", "State the clause on smaller regions, or with a margin"),
+# The finding's cause for each reason that the search may give for stopping.
+_STOPS = {
+    "time": "out_of_time",
+    "budget": "out_of_budget",
+    "memory": "out_of_memory",
+    "contact": "tie",
+    "rule": "no_rule",
 }
+
+
+class Checked(NamedTuple):
+    goal: Goal[Any]
+    step: Step
+
+
+class Replay(NamedTuple):
+    """What the check of one obligation rested on."""
+
+    uses: tuple[str, ...]  # named points
+    steps: dict[str, Checked]  # those of its certificate that were accepted, by key
+
+
+@dataclass(frozen=True)
+class Findings:
+    defined: Finding
+    locations: dict[str, Finding]  # of the named points, in the spec's order
+    clauses: dict[str, Finding]  # by id, in the spec's order
+    replays: dict[str, Replay]  # by the obligation's name
+
+    @property
+    def points(self) -> dict[str, Box]:
+        """The named points that were located."""
+        return {name: found.marks[0] for name, found in self.locations.items() if found.verdict == "proved"}
 
 
 class Checker(Prover):
@@ -61,17 +84,17 @@ class Checker(Prover):
 
 
 def _undecided(context: ProofContext, certificate: Certificate) -> Finding:
+    """The search's note on why it stopped is passed on, and never believed."""
     if certificate.steps:
-        return Finding("undecided", "its certificate does not check")
+        return Finding("undecided", "certificate_refused")
+    note = certificate.stuck
     try:
-        cause, advice = _CAUSES[certificate.stuck["cause"]]
-        point = {name: constant(place) for name, place in certificate.stuck.get("point", {}).items()}
-        marks = (context.voice.box(point),) if point else ()
-        where = f"stuck near {context.voice.place(point)}: " if point else ""
-        detail = f" ({certificate.stuck['detail']})" if certificate.stuck.get("detail") else ""
-        return Finding("undecided", f"{where}{cause}{detail}. {advice}", marks=marks)
+        point = {name: constant(place) for name, place in note.get("point", {}).items()}
+        names = {key: str(note[key]) for key in ("gap", "subject") if key in note}
+        box = context.box(point)
+        return Finding("undecided", _STOPS[note["cause"]], marks=(box,) if box else (), names=names)
     except (Unknown, *MALFORMED):
-        return Finding("undecided", "it has no readable certificate")
+        return Finding("undecided", "no_certificate")
 
 
 def replay(
@@ -84,34 +107,31 @@ def replay(
 ) -> Findings:
     """Whatever the certificates contain, "proved" and "refuted" are true. Raises InputError for an empty region."""
     context, checker = ProofContext(envelope, samples), Checker(arithmetic == "arb", workers or Here())
+    locations: dict[str, Finding] = {}
     findings: dict[str | None, Finding] = {}
-    points: dict[str, Box] = {}
-    accounts: dict[str, tuple[str, ...]] = {}  # of the points
-    lost: dict[str, Finding] = {}  # why a point is not located
-    for_definedness: set[str] = set()
+    replays: dict[str, Replay] = {}
     for obligation in obligations(context):
         try:
             certificate = loads(certificates[obligation.name])
         except MALFORMED:
             certificate = Certificate()
-        found, subject = checker.check(obligation, certificate), obligation.subject
-        obligation.record(found)
-        own = [checker.checked[key] for key in certificate.steps.keys() - for_definedness if key in checker.checked]
-        if isinstance(subject, SpecialPoint):
-            if isinstance(found, Outcome) and found.holds:
-                points[subject.name] = context.voice.box(found.points[0])
-                accounts[subject.name] = account(obligation, True, own)
-            elif found is None:
-                lost[subject.name] = _undecided(context, certificate)
-            continue
-        used = context.names_in(*(term.value for term in obligation.terms))
-        if isinstance(found, Finding):
-            located = (" ".join(accounts[name]) for name in used if name in accounts)
-            found = replace(found, proof=(*located, *account(obligation, found.verdict == "proved", own)))
-        elif name := next((name for name in used if name in lost), None):
-            found = replace(lost[name], reason=f"the point {name} is not located: {lost[name].reason}")
+        answer, subject = checker.check(obligation, certificate), obligation.subject
+        uses = tuple(context.names_in(*(term.value for term in obligation.terms)))
+        obligation.record(answer)
+        if isinstance(answer, Outcome):
+            assert isinstance(subject, SpecialPoint)
+            finding = context.location(subject, answer)
+        elif answer is not None:
+            finding = answer
+        elif lost := next((name for name in uses if locations[name].verdict == "undecided"), None):
+            why = locations[lost]
+            finding = Finding("undecided", "point_not_located", marks=why.marks, names={"point": lost}, parts=(why,))
         else:
-            found = _undecided(context, certificate)
-        findings[subject.id if isinstance(subject, Clause) else None] = found
-        for_definedness = for_definedness if subject else set(checker.checked)
-    return Findings(findings[None], {clause.id: findings[clause.id] for clause in envelope.clauses}, points)
+            finding = _undecided(context, certificate)
+        if isinstance(subject, SpecialPoint):
+            locations[subject.name] = finding
+        else:
+            findings[subject.id if subject else None] = finding
+        accepted = {key: checker.checked[key] for key in certificate.steps if key in checker.checked}
+        replays[obligation.name] = Replay(uses, accepted)
+    return Findings(findings[None], locations, {clause.id: findings[clause.id] for clause in envelope.clauses}, replays)

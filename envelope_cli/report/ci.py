@@ -4,9 +4,8 @@ import json
 from dataclasses import dataclass
 
 from envelope_cli.evidence import editions
-from envelope_cli.kernel.clauses.findings import Finding
 from envelope_cli.report import templating
-from envelope_cli.result import Result, describe_accuracy
+from envelope_cli.result import Finding, Result, describe_accuracy
 from envelope_cli.text import one_line
 
 MAX_SUMMARY_BYTES = 1_000_000  # GitHub drops a step's whole summary beyond 1 MiB

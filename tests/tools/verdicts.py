@@ -70,7 +70,7 @@ def judge(problem, frame, finder, origin, tally):
 
         def note(what, claim=claim, finding=finding):
             spec = written(replace(problem, claims=[claim]), frame)
-            return f"{what}: {origin}, {frame.name}: {json.dumps(spec)}: {finding.reason} {finding.witness or ''}"
+            return f"{what}: {origin}, {frame.name}: {json.dumps(spec)}: {finding.cause} {finding.witness or ''}"
 
         if claim is not defined:
             tally.counts.update(["clauses", finding.verdict, f"kind {claim.kind}"])

@@ -11,9 +11,8 @@ from envelope_cli.discover.init.draft import Draft, DraftClause
 from envelope_cli.discover.init.layout import Column
 from envelope_cli.evidence.subject import Study, Subject
 from envelope_cli.formula.source import SourceFile
-from envelope_cli.kernel.clauses.findings import Finding
 from envelope_cli.parallel import Workers
-from envelope_cli.result import Result
+from envelope_cli.result import Finding, Result
 
 EFFORT = 0.05  # of the budget that `check` has for a clause
 TIME_SHARE = 1 / 3  # of the time that is left, for one set of claims

@@ -17,8 +17,8 @@ from envelope_cli.discover.init.inquiry import Inquiry
 from envelope_cli.estimate import estimate
 from envelope_cli.exact import digits
 from envelope_cli.formula.wording import listing
-from envelope_cli.kernel.clauses.findings import Box, Finding
-from envelope_cli.result import Result
+from envelope_cli.kernel.clauses.findings import Box
+from envelope_cli.result import Finding, Result
 
 MARGINS = (0, 0.03, 0.15, 0.5)  # of the span: each try at a bound leaves more room
 LEAST_SPAN = 1e-9  # of the value: samples show nothing finer

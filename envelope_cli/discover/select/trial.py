@@ -13,6 +13,7 @@ from envelope_cli.api import SEARCH_SHARE
 from envelope_cli.discover.select.candidates import Candidate, without_dialect
 from envelope_cli.discover.select.selection import Entry
 from envelope_cli.errors import InputError, MissingExtra
+from envelope_cli.evidence.findings import describe
 from envelope_cli.evidence.judgement import Judgement, judge
 from envelope_cli.evidence.subject import Study, Subject
 from envelope_cli.formula.source import SourceFile
@@ -112,7 +113,7 @@ def judged(rules: Rules, allowance: Allowance, trial: Trial) -> Trial:
         envelope, samples = subject.envelope, subject.samples
         with subject.names.as_typed():
             certificates = certify(envelope, samples, timeout=allowance.seconds(), effort=allowance.effort)
-            findings = replay(envelope, samples, certificates)
+            findings = describe(envelope, samples, replay(envelope, samples, certificates))
     except InputError as error:
         return _refused(trial.candidate, error)
     parts = [(DEFINED, findings.defined)]

@@ -2,28 +2,38 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 from envelope_cli.errors import InputError
-from envelope_cli.exact.constants import Point, Unknown, compare
+from envelope_cli.exact.constants import Gap, Point, Unknown, bounds, compare
+from envelope_cli.exact.digits import outward
 from envelope_cli.exact.region import Region, Span
 from envelope_cli.expr import structure
 from envelope_cli.expr.graph import Node, const, select, substitute
 from envelope_cli.expr.rewrite import terms
 from envelope_cli.expr.term import ANY, GE, Condition, Fact, Term
 from envelope_cli.kernel.clauses.derivatives import resolved
-from envelope_cli.kernel.clauses.findings import Finding
-from envelope_cli.kernel.clauses.voice import Voice
+from envelope_cli.kernel.clauses.findings import Amount, Box, Finding, enclose, enclose_all
 from envelope_cli.kernel.proof.goals import Inhabited, decide
-from envelope_cli.kernel.proof.prover import Outcome, Prover, need
+from envelope_cli.kernel.proof.prover import Outcome, Prover
 from envelope_cli.kernel.proof.samples import Samples
 from envelope_cli.kernel.rules.box_signs import holds_on_box
-from envelope_cli.spec.envelope import Envelope, Scope, coordinate
+from envelope_cli.spec.envelope import Envelope, Scope, SpecialPoint, coordinate
+
+_TAGS = {
+    "does not exist": "no_such_point",
+    "is not unique": "point_not_unique",
+    "is 0 on a whole stretch": "zero_stretch",
+    "is discontinuous": "discontinuous",
+    "is level on a whole stretch": "level_stretch",
+    "is level everywhere": "constant",
+    "has a whole line of stationary points": "stationary_line",
+}
 
 
 class Refutation(Exception):
-    """Ends a clause early: something that it is about does not exist."""
+    """Ends an obligation with this refuted finding."""
 
     def __init__(self, finding: Finding) -> None:
         self.finding = finding
@@ -36,7 +46,43 @@ class ProofContext:
     located: dict[str, Outcome | Finding | None] = field(default_factory=dict)  # each named point so far
 
     def __post_init__(self) -> None:
-        self.voice = Voice(self.envelope, self.samples)
+        inputs = self.envelope.inputs
+        self.units = {each.name: "" if each.unit == "1" else each.unit for each in inputs}
+        self._widths = {each.name: abs(bounds(each.range[1] - each.range[0], 32)[1]) for each in inputs}
+
+    def box(self, point: Point) -> Box:
+        """An enclosure of the point, about 1e-13 of each range wide."""
+        return {name: outward(point[name], width / 10**13) for name, width in self._widths.items() if name in point}
+
+    def proved(
+        self,
+        cause: str,
+        marks: Sequence[Point] = (),
+        *,
+        margin: tuple[Node, Node] | None = None,
+        margin_unit: str = "",
+        **details: Amount | int | str,
+    ) -> Finding:
+        """`margin` is a proved lower and upper bound. Each detail becomes a value, a count or a name, by its type."""
+        found = _finding(Finding("proved", cause, marks=tuple(map(self.box, marks))), details)
+        if margin is None:
+            return found
+        try:
+            return replace(found, margin=(enclose(margin[0])[0], enclose(margin[1])[1]), margin_unit=margin_unit)
+        except Unknown:
+            return found
+
+    def refutation(self, cause: str, witness: Sequence[Point] = (), **details: Amount | int | str) -> Refutation:
+        cause = _TAGS.get(cause, cause)
+        if "obstacle" in details:
+            details["obstacle"] = _TAGS.get(str(details["obstacle"]), details["obstacle"])
+        return Refutation(_finding(Finding("refuted", cause, witness=tuple(map(self.box, witness))), details))
+
+    def location(self, point: SpecialPoint, outcome: Outcome) -> Finding:
+        """The finding on a named point: where it is, or that there is not exactly one."""
+        if outcome.holds:
+            return self.proved("located", outcome.points, point=point.name, kind=point.kind, of=point.of.text)
+        return self.refutation(outcome.cause, outcome.points, point=point.name).finding
 
     def names_in(self, *exprs: Node) -> list[str]:
         """The named points that the expressions use."""
@@ -51,10 +97,9 @@ class ProofContext:
             if isinstance(outcome, Finding):
                 raise Refutation(outcome)
             if outcome is None:
-                raise Unknown(f"the point {name} is not located")
+                raise Gap("point_not_located", name)
             if not outcome.holds:
-                where = f": {self.voice.places(outcome.points)}" if outcome.points else ""
-                raise Refutation(self.voice.refuted(f"the point {name} {outcome.cause}{where}", outcome.points))
+                raise self.refutation(outcome.cause, outcome.points, point=name)
             found[name] = outcome.points[0]
         return found
 
@@ -75,7 +120,8 @@ class ProofContext:
                     forms = self.forms(prover, [expr], box)
                 for (plain,) in forms:
                     if not holds_on_box(Fact(plain, signs), box):
-                        need(not structure.has(plain, ["either"]), "a `where` uses a derivative at a kink")
+                        if structure.has(plain, ["either"]):
+                            raise Gap("kink_in_where")
                         region = region.given(*_without_root(Fact(plain, signs)))
         return region
 
@@ -123,10 +169,17 @@ class ProofContext:
         if found is None or found.holds:
             return found is not None
         if not condition.fact.expr.free and not condition.guards and not region.facts:
-            raise Refutation(self.voice.refuted(f"{condition.subject} has no value: {condition.problem}", found.points))
-        subject = "a term" if " ... " in condition.subject else condition.subject  # too long to be of help
-        reason = f"{subject} is undefined at {self.voice.place(found.points[0], 9)}: {condition.problem}"
-        raise Refutation(self.voice.refuted(reason, found.points, rows=2))
+            raise self.refutation("no_value", found.points, of=condition.subject, problem=condition.problem)
+        raise self.refutation("undefined", found.points, of=condition.subject, problem=condition.problem)
+
+
+def _finding(base: Finding, details: Mapping[str, Amount | int | str]) -> Finding:
+    return replace(
+        base,
+        values=enclose_all({role: each for role, each in details.items() if isinstance(each, Amount)}),
+        counts={role: each for role, each in details.items() if isinstance(each, int)},
+        names={role: each for role, each in details.items() if isinstance(each, str)},
+    )
 
 
 def _box(scope: Scope) -> Region:

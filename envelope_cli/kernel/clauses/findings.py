@@ -1,28 +1,76 @@
-"""What the kernel concludes."""
+"""What the kernel concludes, as plain data: verdicts, causes, points and enclosed values. It holds no wording."""
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal, TypeAlias
+from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal
+from itertools import combinations
+from typing import Literal, NamedTuple, TypeAlias
 
-# Input -> the ends of an enclosure, as decimal strings rounded outward.
-Box: TypeAlias = dict[str, tuple[str, str]]
+from envelope_cli.exact.constants import Unknown, bounds
+from envelope_cli.exact.digits import rounded, text
+from envelope_cli.expr.graph import Node
+
+Bounds: TypeAlias = tuple[str, str]  # the ends of an enclosure, as decimals rounded outward
+Box: TypeAlias = dict[str, Bounds]  # by input
+
+DIGITS, TIE_DIGITS = 17, 50
+
+
+class Amount(NamedTuple):
+    """An exact constant, before it is enclosed as a `Value`."""
+
+    node: Node | None  # None if it could not be evaluated
+    unit: str = ""
+    of: str = ""
+    at: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Value:
+    bounds: Bounds | None  # None if it cannot be evaluated or written down
+    unit: str = ""
+    of: str = ""  # the term as typed; empty for a plain number
+    at: tuple[str, ...] = ()  # the named points that the term is taken at
 
 
 @dataclass(frozen=True)
 class Finding:
-    """The verdict on definedness or on one clause."""
+    """The verdict on definedness, on a named point or on a clause. The cause fixes the keys of the mappings."""
 
     verdict: Literal["proved", "refuted", "undecided"]
-    reason: str = ""  # why it is not proved
+    cause: str  # a stable tag
     witness: tuple[Box, ...] = ()
-    figure: str = ""  # of a proved clause, the figure that matters: "glide(v_ld) = 41.468 at v = 97.194 km/h"
-    marks: tuple[Box, ...] = ()  # the tightest point, the special points counted, or where the search stuck
-    proof: tuple[str, ...] = ()  # a short account of the proof, a sentence an entry
+    marks: tuple[Box, ...] = ()  # the tightest point, the points counted, a failing slice, or where the search stopped
+    margin: Bounds | None = None  # of a proved inequality: encloses the least distance between its sides
+    margin_unit: str = ""
+    values: dict[str, Value] = field(default_factory=dict)
+    counts: dict[str, int] = field(default_factory=dict)
+    names: dict[str, str] = field(default_factory=dict)  # tags, and text that the readers attached to the terms
+    parts: tuple[Finding, ...] = ()  # such as the links of a chain
 
 
-@dataclass(frozen=True)
-class Findings:
-    defined: Finding
-    clauses: dict[str, Finding] = field(default_factory=dict)  # by id, in the spec's order
-    points: dict[str, Box] = field(default_factory=dict)  # those that were located
+def enclose(node: Node, digits: int = DIGITS) -> Bounds:
+    """Both ends are equal if the constant is a decimal of so many digits. Raises Unknown."""
+    low, high = bounds(node, 4 * digits + 16)
+    return text(rounded(low, digits, ROUND_FLOOR)), text(rounded(high, digits, ROUND_CEILING))
+
+
+def enclose_all(amounts: Mapping[str, Amount]) -> dict[str, Value]:
+    """With more digits if two constants that may differ would otherwise overlap."""
+    nodes = {amount.node for amount in amounts.values() if amount.node is not None}
+    found: dict[Node | None, Bounds] = {}
+    for digits in (DIGITS, TIE_DIGITS):
+        for node in nodes:
+            try:
+                found[node] = enclose(node, digits)
+            except Unknown:
+                continue
+        if not any(_overlap(*pair) for pair in combinations(found.values(), 2)):
+            break
+    return {role: Value(found.get(each.node), each.unit, each.of, each.at) for role, each in amounts.items()}
+
+
+def _overlap(first: Bounds, second: Bounds) -> bool:
+    return Decimal(first[0]) <= Decimal(second[1]) and Decimal(second[0]) <= Decimal(first[1])

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
-from envelope_cli.exact.constants import Unknown
+from envelope_cli.exact.constants import Gap, Unknown
 from envelope_cli.exact.region import Region
 from envelope_cli.expr.graph import walk
 from envelope_cli.expr.term import Term
 from envelope_cli.kernel.clauses.context import ProofContext, Refutation
-from envelope_cli.kernel.clauses.decide import Judge
+from envelope_cli.kernel.clauses.decide import decide_clause
 from envelope_cli.kernel.clauses.derivatives import has_isolated_point
 from envelope_cli.kernel.clauses.findings import Finding
 from envelope_cli.kernel.proof.prover import Goal, Outcome, Prover, Step, need, point_in
@@ -65,27 +65,35 @@ def obligations(context: ProofContext) -> Iterator[Obligation]:
 
 
 def _decide(prover: Prover, obligation: Obligation, region: Region) -> Finding | Outcome:
-    """Raises Refutation or Unknown. A clause fails where a term is undefined, so a refutation needs no more."""
+    """Raises Refutation or Unknown.
+
+    A proof needs three premises: the region is not empty, each term is defined on all of it, and the claim holds
+    there. A refutation needs only its witness, since a clause also fails where a term is undefined.
+    """
     context, subject, kind = obligation.context, obligation.subject, obligation.kind
     segment = kind.along if isinstance(kind, kinds.Monotone | kinds.Convex) else None
     inhabited = context.inhabited(prover, obligation.scope, region, segment)
     defined = context.defined(prover, obligation.terms, region)
-    found: Finding | Outcome = context.voice.proved("defined at every point")
+    found: Finding | Outcome = context.proved("defined", conditions=len(context.envelope.output.conditions))
     if isinstance(subject, kinds.SpecialPoint):
         need(defined)
         (form,), *others = context.forms(prover, [subject.of.value], region)
-        need(not others, "the derivative has a kink")
+        if others:
+            raise Gap("kink")
         found = locate(prover, subject.kind, form, region)
     elif kind is not None:
         need(inhabited or not isinstance(kind, kinds.Count | kinds.Jumps))
-        found = Judge(prover, context, region)(kind)
-    need(inhabited, "no segment of the region was found" if segment else "no point of the region was found")
-    need(defined, "it is not shown to be defined everywhere")
+        found = decide_clause(prover, context, region, kind)
+    if not inhabited:
+        raise Gap("no_segment" if segment else "no_point")
+    if not defined:
+        raise Gap("may_be_undefined")
     return found
 
 
 @Obligation.rule("direct")
 def _direct(prover: Prover, obligation: Obligation, step: Step) -> Finding | Outcome:
+    """Premises: those of `_decide`, on the obligation's whole region. Conclusion: its finding, or its point."""
     try:
         return _decide(prover, obligation, obligation.context.region(prover, obligation.scope))
     except Refutation as refutation:
@@ -104,7 +112,12 @@ def slice_inputs(obligation: Obligation, region: Region) -> tuple[str, ...]:
 
 @Obligation.rule("slice")
 def _slice(prover: Prover, obligation: Obligation, step: Step) -> Finding:
-    """Rule 8: refute on the line through a point."""
+    """Refute on one line through the region.
+
+    Premises: the step's point lies in the region, its input is one of `slice_inputs`, and the obligation is refuted
+    on the part of the region where all other inputs are as at the point.
+    Conclusion: it is refuted on the region, since a claim about every point or every line covers this line.
+    """
     try:
         region, name, subject = obligation.context.region(prover, obligation.scope), step["input"], obligation.subject
     except Refutation as refutation:
@@ -122,10 +135,8 @@ def _slice(prover: Prover, obligation: Obligation, step: Step) -> Finding:
     try:
         _decide(prover, obligation, region.at(others))
     except Refutation as refutation:
-        found, voice = refutation.finding, obligation.context.voice
-        if found.witness:
-            return found
-        return replace(found, reason=f"{found.reason}, on the slice {voice.place(others)}", marks=(voice.box(others),))
+        found = refutation.finding
+        return found if found.witness else replace(found, marks=(obligation.context.box(others),))
     raise Unknown("the slice shows nothing")
 
 

@@ -53,7 +53,9 @@ def _about_a_point(shown: PlottedClause, kind: Holds) -> bytes | None:
         return replace(term.at(moved), text=term.text.replace(f"({point})", ""))
 
     links = tuple(Comparison(freed(link.left), link.relation, freed(link.right)) for link in kind.comparisons)
-    panel = curves.section(PlottedClause(scene, Holds(links), shown.scope, Finding("proved")), along, WIDE)
+    panel = curves.section(
+        PlottedClause(scene, Holds(links), shown.scope, Finding("proved", "comparisons_hold")), along, WIDE
+    )
     place, (low, high) = scene.points[point], scene.ranges(shown.scope)[along]
     for index, series in enumerate(panel.series):
         if series.shape == "dashes":
