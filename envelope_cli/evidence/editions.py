@@ -4,10 +4,11 @@ import re
 from collections.abc import Mapping
 from functools import cache
 from hashlib import sha256
-from importlib.resources import files
 from pathlib import Path
 
-TEMPLATES = files("envelope_cli") / "templates"
+_PACKAGE = Path(__file__).parents[1]
+# A wheel has the templates inside the package, and a checkout has them beside it.
+TEMPLATES = (_PACKAGE if (_PACKAGE / "templates").is_dir() else _PACKAGE.parent) / "templates"
 REGISTER = TEMPLATES / "editions.txt"
 # The code that decides a result and words it.
 _WORDING = ("formula", "spec", "kernel", "accuracy", "result.py", "evidence/judgement.py", "evidence/subject.py")
@@ -16,7 +17,7 @@ _WORDING = ("formula", "spec", "kernel", "accuracy", "result.py", "evidence/judg
 @cache
 def build() -> str:
     """A hash of the source that words results. Two installations with the same build word them alike."""
-    root, digest = Path(__file__).parents[1], sha256()
+    root, digest = _PACKAGE, sha256()
     for part in _WORDING:
         for path in sorted((root / part).rglob("*.py")) or [root / part]:
             digest.update(path.read_bytes().replace(b"\r\n", b"\n"))

@@ -22,6 +22,7 @@ MAX_SPEC_ENTRIES = 200_000
 FLAGS = {"true": True, "yes": True, "false": False, "no": False}
 _NO_END = re.compile(r"[-+−]?\s*(\.?(inf|nan)|(np|numpy|math)\.(inf|nan)|infinity|∞|oo|~|null|none|\.\.\.?|)", re.I)
 _OPEN_RANGE = r"\[\s*,|\[[^][()]*,[^][()]*[)[]\s*(?:$|[\n,}])|:\s+[](][^][()]*,[^][()]*\]"  # [, 1], [0, 1) or (0, 1]
+_CLOSED = "a range is [lowest, highest], with two finite ends that belong to it; leave an end out with where"
 _QUOTE = 'put a text that has , [ ] { } or ": " in it, or that starts with a sign such as % or *, in quotes'
 
 
@@ -58,7 +59,7 @@ class Entry:
     @property
     def pair(self) -> tuple[Entry, Entry]:
         if not isinstance(self.value, list):
-            raise self._expected("a range of two numbers, such as [0, 1.5]")
+            raise self._expected("a range with two finite ends that belong to it, such as [0, 1.5]")
         if any(
             isinstance(end.value, str) and _NO_END.fullmatch(end.value.partition("[")[0].strip()) for end in self.value
         ):
@@ -130,7 +131,7 @@ def read_document(source: SourceFile) -> Entry:
         since = f" (in what line {opened.line + 1} starts)" if opened and opened.line < line else ""
         remedy = "use spaces, not tabs" if "'\\t'" in str(error.problem) else f"check the indentation, and {_QUOTE}"
         if re.search(_OPEN_RANGE, "\n".join(source.text.split("\n")[opened.line if opened else line : line + 1])):
-            remedy = "a range is [lowest, highest], with two finite ends that belong to it; leave an end out with where"
+            remedy = _CLOSED
         message = f"this is not valid YAML: {shorten(str(error.problem))}{since}; {remedy}"
         raise InputError(message, source.name, min(line, source.text.rstrip().count("\n")) + 1) from None
     except yaml.reader.ReaderError as error:
@@ -212,6 +213,8 @@ class _Composer:
                 )
             fields[key] = self.entry(next(self.events), key, _line(event), depth, in_flow=in_flow)
             if fields[key].may_be_split and fields[key].value == "":
+                if any(re.fullmatch(r"\([-+.\d]+", str(each.value)) for each in fields.values()):
+                    raise self.error(event, f"this range is open; {_CLOSED}")
                 raise self.error(
                     event,
                     f"YAML reads '{shorten(key)}' as a key with no value; inside {{ }}, "

@@ -185,3 +185,23 @@ def test_help_loads_no_numerics():
     run = envcert("--help", env={"PYTHONPROFILEIMPORTTIME": "1"}, check=True)
     assert "verify" in run.stdout
     assert "numpy" not in run.stderr
+
+
+def test_a_warning_reaches_junit_and_the_annotations(tmp_path):
+    result = replace(check(*write_case(tmp_path)), warnings=("Mind <this>.",))
+    case = ElementTree.fromstring(ci.junit(result, "spec.yaml"))[0][-1]
+    assert (case.get("name"), [each.text for each in case]) == ("warning 1", ["warning: Mind <this>."])
+    last = ci.annotations(result, "spec.yaml")[-1]
+    assert last.startswith("::warning file=spec.yaml,") and last.endswith("warning 1 for model.txt::Mind <this>.")
+
+
+def test_ctrl_c_during_the_first_imports_ends_quietly(monkeypatch):
+    def interrupted(*arguments, **options):
+        raise KeyboardInterrupt
+
+    from envelope_cli.__main__ import main
+
+    with pytest.raises(SystemExit) as stop, monkeypatch.context() as patch:
+        patch.setattr("builtins.__import__", interrupted)
+        main()
+    assert stop.value.code == 130
