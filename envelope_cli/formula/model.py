@@ -15,6 +15,7 @@ from envelope_cli.formula.text.dialects import find_dialect
 from envelope_cli.formula.text.parser import parse_statements
 from envelope_cli.formula.text.statements import Program, ProgramCompiler, read_program
 from envelope_cli.formula.text.syntax import Passage
+from envelope_cli.formula.units import plain
 from envelope_cli.formula.units.unit import DimensionError, Unit, UnitError, parse_unit
 from envelope_cli.formula.wording import listing
 
@@ -54,15 +55,15 @@ def read_model(
     if any(tree.unit for tree in program.trees()):
         try:
             value, conditions = _in_output_unit(quantities, output_name, unit)
-            conversions = tuple(quantities.reckoner.conversions)
+            conversions = tuple(quantities.unit_rules.conversions)
         except DimensionError as error:
             undeclared = [name for name, text in inputs.items() if not text]
             problem = error.problem + (f" (the spec gives no unit for {listing(undeclared)})" if undeclared else "")
             value, conditions = ZERO, (Condition(Fact(ZERO, NE), (), error.subject, problem),)
             fault = f"in {error.subject}, {problem}"
     else:
-        warnings += _degree_warnings(numbers, units)
         if unit.symbols or any(each.symbols for each in units.values()):
+            _require_plain_reading(numbers, value, output_name, unit)
             fault = _plain_fault(quantities, value, output_name, unit)
     if unused := numbers.unused():
         warnings.append(f"The model is the file's last line, and does not use {listing(each.name for each in unused)}.")
@@ -95,9 +96,9 @@ def _in_output_unit(compiler: ProgramCompiler, output_name: str, unit: Unit) -> 
     try:
         if found.dimension and not unit.typed:
             raise UnitError(f"the result is {found.described}; declare the unit of {output_name} in the spec")
-        if found.dimension != unit.dimension and not compiler.reckoner.adapts(result.quantity):
+        if found.dimension != unit.dimension and not compiler.unit_rules.adapts(result.quantity):
             raise DimensionError(f"the result is {found.described}, but {output_name} is {unit.described}")
-        return compiler.reckoner.express(result.quantity, unit), result.conditions
+        return compiler.unit_rules.express(result.quantity, unit), result.conditions
     except UnitError as error:
         raise compiler.locate(compiler.program.statements[-1].body, error) from None
 
@@ -107,27 +108,23 @@ def _plain_fault(quantities: ProgramCompiler, value: Node, output_name: str, uni
     try:
         as_quantities, _ = _in_output_unit(quantities, output_name, unit)
     except UnitError as error:
-        return error.message
-    if as_quantities is value or not quantities.reckoner.conversions:
+        return error.message.partition("; ")[0]  # its advice is for a model with unit literals
+    if as_quantities is value or not quantities.unit_rules.conversions:
         return None
     term = quantities.first_converted or quantities.program.statements[-1].body.text
-    return (
-        f"in {term}, the units need a conversion that the formula lacks: {next(iter(quantities.reckoner.conversions))}"
-    )
+    conversion = next(iter(quantities.unit_rules.conversions))
+    return f"in {term}, the units need a conversion that the formula lacks: {conversion}"
 
 
-def _degree_warnings(numbers: ProgramCompiler, units: Mapping[str, Unit]) -> Iterator[str]:
-    """An input in degrees that reaches sin, cos or tan with a whole factor has not been converted."""
-    degrees = {name for name, unit in units.items() if unit.is_degrees}
-    for tree, angle in numbers.angles:
-        parts = zip(angle.args, angle.data[1], strict=True) if angle.op == "sum" else [(angle, 1)]
-        for part, factor in parts:
-            if part.op == "var" and part.data in degrees and factor.denominator == 1:
-                degrees.remove(part.data)
-                yield (
-                    f"{part.data} is in degrees, but {tree.text} reads it as radians. "
-                    f"Unless the model was fitted that way, write {part.data}*pi/180."
-                )
+def _require_plain_reading(numbers: ProgramCompiler, value: Node, output_name: str, unit: Unit) -> None:
+    """Refuse a formula that expects other units than it gets. A producer's text was fitted to the plain numbers."""
+    if numbers.program.dialect.name:
+        return
+    for tree, function, argument in numbers.angles:
+        if fault := plain.argument_fault(function, argument, numbers.units):
+            raise tree.error(f"in {tree.text}, {fault}")
+    if fault := plain.output_fault(value, output_name, unit) or plain.percentage_fault(value, numbers.units):
+        raise numbers.program.statements[-1].body.error(fault)
 
 
 def _rounding_warnings(program: Program) -> Iterator[str]:

@@ -60,8 +60,8 @@ def bind(spec: Spec, model: Model) -> Envelope:
         output_unit=spec.output_unit,
         purpose=spec.purpose,
         severity=spec.severity,
-        conversions=tuple(dict.fromkeys([*model.conversions, *spec.conversions, *expressions.reckoner.conversions])),
-        warnings=tuple(dict.fromkeys([*model.warnings, *spec.warnings, *expressions.reckoner.warnings])),
+        conversions=tuple(dict.fromkeys([*model.conversions, *spec.conversions, *expressions.unit_rules.conversions])),
+        warnings=tuple(dict.fromkeys([*model.warnings, *spec.warnings])),
     )
 
 
@@ -123,7 +123,7 @@ def _define(entry: Entry, expressions: Expressions) -> Compiled:
     if "unit" in fields:
         unit = parse_unit(declared_unit(fields))
         with placed(entry):
-            value = Quantity(expressions.reckoner.express(value, unit), unit)
+            value = Quantity(expressions.unit_rules.express(value, unit), unit)
     return Compiled(value, conditions)
 
 

@@ -16,7 +16,8 @@ from envelope_cli.formula.limits import size
 from envelope_cli.formula.text.builtins import BUILTINS, builtin_name, call_builtin, unknown_function
 from envelope_cli.formula.text.compiler import Compiled, Compiler
 from envelope_cli.formula.text.syntax import Syntax, Task, run
-from envelope_cli.formula.units.quantity import Quantity, Reckoner
+from envelope_cli.formula.units.quantity import Quantity
+from envelope_cli.formula.units.rules import UnitRules
 from envelope_cli.formula.units.unit import PURE, Unit, multiply
 from envelope_cli.formula.wording import listing, shorten, suggestion
 from envelope_cli.spec.document import Entry
@@ -51,7 +52,7 @@ class Expressions(Compiler):
     """Names become known as `values` and `points` are filled in; calls need `domain`."""
 
     def __init__(self, units: Mapping[str, Unit], functions: Collection[str] = ()) -> None:
-        super().__init__(Reckoner(lenient=True))
+        super().__init__(UnitRules(lenient=True))
         self.units = units
         self.functions = functions  # the output and the defined names
         self.values: dict[str, Compiled] = {}  # of the functions
@@ -66,7 +67,7 @@ class Expressions(Compiler):
     def term(self, compiled: Compiled, text: str) -> Term:
         value = compiled.quantity
         if value.unit.is_hidden_ratio:
-            value = Quantity(self.reckoner.express(value, PURE))
+            value = Quantity(self.unit_rules.express(value, PURE))
         return _term(value.node, compiled.conditions, text, value.unit)
 
     def comparisons(self, entry: Entry) -> list[Comparison]:
@@ -80,7 +81,7 @@ class Expressions(Compiler):
         for relation, ((left_tree, left), (right_tree, right)) in zip(tree.operators, pairwise(sides), strict=True):
             try:
                 self.require_alike([left_tree, right_tree], [left.quantity, right.quantity])
-                first, second, unit = self.reckoner.compare(left.quantity, right.quantity)
+                first, second, unit = self.unit_rules.compare(left.quantity, right.quantity)
             except InputError as failure:
                 raise self.locate(tree, failure) from None
             terms = (
@@ -104,7 +105,7 @@ class Expressions(Compiler):
         if difference:
             value, like = (replace(each, unit=each.unit.difference) for each in (value, like))
         with placed(entry):
-            return self.reckoner.take_unit(value, like)
+            return self.unit_rules.take_unit(value, like)
 
     def range(self, entry: Entry, like: Quantity, *, difference: bool = False) -> Range:
         low, high = (self.constant(end, like, difference=difference) for end in entry.pair)
@@ -127,7 +128,7 @@ class Expressions(Compiler):
             return self.input(name)
         if name in self.values:
             self.include(self.values[name].conditions)
-            return self.values[name].quantity
+            return replace(self.values[name].quantity, adopted=None)  # its bare numbers have their unit for good
         if point in self.points:
             axis = axis or self.points[point] or ""
             if axis not in self.units:
@@ -190,7 +191,7 @@ class Expressions(Compiler):
         unit = multiply([(body.unit.difference, 1), *((self.units[name].difference, -1) for name in along)])
         node = true_derivative(body.node, along, list(self.units))
         self.require(Fact(node, ANY), tree, "the derivative must exist")
-        return Quantity(node, unit, loose=True, doubt=body.doubt)
+        return Quantity(node, unit, loose=True, doubt=body.doubt, multipliers=body.multipliers)
 
     def _apply(self, tree: Syntax, function: Compiled, arguments: Sequence[Syntax]) -> Task[Quantity]:
         if len(arguments) == 1 and arguments[0].kind == "name" and arguments[0].name in self.points:
@@ -200,13 +201,13 @@ class Expressions(Compiler):
         else:
             raise tree.error(f"{tree.text} needs an argument for each input, in this order: {listing(self.units)}")
         place = {
-            name: self.reckoner.take_unit(value, self.input(name))
+            name: self.unit_rules.take_unit(value, self.input(name))
             for name, value in zip(self.units, values, strict=True)
         }
         self._keep_inside(tree, place)
         self.budget.spend(size(function.quantity.node))
         self.include(self._moved(function.conditions, place))
-        return replace(function.quantity, node=substitute(function.quantity.node, place))
+        return replace(function.quantity, node=substitute(function.quantity.node, place), adopted=None)
 
     def _moved(self, conditions: Iterable[Condition], place: Mapping[str, Node]) -> Iterator[Condition]:
         for condition in conditions:

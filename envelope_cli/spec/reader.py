@@ -74,8 +74,7 @@ def read_spec(source: SourceFile) -> Spec:
         purpose=optional_text(use, "purpose"),
         severity=use["severity"].choice(schema.SEVERITIES) if "severity" in use else "",
         sections=sections,
-        conversions=tuple(constants.reckoner.conversions),
-        warnings=tuple(constants.reckoner.warnings),
+        conversions=tuple(constants.unit_rules.conversions),
     )
 
 

@@ -12,8 +12,9 @@ from envelope_cli.expr.graph import ONE, PI, ZERO, Node, call, const, select
 from envelope_cli.expr.term import NE, Fact
 from envelope_cli.formula.text.compiler import EULER, Compiler
 from envelope_cli.formula.text.syntax import Syntax, Task
+from envelope_cli.formula.units import multipliers, plain
 from envelope_cli.formula.units.quantity import Quantity
-from envelope_cli.formula.units.unit import UnitError, multiply
+from envelope_cli.formula.units.unit import DEGREE, UnitError, parse_unit
 from envelope_cli.formula.wording import suggestion
 
 _POWERS = {"sqrt": HALF, "square": Fraction(2), "cube": Fraction(3), "inv": Fraction(-1)}
@@ -28,11 +29,17 @@ _COMPOSED: dict[str, tuple[str, int, Callable[[Node], Node]]] = {
 _ROUNDINGS: dict[str, Callable[[Node], Node]] = {"floor": graph.floor, "ceil": lambda u: -graph.floor(-u)}
 _UNIT_KEEPING: dict[str, Callable[[Node], Node]] = {"abs": graph.absolute, "relu": lambda u: graph.maximum(u, ZERO)}
 _EXTREMES = {"max": graph.maximum, "min": graph.minimum}
-_ARGUMENT_COUNTS = {"pow": 2, "atan2": 2, "where": 3}
+_ARGUMENT_COUNTS = {"pow": 2, "atan2": 2, "atan2d": 2, "where": 3}
+_WITHOUT_CONVERSION = "sin, cos, tan and comparisons take an angle in any unit as it is"
+_CIRCULAR = ("sin", "cos", "tan")
+_TAKING_DEGREES = {f"{name}d": name for name in _CIRCULAR}
+_GIVING_DEGREES = {f"a{name}d": f"a{name}" for name in (*_CIRCULAR, "tan2")}
 _SYNONYMS = {"ln": "log", "power": "pow", "maximum": "max", "minimum": "min", "fabs": "abs", "absolute": "abs"} | {
     f"arc{name}": f"a{name}" for name in ("sin", "cos", "tan", "tan2", "sinh", "cosh", "tanh")
 }
+_SYNONYMS |= {"radians": "deg2rad", "degrees": "rad2deg"}
 BUILTINS = frozenset([*_POWERS, *_COMPOSED, *_ROUNDINGS, *_UNIT_KEEPING, *_EXTREMES, *_ARGUMENT_COUNTS, "sign", "neg"])
+BUILTINS |= {*_TAKING_DEGREES, *_GIVING_DEGREES, "deg2rad", "rad2deg"}
 
 
 def builtin_name(typed: str) -> str:
@@ -52,20 +59,59 @@ def count_arguments(tree: Syntax, wanted: int) -> None:
 
 
 def call_builtin(compiler: Compiler, tree: Syntax) -> Task[Quantity]:
-    name, reckoner = builtin_name(tree.name), compiler.reckoner
+    name = builtin_name(tree.name)
     count_arguments(tree, max(2, len(tree.args)) if name in _EXTREMES else _ARGUMENT_COUNTS.get(name, 1))
     if name == "where":
         return (yield from compiler.where(tree))
     args = yield from compiler.visit_all(tree.args)
+    if name in (*_CIRCULAR, *_TAKING_DEGREES):
+        compiler.angles.append((tree, name, args[0].node))
+    if (
+        name in (*_TAKING_DEGREES, "deg2rad")
+        and not args[0].unit.symbols
+        and plain.misread_angle(args[0].node, DEGREE, {})
+    ):
+        raise UnitError(f"asin, acos, atan and atan2 give radians, but {name} takes degrees; write atand or its kin")
+    if name in _TAKING_DEGREES:
+        return _apply(compiler, tree, _TAKING_DEGREES[name], [_to_radians(compiler, args[0])])
+    if name in _GIVING_DEGREES:
+        return _to_degrees(compiler, _apply(compiler, tree, _GIVING_DEGREES[name], args))
+    if name in ("deg2rad", "rad2deg"):
+        return (_to_radians if name == "deg2rad" else _to_degrees)(compiler, args[0])
+    return _apply(compiler, tree, name, args)
+
+
+def _count(compiler: Compiler, angle: Quantity, name: str) -> Node:
+    """The argument of a function that takes an angle in the unit `name`, or a pure number that counts it."""
+    unit = parse_unit(name)
+    if not angle.unit.is_angle:
+        return compiler.unit_rules.pure(angle, "argument")
+    if angle.unit.scale is not unit.scale:
+        raise UnitError(f"the function takes {name}, but its argument is in {angle.unit}; {_WITHOUT_CONVERSION}")
+    return angle.node
+
+
+def _to_radians(compiler: Compiler, angle: Quantity) -> Quantity:
+    if angle.unit.is_angle and multipliers.contain(angle.multipliers, PI / 180):
+        raise UnitError("the function takes degrees, but its argument is converted to radians; remove the factor")
+    return Quantity(_count(compiler, angle, "deg") * PI / 180, compiler.literal_unit("rad"))
+
+
+def _to_degrees(compiler: Compiler, angle: Quantity) -> Quantity:
+    return Quantity(_count(compiler, angle, "rad") * 180 / PI, compiler.literal_unit("deg"))
+
+
+def _apply(compiler: Compiler, tree: Syntax, name: str, args: list[Quantity]) -> Quantity:
+    rules = compiler.unit_rules
     if name in (*_EXTREMES, "atan2"):
         compiler.require_alike(tree.args, args)
     if name in _EXTREMES:
-        nodes, common = reckoner.align(args)
+        nodes, common = rules.align(args)
         return replace(common, node=_balanced(_EXTREMES[name], nodes))
     if name == "pow":
         return compiler.power(tree, *args)
     if name == "atan2":
-        (y, x), _ = reckoner.align([reckoner.signed(arg) for arg in args])
+        (y, x), _ = rules.align([rules.signed(arg) for arg in args])
         compiler.require(Fact(x**2 + y**2, NE), tree, "both of its arguments are 0")
         return Quantity(_atan2(y, x))
     (arg,) = args
@@ -73,25 +119,26 @@ def call_builtin(compiler: Compiler, tree: Syntax) -> Task[Quantity]:
         compiler.budget.before_power(arg.node, const(_POWERS[name]))
         return compiler.rational_power(tree, arg, _POWERS[name])
     if name == "neg":
-        return reckoner.add([(-1, arg)])
+        return rules.add([(-1, arg)])
     if name == "sign":
-        return Quantity(select(reckoner.signed(arg).node, -ONE, ZERO, ONE), bare=True)
+        return Quantity(select(rules.signed(arg).node, -ONE, ZERO, ONE), bare=True)
     if name in _UNIT_KEEPING:
-        return replace(reckoner.signed(arg), node=_UNIT_KEEPING[name](arg.node))
+        return replace(rules.signed(arg), node=_UNIT_KEEPING[name](arg.node))
     if name in _ROUNDINGS:
         if arg.unit.typed and not arg.unit.dimension and arg.unit.scale is not ONE:
             raise UnitError(f"the rounding depends on the unit; divide by the step first, as in x / 1 [{arg.unit}]")
-        return Quantity(_ROUNDINGS[name](reckoner.pure(arg, "argument")), bare=arg.bare)
+        return Quantity(_ROUNDINGS[name](rules.pure(arg, "argument")), bare=arg.bare)
     if name == "cbrt":
-        arg = reckoner.from_zero(arg)
-        return replace(arg, node=call(name, arg.node), unit=multiply([(arg.unit, Fraction(1, 3))]))
+        arg = rules.from_zero(arg)
+        return replace(rules.multiply([(arg, Fraction(1, 3))]), node=call(name, arg.node))
     return _smooth(compiler, tree, arg, *_COMPOSED[name])
 
 
 def _smooth(
     compiler: Compiler, tree: Syntax, arg: Quantity, name: str, shift: int, finish: Callable[[Node], Node]
 ) -> Quantity:
-    function, argument = FUNCTIONS[name], compiler.reckoner.pure(arg, "argument")
+    function, rules = FUNCTIONS[name], compiler.unit_rules
+    argument = rules.radians(arg) if name in _CIRCULAR else rules.pure(arg, "argument")
     argument = argument + shift if shift else argument
     if name in ("exp", "sinh", "cosh", "sigmoid", "softplus"):
         compiler.budget.before_power(EULER, argument)

@@ -18,7 +18,9 @@ from envelope_cli.expr.graph import ONE, PI, ZERO, Node, call, const, real_power
 from envelope_cli.expr.term import ANY, EQ, GE, GT, NE, RELATIONS, Condition, Fact
 from envelope_cli.formula.limits import Budget
 from envelope_cli.formula.text.syntax import Syntax, Task
-from envelope_cli.formula.units.quantity import Quantity, Reckoner
+from envelope_cli.formula.units import multipliers
+from envelope_cli.formula.units.quantity import Quantity
+from envelope_cli.formula.units.rules import UnitRules
 from envelope_cli.formula.units.unit import PURE, DimensionError, Unit, UnitError, multiply, parse_unit
 
 EULER = call("exp", ONE)
@@ -46,10 +48,11 @@ def choose(facts: Sequence[Fact], then: Node, otherwise: Node) -> Node:
 
 
 class Compiler(ABC):
-    def __init__(self, reckoner: Reckoner) -> None:
-        self.reckoner = reckoner
+    def __init__(self, unit_rules: UnitRules) -> None:
+        self.unit_rules = unit_rules
         self.budget = Budget()
         self.first_converted = ""  # the first term whose units needed a factor
+        self.angles: list[tuple[Syntax, str, Node]] = []  # the calls of sin and its kin, with name and argument
         self._conditions: dict[tuple[Fact, tuple[Fact, ...]], Condition] = {}
 
     @abstractmethod
@@ -116,7 +119,7 @@ class Compiler(ABC):
             self.budget.built(quantity.node)
         except InputError as failure:
             raise self.locate(tree, failure) from None
-        if self.reckoner.conversions and not self.first_converted:
+        if self.unit_rules.conversions and not self.first_converted:
             self.first_converted = self.subject(tree)
         return quantity
 
@@ -129,9 +132,12 @@ class Compiler(ABC):
     def _evaluate(self, tree: Syntax) -> Task[Quantity]:
         match tree.kind:
             case "number":
-                return Quantity(const(tree.value), self.literal_unit(tree.unit), bare=not tree.unit)
+                if tree.unit:
+                    return Quantity(const(tree.value), self.literal_unit(tree.unit), literal=True)
+                return Quantity(const(tree.value), bare=True, multipliers=multipliers.of_number(const(tree.value)))
             case "name" if tree.name in _CONSTANTS and not self.declares(tree.name):
-                return Quantity(_CONSTANTS[tree.name], bare=True)
+                number = _CONSTANTS[tree.name]
+                return Quantity(number, bare=True, multipliers=multipliers.of_number(PI if number is PI else ONE))
             case "name":
                 return (yield from self.named(tree))
             case "sum":
@@ -139,7 +145,7 @@ class Compiler(ABC):
                 terms = yield from self.visit_all(operands)
                 self.require_alike(operands, terms)
                 self.budget.before_sum(term.node for term in terms)
-                return self.reckoner.add(list(zip(signs, terms, strict=True)))
+                return self.unit_rules.add(list(zip(signs, terms, strict=True)))
             case "product":
                 return (yield from self._product(tree))
             case "power":
@@ -151,7 +157,7 @@ class Compiler(ABC):
     def require_alike(self, trees: Sequence[Syntax], values: Sequence[Quantity]) -> None:
         """Name the first of some terms whose dimension is not that of the ones before it."""
         typed = [
-            (tree, value.unit) for tree, value in zip(trees, values, strict=True) if not self.reckoner.adapts(value)
+            (tree, value.unit) for tree, value in zip(trees, values, strict=True) if not self.unit_rules.adapts(value)
         ]
         for (earlier, expected), (tree, unit) in pairwise(typed):
             if unit.dimension != expected.dimension:
@@ -165,34 +171,34 @@ class Compiler(ABC):
         for exponent, operand, parent in tree.operands(("*",)):
             factor = yield self.visit(operand)
             if exponent < 0:
-                divisor = self.reckoner.from_zero(factor).node
+                divisor = self.unit_rules.from_zero(factor).node
                 self.require(Fact(divisor, NE), parent, f"its divisor {self.operand(operand)} is 0")
             factors.append((factor, exponent))
         self.budget.before_product(factor.node for factor, _ in factors)
-        return self.reckoner.multiply(factors)
+        return self.unit_rules.multiply(factors)
 
     def _power(self, tree: Syntax) -> Task[Quantity]:
         base = tree.args[0]
         if base.kind == "name" and base.name == "e" and not self.declares("e"):
             exponent = yield self.visit(tree.args[1])
-            argument = self.reckoner.pure(exponent, "exponent")
+            argument = self.unit_rules.pure(exponent, "exponent")
             self.budget.before_power(EULER, argument)
             return Quantity(call("exp", argument), bare=exponent.bare)
         return self.power(tree, *(yield from self.visit_all(tree.args)))
 
     def power(self, tree: Syntax, base: Quantity, exponent: Quantity) -> Quantity:
         """A power whose base is the tree's first argument."""
-        index = self.reckoner.pure(exponent, "exponent")
+        index = self.unit_rules.pure(exponent, "exponent")
         self.budget.before_power(base.node, index)
         if (rational := _rational_exponent(index)) is not None:
             return replace(self.rational_power(tree, base, rational), bare=base.bare and exponent.bare)
-        node, name = self.reckoner.pure(base, "base"), self.operand(tree.args[0])
+        node, name = self.unit_rules.pure(base, "base"), self.operand(tree.args[0])
         self.require(Fact(node, GE), tree, f"its base {name} is negative")
         self.require(Fact(index, GT), tree, f"its base {name} is 0 and its exponent is not positive", (Fact(node, EQ),))
         return Quantity(real_power(node, index), bare=base.bare and exponent.bare)
 
     def rational_power(self, tree: Syntax, base: Quantity, exponent: Fraction) -> Quantity:
-        base, name = self.reckoner.from_zero(base), self.operand(tree.args[0])
+        base, name = self.unit_rules.from_zero(base), self.operand(tree.args[0])
         if exponent.denominator == 1:
             if exponent < 0:
                 self.require(Fact(base.node, NE), tree, f"its divisor {name} is 0")
@@ -201,16 +207,16 @@ class Compiler(ABC):
             signs, fault = (GE, "negative") if exponent > 0 else (GT, "not positive")
             self.require(Fact(base.node, signs), tree, f"its {role} {name} is {fault}")
             if not base.unit.dimension and any(n.denominator > 1 for _, n in multiply([(base.unit, exponent)]).symbols):
-                base = Quantity(self.reckoner.express(base, PURE))
-        return self.reckoner.multiply([(base, exponent)])
+                base = Quantity(self.unit_rules.express(base, PURE))
+        return self.unit_rules.multiply([(base, exponent)])
 
     def _facts(self, tree: Syntax) -> Task[list[Fact]]:
         """What holds where a condition is true: each link of a comparison, or that any other value is not 0."""
         if tree.kind != "compare":
-            return [Fact(self.reckoner.signed((yield self.visit(tree))).node, NE)]
+            return [Fact(self.unit_rules.signed((yield self.visit(tree))).node, NE)]
         sides = yield from self.visit_all(tree.args)
         self.require_alike(tree.args, sides)
-        links = [self.reckoner.compare(left, right) for left, right in pairwise(sides)]
+        links = [self.unit_rules.compare(left, right) for left, right in pairwise(sides)]
         return [Fact(left - right, RELATIONS[how]) for (left, right, _), how in zip(links, tree.operators, strict=True)]
 
     def where(self, tree: Syntax) -> Task[Quantity]:
@@ -221,7 +227,7 @@ class Compiler(ABC):
         for fact in facts:
             self.include(otherwise.conditions, [Fact(fact.expr, ANY - fact.signs)])
         self.require_alike(tree.args[1:], [then.quantity, otherwise.quantity])
-        nodes, common = self.reckoner.align([then.quantity, otherwise.quantity])
+        nodes, common = self.unit_rules.align([then.quantity, otherwise.quantity])
         return replace(common, node=choose(facts, *nodes))
 
 

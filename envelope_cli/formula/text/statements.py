@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import cache
 
 from envelope_cli.errors import InputError
-from envelope_cli.expr.graph import Node, var
+from envelope_cli.expr.graph import var
 from envelope_cli.formula.limits import MAX_MODEL_BYTES, MAX_STEPS, TOO_LARGE
 from envelope_cli.formula.source import SourceFile
 from envelope_cli.formula.text.builtins import BUILTINS, builtin_name, call_builtin, count_arguments, unknown_function
@@ -17,7 +17,8 @@ from envelope_cli.formula.text.dialects import DIALECTS, PLAIN, Dialect, dialect
 from envelope_cli.formula.text.misreadings import require_clear_model, require_enough_digits
 from envelope_cli.formula.text.parser import parse_statements
 from envelope_cli.formula.text.syntax import Passage, Statement, Syntax, Task, run
-from envelope_cli.formula.units.quantity import Quantity, Reckoner
+from envelope_cli.formula.units.quantity import Quantity
+from envelope_cli.formula.units.rules import UnitRules
 from envelope_cli.formula.units.unit import PURE, Unit, parse_unit
 from envelope_cli.formula.wording import SPELLINGS, listing, shorten, suggestion
 
@@ -127,13 +128,12 @@ class ProgramCompiler(Compiler):
     """Reads a program as quantities in `units`, or with `plain` as numbers alone."""
 
     def __init__(self, program: Program, units: Mapping[str, Unit], *, plain: bool) -> None:
-        super().__init__(Reckoner(lenient=False))
+        super().__init__(UnitRules(lenient=False))
         self.program, self.units, self.plain = program, units, plain
         self.positions = {statement.name: index for index, statement in enumerate(program.statements)}
         self.frame = _Frame(len(program.statements) - 1)
         self.values: dict[int, Compiled] = {}
         self.used: set[int] = set()
-        self.angles: list[tuple[Syntax, Node]] = []  # the calls of sin, cos and tan, with their arguments
 
     def model(self) -> Compiled:
         return run(self.isolated(self.program.statements[-1].body))
@@ -219,10 +219,7 @@ class ProgramCompiler(Compiler):
                 raise tree.error(f"unknown function {name}; {advice}")
             remedy = f"define it on an earlier line, as in {shorten(tree.name)}(x) = ..."
             raise tree.error(unknown_function(tree.name, [*helpers, *self.positions], remedy))
-        value = yield from call_builtin(self, tree)
-        if name in ("sin", "cos", "tan"):
-            self.angles += [(tree, angle) for angle in value.node.args]
-        return value
+        return (yield from call_builtin(self, tree))
 
     def _expand(self, tree: Syntax, helper: Statement, position: int) -> Task[Quantity]:
         count_arguments(tree, len(helper.parameters))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property, lru_cache
@@ -11,10 +11,10 @@ from typing import TypeAlias, TypeVar
 
 from envelope_cli.errors import InputError
 from envelope_cli.expr.graph import ONE, PI, ZERO, Node, Rational, const, product
-from envelope_cli.formula.text.tokens import SUPERSCRIPTS
 from envelope_cli.formula.units.names import ANGLE, CYCLES, PI_POWER, define
 from envelope_cli.formula.wording import shorten
 
+SUPERSCRIPTS = "⁰¹²³⁴⁵⁶⁷⁸⁹⁻"
 MAX_UNIT_LENGTH = 100
 MAX_UNIT_POWER = 1000
 K = TypeVar("K")
@@ -112,19 +112,55 @@ class Unit:
 
     @cached_property
     def is_hidden_ratio(self) -> bool:
-        """Whether its units, other than angles, cancel only after a conversion, as in (km/h)/(m/s)."""
+        """Whether its units cancel only after a conversion, as in (km/h)/(m/s) or deg/rad."""
         if self.typed or self.dimension:
             return False
-        cancelling = Unit(tuple(entry for entry in self.symbols if Unit((entry,)).dimension))
-        return cancelling.scale is not ONE
+        return self._part(lambda unit: bool(unit.dimension or (unit.angle and not self.angle))).scale is not ONE
+
+    def _part(self, keep: Callable[[Unit], bool]) -> Unit:
+        return Unit(tuple(entry for entry in self.symbols if keep(Unit((entry,)))))
+
+    @cached_property
+    def is_ratio(self) -> bool:
+        """Whether it is a name for a number, as % and ppm are."""
+        return len(self.symbols) == 1 and self.symbols[0][1] == 1 and not self.powers
+
+    @cached_property
+    def without_ratios(self) -> Unit:
+        return self._part(lambda unit: bool(unit.powers))
 
     @property
-    def is_degrees(self) -> bool:
-        return self.scale is PI / 180
+    def has_ratio(self) -> bool:
+        return self.without_ratios != self
+
+    @cached_property
+    def has_kelvin(self) -> bool:
+        """Whether it contains a unit that, like K, may count from absolute zero."""
+        return any("kelvin" in define(name).powers and not name.startswith("delta_") for name, _ in self.symbols)
+
+    @property
+    def angle(self) -> Fraction:
+        """The power to which it contains an angle."""
+        return self.powers.get(ANGLE, Fraction(0))
+
+    @property
+    def is_angle(self) -> bool:
+        return self.angle == 1 and not self.dimension
+
+    @property
+    def angle_scale(self) -> Node:
+        """The scale of the units in it that are angles or contain one."""
+        return self._part(lambda unit: bool(unit.angle)).scale
+
+    @property
+    def counts_turns(self) -> bool:
+        """Whether it contains revolutions, as rpm does."""
+        parts = (Unit(((name, Fraction(1)),)) for name, power in self.symbols if power > 0)
+        return any(part.angle and (part.dimension or part.scale is PI * 2) for part in parts)
 
 
 PURE = Unit()
-KELVIN = Unit((("K", Fraction(1)),))
+KELVIN, RADIAN, DEGREE = (Unit(((name, Fraction(1)),)) for name in ("K", "rad", "deg"))
 
 
 def _power_text(symbol: str, power: Fraction) -> str:
@@ -143,7 +179,7 @@ def _product_text(powers: Sequence[tuple[str, Fraction]]) -> str:
 def _as_difference(symbol: str) -> str:
     if not define(symbol).offset:
         return symbol
-    return {Fraction(1): "delta_degC", Fraction(5, 9): "delta_degF"}.get(define(symbol).scale, "delta_degRe")
+    return "delta_degC" if define(symbol).scale == 1 else "delta_degF"
 
 
 def multiply(factors: Iterable[tuple[Unit, Rational]]) -> Unit:
@@ -168,12 +204,14 @@ _PART = re.compile(
     | (?P<mark>[*/()]|1(?![0-9.])))""",
     re.VERBOSE,
 )
+_LOOKALIKES = str.maketrans({"º": "°", "˚": "°", "℃": "°C", "℉": "°F", "\u2126": "Ω", "\u212a": "K", "\u212b": "Å"})
+_SPACED_DEGREES = re.compile(r"(?:°|\b[Dd]eg(?:ree)?s?)[ .]*([CFKR])(?:elsius|ahrenheit|elvin|ankine)?\b")
 _PLAIN_DIGITS = str.maketrans(SUPERSCRIPTS, "0123456789-")
 
 
 @lru_cache(maxsize=1024)
 def parse_unit(text: str) -> Unit:
-    """A unit as pint spells it: names joined by *, / or spaces, with powers and parentheses. Empty means pure."""
+    """Names joined by *, / or spaces, with powers and parentheses. Empty means pure."""
     if not text.strip():
         return PURE
     malformed = InputError(f"cannot read the unit {shorten(text)}; write it like km/h, kg/(m*s), m^2, or 1 for none")
@@ -181,6 +219,8 @@ def parse_unit(text: str) -> Unit:
         raise InputError(f"a unit is longer than the limit of {MAX_UNIT_LENGTH} characters")
     plain = re.sub(f"[{SUPERSCRIPTS}]+", lambda match: "^" + match[0].translate(_PLAIN_DIGITS), text.strip())
     plain = re.sub("[·⋅×]", "*", plain).replace(" per ", "/").replace("−", "-")
+    plain = _SPACED_DEGREES.sub(r"deg\1", plain.translate(_LOOKALIKES))  # deg C is no angle times a charge
+    plain = plain.replace("Δdeg", "delta_deg")
     groups: list[list[tuple[Unit, Rational]]] = [[]]
     signs, previous, position = [1], "*", 0  # in each open group, the exponent of the next factor
     while position < len(plain):
@@ -219,9 +259,15 @@ def _named(name: str) -> Unit:
     return Unit(((name, Fraction(1)),)) if definition.powers or definition.scale != 1 else PURE
 
 
-def _cycles(unit: Unit) -> Fraction:
-    """Like Hz, 1/min is a way to write turns in a time."""
-    return Fraction(1) if unit.symbols == (("min", Fraction(-1)),) else unit.powers.get(CYCLES, Fraction(0))
+def require_same_turns(first: Unit, second: Unit) -> None:
+    """Of two units of one dimension. A rate with no angle in it, such as Hz or 1/min, could count turns or radians."""
+    angles, cycles = first.angle - second.angle, first.powers.get(CYCLES, 0) - second.powers.get(CYCLES, 0)
+    is_rate = set(first.dimension) == {"second"} and first.dimension["second"] * (first.angle + second.angle) < 0
+    if angles * cycles < 0 or (angles and is_rate):
+        raise UnitError(
+            f"converting between the units {first} and {second} is ambiguous by a factor of 2*pi; use one of them "
+            "throughout, or multiply the rate that has no angle by 1 [turn] or 1 [rad], whichever it counts"
+        )
 
 
 @lru_cache(maxsize=1024)
@@ -236,11 +282,7 @@ def convert(source: Unit, target: Unit) -> tuple[Node, Node]:
         return ONE, ZERO
     if source.dimension != target.dimension:
         raise DimensionError(f"the units {source} and {target} have different dimensions")
-    if (_cycles(source) - _cycles(target)) * (source.powers.get(ANGLE, 0) - target.powers.get(ANGLE, 0)) < 0:
-        raise UnitError(
-            f"converting between the units {source} and {target} is ambiguous by a factor of 2*pi; "
-            "use one of them throughout, or multiply the frequency by 1 [turn]"
-        )
+    require_same_turns(source, target)
     if (source.offset and target.is_temperature_difference) or (target.offset and source.is_temperature_difference):
         raise UnitError(
             f"of the units {source} and {target}, one is a temperature and one a difference; "

@@ -62,11 +62,16 @@ REFERENCE = {name: getattr(math, name) for name in IN_MATH.split()} | {
     "cube": lambda x: x**3,
     "neg": lambda x: -x,
     "inv": lambda x: 1 / x,
+    "deg2rad": math.radians,
+    "rad2deg": math.degrees,
 }
+for name in ("sin", "cos", "tan"):
+    REFERENCE[f"{name}d"] = lambda x, name=name: getattr(math, name)(math.radians(x))
+    REFERENCE[f"a{name}d"] = lambda x, name=name: math.degrees(getattr(math, f"a{name}")(x))
 
 
 def test_the_reference_covers_every_function_of_one_argument():
-    assert BUILTINS - set(REFERENCE) == {"atan2", "pow", "where", "min", "max"}
+    assert BUILTINS - set(REFERENCE) == {"atan2", "atan2d", "pow", "where", "min", "max"}
 
 
 @pytest.mark.parametrize("name", REFERENCE)

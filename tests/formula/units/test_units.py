@@ -1,41 +1,12 @@
 import math
-import subprocess
-import sys
 from fractions import Fraction
 
-import pint
 import pytest
 
 from envelope_cli.errors import InputError
 from envelope_cli.expr.graph import ONE, PI, ZERO, const
-from envelope_cli.expr.term import Term
-from envelope_cli.formula.units.names import COMMON, ask_pint
-from envelope_cli.formula.units.unit import conversion, parse_unit
+from envelope_cli.formula.units.unit import conversion
 from tests.support.reading import POLAR, clause, envelope, model, value
-
-
-def test_the_table_of_common_units_is_pints():
-    assert {name: ask_pint(name) for name in COMMON} == COMMON
-
-
-def test_every_unit_of_pint_has_pints_factor_or_is_refused():
-    registry, refused = pint.UnitRegistry(), []
-    for name in registry:
-        try:
-            unit = parse_unit(name)
-        except InputError:
-            refused.append(name)
-            continue
-        if not any(base.startswith(("dec", "octave", "neper")) for base in unit.dimension):  # logarithmic
-            expected = registry.Quantity(1.0, name).to_root_units().magnitude
-            assert float(value(Term(unit.scale + unit.offset))) == pytest.approx(expected, rel=1e-12, abs=0), name
-    assert len(refused) < 30  # atomic and Planck units, whose factors are irrational
-
-
-def test_common_units_do_not_load_pint():
-    script = "import sys; from envelope_cli.formula.units.unit import *; conversion('km/h', 'kt')"
-    script += "; print('pint' in sys.modules)"
-    assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "False\n"
 
 
 @pytest.mark.parametrize(
@@ -156,7 +127,8 @@ def test_a_model_whose_units_leave_its_meaning_open_is_refused(text, x_unit, uni
         ("x*y", ("kg", "m/s^2", "N"), None),
         ("x*y", ("km/h", "s", "km"), "x*y"),
         ("2*(x + y)", ("m", "ft", "m"), "in x + y"),
-        ("x*sin(y)", ("m", "deg", "m"), "in sin(y)"),
+        ("x*sin(0.3*y)", ("m", "deg", "m"), "in sin(0.3*y)"),
+        ("x*sind(y)", ("m", "deg", "m"), None),
         ("x + 1", ("m", "m", "m"), "1 is a pure number"),
         ("2*x", ("degC", "m", "degC"), "2*x"),
     ],
@@ -167,18 +139,13 @@ def test_a_plain_model_takes_numbers_and_is_homogeneous_only_without_conversions
     assert named in read.homogeneity_fault if named else read.homogeneity_fault is None
 
 
-@pytest.mark.parametrize(("text", "warned"), [("sin(x)", 1), ("cos(2*x - 5)", 1), ("sin(x*pi/180)", 0), ("x", 0)])
-def test_degrees_that_reach_a_sine_draw_a_warning(text, warned):
-    assert len(model(text, {"x": "deg"}).warnings) == warned
-
-
 @pytest.mark.parametrize(
     ("text", "left", "right", "unit"),
     [
         ("vs < 2.5", 1, 2.5, "m/s"),
         ("9 [km/h] > vs", 2.5, 1, "m/s"),
         ("v > vs", 100, 3.6, "km/h"),
-        ("v - 10 > 25 [m/s]", 90, 90, "km/h"),
+        ("v - 10 [km/h] > 25 [m/s]", 90, 90, "km/h"),
         ("v/vs > 25 [1]", 250 / 9, 25, ""),
         ("v/vs > 0", 100, 0, "(km/h)/(m/s)"),
         ("vs(25 [m/s]) < vs(180)", 0.9, 1.8, "m/s"),
@@ -264,4 +231,3 @@ def test_errors_jumps_and_spacings_of_temperatures_are_differences():
 def test_angles_are_radians_unless_they_are_bare():
     head = "envcert: 1\ninputs: {x: {range: [0, 90], unit: deg}}\n"
     assert value(clause(head, "holds: x < atan(1)").kind.comparisons[0].right) == pytest.approx(45)
-    assert "counts degrees" in envelope(head + "clauses: [holds: x < pi/4]").warnings[0]

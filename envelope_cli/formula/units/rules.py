@@ -1,0 +1,382 @@
+"""Arithmetic on values with units: which unit each result has, which conversions it needs, and what is ambiguous.
+
+Three rules refuse text that has two readings:
+
+- A bare number takes a unit only if every term of its sum, on both sides of a comparison, has that unit. So its meaning
+  does not depend on grouping.
+- A conversion is refused if the value's own numbers seem to make it already.
+- A temperature is a point on a scale or a difference of two. Where both fit and give different values, it is refused.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from fractions import Fraction
+
+from envelope_cli.expr.graph import ONE, PI, ZERO, Node, const, linear, product, walk
+from envelope_cli.formula.units import multipliers
+from envelope_cli.formula.units.multipliers import NONE, Multipliers
+from envelope_cli.formula.units.quantity import Doubt, Quantity, either
+from envelope_cli.formula.units.unit import (
+    KELVIN,
+    PURE,
+    RADIAN,
+    DimensionError,
+    Unit,
+    UnitError,
+    convert,
+    multiply,
+    require_same_turns,
+)
+
+_FROM_ABSOLUTE_ZERO = Doubt(
+    "it could count from absolute zero or from the scale's own (for that, subtract the scale's 0 from the temperature)",
+    about_zero=True,
+)
+_POINT_OR_DIFFERENCE = (
+    "a term could be a temperature or a difference of two; "
+    "give each number its unit, with delta_degC or delta_degF for a difference"
+)
+
+
+def _exact_text(node: Node) -> str:
+    """A conversion factor or offset: a fraction, perhaps times powers of pi and of whole numbers."""
+    if node.op == "sum":
+        (factor,), rest = node.data[1], _exact_text(node.args[0])
+        return (
+            f"{rest}/{_exact_text(const(1 / factor))}"
+            if factor.numerator == 1
+            else f"{_exact_text(const(factor))}*{rest}"
+        )
+    if node.op == "product":
+        powers = zip(map(_exact_text, node.args), node.data, strict=True)
+        return "*".join(base if power == 1 else f"{base}^({power})" for base, power in powers)
+    if node is PI:
+        return "pi"
+    if max(node.data.numerator.bit_length(), node.data.denominator.bit_length()) > 10_000:
+        raise UnitError("a conversion factor is larger than the limit of 3,000 digits")
+    decimal = f"{float(node.data):.12g}" if Fraction(1, 10**12) < abs(node.data) < 10**12 else "0"
+    return decimal if Fraction(decimal) == node.data else str(node.data)
+
+
+def _written(number: Node, unit: Unit) -> str:
+    """How to give a bare number a unit. A unit binds to the digits before it, so only a decimal takes it directly."""
+    value = number.rational
+    digits = f"{float(value):.12g}" if value is not None and abs(value) < 10**12 else "0"
+    return f"{digits} [{unit}]" if Fraction(digits) == value else f"(...) * 1 [{unit}]"
+
+
+def _ambiguous(number: Node, doubt: Doubt, unit: Unit) -> UnitError:
+    units = [each for each in doubt.units if each.dimension == unit.dimension] or [unit]
+    choices = " or ".join(_written(number, each) for each in units)
+    return UnitError(f"a bare number is ambiguous here, as {doubt.reason}; give it a unit, as in {choices}")
+
+
+def _alike(first: Unit, second: Unit) -> bool:
+    return first.scale is second.scale and first.offset == second.offset
+
+
+def _multiplies_pi(number: Node) -> bool:
+    parts = walk(number)
+    return PI in parts and not any(p.op == "product" and PI in p.args and p.data[p.args.index(PI)] < 0 for p in parts)
+
+
+def _counts_kelvin(value: Quantity) -> bool:
+    """Of a term in a sum of temperatures: whether its unit, like K, serves temperatures and differences alike."""
+    return not (value.bare or value.unit.is_temperature_difference)
+
+
+def _converted_twice(source: Unit, target: Unit, factor: str) -> UnitError:
+    return UnitError(
+        f"a value that is {source.described} is converted to {target.shown or 'a pure number'} automatically, "
+        f"and its numbers seem to do that again; remove the factor {factor} if it is that conversion, "
+        "or else give each number a unit, with [1] for a pure one"
+    )
+
+
+def _require_unconverted(numbers: Multipliers, source: Unit, target: Unit, scale: Node) -> None:
+    angles = source.angle or target.angle
+    if multipliers.contain(numbers, scale) or (angles and not source.dimension and multipliers.lean_to(numbers, scale)):
+        raise _converted_twice(source, target, _exact_text(scale))
+    if source.counts_turns and not target.counts_turns and multipliers.contain(numbers, PI):
+        raise _converted_twice(source, target, "2*pi")
+
+
+def _require_one_origin(values: Sequence[Quantity]) -> None:
+    """A plain number of degrees, such as 2*(T - 20), must not meet a value that counts from absolute zero."""
+    if any(value.on_scale for value in values) and any(value.unit.has_kelvin for value in values):
+        raise UnitError(_POINT_OR_DIFFERENCE)
+
+
+class UnitRules:
+    """With `lenient`, as in a spec, any bare number takes the unit it meets; else only 0."""
+
+    def __init__(self, *, lenient: bool) -> None:
+        self.lenient = lenient
+        self.conversions: dict[str, None] = {}  # those used, in order
+
+    def adapts(self, value: Quantity) -> bool:
+        return value.bare and (self.lenient or value.node is ZERO)
+
+    def express(self, value: Quantity, unit: Unit, beside: Multipliers = NONE) -> Node:
+        """The value as a plain number of `unit`. `beside` multiplies what it is added to or compared with."""
+        if value.bare:
+            self._require_plain_number(value.node, unit)
+        if self.adapts(value) or value.unit.symbols == unit.symbols:
+            return value.node
+        if value.loose and value.unit.offset and value.unit.offset != unit.offset:
+            if value.unit.difference != unit:
+                raise UnitError(_POINT_OR_DIFFERENCE)
+            return value.node
+        scale, offset = convert(value.unit, unit)
+        if value.subtracted and unit.offset and not value.unit.offset:
+            raise UnitError(f"{_POINT_OR_DIFFERENCE}; K is converted to {unit} automatically")
+        if scale is ONE and offset is ZERO:
+            return value.node
+        origin = f", from 0 {value.unit} = {_exact_text(offset)} {unit}" if offset is not ZERO else ""
+        step = f"1 {value.unit.difference.shown} = {_exact_text(scale)} {unit.difference.shown}{origin}"
+        self.conversions[" ".join(step.split())] = None
+        _require_unconverted(multipliers.of_product([(value.multipliers, 1), (beside, -1)]), value.unit, unit, scale)
+        return value.node * scale + offset
+
+    def _require_plain_number(self, number: Node, unit: Unit) -> None:
+        """Refuse a bare number that the rule for specs, or for models, would likely misread."""
+        if self.lenient:
+            if unit.angle > 0 and unit.scale is not ONE and _multiplies_pi(number):
+                raise UnitError(
+                    f"a bare number with pi in it could count radians or {unit}; "
+                    f"multiply it by 1 [{'rad/s' if unit.dimension else 'rad'}] or by 1 [{unit}]"
+                )
+        elif number is ZERO:
+            if unit.offset:
+                raise UnitError(f"0 needs a unit here, since 0 [{unit}] is not 0 [K]")
+        elif unit.typed and unit.is_ratio and number is not ONE:
+            raise _ambiguous(number, either(PURE, unit), unit)
+        elif unit.typed and unit.is_angle and unit.scale is not ONE and not _multiplies_pi(number):
+            raise _ambiguous(number, either(RADIAN, unit), unit)
+
+    def pure(self, value: Quantity, role: str) -> Node:
+        if value.unit.dimension:
+            raise DimensionError(f"its {role} is {value.unit.described}, but must have no dimension")
+        return self.express(value, PURE)
+
+    def radians(self, angle: Quantity) -> Node:
+        """The argument of sin, cos or tan."""
+        node = self.pure(angle, "argument")
+        if angle.unit.angle and angle.unit.scale is not ONE and multipliers.contain(angle.multipliers, PI):
+            raise _converted_twice(angle.unit, PURE, "with pi")
+        return node
+
+    def take_unit(self, value: Quantity, of: Quantity, beside: Multipliers = NONE) -> Node:
+        """The value as a plain number of another's unit, which must be beyond doubt for any bare number in it."""
+        doubt = of.unclear
+        if self.adapts(value):
+            if doubt and (value.node is not ZERO or doubt.about_zero):
+                raise _ambiguous(value.node, doubt, of.unit)
+        elif value.unit.dimension != of.unit.dimension:
+            raise DimensionError(f"a value that is {value.unit.described} needs the dimension of the unit {of.unit}")
+        elif value.adopted and (doubt or not _alike(value.unit, of.unit)):
+            raise _ambiguous(value.adopted, doubt or either(value.unit, of.unit), of.unit)
+        return self.express(value, of.unit, beside)
+
+    def align(self, values: Sequence[Quantity]) -> tuple[list[Node], Quantity]:
+        """The values as plain numbers of one unit, and a quantity that stands for any of them."""
+        values = self._ratios_as_numbers(self._temperatures_alike(values))
+        typed = [value for value in values if not self.adapts(value)]
+        if not typed:
+            numbers = multipliers.of_sum(value.multipliers for value in values)
+            return [value.node for value in values], Quantity(values[0].node, bare=True, multipliers=numbers)
+        _require_one_origin(typed)
+        lead = min(typed, key=lambda value: (bool(value.unclear), not value.node.free, value.literal))
+        doubts = (v.doubt or (None if _alike(lead.unit, v.unit) else either(lead.unit, v.unit)) for v in typed)
+        numbers_taken = (v.node if self.adapts(v) and lead.unit.symbols else v.adopted for v in values)
+        common = Quantity(
+            lead.node,
+            lead.unit,
+            bare=all(value.bare for value in values),
+            doubt=max(filter(None, doubts), key=lambda doubt: doubt.about_zero, default=None),
+            adopted=next((number for number in numbers_taken if number and number is not ZERO), None),
+            multipliers=multipliers.of_sum(value.multipliers for value in (typed if lead.unit.symbols else values)),
+            loose=any(value.loose for value in typed),
+            subtracted=any(value.subtracted for value in typed),
+            on_scale=any(value.on_scale for value in typed),
+        )
+        beside = multipliers.of_sum(value.multipliers for value in typed if value.unit == lead.unit)
+        if not self.lenient:
+            for value in values:
+                for other in {other.unit for other in typed if not other.literal} if value.bare else ():
+                    self._require_plain_number(value.node, other)
+        return [self.take_unit(value, common, beside) for value in values], common
+
+    def _ratios_as_numbers(self, values: Sequence[Quantity]) -> Sequence[Quantity]:
+        """Among pure and bare numbers, 5 [%] is 0.05: it lends its unit to none of them."""
+        ratios = [value.literal and value.unit.is_ratio for value in values]
+        others = [value for value, is_ratio in zip(values, ratios, strict=True) if not is_ratio]
+        if not any(ratios) or not others or any(value.unit.symbols for value in others):
+            return values
+        number = others[0].node if self.lenient and all(value.bare for value in others) else None
+        beside = multipliers.of_sum(value.multipliers for value in others if not value.bare) or NONE
+        return [
+            Quantity(self.express(value, PURE, beside), literal=True, adopted=number) if is_ratio else value
+            for value, is_ratio in zip(values, ratios, strict=True)
+        ]
+
+    def _temperatures_alike(self, values: Sequence[Quantity]) -> Sequence[Quantity]:
+        """The values as all temperatures or all differences. Beside a difference, 2 [degC] is one too."""
+        if not any(value.unit.offset for value in values):
+            return values
+        typed = [value for value in values if not self.adapts(value)]
+        in_degrees = any(value.literal and value.unit.offset for value in values)
+        if differences := [value for value in typed if value.unit.is_temperature_difference]:
+            if in_degrees and any(value.doubt for value in differences):
+                raise UnitError(_POINT_OR_DIFFERENCE)
+            return [replace(v, unit=v.unit.difference) if v.loose or v.literal else v for v in values]
+        scales = {value.unit.offset for value in typed if value.unit.is_temperature}
+        if any((len(scales) > 1 and value.loose) or (in_degrees and value.subtracted) for value in typed):
+            raise UnitError(_POINT_OR_DIFFERENCE)
+        return values
+
+    def compare(self, left: Quantity, right: Quantity) -> tuple[Node, Node, Unit]:
+        (first, second), common = self.align([left, right])
+        return first, second, common.unit
+
+    def add(self, terms: Sequence[tuple[int, Quantity]]) -> Quantity:
+        if any(value.unit.offset for _, value in terms):
+            return self._add_temperatures(terms)
+        nodes, common = self.align([value for _, value in terms])
+        if common.unit.is_ratio and common.adopted:  # 1 - eta and 100 - eta are both common
+            raise _ambiguous(common.adopted, either(PURE, common.unit), common.unit)
+        node = linear(zip([sign for sign, _ in terms], nodes, strict=True))
+        total = replace(common, node=node, loose=True, literal=len(terms) == 1 and terms[0][1].literal)
+        if not total.unit.is_temperature:
+            return total
+        if points := [sign for sign, value in terms if _counts_kelvin(value) and not value.loose]:
+            total = replace(total, subtracted=sum(points) <= 0)
+        if total.unit.is_temperature_difference and any(_counts_kelvin(value) for _, value in terms):
+            return replace(total, node=self.express(total, KELVIN), unit=KELVIN)
+        return total
+
+    def _add_temperatures(self, terms: Sequence[tuple[int, Quantity]]) -> Quantity:
+        """The signs of the terms in degC or degF add up to 1 in a temperature, and to 0 in a difference."""
+        readings = [(sign, value) for sign, value in terms if value.unit.offset]
+        others = [(sign, value) for sign, value in terms if not value.unit.offset]
+        typed = [value for _, value in terms if not self.adapts(value)]
+        unit = next((value for _, value in readings if not value.literal), readings[0][1]).unit
+        doubts = (
+            v.doubt or (None if v.unit.scale is unit.scale else either(unit.difference, v.unit.difference))
+            for v in typed
+        )
+        doubt = next(filter(None, doubts), None)
+        step = Quantity(ZERO, unit.difference, doubt=doubt)
+        node = linear(
+            (sign, self.express(value, unit) if value.unit.offset else self.take_unit(value, step))
+            for sign, value in terms
+        )
+        adopted = next(filter(None, (value.node if value.bare else value.adopted for _, value in terms)), None)
+        adopted = None if adopted is ZERO else adopted
+        if adopted and doubt:
+            raise _ambiguous(adopted, doubt, unit)
+        origins = sum(sign for sign, _ in readings)
+        kelvins = [(sign, value) for sign, value in others if _counts_kelvin(value)]
+        self._require_no_second_origin(readings, kelvins)
+        loose = any(value.bare for _, value in others) or any(value.loose for _, value in readings)
+        if origins == 1:
+            subtracted = any(sign < 0 and not value.loose for sign, value in kelvins)
+            subtracted |= any(value.subtracted for _, value in terms)
+            doubt = _FROM_ABSOLUTE_ZERO._replace(units=(unit,)) if subtracted else doubt
+            return Quantity(node, unit, doubt=doubt, adopted=adopted, loose=loose, subtracted=subtracted)
+        if not kelvins and (origins == 0 or (origins == -1 and loose)):
+            return Quantity(node, unit.difference, doubt=doubt, adopted=adopted, on_scale=origins != 0)
+        balanced = origins == 0 or (len(readings) == 1 and origins + sum(sign for sign, _ in kelvins) == 0)
+        if loose or (not balanced and any(value.literal for _, value in readings)):
+            raise UnitError("it adds temperatures; write a difference in the unit delta_degC or delta_degF")
+        kelvin = self.express(Quantity(node, unit), KELVIN) + (origins - 1) * unit.offset
+        doubt = doubt if balanced else _FROM_ABSOLUTE_ZERO
+        return Quantity(kelvin, KELVIN, doubt=doubt, loose=True, subtracted=origins < 0)
+
+    @staticmethod
+    def _require_no_second_origin(
+        readings: Sequence[tuple[int, Quantity]], kelvins: Sequence[tuple[int, Quantity]]
+    ) -> None:
+        """What is added in K to a temperature in degC counts as a difference, and must not be meant otherwise."""
+        if len(readings) != 1 or readings[0][0] < 0:
+            return
+        reading = readings[0][1]
+        for value in (value for sign, value in kelvins if sign > 0 and not value.loose):
+            size = (value.node * value.unit.scale).rational if value.literal else None
+            if size is not None and abs(size - reading.unit.offset) < Fraction(1, 2):
+                raise UnitError(f"{reading.unit} is converted to K automatically; remove the term that does it again")
+            if reading.literal and (size is None or size > 200):
+                raise UnitError(
+                    f"the term in {value.unit} or the one in {reading.unit} could be the difference; "
+                    f"give that one the unit {reading.unit.difference}"
+                )
+
+    def from_zero(self, value: Quantity) -> Quantity:
+        """The value in a unit whose zero is nothing, as products and powers need."""
+        if not value.unit.offset:
+            return value
+        if value.subtracted:
+            raise UnitError(_POINT_OR_DIFFERENCE)
+        if value.loose:
+            return replace(value, unit=value.unit.difference, on_scale=True)
+        kelvin = self.express(value, KELVIN)
+        if value.literal:
+            raise UnitError(
+                f"{_written(value.node, value.unit)} could be a difference or a temperature; "
+                f"write {_written(value.node, value.unit.difference)} or {_written(kelvin, KELVIN)}"
+            )
+        return Quantity(kelvin, KELVIN, doubt=_FROM_ABSOLUTE_ZERO)
+
+    def signed(self, value: Quantity) -> Quantity:
+        """The value, for a function that depends on its sign. Only a difference of temperatures has one."""
+        if value.unit.offset and not value.loose:
+            raise UnitError(f"the sign of a temperature depends on its unit; subtract 0 [{value.unit}] first")
+        return replace(self.from_zero(value), on_scale=value.on_scale, literal=False)
+
+    def multiply(self, factors: Sequence[tuple[Quantity, Fraction | int]]) -> Quantity:
+        """The product of powers."""
+        absolute = next((v.unit for v, _ in factors if v.unit.offset and not v.loose and not v.literal), None)
+        if absolute and any(
+            name.startswith("delta_") and n * exponent < 0 and not value.node.free
+            for value, exponent in factors
+            for name, n in value.unit.symbols
+        ):
+            raise UnitError(
+                "a coefficient per degree multiplies an absolute temperature; "
+                f"subtract 0 [{absolute}] from the temperature, or write the coefficient's unit with K"
+            )
+        bases = [(self.from_zero(value), exponent) for value, exponent in factors]
+        named = [(value, exponent) for value, exponent in bases if not value.bare]
+        _require_one_origin([value for value, _ in named])
+        for divisor in {value.unit for value, exponent in named if exponent < 0}:
+            for other in {value.unit for value, exponent in named if exponent > 0}:
+                if other.dimension == divisor.dimension:
+                    require_same_turns(other, divisor)
+        numbers = multipliers.of_product((value.multipliers, exponent) for value, exponent in bases)
+        unit = multiply((value.unit, exponent) for value, exponent in bases)
+        if unit.has_ratio and len(named) > 1:  # 5 [%] of something has the unit of that thing
+            bases = [
+                (Quantity(self.express(v, PURE)) if v.literal and v.unit.is_ratio and exponent > 0 else v, exponent)
+                for v, exponent in bases
+            ]
+            unit = multiply((value.unit, exponent) for value, exponent in bases)
+        scaled = named[0][0] if len(named) == 1 and named[0][1] == 1 else None
+        doubt = next((value.doubt for value, _ in bases if value.doubt), None) if unit.symbols else None
+        if doubt and doubt.about_zero and "kelvin" not in unit.dimension:
+            doubt = None
+        if unit.has_ratio and not scaled:
+            doubt = doubt or either(unit.without_ratios, unit)
+        return Quantity(
+            product((value.node, exponent) for value, exponent in bases),
+            unit,
+            bare=not named,
+            literal=bool(scaled and scaled.literal and unit.is_ratio and not any(v.node.free for v, _ in bases)),
+            doubt=doubt,
+            adopted=scaled.adopted if scaled else None,
+            multipliers=numbers,
+            loose=True,
+            subtracted=unit.is_temperature and any(value.subtracted for value, _ in bases),
+            on_scale="kelvin" in unit.dimension and any(value.on_scale for value, _ in bases),
+        )
