@@ -41,7 +41,7 @@ def test_conversions_are_exact(source, target, scale, offset):
         ("dB", "1", "dimensions"),
         ("degC", "delta_degC", "difference"),
         ("J/kg K", "1", "parentheses"),
-        ("kmh", "1", "km/h"),
+        ("Kg", "1", "did you mean kg"),
         *((text, "1", "cannot read") for text in ("m/", "(m", "m)", "m^2^2", "2 m", "()", "*m", "9**9**9", "-")),
         ("m^9999", "1", "limit"),
         ("cm3", "1", r"power with \^"),
