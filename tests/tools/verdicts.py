@@ -19,7 +19,7 @@ from envelope_cli.errors import InputError
 from tests.support.biased_search import biased_search
 from tests.support.mp_oracle import Beyond
 from tests.support.proving import check, search
-from tests.support.random_problems import planted
+from tests.support.random_problems import joints, planted, slices
 from tests.support.random_problems.problems import FRAMES, PLAIN, Claim, as_subject, written
 from tests.support.random_problems.referee import is_real
 from tests.support.random_problems.wild import wild
@@ -36,6 +36,8 @@ WEIGHTS = {
     planted.regions: 1,
     planted.data: 2,
     planted.dimensions: 1,
+    joints.joints: 12,
+    joints.straights: 2,
     wild: 24,
 }
 FAMILIES = {family.__name__: family for family in WEIGHTS}
@@ -89,8 +91,29 @@ def judge(problem, frame, finder, origin, tally):
     return [finding.verdict for finding in findings.clauses.values()]
 
 
+def compare_with_slices(problem, verdicts, origin, tally):
+    """What is proved in two inputs must not be refuted on any line."""
+    for claim, verdict in zip(problem.claims, verdicts, strict=True):
+        if verdict != "proved" or not slices.has_slices(problem, claim):
+            continue
+        for level in sorted(slices.levels(problem, claim)):
+            if (line := slices.sliced(problem, claim, level)) is None:
+                continue
+            try:
+                case = as_subject(line)
+            except InputError:  # a constant with no value, or a `where` with no input left
+                continue
+            (finding,) = check(case, search(case, EFFORT)).clauses.values()
+            tally.counts["compared with a slice"] += 1
+            if finding.verdict == "refuted":
+                tally.faults.append(f"A SLICE DISAGREES: {origin}: {json.dumps(written(line))}")
+
+
 def trial(seed, tally, family=None, finder=search):
-    """One problem in a random frame. One in four is checked in a second frame too, and the two must agree."""
+    """One problem in a random frame. One in four is checked in a second frame too, and the two must agree.
+
+    A problem in two inputs is also compared with its slices.
+    """
     rng = random.Random(seed)
     drawn = rng.choices(list(WEIGHTS), WEIGHTS.values())[0]
     family = family or drawn
@@ -106,6 +129,8 @@ def trial(seed, tally, family=None, finder=search):
     frames = [PLAIN] if problem.units else rng.sample(FRAMES, rng.choice([1, 1, 1, 2]))
     try:
         found = [judge(problem, frame, finder, origin, tally) for frame in frames if problem.claims]
+        if found and finder is search:
+            compare_with_slices(problem, found[0], origin, tally)
     except Overdue:
         tally.counts.update({"problems out of time": 1, "with a margin": len(problem.claims)})
         tally.gaps += [f"out of time: {origin}: {problem.model}"] * len(problem.claims)

@@ -26,6 +26,9 @@ class Claim:
     at: tuple = ()  # the ranges of the jumps
     size: tuple = ()
     tie: bool = False  # its truth turns on an exact equality, so it has no margin
+    order: int = 1  # of a slope claim's derivative
+    taken_at: str = ""  # the value of x at which that derivative is taken, if not in place
+    only_if: "Claim | None" = None  # a slope claim that stands in the `where`
 
 
 @dataclass
@@ -37,6 +40,7 @@ class Problem:
     places: list = field(default_factory=list)  # the planted special points
     rows: list = field(default_factory=list)
     units: dict = field(default_factory=dict)  # of the inputs and of f; such a problem has one frame only
+    exact_slopes: bool = False  # a slope on the grid that is within the referee's tolerance of its limit equals it
 
 
 def spelt(value):
@@ -95,7 +99,7 @@ FRAMES = (
 )
 
 
-def _kind(claim, frame, points):
+def _kind(claim, frame, points, names):
     up, forward = (1 if frame.gain > 0 else -1), (1 if frame.scale > 0 else -1)
     what = OPPOSITE.get(claim.what, claim.what) if up < 0 else claim.what
     crossed = f"f - {frame.output(f'({claim.level})')}" if what in ("roots", "root") else "f"
@@ -108,8 +112,13 @@ def _kind(claim, frame, points):
         case "bound":
             return {"holds": f"f {relation(up)} {frame.output(claim.level)}"}
         case "slope":
-            limit = f"({frame.output(claim.level)})/{frame.input_unit}"
-            return {"holds": f"d(f, {claim.along}) {relation(up * forward)} {limit}"}
+            limit = f"({frame.output(claim.level)})" + f"/{frame.input_unit}" * claim.order
+            moved = f"({frame.expression(claim.taken_at)})*{frame.input_unit}" + f" + {spelt(frame.shift)}" * bool(
+                frame.shift
+            )
+            place = f"({', '.join(moved if name == 'x' else name for name in names)})" if claim.taken_at else ""
+            slope = f"d(f{f', {claim.along}' * claim.order}){place}"
+            return {"holds": f"{slope} {relation(up * forward**claim.order)} {limit}"}
         case "continuous":
             return {"continuous": "f"}
         case "jumps":
@@ -142,7 +151,9 @@ def written(problem, frame=PLAIN):
     points, clauses = {}, []
     for claim in problem.claims:
         where = {"where": frame.expression(claim.where)} if claim.where else {}
-        clauses.append({**_kind(claim, frame, points), **_over(claim, frame), **where})
+        if claim.only_if:
+            where = {"where": _kind(claim.only_if, frame, points, problem.inputs)["holds"]}
+        clauses.append({**_kind(claim, frame, points, problem.inputs), **_over(claim, frame), **where})
     units = {**dict.fromkeys(problem.inputs, "km/h"), "f": "mm"} if frame.converts else problem.units
     inputs = {
         name: {"range": frame.span(ends), "unit": units[name]} if units else frame.span(ends)

@@ -1,11 +1,14 @@
 """Whether the oracle sees a claim fail at given points, and so whether a witness is real."""
 
+import re
+from dataclasses import replace
 from fractions import Fraction
 from itertools import product
 
 from tests.support.mp_oracle import RELATIONS, minus, mp, number, special_places, value
 
 STEPS = mp.mpf(10) ** -50, mp.mpf(10) ** -75
+CURVATURE_STEPS = mp.mpf(10) ** -25, mp.mpf(10) ** -40
 SLOPE_TOLERANCE = 1e-7
 WIDEST_BOX = Fraction(1, 10**6)
 
@@ -19,6 +22,8 @@ class Referee:
 
     def contains(self, point):
         inside = all(minus(point[name], low) >= 0 >= minus(point[name], high) for name, (low, high) in self.box.items())
+        if inside and self.claim.only_if:
+            return Referee(self.problem, self.claim.only_if, self.lenient).meets_slope(point)
         return inside and (not self.claim.where or bool(value(self.claim.where, point)))
 
     def lines(self):
@@ -50,16 +55,52 @@ class Referee:
         changes = (change for name in point for _, change in self.rises(point, name))
         return any(near and abs(near) > abs(far) / 2 for far, near in changes)
 
+    def slopes(self, point):
+        """The claim's one-sided derivatives, or None if they do not exist.
+
+        They are taken in the domain at another place, and where the region has no side.
+        """
+        claim, name = self.claim, self.claim.along
+        if claim.taken_at:
+            point = {**point, "x": value(claim.taken_at, point)}
+        if claim.taken_at or not any(self.rises(point, name)):
+            whole = replace(claim, over={}, where="", taken_at="")
+            return Referee(self.problem, whole, self.lenient).slopes(point) if whole != claim else None
+        found = [
+            _limit([side * change / step for change, step in zip(changes, STEPS, strict=True)])
+            for side, changes in self.rises(point, name)
+        ]
+        if claim.order == 2 and None not in found:
+            if abs(found[0] - found[-1]) > SLOPE_TOLERANCE:
+                return None
+            steps = [multiple * step for step in CURVATURE_STEPS for multiple in (1, 2)]
+            found = [
+                _limit([(changes[k + 1] - 2 * changes[k]) / steps[k] ** 2 for k in (0, 2)])
+                for _, changes in self.rises(point, name, steps)
+            ]
+        return None if None in found else found
+
+    def excesses(self, point):
+        """How far each one-sided derivative is above the limit, with 0 for a tie. None if they do not exist."""
+        found = self.slopes(point)
+        excesses = [slope - value(self.claim.level, point) for slope in found or ()]
+        return found and [each if abs(each) >= SLOPE_TOLERANCE else 0 for each in excesses]
+
+    def meets_slope(self, point):
+        found = self.excesses(point)
+        return bool(found) and all(RELATIONS[self.claim.relation](excess, 0) for excess in found)
+
     def breaks_slope(self, point):
-        sides = list(self.rises(point, self.claim.along))
-        for side, changes in sides:
-            far, near = (side * change / step for change, step in zip(changes, STEPS, strict=True))
-            if abs(near) > 1000 * abs(far) and abs(near) > 1000:
-                return True
-            excess = near - value(self.claim.level, point)
-            if self.lenient if abs(excess) < SLOPE_TOLERANCE else not RELATIONS[self.claim.relation](excess, 0):
-                return True
-        return self.lenient and not sides
+        """At a corner of a region in several inputs, the derivative is a limit that the referee does not take."""
+        claim = self.claim
+        cornered = len(set(re.findall(r"\b[xyz]\b", claim.where))) > 1 and not any(self.rises(point, claim.along))
+        if cornered and not (claim.taken_at or self.lenient):
+            return False
+        found = self.excesses(point)
+        exact = self.problem.exact_slopes
+        return found is None or any(
+            not RELATIONS[claim.relation](excess, 0) if excess or exact else self.lenient for excess in found
+        )
 
     def segment(self, points):
         """The places along the input and the values, if the points seem to lie on a segment in the region."""
@@ -121,6 +162,12 @@ class Referee:
         rises = [change for _, (change,) in self.rises(points[-1], name, [step])]
         turn = {"minima": [1], "maxima": [-1], "extrema": [1, -1]}[claim.what]
         return any(all(rise * side >= 0 for rise in rises) for side in turn)
+
+
+def _limit(quotients):
+    """The nearer of two difference quotients, or None if they grow without bound."""
+    far, near = quotients
+    return None if abs(near) > 1000 * abs(far) and abs(near) > 1000 else near
 
 
 def _within(place, box):
