@@ -12,6 +12,7 @@ from envelope_cli.kernel.clauses.shapes import continuous
 from envelope_cli.kernel.proof.prover import Prover, need
 from envelope_cli.kernel.rules import counting
 from envelope_cli.kernel.rules.continuity import shapes
+from envelope_cli.kernel.rules.spacing import spread_inflections
 from envelope_cli.spec.envelope import Count, Oscillation
 
 
@@ -49,14 +50,14 @@ def _count_of(prover: Prover, context: ProofContext, region: Region, kind: Count
 
 
 def oscillation(prover: Prover, context: ProofContext, region: Region, kind: Oscillation, expr: Node) -> Finding:
-    """Proved if the term is continuous, and neighbouring extrema, and inflections, are at least the spacing apart."""
+    """Proved if the term is continuous, its extrema are the spacing apart, and its inflections can be placed so."""
     continuous(prover, context, region, kind, expr)
     of, unit = kind.of.text, context.units[kind.along]
     limit = Amount(kind.min_spacing, unit)
     closest: tuple[Node, str, tuple[Node, Node]] | None = None
     for shape in shapes(prover, expr, kind.along, region):
         extrema = [after.low for before, after in pairwise(shape.gaps(1)) if before.sign * after.sign < 0]
-        for what, places in (("extrema", extrema), ("inflections", [cut.high for cut in shape.inflections()])):
+        for what, places in (("extrema", extrema), ("inflections", spread_inflections(shape, kind.min_spacing))):
             for pair in pairwise(places):
                 spacing = pair[1] - pair[0]
                 if compare(spacing, kind.min_spacing) < 0:

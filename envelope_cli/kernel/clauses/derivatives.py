@@ -236,7 +236,7 @@ def _with_own_choices(expr: Node, place: Point) -> Node:
     """A copy whose `either` nodes choose independently of the original's, and of those for other places."""
 
     def change(node: Node) -> Node:
-        return either(node.args, (node.digest, *place.values())) if node.op == "either" else node
+        return either(node.args, ("copy", node.digest, *place.values())) if node.op == "either" else node
 
     return transform(expr, change) if structure.has(expr, ["either"]) else expr
 
