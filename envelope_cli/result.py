@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, is_dataclass
 from typing import Any, Literal, TypeAlias
 
-from envelope_cli.accuracy.metrics import METRICS, Accuracy
+from envelope_cli.accuracy.metrics import Accuracy
 from envelope_cli.kernel.clauses import findings as kernel
 from envelope_cli.kernel.clauses.findings import Box
 
@@ -26,26 +26,6 @@ def overall(verdicts: Iterable[str]) -> Verdict:
     """Any failure fails; otherwise anything open leaves the whole undecided."""
     seen = set(verdicts)
     return "fail" if seen & {"refuted", "missed", "fail"} else "undecided" if "undecided" in seen else "pass"
-
-
-def describe_accuracy(data: Accuracy, unit: str) -> str:
-    """A data set's outcome on one line."""
-
-    def amount(value: float) -> str:
-        return f"{value:.5g} {unit}".strip()
-
-    limits = {each.metric: f" (limit {amount(each.value)})" for each in data.limits if each.value is not None}
-    told = {each.metric for each in data.limits if each.verdict != "met" and METRICS[each.metric] in data.reason}
-    figures = {metric: getattr(data, metric) for metric in METRICS if metric not in told}
-    errors = [
-        f"{METRICS[metric]} {amount(value)}{limits.get(metric, '')}"
-        for metric, value in figures.items()
-        if value is not None
-    ]
-    rows = f"{data.rows} row{'s' * (data.rows != 1)} of {data.file}"
-    rows += f", leaving out {data.rows_outside} outside the domain" * bool(data.rows_outside)
-    shared = [f"shares {count} with {file}" for file, count in data.overlap.items()]
-    return "; ".join(filter(None, [data.reason, ", ".join(errors), rows, *shared]))
 
 
 def plain(value: Any) -> Any:
@@ -140,9 +120,9 @@ class ModelSummary:
 @dataclass(frozen=True)
 class DataSummary:
     file: str
-    sha256: str
+    sha256: str  # of the whole file, of which a bundle holds only the columns that are used
     line: int  # in the spec
-    title: str  # the text above the file's header, where a data set says what it is
+    title: str  # of the text above the file's header, only the words that tell how the data arose
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,7 @@ Verdict = Literal["met", "missed", "undecided"]
 # of an edge, or a metric is not shown to be within its limit.
 Cause = Literal["undefined", "unplaced", "limit"]
 
-METRICS = {"rmse": "RMSE", "max_error": "maximum error"}
+METRICS = ("rmse", "max_error")
 DIGITS = 9
 WORST_ROWS, LISTED_LINES = 5, 20
 # Up to this much work is spent on a figure's last digits. Beyond it, the coarser of these two tolerances will do.
@@ -41,7 +41,7 @@ class Row:
 
 @dataclass(frozen=True)
 class LimitResult:
-    metric: str  # a key of METRICS
+    metric: str  # one of METRICS
     text: str  # the limit as typed
     value: float | None  # the limit in the output's unit
     verdict: Verdict
@@ -57,7 +57,7 @@ class Accuracy:
     rows_outside: int
     rows_undefined: int
     verdict: Literal["met", "missed", "undecided", "reported"] = "reported"
-    reason: str = ""  # why it is not met, or why the figures leave rows out
+    cause: Cause | None = None
     rmse: float | None = None
     max_error: float | None = None
     relative_rmse: float | None = None  # a fraction of the mean absolute measurement
@@ -68,8 +68,10 @@ class Accuracy:
     lines_undefined: tuple[int, ...] = ()
     overlap: dict[str, int] = field(default_factory=dict)  # another file -> how many of these rows it has too
     columns: dict[str, str] = field(default_factory=dict)  # each input and the output -> the heading it was read from
-    cause: Cause | None = None
     line_unplaced: int | None = None  # the first row that is too near an edge of the domain or the model to be placed
+    # These words are rendered from the rest by the templates.
+    reason: str = ""  # the cause
+    figure: str = ""  # the whole outcome on one line
 
 
 def measure(envelope: Envelope, datasets: Sequence[DataSet]) -> list[Accuracy]:
@@ -95,28 +97,15 @@ def _accuracy(envelope: Envelope, dataset: DataSet) -> Accuracy:
     if residuals:
         found = _with_figures(found, residuals, envelope)
     forced: Verdict | None = None
-    reason = ""
     if undefined.size:
         forced, found = "missed", replace(found, cause="undefined")
-        reason = f"the model is undefined in {len(undefined)} of the rows, first at line {found.lines_undefined[0]}"
     elif unsettled.size:
         forced, found = "undecided", replace(found, cause="unplaced", line_unplaced=int(dataset.lines[unsettled[0]]))
-        reason = f"line {dataset.lines[unsettled[0]]} is too near an edge of the domain or the model to be placed"
     limits = tuple(_judge(metric, limit, residuals, forced) for metric, limit in envelope.limits.items())
     for verdict in ("missed", "undecided"):
         if failing := [limit for limit in limits if limit.verdict == verdict]:
-            reason = reason or "; ".join(_reason(found, limit, envelope.output.unit) for limit in failing)
-            return replace(
-                found, limits=limits, verdict=failing[0].verdict, cause=found.cause or "limit", reason=reason
-            )
-    return replace(found, limits=limits, verdict="met" if limits else "reported", reason=reason)
-
-
-def _reason(found: Accuracy, limit: LimitResult, unit: str) -> str:
-    figure = getattr(found, limit.metric)
-    shown = "too large to evaluate" if figure is None else f"{figure:.{DIGITS}g} {unit}".strip()
-    relation = "above" if limit.verdict == "missed" else "which cannot be told apart from"
-    return f"the {METRICS[limit.metric]} is {shown}, {relation} the limit of {limit.text}"
+            return replace(found, limits=limits, verdict=failing[0].verdict, cause=found.cause or "limit")
+    return replace(found, limits=limits, verdict="met" if limits else "reported")
 
 
 def _round_alike(low: float, high: float) -> bool:

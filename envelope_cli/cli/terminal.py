@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING
 
 from envelope_cli.cli.layout import tabulate
 from envelope_cli.cli.messages import printable
-from envelope_cli.result import Result, describe_accuracy
+from envelope_cli.report.wording import macros
+from envelope_cli.result import Result, plain
 
 if TYPE_CHECKING:
     from envelope_cli.api import Progress
@@ -27,7 +28,7 @@ def _rows(result: Result) -> Iterator[tuple[str, str, str]]:
         text = 'for the same reason as "model defined"' if text == defined.reason else text
         yield clause.verdict, clause.id + " (advisory)" * clause.advisory, text
     for data in result.accuracy:
-        yield data.verdict, "accuracy", describe_accuracy(data, result.spec.output.unit)
+        yield data.verdict, "accuracy", data.figure
 
 
 def _tally(result: Result) -> str:
@@ -38,6 +39,8 @@ def _tally(result: Result) -> str:
     parts += [f"{count} of {clauses} {verdict}" for verdict, count in counts.items() if count][:1]
     fits = {data.verdict for data in result.accuracy}
     parts += [f"accuracy {verdict}" for verdict in ("missed", "undecided", "met") if verdict in fits][:1]
+    if left_out := sum(data.rows_outside for data in result.accuracy):
+        parts.append(f"{left_out} row{'s' * (left_out != 1)} left out")
     return ", ".join(parts)
 
 
@@ -45,6 +48,7 @@ def describe(result: Result) -> str:
     """The text for standard output."""
     variables = ", ".join(f"{variable} is {name}" for variable, name in result.model.variables.items())
     notes = [f"Variables: {variables}"] if variables else []
+    notes += [f"Columns of {data.file}: {macros('accuracy.j2').columns(plain(data))}" for data in result.accuracy]
     notes += [*(f"Warning: {warning}" for warning in result.warnings), CAVEAT]
     notes.append(f"{result.verdict.upper()}: {_tally(result)}")
     title = f"{result.spec.name}: {result.model.file}"

@@ -3,25 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from hashlib import sha256
-from textwrap import shorten
 from typing import Literal, TypeAlias
 
 from envelope_cli.accuracy.dataset import DataSet
+from envelope_cli.accuracy.independence import lack
 from envelope_cli.accuracy.metrics import Accuracy, measure
 from envelope_cli.evidence.findings import describe, inputs_of
 from envelope_cli.evidence.subject import Subject
 from envelope_cli.expr.graph import walk
-from envelope_cli.formula.source import SourceFile
 from envelope_cli.kernel.checker import replay
 from envelope_cli.parallel import Workers
-from envelope_cli.result import ClauseResult, DataSummary, ModelSummary, Quantity, Result, SpecSummary, overall
+from envelope_cli.report.wording import accuracy_words, macros
+from envelope_cli.result import ClauseResult, DataSummary, ModelSummary, Quantity, Result, SpecSummary, overall, plain
 from envelope_cli.spec.document import Entry
 from envelope_cli.spec.envelope import Envelope, Holds, Kind, Monotone
 
 Arithmetic: TypeAlias = Literal["binary64", "arb"]
-TITLE_CHARACTERS = 500
 
 
 @dataclass(frozen=True)
@@ -43,7 +42,7 @@ def judge(
     envelope = subject.envelope
     with subject.names.as_typed():
         findings = replay(envelope, subject.samples, certificates, arithmetic=arithmetic, workers=workers)
-        accuracy = tuple(measure(envelope, subject.datasets))
+    accuracy = accuracy_of(subject)
     described = describe(envelope, subject.samples, findings)
     sections = subject.study.spec.sections
     entries = sections["clauses"].items if envelope.clauses else []
@@ -71,9 +70,16 @@ def judge(
         warnings=tuple(dict.fromkeys([*subject.model.warnings, *envelope.warnings, *_data_gaps(envelope, accuracy)])),
         spec=_spec_summary(subject),
         model=_model_summary(subject),
-        data=tuple(map(_data_summary, subject.study.data, subject.datasets)),
+        data=tuple(map(_data_summary, subject.study.data_hashes, subject.datasets)),
     )
     return Judgement(subject, certificates, result)
+
+
+def accuracy_of(subject: Subject) -> tuple[Accuracy, ...]:
+    """The accuracy on each data set, with its words."""
+    with subject.names.as_typed():
+        measured = measure(subject.envelope, subject.datasets)
+    return tuple(replace(data, **accuracy_words(plain(data), subject.envelope.output.unit)) for data in measured)
 
 
 def _fields(mapping: Mapping[str, Entry]) -> str:
@@ -101,9 +107,8 @@ def _bounds_slope(kind: Kind) -> bool:
 
 
 def _data_gaps(envelope: Envelope, accuracy: tuple[Accuracy, ...]) -> list[str]:
-    independent = any(entry.role == "test" and not entry.overlap for entry in accuracy)
-    if envelope.severity in ("major", "hazardous", "catastrophic") and not independent:
-        return [f"The severity is {envelope.severity}, but there is no independent test set (data with role: test)."]
+    if envelope.severity in ("major", "hazardous", "catastrophic") and lack(accuracy) in ("no-test", "shared"):
+        return [str(macros("accuracy.j2").untested(envelope.severity, plain(accuracy)))]
     return []
 
 
@@ -137,7 +142,5 @@ def _model_summary(subject: Subject) -> ModelSummary:
     )
 
 
-def _data_summary(source: SourceFile, dataset: DataSet) -> DataSummary:
-    above = source.text[: 4 * TITLE_CHARACTERS].split("\n")[: dataset.rows.table.header.line - 1]
-    title = shorten(" ".join(line.strip('#,;" \t') for line in above), TITLE_CHARACTERS, placeholder=" ...")
-    return DataSummary(source.name, sha256(source.content).hexdigest(), dataset.declared.line, title)
+def _data_summary(original_hash: str, dataset: DataSet) -> DataSummary:
+    return DataSummary(dataset.declared.file, original_hash, dataset.declared.line, dataset.rows.table.origin)

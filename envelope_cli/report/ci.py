@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from envelope_cli.evidence import editions
 from envelope_cli.report import templating
-from envelope_cli.result import Finding, Result, describe_accuracy
+from envelope_cli.result import Finding, Result
 from envelope_cli.text import one_line
 
 MAX_SUMMARY_BYTES = 1_000_000  # GitHub drops a step's whole summary beyond 1 MiB
@@ -43,8 +43,7 @@ def cases(result: Result) -> list[Case]:
         name = f"{'advisory ' * clause.advisory}clause {clause.id}"
         found.append(_case(name, clause.line, clause, [clause.statement, clause.why], clause.advisory))
     for data, file in zip(result.accuracy, result.data, strict=True):
-        text = describe_accuracy(data, result.spec.output.unit)
-        found.append(Case(f"accuracy on {data.file}", file.line, data.verdict, text, text))
+        found.append(Case(f"accuracy on {data.file}", file.line, data.verdict, data.figure, data.figure))
     for number, text in enumerate(result.warnings, 1):
         found.append(Case(f"warning {number}", result.spec.line, "warning", text, text))
     return found

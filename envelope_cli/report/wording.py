@@ -23,7 +23,9 @@ Json: TypeAlias = dict[str, Any]
 Templates: TypeAlias = Mapping[str, bytes] | None  # None for those that are installed
 
 DIGITS, MOST_DIGITS = 5, 45
-_INSTALLED = Path(__file__).parents[1] / "templates" / "documents"
+_PACKAGE = Path(__file__).parents[1]
+TEMPLATES = (_PACKAGE if (_PACKAGE / "templates").is_dir() else _PACKAGE.parent) / "templates"
+_INSTALLED = TEMPLATES / "documents"
 _ROUNDINGS = {"nearest": ROUND_HALF_EVEN, "down": ROUND_FLOOR, "up": ROUND_CEILING}
 _NEGLIGIBLE = Decimal("1e-100")
 
@@ -92,9 +94,16 @@ class Wording:
         return {"reason": "" if proved else sentence, "figure": sentence if proved else "", "proof": proof}
 
 
+def accuracy_words(data: Json, unit: str, templates: Templates = None) -> Json:
+    """The words for one data set's accuracy, given the output's unit."""
+    words = macros("accuracy.j2", templates, unit=unit)
+    return {"reason": str(words.reason(data)), "figure": str(words.figure(data))}
+
+
 def worded(document: Json, templates: Templates = None) -> Json:
     """A result as JSON data, with its words rendered again from the rest."""
     wording = Wording(document["spec"]["inputs"], document["locations"], templates)
+    unit = document["spec"]["output"]["unit"]
 
     def again(finding: Json) -> Json:
         words = wording.of(finding)
@@ -104,4 +113,5 @@ def worded(document: Json, templates: Templates = None) -> Json:
         "defined": again(document["defined"]),
         "locations": {name: again(finding) for name, finding in document["locations"].items()},
         "clauses": [again(clause) for clause in document["clauses"]],
+        "accuracy": [data | accuracy_words(data, unit, templates) for data in document["accuracy"]],
     }

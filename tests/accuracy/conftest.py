@@ -1,6 +1,6 @@
 import pytest
 
-from envelope_cli.accuracy.metrics import measure
+from envelope_cli.evidence.judgement import accuracy_of
 from envelope_cli.evidence.subject import Study
 from envelope_cli.formula.source import SourceFile
 
@@ -23,7 +23,6 @@ def accuracy(subject):
     """The first data set's accuracy."""
 
     def first(*arguments, **entries):
-        bound = subject(*arguments, **entries)
-        return measure(bound.envelope, bound.datasets)[0]
+        return accuracy_of(subject(*arguments, **entries))[0]
 
     return first

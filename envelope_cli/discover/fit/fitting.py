@@ -37,9 +37,7 @@ class Training:
         datasets = tuple(dataset for dataset in datasets if dataset.declared.role in ("train", None))
         file, line = study.names.typed[study.source.name], spec.data[0].line if spec.data else 1
         if not datasets:
-            raise InputError(
-                "fit needs training data; give the spec a data set with role: train, or --data", file, line
-            )
+            raise InputError("fit needs training data; add a data set with role: train to the spec's data", file, line)
         columns = {
             name: np.concatenate([it.approximate[name][it.inside] for it in datasets])
             for name in datasets[0].approximate

@@ -249,10 +249,7 @@ class Survey:
         """State the errors, and return limits a little above them."""
         figures = {metric: getattr(accuracy, metric) for metric in METRICS}
         known = {metric: figure for metric, figure in figures.items() if figure is not None}
-        parts = [f"{METRICS[metric]} {self._output.amount(f'{figure:.5g}')}" for metric, figure in known.items()]
-        rows = f"{accuracy.rows} row{'s' * (accuracy.rows != 1)} of {accuracy.file}"
-        text = "; ".join(filter(None, [", ".join(parts), rows, accuracy.reason]))
-        self._facts.append(Fact("reported", "accuracy", text))
+        self._facts.append(Fact("reported", "accuracy", accuracy.figure))
         limits = (
             f"{metric}: {digits.text(digits.rounded(Fraction(figure) * HEADROOM, 2, ROUND_CEILING))}"
             for metric, figure in known.items()

@@ -8,13 +8,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
-from envelope_cli.accuracy.metrics import measure
 from envelope_cli.api import SEARCH_SHARE
 from envelope_cli.discover.select.candidates import Candidate, without_dialect
 from envelope_cli.discover.select.selection import Entry
 from envelope_cli.errors import InputError, MissingExtra
 from envelope_cli.evidence.findings import describe
-from envelope_cli.evidence.judgement import Judgement, judge
+from envelope_cli.evidence.judgement import Judgement, accuracy_of, judge
 from envelope_cli.evidence.subject import Study, Subject
 from envelope_cli.formula.source import SourceFile
 from envelope_cli.kernel.checker import replay
@@ -88,8 +87,7 @@ def measured(rules: Rules, candidate: Candidate) -> Trial:
         if candidate.dialect and given.lines:
             candidate = Candidate(candidate.source, without_dialect(subject, candidate.source))
             subject = subject_of(rules, candidate)
-        with subject.names.as_typed():
-            accuracy = measure(subject.envelope, subject.datasets)
+        accuracy = accuracy_of(subject)
     except InputError as error:
         return _refused(candidate, error)
     ranked, rmse = [accuracy[position] for position in rules.ranking], None
