@@ -101,6 +101,12 @@ def _conversion(table: Table, name: str, unit: str) -> tuple[Node, Node]:
                 f" {quoted(f'{heading.text} [{remark}]')} in the header, and otherwise remove the comment"
             )
             raise InputError(message, table.file, line)
+    if (heading.unit == "-" or heading.text.endswith("(1)")) and _rescales("1", unit):
+        message = (
+            f"the column {quoted(heading.text)} may hold pure numbers, or numbers in {unit} like the spec;"
+            " write [1] in its heading for the first, or the unit for the second"
+        )
+        raise InputError(message, table.file, table.header.line)
     if heading.unit in ("", "-", unit) or not unit:
         return ONE, ZERO
     from envelope_cli.formula.units.unit import conversion

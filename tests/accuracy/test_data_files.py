@@ -133,6 +133,14 @@ def test_percentages_are_converted_to_pure_numbers(accuracy):
         accuracy("x", "x,f [kg]\n1,1\n", **pure)
 
 
+@pytest.mark.parametrize("heading", ["x [-]", "x (1)"])
+def test_a_column_without_a_unit_may_not_be_in_percent(subject, heading):
+    inputs = "{x: {range: [0, 100], unit: '%'}}"
+    with pytest.raises(InputError, match="may hold pure numbers, or numbers in %"):
+        subject("x", f"{heading},f\n0.5,1\n", inputs=inputs)
+    assert subject("x", "x [1],f\n0.5,1\n", inputs=inputs).samples.exact(0)["x"].rational == 50
+
+
 def test_a_unit_of_another_kind_is_refused(subject):
     with pytest.raises(InputError, match=r"d0.csv:1: cannot convert the column 'x \[kg\]' to m"):
         subject("x", "x [kg],f\n1,1\n", inputs="{x: {range: [0, 2], unit: m}}")

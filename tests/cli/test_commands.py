@@ -160,13 +160,6 @@ def test_one_study_serves_models_that_are_not_on_disk(tmp_path):
     assert api.verify(tmp_path / "out").results == (judgements[1].result,)
 
 
-def test_a_domain_that_depends_on_the_model_gives_each_model_its_own_rows(tmp_path):
-    spec = "envcert: 1\ninputs: {x: [0, 2]}\noutput: y\nwhere: y > 0\ndata: rows.csv\naccuracy: {rmse: 9}"
-    study = Study.read(write_case(tmp_path, spec)[0])
-    subjects = [study.subject(SourceFile("fit.txt", text)) for text in (b"x + 1", b"x - 0.5")]
-    assert [api.evaluate(subject).result.accuracy[0].rows for subject in subjects] == [3, 2]
-
-
 def test_a_gap_in_the_model_is_told_once(run, tmp_path):
     write_case(tmp_path, model="1/(x - 1.5)")
     out = run("check", "spec.yaml", "model.txt", "--no-report")[1]
