@@ -327,15 +327,17 @@ CHANGES = {
         ("[*best, entry] if order == 0 else best", "best"),
         ("if compare(cut.low, cut.high):", "if False:"),
     ],
-    "kernel/clauses/decide.py": [
-        ("compare(spacing, kind.min_spacing) < 0", "compare(spacing, kind.min_spacing) <= 0"),
-        ("if undecided:", "if False:"),
+    "kernel/clauses/comparisons.py": [("if gaps:", "if False:")],
+    "kernel/clauses/shapes.py": [
         ("if extra := [", "if extra := [] and ["),
-        ("len(each) != 1 or", "not each or"),
+        ("len(match) == 1 and", "match and"),
         ("compare(kind.size[0], size) > 0 or", ""),
         (" or compare(size, kind.size[1]) > 0", ""),
-        ("least <= len(found.points) <= most", "len(found.points) <= most"),
-        ("least <= len(found.points) <= most", "least <= len(found.points)"),
+    ],
+    "kernel/clauses/counts.py": [
+        ("compare(spacing, kind.min_spacing) < 0", "compare(spacing, kind.min_spacing) <= 0"),
+        ("least <= found <= most", "found <= most"),
+        ("least <= found <= most", "least <= found"),
         ('if set(kind.wanted) != {"roots"}:', "if False:"),
     ],
     "kernel/rules/hull.py": [

@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
-from envelope_cli.evidence.judgement import Judgement
+from envelope_cli.report.plots.checked import CheckedModel
 from envelope_cli.report.plots.clause import PlottedClause
 from envelope_cli.report.plots.figures import plot_clause
 from envelope_cli.report.plots.models import errors, overview
@@ -21,12 +21,12 @@ def _overflow_is_a_gap() -> Iterator[None]:
 
 
 @_overflow_is_a_gap()
-def report_plots(judgement: Judgement) -> dict[str, bytes]:
+def report_plots(checked: CheckedModel) -> dict[str, bytes]:
     """By file name. Where there are many clauses, those that are not proved come first.
 
     A clause that fails only as the model is undefined shares that plot.
     """
-    scene, envelope, result = Scene(judgement), judgement.subject.envelope, judgement.result
+    scene, envelope, result = Scene(checked), checked.subject.envelope, checked.result
     plotted = {"defined": PlottedClause(scene, Continuous(envelope.output), envelope.domain, result.defined)}
     for number, (clause, finding) in enumerate(zip(envelope.clauses, result.clauses, strict=True), 1):
         if not finding.reason or finding.reason != result.defined.reason:
@@ -38,8 +38,8 @@ def report_plots(judgement: Judgement) -> dict[str, bytes]:
 
 
 @_overflow_is_a_gap()
-def comparison_plots(judgements: Mapping[str, Judgement]) -> dict[str, bytes]:
+def comparison_plots(models: Mapping[str, CheckedModel]) -> dict[str, bytes]:
     """Models of one spec, by label, overlaid."""
-    scenes = {label: Scene(judgement) for label, judgement in judgements.items()}
+    scenes = {label: Scene(checked) for label, checked in models.items()}
     plots = {"models": overview(scenes), "errors": errors(scenes)}
     return {name: plot for name, plot in plots.items() if plot}

@@ -10,12 +10,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from envelope_cli.estimate import Estimator, Floats
-from envelope_cli.evidence.judgement import Judgement
 from envelope_cli.exact.balls import approximate
 from envelope_cli.expr.graph import Node
 from envelope_cli.expr.term import NE, Term
 from envelope_cli.kernel.arithmetic.interval import Mask
 from envelope_cli.kernel.clauses.findings import Box
+from envelope_cli.report.plots.checked import CheckedModel
 from envelope_cli.report.plots.drawing import GREY, INK, RED, Series, thinned
 from envelope_cli.spec.envelope import Scope, coordinate
 
@@ -36,9 +36,9 @@ def titled(name: str, unit: str) -> str:
 
 
 class Scene:
-    def __init__(self, judgement: Judgement) -> None:
-        self.subject, self.result = judgement.subject, judgement.result
-        self.envelope = judgement.subject.envelope
+    def __init__(self, checked: CheckedModel) -> None:
+        self.subject, self.result = checked.subject, checked.result
+        self.envelope = checked.subject.envelope
         self.units = {each.name: each.unit for each in self.envelope.inputs}
         self.points = {name: middle(box) for name, box in self.result.points.items()}
         self._coordinates = {

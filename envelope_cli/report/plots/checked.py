@@ -1,0 +1,33 @@
+"""What plots are drawn from. The evidence package supplies it, and is not imported here."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+from envelope_cli.accuracy.dataset import DataSet
+from envelope_cli.formula.model import Model
+from envelope_cli.result import Result
+from envelope_cli.spec.envelope import Envelope
+from envelope_cli.spec.reader import Spec
+
+
+class Study(Protocol):
+    @property
+    def spec(self) -> Spec: ...
+
+
+class Subject(Protocol):
+    @property
+    def study(self) -> Study: ...
+    @property
+    def model(self) -> Model: ...
+    @property
+    def envelope(self) -> Envelope: ...
+    @property
+    def datasets(self) -> Sequence[DataSet]: ...
+
+
+class CheckedModel(Protocol):
+    @property
+    def subject(self) -> Subject: ...
+    @property
+    def result(self) -> Result: ...
