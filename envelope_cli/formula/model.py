@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from envelope_cli.expr.graph import ZERO, Node
+from envelope_cli.expr.graph import ONE, ZERO, Node
 from envelope_cli.expr.term import NE, Condition, Fact, Term
 from envelope_cli.formula.mathml import typeset
 from envelope_cli.formula.source import SourceFile
@@ -94,7 +94,7 @@ def _in_output_unit(compiler: ProgramCompiler, output_name: str, unit: Unit) -> 
     result = compiler.model()
     found = result.quantity.unit
     try:
-        if found.dimension and not unit.typed:
+        if (found.dimension or found.is_ratio or (found.angle and found.scale is not ONE)) and not unit.typed:
             raise UnitError(f"the result is {found.described}; declare the unit of {output_name} in the spec")
         if found.dimension != unit.dimension and not compiler.unit_rules.adapts(result.quantity):
             raise DimensionError(f"the result is {found.described}, but {output_name} is {unit.described}")

@@ -19,6 +19,7 @@ from envelope_cli.formula.units import multipliers
 from envelope_cli.formula.units.multipliers import NONE, Multipliers
 from envelope_cli.formula.units.quantity import Doubt, Quantity, either
 from envelope_cli.formula.units.unit import (
+    DEGREE,
     KELVIN,
     PURE,
     RADIAN,
@@ -101,6 +102,13 @@ def _require_unconverted(numbers: Multipliers, source: Unit, target: Unit, scale
         raise _converted_twice(source, target, _exact_text(scale))
     if source.counts_turns and not target.counts_turns and multipliers.contain(numbers, PI):
         raise _converted_twice(source, target, "2*pi")
+
+
+def _require_other_angle(numbers: Multipliers, unit: Unit) -> None:
+    """Refuse the factor that would convert an angle into the unit that it has already."""
+    factor = PI / 180 if unit.scale is ONE else 180 / PI if unit.scale is DEGREE.scale else ONE
+    if multipliers.contain(numbers, factor):
+        raise UnitError(f"the angle is in {unit} already; remove the factor that converts it, or correct its unit")
 
 
 def _require_one_origin(values: Sequence[Quantity]) -> None:
@@ -190,7 +198,7 @@ class UnitRules:
         _require_one_origin(typed)
         lead = min(typed, key=lambda value: (bool(value.unclear), not value.node.free, value.literal))
         doubts = (v.doubt or (None if _alike(lead.unit, v.unit) else either(lead.unit, v.unit)) for v in typed)
-        numbers_taken = (v.node if self.adapts(v) and lead.unit.symbols else v.adopted for v in values)
+        numbers_taken = (v.node if self.adapts(v) else v.adopted for v in values)
         common = Quantity(
             lead.node,
             lead.unit,
@@ -215,10 +223,9 @@ class UnitRules:
         others = [value for value, is_ratio in zip(values, ratios, strict=True) if not is_ratio]
         if not any(ratios) or not others or any(value.unit.symbols for value in others):
             return values
-        number = others[0].node if self.lenient and all(value.bare for value in others) else None
         beside = multipliers.of_sum(value.multipliers for value in others if not value.bare) or NONE
         return [
-            Quantity(self.express(value, PURE, beside), literal=True, adopted=number) if is_ratio else value
+            Quantity(self.express(value, PURE, beside), literal=True) if is_ratio else value
             for value, is_ratio in zip(values, ratios, strict=True)
         ]
 
@@ -363,10 +370,12 @@ class UnitRules:
             ]
             unit = multiply((value.unit, exponent) for value, exponent in bases)
         scaled = named[0][0] if len(named) == 1 and named[0][1] == 1 else None
+        if scaled and unit.is_angle and not scaled.literal:
+            _require_other_angle(multipliers.of_product((v.multipliers, n) for v, n in bases if v.bare), unit)
         doubt = next((value.doubt for value, _ in bases if value.doubt), None) if unit.symbols else None
         if doubt and doubt.about_zero and "kelvin" not in unit.dimension:
             doubt = None
-        if unit.has_ratio and not scaled:
+        if unit.has_ratio and [n for v, n in named if v.unit.symbols or v.node.free] != [1]:
             doubt = doubt or either(unit.without_ratios, unit)
         return Quantity(
             product((value.node, exponent) for value, exponent in bases),

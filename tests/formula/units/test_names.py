@@ -45,7 +45,9 @@ def test_the_table_agrees_with_pint():
         expected, (scale, powers, offset) = registry.Quantity(1.0, name).to_root_units(), define(name)
         found = float(scale) * math.pi ** float(powers.get("pi", 0)) + float(offset)
         assert found == pytest.approx(expected.magnitude, rel=1e-8, abs=0), name
-        assert {k: n for k, n in powers.items() if k not in ("pi", "counted_cycle")} == dict(expected.unit_items()), name
+        assert {k: n for k, n in powers.items() if k not in ("pi", "counted_cycle")} == dict(expected.unit_items()), (
+            name
+        )
         compared += 1
     assert compared > 300
 

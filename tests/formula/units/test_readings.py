@@ -57,13 +57,22 @@ def test_text_with_one_reading_has_it(text, expected):
 @pytest.mark.parametrize(
     "text",
     [
-        *("eta > 90 - 5 [%]", "100 - eta < 5", "eta*P > 50", "eta*eta > 0.5", "P*eta/100 > 5 [W]", "100*x < 5 [%]"),
+        *(
+            "eta > 90 - 5 [%]",
+            "eta > 75 - 0.05 [1]",
+            "100 - eta < 5",
+            "eta*P > 50",
+            "eta*eta > 0.5",
+            "P*eta/100 > 5 [W]",
+            "100*x < 5 [%]",
+        ),
         *("v > 40 [kt] + 3", "v > 2*(40 [kt] + 3)", "v > u + 3", "max(v, 40 [kt] + 3) > u", "v/3.6 > u", "v > 3.6*u"),
         *("(T + 5)/T < 1", "(T - 5)*x < T*x", "T^2 < 900", "T*r > 0", "T/10 [degC] < 3", "T - 300 [K] < 5 [degC]"),
+        "-k < -6 - S",
         *("T + 273.15 [K] < k", "k + 5 [degC] < 300 [K]", "T - S - 2 [degC] < 0 [K]", "max(T - 20, 5 [K]) < k"),
         *(f"sin({angle}) < 1" for angle in ("0.01745*a", "a/57.3", "a/57", "2*pi*a/360", "(a + 5)*pi/180", "pi*a/15")),
         *("sin(a + pi/2) < 1", "sind(a*pi/180) < 1", "sind(b) < 1", "sind(atan(x)) < 1", "degrees(a) < 1"),
-        *("a < atan(x)*180/pi", "a < 57.3*b", "a < atand(x)*180/pi", "x < 0.1*a", "a/b < 1"),
+        *("a < atan(x)*180/pi", "a < 57.3*b", "a < atand(x)*180/pi", "x < 0.1*a", "a < atan(x) + 5", "a/b < 1"),
         *("n < 5 [s^-1]", "n < 5 [1/h]", "n < 1/t", "n < u/r", "n/(50 [1/s]) < 1", "u < 2*pi*n*r", "u < n*r*0.1047"),
     ],
 )
@@ -77,9 +86,9 @@ def test_text_with_two_readings_is_refused(text):
     [
         ("{1} - eta < 0", [-20, 79]),
         ("v < 50 [kt] + {3}", [5.6, 8.156]),
-        ("v - u < {20}", [2, 54]),
+        ("v - u < {20}", [2, 15]),
         ("v/u < {2}", [0.75, -2.5]),
-        ("eta*P < {50}", [1000, -3950]),
+        ("eta*P < {50}", [10, -3950]),
         ("T - 20 [degC] < {10 [degC]}*2", [10, 556.3]),
     ],
 )

@@ -112,6 +112,7 @@ def test_a_model_that_is_not_homogeneous_has_no_value(text, named):
         ("floor(x) * 1 [m]", "deg", "m", "divide by the step"),
         ("x^1e-9999 * 1 [m]", "km", "m", "limit"),
         ("x * 1 [m]", "m", "", "declare the unit"),
+        ("atand(x / 1 [m])", "m", "", "declare the unit"),
     ],
 )
 def test_a_model_whose_units_leave_its_meaning_open_is_refused(text, x_unit, unit, cause):
