@@ -11,18 +11,9 @@ from numpy.typing import ArrayLike, NDArray
 from envelope_cli.exact.balls import approximate
 from envelope_cli.expr.derivative import derivative
 from envelope_cli.expr.graph import Node, substitute, transform, walk
+from envelope_cli.expr.operations import OPERATIONS
 
 Floats = NDArray[np.float64]
-
-# NumPy knows the other functions by their own names.
-_SPELT_OTHERWISE: dict[str, Callable[..., Any]] = {
-    "erf": np.vectorize(math.erf, otypes=[float]),
-    "sigmoid": lambda x: 1 / (1 + np.exp(-x)),
-    "softplus": lambda x: np.logaddexp(0, x),
-    "max": np.maximum,
-    "select": lambda guard, *branches: np.select([guard < 0, guard == 0, guard > 0], branches, np.nan),
-    "either": lambda first, *others: first,
-}
 
 
 def formal(root: Node) -> Node:
@@ -87,8 +78,8 @@ def _operation(node: Node) -> Callable[[Floats], Any]:
     if node.op == "product":
         powers = [_nearest(power) for power in node.data]
         return lambda args: reduce(np.multiply, map(_power, args, powers))
-    function = _SPELT_OTHERWISE.get(node.op) or getattr(np, node.op)
-    return lambda args: function(*args)
+    function = OPERATIONS[node.op].estimate
+    return lambda args: function(node.data, *args) if function else np.nan
 
 
 def _power(base: Floats, exponent: float) -> Floats:

@@ -6,8 +6,8 @@ from fractions import Fraction
 from flint import arb, arb_mat, ctx, fmpq
 
 from envelope_cli.expr.derivative import derivative
-from envelope_cli.expr.functions import FUNCTIONS
 from envelope_cli.expr.graph import Node, walk
+from envelope_cli.expr.operations import JUMPS, OPERATIONS
 from envelope_cli.expr.structure import evaluated
 from envelope_cli.run import run_cache
 
@@ -80,7 +80,7 @@ def _apply(node: Node, known: Mapping[Node, arb]) -> arb:
             node.memo["weights"] = [fmpq(c.numerator, c.denominator) for c in (node.data[0], *node.data[1])]
         offset, *weights = node.memo["weights"]
         return sum((arg * weight for arg, weight in zip(args, weights, strict=True)), arb(offset))
-    if op == "d" or not all(arg.is_finite() for arg in args):
+    if not all(arg.is_finite() for arg in args):
         return NAN
     if op == "product":
         result = arb(1)
@@ -89,23 +89,12 @@ def _apply(node: Node, known: Mapping[Node, arb]) -> arb:
         return result
     if op == "pi":
         return arb.pi()
-    if op == "pow":
-        return args[0] ** args[1] if args[0] > 0 else NAN
-    if op == "abs":
-        return abs(args[0])
-    if op == "max":
-        return args[0].max(args[1])
-    if op == "floor":
-        return args[0].floor()
-    if op == "either":
-        for arg in args[1:]:
-            args[0] = args[0].union(arg)
-        return args[0]
     if op == "zero":
         equations, names, box, index = node.data
         return solution(equations, names, box, ctx.prec)[int(index)]
-    value: arb = FUNCTIONS[op].ball(args[0])
-    return value
+    enclose = OPERATIONS[op].ball
+    value: arb | None = enclose(node.data, *args) if enclose else None
+    return NAN if value is None else value
 
 
 def _power(base: arb, exponent: Fraction) -> arb:
@@ -132,7 +121,7 @@ def solution(
     """
     failure = [NAN] * len(names)
     slopes = [[derivative(equation, name) for name in names] for equation in equations]
-    if any(node.op in ("select", "floor", "either") for node in walk(*equations)):
+    if any(node.op in JUMPS for node in walk(*equations)):
         return failure
     finest = max((high - low).denominator.bit_length() - (high - low).numerator.bit_length() for low, high in box)
     with ctx.workprec(bits + 2 * max(finest, 0) + 64):

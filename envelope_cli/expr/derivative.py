@@ -7,21 +7,8 @@ where it is defined and no guard of a switch is 0. `kernel.clauses.derivatives` 
 from collections.abc import Collection
 
 from envelope_cli.expr import structure
-from envelope_cli.expr.functions import FUNCTIONS
-from envelope_cli.expr.graph import (
-    ONE,
-    ZERO,
-    Node,
-    call,
-    either,
-    linear,
-    make,
-    product,
-    rebuild,
-    select,
-    total,
-    walk,
-)
+from envelope_cli.expr.graph import ONE, ZERO, Node, either, rebuild, select, walk
+from envelope_cli.expr.operations import OPERATIONS
 
 
 def derivative(root: Node, name: str, *, both_sides: bool = False) -> Node:
@@ -38,7 +25,7 @@ def derivative(root: Node, name: str, *, both_sides: bool = False) -> Node:
     for node in walk(root, into=pending):
         if key not in node.memo:
             slopes = [arg.memo[key] if name in arg.free else ZERO for arg in node.args]
-            node.memo[key] = _chain_rule(node, slopes, name)
+            node.memo[key] = OPERATIONS[node.op].derivative(node, slopes, name)
     result: Node = root.memo[key]
     return result
 
@@ -94,35 +81,3 @@ def _limits(root: Node, name: str, coupled: Collection[Node]) -> Node:
         return select(guard_limit, negative, zero, positive)
 
     return limit(root)
-
-
-def _chain_rule(node: Node, slopes: list[Node], name: str) -> Node:
-    op, args = node.op, node.args
-    if op == "var":
-        return ONE
-    if op == "sum":
-        return linear(zip(node.data[1], slopes, strict=True))
-    if op == "product":
-        powers = dict(zip(args, node.data, strict=True))
-        return linear(
-            (power, product([*(powers | {base: power - 1}).items(), (slope, 1)]))
-            for (base, power), slope in zip(powers.items(), slopes, strict=True)
-            if slope is not ZERO
-        )
-    if op == "pow":
-        return node * total([slopes[1] * call("log", args[0]), args[1] * slopes[0] / args[0]])
-    if op == "abs":
-        return select(args[0], -slopes[0], slopes[0], slopes[0])
-    if op == "max":
-        return select(args[0] - args[1], slopes[1], slopes[0], slopes[0])
-    if op == "select":
-        return select(args[0], *slopes[1:])
-    if op == "either":
-        return either(slopes, (node.digest, name))
-    if op == "floor":
-        return ZERO
-    if op == "d":
-        body, along, names = node.data
-        pairs = zip(names, slopes, strict=True)
-        return total(make("d", args, (body, (*along, other), names)) * slope for other, slope in pairs)
-    return FUNCTIONS[op].derivative(args[0], node) * slopes[0]

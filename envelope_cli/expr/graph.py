@@ -3,6 +3,8 @@
 The constructors simplify (`x/x` becomes 1), and guarantee only this: wherever the operation asked for is defined, the
 node returned is defined and equal to it. Where a formula is defined *as written* is kept apart, in `term.Term`.
 
+`operations` has what the passes need to know of each operation.
+
 | op | args | data | value |
 |---|---|---|---|
 | const, var, pi | | Fraction, name, None | |

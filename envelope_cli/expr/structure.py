@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from fractions import Fraction
 
 from envelope_cli.expr.functions import FUNCTIONS
 from envelope_cli.expr.graph import Node, rebuild, walk
+from envelope_cli.expr.operations import JUMPS as JUMPS
+from envelope_cli.expr.operations import OPERATIONS
+from envelope_cli.expr.operations import SWITCHES as SWITCHES
+from envelope_cli.expr.operations import UNGUARDED_JUMPS as UNGUARDED_JUMPS
 from envelope_cli.expr.rewrite import factors, terms
 from envelope_cli.expr.term import ANY, EQ, GE, GT, NE, Condition, Fact, Signs
 from envelope_cli.run import run_cache
-
-SWITCHES = ("abs", "max", "select")
-JUMPS = ("select", "floor", "either")
 
 
 def operations(root: Node) -> frozenset[str]:
@@ -32,17 +33,12 @@ def evaluated(node: Node) -> Sequence[Node]:
 
 
 def guard(switch: Node) -> Node:
-    first, last = switch.args[0], switch.args[-1]
-    return first - last if switch.op == "max" and last.rational != 0 else first
+    return SWITCHES[switch.op].guard(switch)
 
 
 def branch(switch: Node, sign: int) -> Node:
     """What the switch equals where its guard has this sign."""
-    if switch.op == "select":
-        return switch.args[2 + sign]
-    if sign >= 0:
-        return switch.args[0]
-    return switch.args[1] if switch.op == "max" else -switch.args[0]
+    return SWITCHES[switch.op].branch(switch, sign)
 
 
 @run_cache(4096)
@@ -52,7 +48,7 @@ def oriented(expr: Node) -> tuple[Node, int]:
     return expr / weight, 1 if weight > 0 else -1
 
 
-def guards(root: Node, ops: Sequence[str] = SWITCHES) -> list[Node]:
+def guards(root: Node, ops: Container[str] = SWITCHES) -> list[Node]:
     """The oriented guards that are defined wherever the root is, innermost first."""
     found = (oriented(guard(node))[0] for node in walk(root, into=evaluated) if node.op in ops)
     return list(dict.fromkeys(found))
@@ -83,23 +79,13 @@ def alternatives(root: Node, test: Node) -> dict[Node, Signs]:
 
 def domain(node: Node) -> list[Condition]:
     """What this one operation needs in order to be defined."""
-    if node.op == "pow":
-        base, exponent = node.args
-        return [Condition(Fact(base, GE)), Condition(Fact(exponent, GT), (Fact(base, EQ),))]
-    if node.op == "product":
-        return [
-            Condition(Fact(base, (NE if power < 0 else ANY) & (GE if power.denominator != 1 else ANY)))
-            for base, power in zip(node.args, node.data, strict=True)
-            if power < 0 or power.denominator != 1
-        ]
-    return [Condition(fact) for fact in FUNCTIONS[node.op].domain(node.args[0])] if node.op in FUNCTIONS else []
+    return OPERATIONS[node.op].domain(node)
 
 
 def edges(node: Node) -> list[Condition]:
     """What this one operation needs, where it is defined, in order to be analytic. Switches are left out."""
     closed = [each.fact.expr for each in domain(node) if 0 in each.fact.signs]
-    cusp = node.args if node.op in FUNCTIONS and FUNCTIONS[node.op].cusp else ()
-    return [Condition(Fact(expr, NE)) for expr in (*closed, *cusp)]
+    return [Condition(Fact(expr, NE)) for expr in (*closed, *OPERATIONS[node.op].cusps(node))]
 
 
 def seams(node: Node) -> list[Condition]:
@@ -194,13 +180,4 @@ def _evident(node: Node, args: list[Signs]) -> Signs:
         return sum_signs([signs_of(node.data[0]), *scaled]) & _outweighed(node)
     if node.op == "product":
         return product_signs(map(power_signs, args, node.data))
-    if node.op in ("abs", "pow"):
-        return frozenset(map(abs, args[0]))
-    if node.op == "max":
-        return frozenset(max(first, second) for first in args[0] for second in args[1])
-    if node.op in ("select", "either"):
-        return frozenset().union(*args[node.op == "select" :])
-    function = FUNCTIONS.get(node.op)
-    if function and function.bounds[0] in (0, 1):
-        return GT if function.lowest is None else GE
-    return GT if node.op == "pi" else ANY
+    return OPERATIONS[node.op].signs(*args)

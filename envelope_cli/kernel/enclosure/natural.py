@@ -15,7 +15,7 @@ from flint import arb, ctx
 from envelope_cli.exact.balls import ball
 from envelope_cli.expr.functions import FUNCTIONS
 from envelope_cli.expr.graph import Node, const, walk
-from envelope_cli.expr.term import GE, GT
+from envelope_cli.expr.operations import OPERATIONS
 from envelope_cli.kernel.arithmetic.binary64 import BINARY64
 from envelope_cli.kernel.arithmetic.interval import Arithmetic, Array, Interval, Mask
 from envelope_cli.run import run_cache
@@ -79,7 +79,7 @@ class Program:
         if node.op == "sum":
             return self._emit("sum", args, node)
         if node.op != "product":
-            return self._emit(node.op, args, len(args))
+            return self._emit(node.op, args, (len(args), None if node.op == "either" else node.data))
         factors = [self._power(base, exponent) for base, exponent in zip(args, node.data, strict=True)]
         while len(factors) > 1:
             factors.sort(key=lambda slot: -self._depths[slot])
@@ -90,7 +90,7 @@ class Program:
         if exponent.denominator == 2:
             return self._power(self._emit("sqrt", [base]), exponent * 2)
         if exponent.denominator != 1:
-            return self._emit("pow", [base, self._compile(const(exponent), {})])
+            return self._emit("pow", [base, self._compile(const(exponent), {})], (2, None))
         return base if exponent == 1 else self._emit("power", [base], exponent.numerator)
 
     def _schedule(self) -> list[_Group]:
@@ -151,7 +151,8 @@ class Program:
             if op == "select":
                 value, grade = _select(operands, grades[args])
             else:
-                value, grade = _RULES.get(op, _function)(op, parameter, *operands)
+                rule: Callable[..., Graded] = _RULES.get(op, _from_table)
+                value, grade = rule(op, parameter, *operands)
                 if troubled:
                     inherited = grades[args].max(axis=0)
                     grade = inherited if grade is None else np.maximum(grade, inherited)
@@ -176,20 +177,20 @@ def _select(operands: Sequence[Interval], grades: Array) -> Graded:
     return value, grade
 
 
-def _either(op: str, count: int, first: Interval, *others: Interval) -> Graded:
+def _either(op: str, parameter: Any, first: Interval, *others: Interval) -> Graded:
     for other in others:
         first = first.hull(other)
     return first, np.full(first.ends.shape[1:], DEFINED)
 
 
-def _floor(op: str, count: int, argument: Interval) -> Graded:
-    value = argument.floor()
-    return value, (value.low != value.high) * DEFINED
-
-
-def _pow(op: str, count: int, base: Interval, exponent: Interval) -> Graded:
-    value = (exponent * base.clip(0, None).rising("log")).rising("exp").clip(0, None)
-    return value, ~(base.within(GT) | (base.within(GE) & exponent.within(GT))) * DOUBTFUL
+def _from_table(op: str, parameter: tuple[int, Any], *operands: Interval) -> Graded:
+    """An operation that can jump is continuous on a box if it is constant there."""
+    entry = OPERATIONS[op]
+    if entry.interval is None:
+        raise KeyError(f"the operation {op} has no enclosure")
+    value, doubtful = entry.interval(parameter[1], *operands)
+    grade = (value.low != value.high) * DEFINED if entry.jumps else None
+    return value, grade if doubtful is None else np.where(doubtful, DOUBTFUL, CONTINUOUS if grade is None else grade)
 
 
 def _has_turn(argument: Interval, phase: float, period: int) -> Mask:
@@ -202,7 +203,7 @@ def _has_turn(argument: Interval, phase: float, period: int) -> Mask:
     return np.asarray(turns.floor().high >= turns.low)
 
 
-def _function(name: str, count: int, argument: Interval) -> Graded:
+def _function(name: str, parameter: Any, argument: Interval) -> Graded:
     function = FUNCTIONS[name]
     if function.shape == "wave":
         crest = 0.5 if function.parity < 0 else 0
@@ -223,14 +224,11 @@ def _function(name: str, count: int, argument: Interval) -> Graded:
 
 
 _RULES: dict[str, Callable[..., Graded]] = {
-    "times": lambda op, count, first, second: (first * second, None),
+    "times": lambda op, parameter, first, second: (first * second, None),
     "power": lambda op, k, base: (base.power(k), base.allows(0) * DOUBTFUL if k < 0 else None),
-    "sqrt": lambda op, count, base: (base.sqrt(), base.allows(-1) * DOUBTFUL),
-    "abs": lambda op, count, argument: (abs(argument), None),
-    "max": lambda op, count, first, second: (first.maximum(second), None),
-    "pow": _pow,
-    "floor": _floor,
+    "sqrt": lambda op, parameter, base: (base.sqrt(), base.allows(-1) * DOUBTFUL),
     "either": _either,
+    **dict.fromkeys(FUNCTIONS, _function),
 }
 
 
