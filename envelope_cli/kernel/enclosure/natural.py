@@ -76,10 +76,10 @@ class Program:
             self._constants[slot] = self.arithmetic.ends(self._ball(node))
             return slot
         args = [slots[arg] for arg in node.args]
-        if node.op == "sum":
-            return self._emit("sum", args, node)
+        if node.op in ("sum", "either"):  # two `either` nodes of the same candidates may choose differently
+            return self._emit(node.op, args, node)
         if node.op != "product":
-            return self._emit(node.op, args, (len(args), None if node.op == "either" else node.data))
+            return self._emit(node.op, args, (len(args), node.data))
         factors = [self._power(base, exponent) for base, exponent in zip(args, node.data, strict=True)]
         while len(factors) > 1:
             factors.sort(key=lambda slot: -self._depths[slot])
@@ -97,7 +97,7 @@ class Program:
         alike: dict[tuple[int, str, Any], list[tuple[int, Any, tuple[int, ...]]]] = {}
         for (op, parameter, args), slot in self._slots.items():
             if op != "constant":
-                key = (self._depths[slot], op, None if op == "sum" else parameter)
+                key = (self._depths[slot], op, None if op == "sum" else len(args) if op == "either" else parameter)
                 alike.setdefault(key, []).append((slot, parameter, args))
         groups = []
         for (_, op, parameter), members in sorted(alike.items(), key=lambda entry: entry[0][0]):
