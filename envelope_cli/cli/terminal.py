@@ -26,21 +26,25 @@ def _rows(result: Result) -> Iterator[tuple[str, str, str]]:
     for clause in result.clauses:
         text = clause.reason or clause.figure or clause.statement
         text = 'for the same reason as "model defined"' if text == defined.reason else text
-        yield clause.verdict, clause.id + " (advisory)" * clause.advisory, text
+        yield clause.verdict, f"{clause.id} (advisory)" if clause.advisory else clause.id, text
     for data in result.accuracy:
         yield data.verdict, "accuracy", data.figure
+
+
+def _counted(number: int, thing: str) -> str:
+    return f"1 {thing}" if number == 1 else f"{number} {thing}s"
 
 
 def _tally(result: Result) -> str:
     verdicts = [clause.verdict for clause in result.clauses if not clause.advisory]
     counts = {verdict: verdicts.count(verdict) for verdict in ("refuted", "undecided", "proved")}
     parts = [] if result.defined.verdict == "proved" else [f"definedness {result.defined.verdict}"]
-    clauses = f"{len(verdicts)} required clause{'s' * (len(verdicts) != 1)}"
+    clauses = _counted(len(verdicts), "required clause")
     parts += [f"{count} of {clauses} {verdict}" for verdict, count in counts.items() if count][:1]
     fits = {data.verdict for data in result.accuracy}
     parts += [f"accuracy {verdict}" for verdict in ("missed", "undecided", "met") if verdict in fits][:1]
     if left_out := sum(data.rows_outside for data in result.accuracy):
-        parts.append(f"{left_out} row{'s' * (left_out != 1)} left out")
+        parts.append(f"{_counted(left_out, 'row')} left out")
     return ", ".join(parts)
 
 

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal
+from decimal import MAX_EMAX, MIN_EMIN, ROUND_CEILING, ROUND_FLOOR, Context, Decimal
+from fractions import Fraction
 from itertools import combinations
 from typing import Literal, NamedTuple, TypeAlias
 
-from envelope_cli.exact.constants import Unknown, bounds
+from envelope_cli.exact.constants import Gap, Unknown, enclosure
 from envelope_cli.exact.digits import rounded, text
 from envelope_cli.expr.graph import Node
 
@@ -16,6 +17,7 @@ Bounds: TypeAlias = tuple[str, str]  # the ends of an enclosure, as decimals rou
 Box: TypeAlias = dict[str, Bounds]  # by input
 
 DIGITS, TIE_DIGITS = 17, 50
+MAX_EXPONENT = 10**15
 
 
 class Amount(NamedTuple):
@@ -53,8 +55,18 @@ class Finding:
 
 def enclose(node: Node, digits: int = DIGITS) -> Bounds:
     """Both ends are equal if the constant is a decimal of so many digits. Raises Unknown."""
-    low, high = bounds(node, 4 * digits + 16)
-    return text(rounded(low, digits, ROUND_FLOOR)), text(rounded(high, digits, ROUND_CEILING))
+    if node.op == "const":
+        low = high = node.data
+        exponent = 0
+    else:
+        middle, radius, exponent = map(int, enclosure(node, 4 * digits + 16).mid_rad_10exp(digits + 8))
+        low, high = Fraction(middle - radius), Fraction(middle + radius)
+    if abs(exponent) > MAX_EXPONENT:
+        raise Gap("constant_too_large")
+    scale = Context(prec=digits, Emin=MIN_EMIN, Emax=MAX_EMAX)  # scaling is exact, since the digits fit
+    ends = rounded(low, digits, ROUND_FLOOR), rounded(high, digits, ROUND_CEILING)
+    first, last = (text(scale.normalize(scale.scaleb(end, exponent))) for end in ends)
+    return first, last
 
 
 def enclose_all(amounts: Mapping[str, Amount]) -> dict[str, Value]:
