@@ -79,6 +79,10 @@ class Header:
                 return found
         return []
 
+    def reading(self, wanted: Collection[str]) -> list[tuple[int, str]]:
+        """The column and the unit that this row gives each of the wanted headings."""
+        return [(column, self.headings[column].unit) for heading in wanted for column in self.matches(heading)]
+
     def numbers(self) -> list[int]:
         """The columns in which this row has a number, and so no heading."""
         return [column for column, heading in enumerate(self.headings) if is_numeric(heading.text)]
@@ -154,19 +158,16 @@ def _named_header(file: str, lines: Sequence[str], wanted: Collection[str]) -> H
         row = _record(file, lines, index, header.separator) if index < min(len(lines), MAX_TITLE_LINES) else None
         return row if row and len(row.headings) == len(header.headings) else None
 
-    def reading(header: Header) -> list[tuple[int, str]]:
-        return [(column, header.headings[column].unit) for heading in wanted for column in header.matches(heading)]
-
     fitting = [each for each in named if as_wide(each, start)]
     plain = [each for each in named if not is_marked(lines[each.line - 1])]
     if not (choices := fitting or plain or named):
         return None
     *others, header = choices
     if is_marked(lines[header.line - 1]):
-        if others and others[-1] in plain and reading(others[-1]) == reading(header):
+        if others and others[-1] in plain and others[-1].reading(wanted) == header.reading(wanted):
             return others[-1]
         below = (as_wide(header, index) for index in range(header.last_line, start) if is_marked(lines[index]))
-        rivals = [each for each in others if reading(each) != reading(header)]
+        rivals = [each for each in others if each.reading(wanted) != header.reading(wanted)]
         rivals += [row for row in below if row and not row.numbers() and any(map(str.isalpha, lines[row.line - 1]))]
         if rivals:
             first, second = sorted([header.line, rivals[0].line])

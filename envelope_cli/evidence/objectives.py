@@ -32,9 +32,9 @@ class Objective:
 
 def assess(judgement: Judgement) -> tuple[Objective, ...]:
     """The objectives on which a check can bear."""
-    of_model = (_performance(judgement), _verification(judgement), _stability(judgement), Objective("LM-15"))
+    of_model = [_performance(judgement), _verification(judgement), _stability(judgement), Objective("LM-15")]
     if not judgement.result.passed:
-        of_model = tuple(Objective(each.id, judgement.result.verdict) for each in of_model)
+        of_model = [Objective(each.id, judgement.result.verdict) for each in of_model]
     return (Objective("DA-02"), _separation(judgement), *of_model)
 
 

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from flint import arb, ctx, fmpq
+from flint import arb, ctx
 
 from envelope_cli.expr.functions import FUNCTIONS
+from envelope_cli.expr.rationals import to_fmpq
 from envelope_cli.kernel.arithmetic.interval import Array, LinearRow
 
 INFINITY = arb.pos_inf()
@@ -56,7 +57,7 @@ class Multiprecision:
 
     def linear_map(self, rows: Sequence[LinearRow], columns: int) -> Callable[[Array], Array]:
         def number(value: Any) -> arb:
-            return arb(fmpq(value.numerator, value.denominator))
+            return arb(to_fmpq(value))
 
         prepared = [
             (number(offset), [(column, weight > 0, number(abs(weight))) for column, weight in terms])

@@ -5,6 +5,7 @@ from itertools import pairwise
 
 from flint import fmpq_poly
 
+from envelope_cli.expr.rationals import to_fraction
 from envelope_cli.kernel.rules.sign_chart import sign_changes
 
 MAX_DEGREE, MAX_CUTS = 80, 2000
@@ -19,7 +20,7 @@ def separating_cuts(polynomial: fmpq_poly, low: Fraction, high: Fraction) -> lis
     simple = polynomial // polynomial.gcd(polynomial.derivative())
     exact = Poly([int(weight) for weight in simple.numer().coeffs()[::-1]], Symbol("x"))
     intervals = exact.intervals(inf=Rational(low), sup=Rational(high), sqf=True, fast=True)
-    ends = {Fraction(int(end.p), int(end.q)) for interval in intervals for end in interval}
+    ends = {to_fraction(end) for interval in intervals for end in interval}
     pending = list(pairwise(sorted({low, high} | {end for end in ends if low < end < high})))[::-1]
     cuts = [low]
     while pending and len(cuts) + len(pending) < MAX_CUTS:
