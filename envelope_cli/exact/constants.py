@@ -60,6 +60,7 @@ def sign(node: Node, point: Point | None = None) -> int:
 
 
 def compare(first: Node, second: Node) -> int:
+    """The sign of `first - second`, for constants. Raises Undefined or Unknown."""
     if first.op == second.op == "const":
         return int(first.data > second.data) - int(first.data < second.data)
     if first is second and not first.free:
@@ -77,6 +78,7 @@ def holds(fact: Fact, point: Point) -> bool:
 
 
 def satisfies(conditions: Iterable[Condition], point: Point) -> bool:
+    """Whether each condition holds at the point, or has a guard that does not."""
     return all(
         holds(condition.fact, point) or not all(holds(guard, point) for guard in condition.guards)
         for condition in conditions
@@ -98,6 +100,7 @@ def enclosure(node: Node, bits: int = 128) -> arb:
 
 
 def bounds(node: Node, bits: int = 128) -> tuple[Fraction, Fraction]:
+    """Rationals below and above the constant, about this many bits apart."""
     if node.op == "const":
         return node.data, node.data
     value = enclosure(node, bits)
@@ -154,6 +157,7 @@ def simplified(node: Node) -> Node:
 
 @run_cache(4096)
 def _tidy(node: Node) -> Node:
+    """`simplified`, for a settled constant. A guess is taken only if `_equal` proves it."""
     if node.op == "const":
         return node
     return next((guess for guess in _guesses(node) if _equal(node, guess)), node)
@@ -203,6 +207,7 @@ def settle(root: Node, point: Point | None = None) -> Node:
 
 
 def _settle_one(node: Node, args: list[Node]) -> Node:
+    """`settle` for one operation on settled arguments."""
     op = node.op
     if op in ("var", "d") or (op == "either" and any(compare(args[0], arg) for arg in args[1:])):
         raise Unknown("the value is not a single constant")
@@ -236,6 +241,7 @@ def _settle_one(node: Node, args: list[Node]) -> Node:
 
 
 def _settle_function(name: str, argument: Node) -> Node:
+    """The function's value at a settled argument: a special value if the argument is shown to be special."""
     function = FUNCTIONS[name]
     if not all(sign(fact.expr) in fact.signs for fact in function.domain(argument)):
         raise Undefined
@@ -251,12 +257,16 @@ def _settle_function(name: str, argument: Node) -> Node:
 
 
 def coordinates(zero: Node) -> list[Node]:
+    """All coordinates of the solution that this `zero` node is one coordinate of."""
     equations, names, box, _ = zero.data
     return [make("zero", (), (equations, names, box, index)) for index in range(len(names))]
 
 
 def _solves(zero: Node, values: Sequence[Node]) -> bool:
-    """Whether the values can be shown to be the solution that the node is a coordinate of."""
+    """Whether the values can be shown to be the solution that the node is a coordinate of.
+
+    Premises: they lie in the node's box and solve its equations, and by Krawczyk's test only one point does.
+    """
     equations, names, box, _ = zero.data
     try:
         inside = all(sign(x - low) >= 0 >= sign(x - high) for x, (low, high) in zip(values, box, strict=True))
@@ -266,6 +276,7 @@ def _solves(zero: Node, values: Sequence[Node]) -> bool:
 
 
 def _settle_zero(node: Node) -> Node:
+    """A root that passes Krawczyk's test, as a rational or a multiple of pi if it is shown to be one."""
     if not _ball(node, QUICK_BITS).is_finite():
         raise Unknown("a root fails Krawczyk's test")
     guesses = [next(_guesses(coordinate), ZERO) for coordinate in coordinates(node)]
@@ -275,6 +286,11 @@ def _settle_zero(node: Node) -> Node:
 
 @run_cache(8192)
 def _close_sign(node: Node) -> int:
+    """The sign of a constant that a quick ball leaves open. Raises Undefined or Unknown.
+
+    A sign of 1 or -1 comes from a ball that excludes 0, for the constant or for each of its exact factors. A sign of 0
+    comes only from an exact ball or from `_is_zero`, never from a small one.
+    """
     if _is_residual(node):
         return 0
     node = settle(node)
@@ -316,7 +332,12 @@ def _residuals(zero: Node) -> list[Node]:
 
 @run_cache(4096)
 def _is_zero(node: Node) -> bool:
-    """Whether a settled constant can be shown to be 0."""
+    """Whether a settled constant can be shown to be 0. False shows nothing.
+
+    Each of these is enough: every term has a factor that is 0 by a root's definition; it is 0 by algebra; solved for
+    a root, it gives a value that solves that root's equation; it is 0 once one root is written in terms of another; or
+    it lies in the ideal of the roots' equations.
+    """
     products = (factors(term)[1] for _, term in terms(node))
     if all(any(power > 0 and _is_residual(base) for base, power in each) for each in products) or vanishes(node):
         return True

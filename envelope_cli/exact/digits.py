@@ -11,11 +11,13 @@ UNKNOWN = "?"
 
 
 def rounded(value: Fraction, digits: int, rounding: str = ROUND_HALF_EVEN) -> Decimal:
+    """To this many significant digits."""
     context = Context(prec=digits, rounding=rounding, Emin=-(10**9), Emax=10**9)
     return context.divide(Decimal(value.numerator), Decimal(value.denominator)).normalize(context)
 
 
 def text(value: Decimal) -> str:
+    """Plain for everyday sizes, and otherwise with an exponent."""
     return f"{value:f}" if -6 < value.adjusted() < 12 else f"{value:e}".replace("e+", "e")
 
 

@@ -26,15 +26,20 @@ class Approach:
         self._steps = 0
 
     def limit(self, expr: Node) -> Limit:
+        """The limit of the expression, or INFINITE. Raises Unknown if no rule finds it.
+
+        Premise: the expression is analytic on an open interval that ends at the place.
+        Theorem: every operation is continuous on its domain, so a value at the place is the limit.
+        """
         if expr not in self._known:
             try:
-                # Every operation is continuous on its domain, so a value at the place is the limit.
                 self._known[expr] = value_at(expr, {self._name: self._place})
             except Undefined:
                 self._known[expr] = self._singular(expr)
         return self._known[expr]
 
     def _singular(self, expr: Node) -> Limit:
+        """The limit of an expression that has no value at the place, from its arguments' limits."""
         if expr.op == "pow":
             return self.limit(call("exp", expr.args[1] * call("log", expr.args[0])))
         if expr.op == "product":
@@ -62,6 +67,7 @@ class Approach:
         return INFINITE if bound is None else const(bound)
 
     def _as_one_fraction(self, expr: Node) -> Limit:
+        """The limit of a sum of several infinite terms, which may cancel, over a common denominator."""
         self._spend()
         try:
             fraction = factored(expr, "basic")
@@ -73,6 +79,11 @@ class Approach:
         return self.limit(fraction)
 
     def _product(self, expr: Node) -> Limit:
+        """The limit of a product, whose factors tend to 0, grow, stay bounded, or have another limit.
+
+        Theorems: a bounded factor times one that tends to 0 tends to 0. L'Hopital's rule settles 0 times infinity; its
+        premise, that the divisor's derivative is not 0 near the place, is checked.
+        """
         small, large, rest, bounded = [], [], [], False
         for base, exponent in zip(expr.args, expr.data, strict=True):
             try:
@@ -111,6 +122,7 @@ class Approach:
         return found * product(rest) if isinstance(found, Node) else found
 
     def _spend(self) -> None:
+        """Count one step that may make the expression larger, so that the recursion ends."""
         self._steps += 1
         if self._steps > HOPITAL_DEPTH:
             raise Gap("no_limit")

@@ -14,12 +14,15 @@ from envelope_cli.expr.term import ANY, GE, GT, LT, Fact, Signs
 
 
 class Span(NamedTuple):
+    """The closed range of one input."""
+
     name: str
     low: Node
     high: Node  # the same node as `low` if they are equal
 
 
 def flipped(signs: Signs, direction: int = -1) -> Signs:
+    """The signs of a value after it is multiplied by the direction."""
     return frozenset(direction * each for each in signs)
 
 
@@ -48,6 +51,7 @@ def affine_root(expr: Node, name: str) -> tuple[Node, int] | None:
 
 
 def _scales(term: Node, name: str) -> bool:
+    """Whether the product is a constant times one factor that is affine in the input."""
     moving = [(base, power) for base, power in zip(term.args, term.data, strict=True) if base.free]
     return len(moving) == 1 and moving[0][1] == 1 and affine_root(moving[0][0], name) is not None
 
@@ -65,10 +69,12 @@ class Region:
 
     @property
     def free(self) -> tuple[str, ...]:
+        """The inputs whose range is more than a point."""
         return tuple(span.name for span in self.spans if span.low is not span.high)
 
     @property
     def fixed(self) -> dict[str, Node]:
+        """The other inputs, with their values."""
         return {span.name: span.low for span in self.spans if span.low is span.high}
 
     @property
@@ -113,6 +119,7 @@ class Region:
         return Region(self.spans, (), True)
 
     def within(self, name: str, low: Node, high: Node) -> Region:
+        """The part where the input lies in this closed range."""
         return self.given(Fact(var(name) - low, ANY - LT), Fact(var(name) - high, ANY - GT))
 
     def at(self, point: Point) -> Region:
@@ -129,6 +136,7 @@ class Region:
         return Region(self.spans, tuple(fact for fact in self.facts if name not in fact.expr.free), self.empty)
 
     def contains(self, point: Point) -> bool:
+        """Whether the point is in the region, exactly. Raises Unknown if a sign cannot be told."""
         inside = all(compare(low, point[name]) <= 0 <= compare(high, point[name]) for name, low, high in self.spans)
         return inside and not self.empty and all(holds(fact, point) for fact in self.facts)
 

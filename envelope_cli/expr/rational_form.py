@@ -5,7 +5,7 @@ Wherever the expression is defined, its atoms are defined, the denominator is no
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from fractions import Fraction
 from math import comb, prod
 from typing import Any, TypeAlias
@@ -46,7 +46,11 @@ def _radical(node: Node) -> tuple[Node, int] | None:
 
 
 class Ring:
-    """Polynomials in the atoms of some expressions."""
+    """Polynomials over the rationals in the atoms of some expressions.
+
+    An atom is a part that is no sum, product or constant, or a root of any part. Atoms count as independent variables,
+    so an identity of polynomials holds for their real values too. A polynomial that is not 0 shows nothing.
+    """
 
     def __init__(self, *roots: Node) -> None:
         def operands(node: Node) -> Sequence[Node]:
@@ -80,6 +84,7 @@ class Ring:
         return self._context.gen(self.atoms.index(node))
 
     def _convert(self, node: Node, exponents: set[Fraction]) -> None:
+        """Record the quotient for each power of the node that is used. Related powers share one atom."""
         one = Fraction(1)
         if node.op == "exp":
             unit = common_measure(exponents or [one])
@@ -110,6 +115,7 @@ class Ring:
                 self._values[node, power] = self._product(root, self._power(value, power // 1))
 
     def _evaluate(self, node: Node) -> Quotient:
+        """The quotient for a node whose operands have theirs."""
         if node.op == "const":
             return self._one * _rational(node.data), self._one
         if node.op == "product":
@@ -132,6 +138,7 @@ class Ring:
 
     @staticmethod
     def times(first: Polynomial, second: Polynomial) -> Polynomial:
+        """The product. Raises TooLarge."""
         if len(first) * len(second) > 50 * MAX_TERMS or first.total_degree() + second.total_degree() > MAX_DEGREE:
             raise TooLarge
         result = first * second
@@ -156,12 +163,16 @@ class Ring:
         return top**count, bottom**count
 
     def quotient(self, root: Node) -> Quotient:
+        """The numerator and the denominator of one of the roots, in lowest terms."""
         top, bottom = self._values[root, Fraction(1)]
         common = top.gcd(bottom)
         return top / common, bottom / common
 
     def reduce(self, polynomial: Polynomial) -> Quotient:
-        """Remove the powers that the relations give, such as sqrt(u)**2 and cos(u)**2."""
+        """A quotient that equals the polynomial wherever the atoms are defined, with lower powers of related atoms.
+
+        The relations are (u^(1/k))^k = u, cbrt(u)^3 = u, |u|^2 = u^2 and cos(u)^2 = 1 - sin(u)^2.
+        """
         divisor = self._one
         for monomial, (top, bottom) in reversed(self._relations):
             while not (split := divmod(polynomial, monomial))[0].is_zero():
@@ -170,12 +181,14 @@ class Ring:
         return polynomial, divisor
 
     def node(self, polynomial: Polynomial) -> Node:
+        """The polynomial as an expression."""
         return linear(
             (_fraction(weight), product(zip(self.atoms, map(int, powers), strict=False)))
             for powers, weight in polynomial.terms()
         )
 
     def factor(self, polynomial: Polynomial) -> tuple[Fraction, list[tuple[Polynomial, int]]]:
+        """A rational, and the irreducible factors with their powers. Raises TooLarge."""
         if len(polynomial) > MAX_FACTORED_TERMS:
             raise TooLarge
         scale, parts = polynomial.factor()
@@ -215,19 +228,17 @@ def canonical(root: Node) -> Node:
     return basic(transform(basic(root), expand_arguments))
 
 
-def _spellings(root: Node) -> Iterator[Node]:
-    yield root
-    yield canonical(root)
-    yield single_angles(canonical(root))
-
-
 @run_cache(4096)
 def vanishes(root: Node) -> bool:
-    """True only if the expression is 0 wherever it is defined."""
-    for spelling in _spellings(root):
+    """Whether the expression is shown to be 0 wherever it is defined. False shows nothing.
+
+    Premise: in one of its normal forms, the numerator reduces to the zero polynomial.
+    Theorem: rewrites and relations keep the value, and the denominator is not 0 where the expression is defined.
+    """
+    for form in (rewrite(root) for rewrite in SPELLINGS.values()):
         try:
-            ring = Ring(spelling)
-            if ring.reduce(ring.quotient(spelling)[0])[0].is_zero():
+            ring = Ring(form)
+            if ring.reduce(ring.quotient(form)[0])[0].is_zero():
                 return True
         except TooLarge:
             continue

@@ -1,4 +1,7 @@
-"""Identities that bring equal expressions to one spelling. Each holds wherever its left side is defined."""
+"""Identities that bring equal expressions to one form.
+
+Every rewrite here has the same contract: wherever its argument is defined, its result is defined and equal to it.
+"""
 
 from collections.abc import Iterable
 from fractions import Fraction
@@ -51,7 +54,10 @@ def _primes(value: Fraction) -> list[tuple[Node, int]]:
 
 
 def _product(node: Node) -> Node:
-    """Split the positive rationals under roots into primes."""
+    """Split the positive rationals under roots into primes.
+
+    Identities: (c*u)^p = c^p * u^p for c > 0, and (u^k)^p = |u|^(k*p) for even k.
+    """
     parts: list[tuple[Node, Fraction]] = []
     for base, exponent in zip(node.args, node.data, strict=True):
         if exponent.denominator == 1 or not terms(base):
@@ -68,7 +74,10 @@ def _product(node: Node) -> Node:
 
 
 def _exp(argument: Node) -> Node:
-    """A product of powers of exponentials of single terms."""
+    """exp(argument) as a product of powers of exponentials of single terms.
+
+    Identities: exp(a*u + b*v) = exp(u)^a * exp(v)^b, and exp(log(u)) = u.
+    """
     return product(
         (call("exp", term * weight), 1)
         if abs(weight) > LARGEST_POWER
@@ -78,6 +87,11 @@ def _exp(argument: Node) -> Node:
 
 
 def _log(argument: Node) -> Node:
+    """log(argument) as a sum of logarithms.
+
+    Premise: the argument is positive. Identities: log(u^p * v) = p*log(u) + log(v), used only where u must then be
+    positive: a prime, pi, an exponential, the base of a root, or the one remaining factor if its power is odd.
+    """
     if not terms(argument):
         return call("log", argument)
     content = common_measure(weight for weight, _ in terms(argument))
@@ -99,11 +113,12 @@ def _log(argument: Node) -> Node:
 
 
 def _add_angles(first: tuple[Node, Node], second: tuple[Node, Node]) -> tuple[Node, Node]:
+    """The sine and cosine of a sum, from those of its two angles."""
     return first[0] * second[1] + first[1] * second[0], first[1] * second[1] - first[0] * second[0]
 
 
 def _sine_and_cosine(angle: Node) -> tuple[Node, Node]:
-    """Turn by the whole multiples of pi/12 in the angle."""
+    """The sine and cosine of the angle, with its whole multiples of pi/12 taken out by the addition formulas."""
     turn = next((weight for weight, term in terms(angle) if term is PI), Fraction(0))
     twelfths = int(turn * 12) if (turn * 12).denominator == 1 else 6 * round(turn * 2)
     rest = angle - PI * Fraction(twelfths, 12)
@@ -120,6 +135,7 @@ def _sine_and_cosine(angle: Node) -> tuple[Node, Node]:
 
 
 def _basic(node: Node) -> Node:
+    """One node in terms of the basic functions, by the function table's identities, special values and parity."""
     if node.op == "product":
         return _product(node)
     if node.op == "sum" and len(node.args) == 1 and not node.data[0] and node.args[0].op == "product":
@@ -155,7 +171,7 @@ def basic(root: Node) -> Node:
 
 
 def single_angles(root: Node) -> Node:
-    """Expand sines and cosines of sums and small multiples."""
+    """Expand sines and cosines of sums and small multiples, by the addition formulas."""
     angles = [node.args[0] for node in walk(root) if node.op in ("sin", "cos")]
     weights: dict[Node, list[Fraction]] = {}
     for weight, term in (part for angle in angles for part in terms(angle)):

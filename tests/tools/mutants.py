@@ -214,7 +214,9 @@ CHANGES = {
         ("lowest=0, closed=False", "lowest=0"),
     ],
     "expr/derivative.py": [
-        ("switch(args[0] - args[1], slopes[1], slopes[0], slopes[0])", "slopes[0]"),
+        ("select(args[0] - args[1], slopes[1], slopes[0], slopes[0])", "slopes[0]"),
+        ("select(guard_limit, negative", "select(guard, negative"),
+        ("side * limit(derivative(guard, name))", "limit(derivative(guard, name))"),
         ("either([negative, zero, positive]", "either([zero, positive]"),
         (", zero is negative, zero is positive)", ")"),
     ],
@@ -305,7 +307,8 @@ CHANGES = {
     ],
     "kernel/clauses/derivatives.py": [
         ("levels[1:], levels[1:], levels)", "levels[1:], levels[:-1], levels)"),
-        ("if index in shape.jumps or not sides:", "if not sides:"),
+        ("if index in shape.jumps or index not in", "if index not in"),
+        ("_with_own_choices(limits, {}) if order else body", "limits"),
         ("len(limits) < len(sides) or", "not limits or"),
         ("(level < order and compare(limits[0], limits[-1]))", "False"),
         ("limits[0 if side < 0 else -1]", "limits[0]"),
