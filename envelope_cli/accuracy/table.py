@@ -8,6 +8,7 @@ from __future__ import annotations
 import csv
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any
@@ -18,6 +19,7 @@ from numpy.typing import NDArray
 from envelope_cli.accuracy.header import (
     BLANKS,
     COMMENT_MARKS,
+    Heading,
     find_columns,
     is_marked,
     is_numeric,
@@ -80,6 +82,7 @@ class Table:
         lines = text_lines(source)
         self.header, self._columns = find_columns(self.file, lines, wanted)
         self.headings = {name: self.header.headings[column] for name, column in self._columns.items()}
+        self._wanted = tuple(wanted.values())
         self.origin = _origin(lines[: self.header.line - 1])
         self._separator = self.header.separator
         self._width = len(self.header.headings)
@@ -157,11 +160,23 @@ class Table:
                     ' space), or put the label in quotation marks ("#7")'
                 )
                 raise InputError(message, self.file, place)
-            if index < min(first_plain or 0, body.start + MAX_REMARKS):
-                cells = self._split(unmarked(line), place)
-                if len(cells) == self._width:
+            if len(cells := self._split(unmarked(line), place)) == self._width:
+                self._refuse_other_columns(cells, place)
+                if index < min(first_plain or 0, body.start + MAX_REMARKS):
                     self.remarks[place] = self._needed(cells)
             lines[index] = ""
+
+    def _refuse_other_columns(self, cells: Sequence[str], place: int) -> None:
+        """Where files were joined, a later header may put the names in another order or in other units."""
+        if any(map(is_numeric, cells)):
+            return
+        row = replace(self.header, headings=tuple(map(Heading.read, cells)))
+        if all(map(row.matches, self._wanted)) and row.reading(self._wanted) != self.header.reading(self._wanted):
+            message = (
+                f"this line names the columns in another order or other units than the header on line"
+                f" {self.header.line}; if it is a header, make it and its rows a data set of their own"
+            )
+            raise InputError(message, self.file, place)
 
     def _refuse_second_header(self, lines: Sequence[str]) -> None:
         """A first row of words is the real header or holds units, and removing it would change the meaning."""
@@ -217,6 +232,7 @@ class Table:
         cells = self._split(line, place)
         if not any(cells):
             return ""
+        self._refuse_other_columns(cells, place)
         surplus = len(cells) - self._width
         # With a spare last column, `1,200` split in two would leave no trace but an empty cell too many.
         shifted = surplus > 0 and self._width - 1 not in self._columns.values() and _SPLIT_NUMBER.search(line)
