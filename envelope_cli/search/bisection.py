@@ -137,7 +137,7 @@ def decide(task: tuple[Cover, Array, Array, Floats, bool]) -> Decision:
     return Decision(codes.astype(np.uint8), faces.astype(np.uint8), scores * (faces == tree.KEEP), trouble, height)
 
 
-def at_a_glance(goal: Fact, region: Region) -> Step | None:
+def by_natural_enclosure(goal: Fact, region: Region) -> Step | None:
     """A cover of one box, if the natural extension settles the claim there."""
     names = region.used(goal.expr)
     if not goal.expr.free or not goal.expr.free.issubset(names) or is_network(goal.expr):
@@ -145,7 +145,7 @@ def at_a_glance(goal: Fact, region: Region) -> Step | None:
     root = tree.outer_box([region.span(name) for name in names], BINARY64)
     if not program((goal.expr,), names, CAUTIOUS)(root).values.within(goal.signs).all():
         return None
-    return {"rule": "cover", "bits": 53, "order": 0, "tree": tree.pack([bytes([tree.HOLDS])])}
+    return {"rule": "cover", "subdivision": tree.Subdivision(tree.pack([bytes([tree.HOLDS])]), 53, 0)}
 
 
 class Bisection:
@@ -181,11 +181,13 @@ class Bisection:
         with self.cover.arithmetic.active():
             return self.cover.arithmetic.middle(-self.frontier[0], self.frontier[1])
 
+    def subdivision(self) -> tree.Subdivision:
+        holes = tuple(tuple((-low, high) for low, high in hole) for hole in self.holes.T.tolist())
+        cover = self.cover
+        return tree.Subdivision(self._packed(), cover.arithmetic.bits, cover.order, holes, cover.linear)
+
     def step(self) -> Step:
-        holes = (self.holes * np.array([-1, 1])[:, None, None]).T.tolist()
-        fields = {"bits": self.cover.arithmetic.bits, "order": self.cover.order, "tree": self._packed()}
-        extras = {"holes": holes, "linear": self.cover.linear}
-        return {"rule": "cover", **fields, **{key: value for key, value in extras.items() if value}}
+        return {"rule": "cover", "subdivision": self.subdivision()}
 
     def _start_again_by_taylor(self) -> None:
         """Linear bounds cannot see a tie, or a margin below their slack."""

@@ -10,15 +10,16 @@ from typing import Any, TypeVar
 
 from envelope_cli.exact.constants import Point, Unknown
 from envelope_cli.expr.graph import walk
-from envelope_cli.kernel.proof.certificate import Certificate
+from envelope_cli.kernel.proof.certificate import Certificate, Entry, Stuck
 from envelope_cli.kernel.proof.goals import Chart, Convexity, Order, SignClaim
-from envelope_cli.kernel.proof.prover import Answer, Goal, Here, Prover, Step
+from envelope_cli.kernel.proof.prover import PROVED, Answer, Goal, Here, Prover, Step
+from envelope_cli.kernel.rules.cover import Covered
 from envelope_cli.parallel import Workers
 
 Strategy = Callable[["Search", Any], Iterator[Step]]
 Registered = TypeVar("Registered", bound=Strategy)
-# By each goal's digest: its answer, and its key, step and premises.
-Knowledge = tuple[dict[str, Any], dict[str, tuple[str, Step, list[str]]]]
+# By each goal's digest: its answer; and its key, and its entry with the premises as digests.
+Knowledge = tuple[dict[str, Any], dict[str, tuple[str, Entry]]]
 STRATEGIES: dict[type, Strategy] = {}
 
 # Work is counted, not timed, so that verdicts repeat. A unit is about a microsecond.
@@ -53,7 +54,7 @@ class Attempt:
 
 
 class Search(Prover):
-    rehearsal = True
+    """Its answers guide the search, and are never verdicts."""
 
     def __init__(self, workers: Workers | None = None, knowledge: Knowledge = ({}, {})) -> None:
         self.workers, self.jobs = workers or Here(), workers.jobs if workers else 1
@@ -112,11 +113,21 @@ class Search(Prover):
 
     def ask(self, goal: Goal[Answer], *, refute: bool = True) -> Answer | None:
         digest = goal.digest
-        if digest not in self._answers:
+        if isinstance(goal, Covered):
+            self._accept_cover(goal)
+        elif digest not in self._answers:
             self._solve(goal, refute)
         if digest in self._answers and self.attempts:
             self.attempts[-1].premises.append(digest)
         return self._answers.get(digest)
+
+    def _accept_cover(self, goal: Covered) -> None:
+        """The bisection that grew the tree has just settled each of its boxes, so they are not enclosed again."""
+        self._record(goal, {"rule": "enclosures"}, [], PROVED)
+
+    def _record(self, goal: Goal[Answer], step: Step, premises: list[str], answer: Answer) -> None:
+        self._answers[goal.digest] = answer
+        self._steps[goal.digest] = goal.key, Entry(goal.tag, step, premises)
 
     def _solve(self, goal: Goal[Any], refute: bool) -> None:
         digest = goal.digest
@@ -148,7 +159,7 @@ class Search(Prover):
             attempt.rule, attempt.premises, self.work = step["rule"], [], self.work + STEP_WORK + NODE_WORK * size
             try:
                 with self.rationed() if step["rule"] in SPECULATIVE.get(type(goal), ()) else nullcontext():
-                    self._answers[goal.digest] = self.apply(goal, step)
+                    answer = self.apply(goal, step)
             except Unknown as gap:
                 if len(self.attempts) == 1:
                     self.stuck.setdefault("detail", str(gap))
@@ -156,19 +167,19 @@ class Search(Prover):
                     return
                 attempt.rule = ""
             else:
-                self._steps[goal.digest] = goal.key, step, attempt.premises
+                self._record(goal, step, attempt.premises, answer)
                 return
 
     def certificate(self, goal: Goal[Any]) -> Certificate:
         if goal.digest not in self._steps:
             cause = "time" if self.late else self.stuck.get("cause", "budget" if self.starved else "rule")
-            note: dict[str, Any] = {key: self.stuck[key] for key in ("point", "detail") if key in self.stuck}
-            return Certificate({}, {**note, "cause": cause})
-        steps: dict[str, Step] = {}
+            note = {key: self.stuck[key] for key in Stuck._fields if key in self.stuck}
+            return Certificate({}, Stuck(**note | {"cause": cause}))
+        steps: dict[str, Entry] = {}
         pending = [goal.digest]
         while pending:
-            key, step, premises = self._steps[pending.pop()]
+            key, entry = self._steps[pending.pop()]
             if key not in steps:
-                steps[key] = {**step, "from": sorted({self._steps[each][0] for each in premises})}
-                pending += premises
+                steps[key] = entry._replace(premises=sorted({self._steps[each][0] for each in entry.premises}))
+                pending += entry.premises
         return Certificate(steps)

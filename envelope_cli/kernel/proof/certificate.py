@@ -1,37 +1,65 @@
 """The certificate format: JSON with a table of nodes and the steps, each filed under its goal's key."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from math import ceil
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
+from envelope_cli.exact.constants import Point
 from envelope_cli.expr import graph
 from envelope_cli.expr.functions import FUNCTIONS
 from envelope_cli.expr.graph import Node
-from envelope_cli.kernel.proof.prover import Step
+from envelope_cli.kernel.proof.decoding import MAX_DIGITS, Malformed, declared, decode, decode_fields, encode, expect
+from envelope_cli.kernel.proof.prover import Goal, Step
 
-FORMAT = 1
+__all__ = ["FORMAT", "Certificate", "Entry", "Malformed", "Stuck", "dumps", "loads"]
+
+FORMAT = 2
+MAX_NESTED_ROOTS = 24
 _ARITY = {"pi": 0, "pow": 2, "abs": 1, "floor": 1, "max": 2, "select": 4} | dict.fromkeys(FUNCTIONS, 1)
-_DIGITS = 1 << 15  # hexadecimal, of one number: as written, or as the constructors would multiply it out
+_DATA: dict[str, Any] = {  # what follows the operands in a row
+    "const": tuple[Fraction],
+    "var": tuple[str],
+    "sum": Sequence[Fraction],
+    "product": Sequence[Fraction],
+    "zero": tuple[Sequence[str], Sequence[tuple[Fraction, Fraction]], int],
+} | dict.fromkeys(_ARITY, tuple[()])
+
+
+class Entry(NamedTuple):
+    goal: str  # its tag
+    step: Step
+    premises: Sequence[str]  # the keys of the goals that the step may ask
+
+
+class Stuck(NamedTuple):
+    """The search's note on why it gave up. It is shown, and never believed."""
+
+    cause: Literal["time", "budget", "contact", "rule"]
+    point: Point = {}
+    detail: str = ""
 
 
 @dataclass(frozen=True)
 class Certificate:
-    steps: Mapping[str, Step] = field(default_factory=dict)  # a step's "from" lists the keys of its premises
-    stuck: Step = field(default_factory=dict)  # the search's note on why it gave up: shown, never believed
+    steps: Mapping[str, Entry] = field(default_factory=dict)  # by the goal's key
+    stuck: Stuck | None = None
 
 
-def _number(value: Fraction) -> str:
-    return f"{value.numerator:x}/{value.denominator:x}"
+class _StoredStep(NamedTuple):
+    goal: str
+    rule: str
+    parameters: Any
+    premises: Sequence[str]
 
 
-def _fraction(text: str) -> Fraction:
-    if len(text) > _DIGITS:
-        raise ValueError("a number is too long")
-    numerator, denominator = text.split("/")
-    return Fraction(int(numerator, 16), int(denominator, 16))
+class _Document(NamedTuple):
+    format: int
+    nodes: Sequence[Sequence[Any]]
+    steps: Mapping[str, _StoredStep]
+    stuck: Any
 
 
 def dumps(certificate: Certificate) -> str:
@@ -41,74 +69,109 @@ def dumps(certificate: Certificate) -> str:
     def operands(node: Node) -> tuple[Node, ...]:
         return () if node in index else node.data[0] if node.op == "zero" else node.args
 
-    def reference(root: Node) -> dict[str, int]:
+    def index_of(root: Node) -> int:
         for node in graph.walk(root, into=operands):
             if node not in index:
-                rows.append([node.op, [index[arg] for arg in operands(node)], *_data(node)])
+                rows.append([node.op, [index[arg] for arg in operands(node)], *encode(_data(node), index_of)])
                 index[node] = len(rows) - 1
-        return {"#": index[root]}
+        return index[root]
 
-    body = json.dumps({"steps": certificate.steps, "stuck": certificate.stuck}, default=reference, sort_keys=True)
+    steps = {
+        key: _StoredStep(goal, step["rule"], {name: step[name] for name in step.keys() - {"rule"}}, premises)
+        for key, (goal, step, premises) in certificate.steps.items()
+    }
+    body = json.dumps(encode({"steps": steps, "stuck": certificate.stuck}, index_of))
     return f'{{"format": {FORMAT}, "nodes": {json.dumps(rows)},\n{body[1:]}\n'
 
 
-def _data(node: Node) -> list[Any]:
-    if node.op == "zero":
-        _, names, box, position = node.data
-        return [names, [[_number(end) for end in ends] for ends in box], position]
+def _data(node: Node) -> Sequence[Any]:
     if node.op == "sum":
-        return [_number(value) for value in (node.data[0], *node.data[1])]
-    if node.op in ("const", "product"):
-        return [_number(value) for value in (node.data if node.op == "product" else [node.data])]
-    return [node.data] if node.op == "var" else []
+        return [Fraction(value) for value in (node.data[0], *node.data[1])]
+    if node.op == "product":
+        return [Fraction(value) for value in node.data]
+    if node.op == "zero":
+        return list(node.data[1:])
+    return [node.data] if node.op in ("const", "var") else []
 
 
 def loads(text: str) -> Certificate:
-    """Nodes are rebuilt by the graph's own constructors. Raises ValueError, TypeError or the like if malformed."""
-    document = json.loads(text)
-    if document["format"] != FORMAT:
-        raise ValueError("unknown certificate format")
+    """Raises Malformed unless each step names a rule, and has that rule's parameters with their declared types."""
+    try:
+        plain = json.loads(text, object_pairs_hook=_object)
+    except (ValueError, RecursionError):
+        raise Malformed("", "JSON with no repeated field") from None
+    expect(type(plain) is dict and plain.get("format") == FORMAT, "format", str(FORMAT))
+    document: _Document = decode(plain, _Document, (), "certificate")
+    nodes = _nodes(document.nodes)
+    steps = {key: _entry(stored, nodes, f"steps.{key}") for key, stored in document.steps.items()}
+    return Certificate(steps, decode(document.stuck, Stuck | None, nodes, "stuck"))
+
+
+def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    found = dict(pairs)
+    expect(len(found) == len(pairs), "", "no repeated field")
+    return found
+
+
+def _entry(stored: _StoredStep, nodes: Sequence[Node], place: str) -> Entry:
+    expect(stored.goal in Goal.kinds, f"{place}.goal", "the tag of a goal")
+    rules = Goal.kinds[stored.goal].rules
+    expect(stored.rule in rules, f"{place}.rule", f"one of {', '.join(rules)}")
+    parameters = decode_fields(stored.parameters, declared(rules[stored.rule], 2), nodes, f"{place}.parameters")
+    return Entry(stored.goal, {"rule": stored.rule, **parameters}, stored.premises)
+
+
+def _nodes(rows: Sequence[Sequence[Any]]) -> list[Node]:
+    """Nodes are rebuilt by the graph's own constructors, so a row cannot break the graph's normal form."""
     nodes: list[Node] = []
     digits: list[int] = []
-    for op, args, *data in document["nodes"]:
-        operands = [nodes[index] for index in args]
-        digits.append(_folded_digits(op, operands, [digits[index] for index in args], data))
-        if digits[-1] > _DIGITS:
-            raise ValueError("a number is too long")
-        nodes.append(_node(op, operands, data))
-    body = json.loads(text, object_hook=lambda entry: nodes[entry["#"]] if "#" in entry else entry)
-    return Certificate(dict(body["steps"]), dict(body["stuck"]))
+    nesting: list[int] = []
+    for number, row in enumerate(rows):
+        place = f"nodes.{number}"
+        op, args = decode(list(row[:2]), tuple[str, Sequence[Node]], nodes, place)
+        expect(op in _DATA, place, "an operation")
+        data = decode(list(row[2:]), _DATA[op], nodes, place)
+        expect(len(args) == _arity(op, data), place, "as many operands as the operation takes")
+        digits.append(_folded_digits(op, args, [digits[index] for index in row[1]], row[2:], data))
+        expect(digits[-1] <= MAX_DIGITS, place, f"numbers of at most {MAX_DIGITS} hexadecimal digits")
+        nesting.append(max((nesting[index] for index in row[1]), default=0) + (op == "zero"))
+        expect(nesting[-1] <= MAX_NESTED_ROOTS, place, f"at most {MAX_NESTED_ROOTS} roots within each other")
+        nodes.append(_node(op, args, data, place))
+    return nodes
 
 
-def _folded_digits(op: str, args: list[Node], digits: list[int], data: list[Any]) -> int:
+def _arity(op: str, data: Sequence[Any]) -> int:
+    if op == "zero":
+        return len(data[0])
+    return {"const": 0, "var": 0, "sum": len(data) - 1, "product": len(data)}.get(op, _ARITY.get(op, 0))
+
+
+def _folded_digits(op: str, args: Sequence[Node], digits: list[int], texts: Sequence[str], data: Sequence[Any]) -> int:
     """A bound on the numbers that building this row can give. Without it, each row could square the one before."""
     if op not in ("const", "sum", "product"):
         return 0
     if op == "product":
-        powers = zip(args, digits, map(_fraction, data), strict=True)
+        powers = zip(args, digits, data, strict=True)
         folded = (size * ceil(abs(power)) for arg, size, power in powers if arg.op != "sum" or len(arg.args) == 1)
     else:
-        terms = zip(args, digits, data[1:], strict=True)
+        terms = zip(args, digits, texts[1:], strict=True)
         folded = (size + len(weight) for arg, size, weight in terms if arg.op in ("const", "sum") or len(args) == 1)
-    return max(map(len, data)) + sum(folded)
+    return max(map(len, texts), default=0) + sum(folded)
 
 
-def _node(op: str, args: list[Node], data: list[Any]) -> Node:
+def _node(op: str, args: tuple[Node, ...], data: Sequence[Any], place: str) -> Node:
     if op == "const":
-        return graph.const(_fraction(*data))
+        return graph.const(data[0])
     if op == "var":
-        return graph.var(str(*data))
+        return graph.var(data[0])
     if op == "sum":
-        return graph.linear(zip(map(_fraction, data[1:]), args, strict=True), _fraction(data[0]))
+        return graph.linear(zip(data[1:], args, strict=True), data[0])
     if op == "product":
-        return graph.product(zip(args, map(_fraction, data), strict=True))
+        return graph.product(zip(args, data, strict=True))
     if op == "zero":
-        names, box, position = tuple(map(str, data[0])), data[1], range(len(args)).index(data[2])
-        ends = tuple((_fraction(low), _fraction(high)) for low, high in box)
-        closed = all(equation.free.issubset(names) for equation in args)
-        if not (closed and len(args) == len(ends) == len(names) == len(set(names)) and all(a < b for a, b in ends)):
-            raise ValueError("a root is ill-formed")
-        return graph.make("zero", (), (tuple(args), names, ends, position))
-    if len(args) != _ARITY[op]:
-        raise ValueError("wrong number of arguments")
-    return graph.make(op, tuple(args))
+        names, box, position = data
+        expect(len(set(names)) == len(box) == len(names), place, "one range for each unknown")
+        expect(all(low < high for low, high in box) and 0 <= position < len(names), place, "a coordinate of a box")
+        expect(all(equation.free.issubset(names) for equation in args), place, "equations in the unknowns alone")
+        return graph.make("zero", (), (args, names, box, position))
+    return graph.make(op, args)

@@ -1,4 +1,4 @@
-"""The goals that every clause comes down to. The modules that follow register the rules for them."""
+"""The goals that every clause comes down to. The modules in `rules` register the rules for them."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from envelope_cli.kernel.proof.prover import PROVED, Goal, Outcome, Prover, need
 
 
 @dataclass(frozen=True)
-class SignClaim(Goal[Outcome]):
+class SignClaim(Goal[Outcome], tag="sign"):
     """At every point of the region where the expression is defined, it has one of these signs."""
 
     expr: Node
@@ -25,11 +25,12 @@ class SignClaim(Goal[Outcome]):
     def that(expr: Node, signs: Signs, region: Region) -> SignClaim:
         """In normal form: fixed inputs filled in, and an upper bound turned into a lower one."""
         expr = substitute(expr, region.fixed)
-        return (
-            SignClaim(-expr, flipped(signs), region) if -1 in signs and signs <= LE else SignClaim(expr, signs, region)
-        )
+        if -1 in signs and signs <= LE:
+            return SignClaim(-expr, flipped(signs), region)
+        return SignClaim(expr, signs, region)
 
     def is_evident(self) -> bool:
+        """Whether it needs no step: the form of the expression, a fact or exact evaluation shows it."""
         if self.region.empty or self.signs == ANY or evident_signs(self.expr) <= self.signs:
             return True
         unit, direction = oriented(self.expr)
@@ -48,7 +49,7 @@ class SignChart(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Chart(Goal[SignChart]):
+class Chart(Goal[SignChart], tag="sign-chart"):
     """The sign pattern of an expression that the asker knows to be analytic on the open interval."""
 
     expr: Node
@@ -58,7 +59,7 @@ class Chart(Goal[SignChart]):
 
 
 @dataclass(frozen=True)
-class Root(Goal[Node]):
+class Root(Goal[Node], tag="root"):
     """A zero in the open interval."""
 
     expr: Node
@@ -68,7 +69,7 @@ class Root(Goal[Node]):
 
 
 @dataclass(frozen=True)
-class Continuity(Goal[Outcome]):
+class Continuity(Goal[Outcome], tag="continuous"):
     """The expression is defined on the region, and continuous for approaches from inside it."""
 
     expr: Node
@@ -76,7 +77,7 @@ class Continuity(Goal[Outcome]):
 
 
 @dataclass(frozen=True)
-class Order(Goal[Outcome]):
+class Order(Goal[Outcome], tag="increasing"):
     """The expression is defined on the region, and rises along every segment in it that is parallel to the input."""
 
     expr: Node
@@ -86,7 +87,7 @@ class Order(Goal[Outcome]):
 
 
 @dataclass(frozen=True)
-class Convexity(Goal[Outcome]):
+class Convexity(Goal[Outcome], tag="convex"):
     """The expression is defined on the region, and convex on every segment in it that is parallel to the input."""
 
     expr: Node
@@ -95,7 +96,7 @@ class Convexity(Goal[Outcome]):
 
 
 @dataclass(frozen=True)
-class Stationary(Goal[list[tuple[Point, str]]]):
+class Stationary(Goal[list[tuple[Point, str]]], tag="stationary"):
     """The strict local extrema and the saddles inside the region, as "minima", "maxima" or "saddles"."""
 
     expr: Node
@@ -103,7 +104,19 @@ class Stationary(Goal[list[tuple[Point, str]]]):
 
 
 @dataclass(frozen=True)
-class Least(Goal[Outcome]):
+class SliceCount(Goal[Outcome], tag="slice-count"):
+    """On every line along the input, the region holds from `least` to `most` special points of this kind."""
+
+    expr: Node
+    name: str
+    region: Region
+    what: str  # "roots", "minima", "maxima", "extrema", "saddles" or "inflections"
+    least: int
+    most: int
+
+
+@dataclass(frozen=True)
+class Least(Goal[Outcome], tag="least"):
     """The one point where the expression is least; refuted by two such points."""
 
     expr: Node
@@ -111,7 +124,7 @@ class Least(Goal[Outcome]):
 
 
 @dataclass(frozen=True)
-class Inhabited(Goal[Outcome]):
+class Inhabited(Goal[Outcome], tag="inhabited"):
     """The region has a point, and if an input is named, a segment along it. Refuted only if it is empty."""
 
     name: str | None
@@ -119,7 +132,7 @@ class Inhabited(Goal[Outcome]):
 
 
 @dataclass(frozen=True)
-class Tightest(Goal[Point]):
+class Tightest(Goal[Point], tag="tightest"):
     """A point of the region where the search found the expression smallest. No verdict rests on it."""
 
     expr: Node
@@ -131,8 +144,8 @@ def shows(prover: Prover, expr: Node, signs: Signs, region: Region) -> bool:
     return claim.is_evident() or prover.proves(claim)
 
 
-def require(prover: Prover, expr: Node, signs: Signs, region: Region) -> None:
-    need(shows(prover, expr, signs, region))
+def require(prover: Prover, expr: Node, signs: Signs, region: Region, premise: str) -> None:
+    need(shows(prover, expr, signs, region), premise)
 
 
 def is_empty(prover: Prover, region: Region) -> bool:

@@ -1,27 +1,54 @@
 """Goals, the rules that answer them, and the prover that applies a step.
 
-A *step* names a rule and gives its parameters, and is never trusted. The rule checks it, asking further goals
-for its premises, and returns the answer or raises Unknown. The search invents steps; the checker looks them up.
+A *goal* is a question about an expression or a region. A *step* names one of the goal's rules and gives that rule's
+parameters. It is never trusted: the rule checks its premises, some of which are further goals, and returns the answer
+or raises Unknown. The search invents steps, and the checker looks them up in a certificate.
+
+To add a rule, write one function `(prover, goal, typed parameters...)` under `@SomeGoal.rule("tag")`. It must cope with
+every value of those types, and name each premise: any exception but Unknown is a fault of the kernel.
 """
 
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, fields
 from functools import cached_property
 from hashlib import sha256
 from typing import Any, ClassVar, Generic, Protocol, TypeAlias, TypeVar
 
-from envelope_cli.exact.constants import Point, Unknown, value_at
+from envelope_cli.exact.constants import Point, Unknown
 from envelope_cli.exact.region import Region
-from envelope_cli.expr.graph import Node, spelling
-from envelope_cli.expr.rational_form import TooLarge, factored
+from envelope_cli.expr.graph import spelling
 
-Step: TypeAlias = Mapping[str, Any]
+Step: TypeAlias = Mapping[str, Any]  # the rule's tag under "rule", and its parameters by name
 Answer = TypeVar("Answer")
 Task = TypeVar("Task")
 Rule = TypeVar("Rule", bound=Callable[..., Any])
+
+
+class Refused(Unknown):
+    """A premise of a rule is not established."""
+
+    def __init__(self, premise: str) -> None:
+        super().__init__(premise)
+        self.premise = premise
+
+
+def need(condition: object, premise: str = "") -> None:
+    """Refuse the step unless the condition holds. The premise's tag says what should have been true."""
+    if not condition:
+        raise Refused(premise)
+
+
+@contextmanager
+def needing(premise: str) -> Iterator[None]:
+    """Name the premise for a computation that may itself raise Unknown."""
+    try:
+        yield
+    except Unknown:
+        raise Refused(premise) from None
 
 
 @dataclass(frozen=True)
@@ -42,28 +69,36 @@ def refuted(*points: Point, cause: str = "") -> Outcome:
 
 @dataclass(frozen=True)
 class Goal(Generic[Answer]):
+    """Declare a kind of goal as `class Name(Goal[Answer], tag="name")`. Certificates know it by the tag alone."""
+
+    kinds: ClassVar[dict[str, type[Goal[Any]]]] = {}
+    tag: ClassVar[str]
     rules: ClassVar[dict[str, Callable[..., Any]]]
 
-    def __init_subclass__(cls) -> None:
-        cls.rules = {}
+    def __init_subclass__(cls, tag: str) -> None:
+        if Goal.kinds.setdefault(tag, cls) is not cls:
+            raise TypeError(f"two kinds of goal have the tag {tag}")
+        cls.tag, cls.rules = tag, {}
 
     @classmethod
-    def rule(cls, name: str) -> Callable[[Rule], Rule]:
-        """Register `function(prover, goal, step) -> answer`."""
-
+    def rule(cls, tag: str) -> Callable[[Rule], Rule]:
         def register(function: Rule) -> Rule:
-            cls.rules[name] = function
+            if cls.rules.setdefault(tag, function) is not function:
+                raise TypeError(f"two rules of {cls.tag} have the tag {tag}")
             return function
 
         return register
 
     @cached_property
     def digest(self) -> str:
-        values = [getattr(self, field.name) for field in fields(self) if field.compare]
-        parts = tuple(
-            (value.spans, value.facts, value.empty) if isinstance(value, Region) else value for value in values
-        )
-        return sha256(f"{type(self).__name__}{spelling(parts)}".encode()).hexdigest()
+        """Of the tag and the fields, by position. A field at its default is left out, so adding one moves no key."""
+        parts = []
+        for position, field in enumerate(each for each in fields(self) if each.compare):
+            value = getattr(self, field.name)
+            if value != field.default:
+                plain = (value.spans, value.facts, value.empty) if isinstance(value, Region) else value
+                parts.append((position, plain))
+        return sha256(f"{self.tag}{spelling(tuple(parts))}".encode()).hexdigest()
 
     @property
     def key(self) -> str:
@@ -76,23 +111,23 @@ class Mapper(Protocol):
 
 
 class Here:
-    def map(self, function: Callable[[Task], Answer], tasks: Sequence[Task]) -> list[Answer]:
+    def map(self, function: Callable[[Task], Answer], tasks: Iterable[Task]) -> list[Answer]:
         return [function(task) for task in tasks]
 
 
 class Prover(ABC):
     workers: Mapper = Here()
-    arb_only = False
-    rehearsal = False  # the search skips the box checks that it has just made; its answers are never verdicts
+    arb_only = False  # whether to check in Arb what would be checked in binary64
 
     @abstractmethod
     def ask(self, goal: Goal[Answer], *, refute: bool = True) -> Answer | None:
         """The answer, or None. Without `refute`, a counterexample is of no use to the caller."""
 
     def answer(self, goal: Goal[Answer]) -> Answer:
+        """Refuses if there is none, with the goal's tag as the premise."""
         found = self.ask(goal)
         if found is None:
-            raise Unknown
+            raise Refused(goal.tag)
         return found
 
     def proves(self, goal: Goal[Outcome]) -> bool:
@@ -100,39 +135,6 @@ class Prover(ABC):
         return found is not None and found.holds
 
     def apply(self, goal: Goal[Answer], step: Step) -> Answer:
-        found: Answer = goal.rules[step["rule"]](self, goal, step)
+        parameters = {name: value for name, value in step.items() if name != "rule"}
+        found: Answer = goal.rules[step["rule"]](self, goal, **parameters)
         return found
-
-
-def need(condition: object, what: str = "") -> None:
-    if not condition:
-        raise Unknown(what)
-
-
-def constant(value: object) -> Node:
-    """A step's parameter that must be a real number."""
-    if not isinstance(value, Node):
-        raise Unknown("a number is missing")
-    return value_at(value, {})
-
-
-def as_product(expr: Node, spelling: str | None) -> Node:
-    """Factored exactly, in the spelling that a step names, or else as it stands."""
-    try:
-        return factored(expr, spelling) if spelling else expr
-    except TooLarge:
-        raise Unknown("too large to factor") from None
-
-
-def label(node: Node) -> str:
-    """How a step picks a node."""
-    return node.digest.hex()[:12]
-
-
-def named(nodes: Sequence[Node], step: Step) -> Node:
-    return {label(node): node for node in nodes}[step["node"]]
-
-
-def point_in(region: Region, value: Mapping[str, object]) -> Point:
-    """A step's parameter that must be a point of the region."""
-    return region.member({name: constant(coordinate) for name, coordinate in value.items()})

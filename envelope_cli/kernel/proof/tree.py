@@ -20,12 +20,23 @@ from envelope_cli.kernel.arithmetic.multiprecision import Multiprecision
 from envelope_cli.kernel.proof.prover import need
 from envelope_cli.run import run_cache
 
-# A code below FACE halves the box along that input. The codes above it are leaves.
+# A code below FACE halves the box along that input. The codes above it are leaves. On a leaf of a sign chart with the
+# code ORDER + k, the derivative of order k has no zero.
 FACE, HOLDS, OUTSIDE, HOLE, REFINED, ORDER = 128, 129, 130, 131, 132, 160
 KEEP, LOW, HIGH = 0, 1, 2
 MAX_BYTES = 1 << 27
 MAX_BITS = 4096
 MAX_FLOATS, MAX_BALLS = 1 << 25, 1 << 20  # in the ends of one level
+
+
+class Subdivision(NamedTuple):
+    """A step's choice of boxes, and of how expressions are enclosed on them."""
+
+    tree: str  # from `pack`
+    bits: int  # of precision
+    order: int  # of the Taylor form
+    holes: Sequence[Sequence[tuple[float, float]]] = ()  # boxes that are left to other premises
+    linear: bool = False  # whether to use a network's linear relaxation in place of the Taylor form
 
 
 class Level(NamedTuple):
@@ -35,7 +46,7 @@ class Level(NamedTuple):
 
 
 def arithmetic_of(bits: int) -> Arithmetic:
-    need(type(bits) is int and 53 <= bits <= MAX_BITS, "the precision is out of range")
+    need(53 <= bits <= MAX_BITS, "precision-in-range")
     return BINARY64 if bits == 53 else Multiprecision(bits)
 
 
@@ -50,7 +61,7 @@ def _outer_ends(spans: tuple[Span, ...], arithmetic: Arithmetic) -> Array:
     with arithmetic.active(), ctx.workprec(arithmetic.bits):
         ends = [(arithmetic.ends(low)[0], arithmetic.ends(high)[1]) for low, high in balls]
     box = np.array(ends, arithmetic.dtype).reshape(-1, 2).T[:, :, None]
-    need((box < np.inf).all(), "a range is too wide")
+    need((box < np.inf).all(), "finite-box")
     return box
 
 
@@ -82,7 +93,7 @@ def pack(levels: Sequence[bytes]) -> str:
 def _stream(packed: str) -> Array:
     try:
         return np.frombuffer(zlib.decompressobj().decompress(b64decode(packed), MAX_BYTES), np.uint8)
-    except zlib.error:
+    except (ValueError, zlib.error):
         return np.zeros(0, np.uint8)
 
 
@@ -96,9 +107,9 @@ def unfold(root: Interval, packed: str) -> Iterator[Level]:
     while count := boxes.shape[2]:
         codes, stream = stream[:count], stream[count:]
         size = int((codes == FACE).sum()) * width
-        need(codes.size == count and stream.size >= size, "the tree is incomplete")
-        need(((codes < width) | (codes >= FACE)).all() and (stream[:size] <= HIGH).all(), "the tree has a bad code")
-        need(fullness(boxes) * (1 + (codes < FACE).mean() - (codes > FACE).mean()) <= 1, "the tree is too wide")
+        need(codes.size == count and stream.size >= size, "tree-complete")
+        need(((codes < width) | (codes >= FACE)).all() and (stream[:size] <= HIGH).all(), "tree-codes")
+        need(fullness(boxes) * (1 + (codes < FACE).mean() - (codes > FACE).mean()) <= 1, "tree-width")
         faces = np.zeros((width, count), np.uint8)
         faces[:, codes == FACE], stream = stream[:size].reshape(-1, width).T, stream[size:]
         level = Level(boxes, codes, faces)

@@ -1,1 +1,12 @@
-"""The proof rules."""
+"""The proof rules. Importing the package registers them all."""
+
+from envelope_cli.kernel.rules import (  # noqa: F401
+    composition,
+    hull,
+    monotone,
+    points,
+    signs,
+    slice_counts,
+    stationary,
+    tangency,
+)

@@ -1,14 +1,17 @@
 """Where formal derivatives can be believed, and the rules for Continuity."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from envelope_cli.exact.region import Region
 from envelope_cli.expr import structure
 from envelope_cli.expr.graph import Node, substitute, walk
 from envelope_cli.expr.structure import JUMPS, conditions, has
 from envelope_cli.expr.term import EQ, GE, GT, LE, NE, Fact
-from envelope_cli.kernel.proof.goals import Continuity, all_hold, is_empty, is_total, require, shows
-from envelope_cli.kernel.proof.prover import PROVED, Outcome, Prover, Step, named, need, refuted
+from envelope_cli.kernel.proof.goals import Continuity, SignClaim, all_hold, is_empty, is_total, require
+from envelope_cli.kernel.proof.parameters import labelled, span_of
+from envelope_cli.kernel.proof.prover import PROVED, Goal, Outcome, Prover, need, refuted
+from envelope_cli.kernel.rules.cover import MAX_ORDER
 from envelope_cli.kernel.rules.piecewise import stretches
 from envelope_cli.kernel.rules.shape import Shape
 from envelope_cli.kernel.rules.sign_chart import derivatives
@@ -17,7 +20,8 @@ from envelope_cli.kernel.rules.sign_chart import derivatives
 def shapes(prover: Prover, expr: Node, name: str, region: Region) -> list[Shape]:
     """The shape on each stretch, for an expression and facts that mention no other free input."""
     expr = substitute(expr, region.fixed)
-    need(set(region.used(expr)) <= {name} and is_total(prover, expr, region))
+    need(set(region.used(expr)) <= {name}, "one-input")
+    need(is_total(prover, expr, region), "defined")
     return [Shape(prover, expr, name, stretch) for stretch in stretches(prover, region, name)]
 
 
@@ -27,6 +31,28 @@ def is_analytic(prover: Prover, expr: Node, names: Sequence[str], region: Region
     return not has(expr, ("floor", "either", "d")) and all_hold(prover, needed, region)
 
 
+@dataclass(frozen=True)
+class IsolatedZeros(Goal[Outcome], tag="isolated-zeros"):
+    """The expression is 0 on no segment of the region along the input."""
+
+    expr: Node
+    name: str
+    region: Region
+
+
+@IsolatedZeros.rule("derivative")
+def _nonzero_derivative(prover: Prover, goal: IsolatedZeros, order: int) -> Outcome:
+    """On a segment of zeros, every derivative would be 0 too, at all but isolated points.
+
+    Premise: the derivative of this order is not 0 where the expression is 0. For order 0, there is no such place.
+    Conclusion: the goal holds.
+    """
+    need(0 <= order <= MAX_ORDER, "order-in-range")
+    zeros = goal.region.given(Fact(goal.expr, EQ)) if order else goal.region
+    require(prover, derivatives(goal.expr, goal.name, order)[-1], NE, zeros, "derivative-not-zero")
+    return PROVED
+
+
 def has_thin_edges(prover: Prover, expr: Node, name: str, region: Region) -> bool:
     """Whether no segment along the input lies on an edge, such as where the argument of a root is 0.
 
@@ -34,11 +60,7 @@ def has_thin_edges(prover: Prover, expr: Node, name: str, region: Region) -> boo
     """
     for each in conditions(expr, structure.moving(structure.edges, [name])):
         edge, part = each.fact.expr, region.given(*each.guards).opened([name])
-        # On such a segment the edge's derivatives would be 0 too, at all but isolated points.
-        if not any(
-            shows(prover, test, NE, part.given(Fact(edge, EQ)) if order else part)
-            for order, test in enumerate(derivatives(edge, name, 2))
-        ):
+        if not (SignClaim.that(edge, NE, part).is_evident() or prover.proves(IsolatedZeros(edge, name, part))):
             return False
     return not has(expr, ("floor", "either", "d"))
 
@@ -50,35 +72,52 @@ def is_continuous(prover: Prover, expr: Node, region: Region) -> bool:
 
 
 @Continuity.rule("composed")
-def _composed(prover: Prover, goal: Continuity, step: Step) -> Outcome:
-    """Every operation but a jump is continuous on its domain, so it is enough that the outermost jumps are."""
+def _composed(prover: Prover, goal: Continuity) -> Outcome:
+    """A composition of continuous functions is continuous, and every operation but `where` and `floor` is one.
+
+    Premises: the expression is defined, and is not itself an operation that may jump. Its outermost parts that are
+    such operations are continuous.
+    Conclusion: the expression is continuous.
+    """
     expr, region = goal.expr, goal.region
-    need(expr.op not in JUMPS and not has(expr, ["d"]) and is_total(prover, expr, region))
+    need(expr.op not in JUMPS and not has(expr, ["d"]), "continuous-operation")
+    need(is_total(prover, expr, region), "defined")
     outermost = [node for node in walk(expr, into=lambda n: () if n.op in JUMPS else n.args) if node.op in JUMPS]
-    need(all(is_continuous(prover, node, region) for node in outermost))
+    need(all(is_continuous(prover, node, region) for node in outermost), "parts-continuous")
     return PROVED
 
 
 @Continuity.rule("line")
-def _line(prover: Prover, goal: Continuity, step: Step) -> Outcome:
-    name = goal.region.span(step["input"]).name
+def _line(prover: Prover, goal: Continuity, input: str) -> Outcome:
+    """The definition by limits, in one input.
+
+    Premises: the expression is defined and is cut into analytic pieces, and its one-sided limits at the cuts are known.
+    Conclusion: it is continuous if each limit equals the value. Otherwise the first cut where one does not refutes it.
+    """
+    name = span_of(goal.region, input).name
     for shape in shapes(prover, goal.expr, name, goal.region):
-        for index in shape.jumps:
-            return refuted(goal.region.member({name: shape.breaks[index]}))
+        if shape.jumps:
+            return refuted(goal.region.member({name: shape.breaks[shape.jumps[0]]}))
     return PROVED
 
 
-@Continuity.rule("seam")
-def _seam(prover: Prover, goal: Continuity, step: Step) -> Outcome:
-    """The gluing lemma: the branches are continuous up to a continuous guard's zeros, and agree on them."""
+@Continuity.rule("switch")
+def _switch(prover: Prover, goal: Continuity, node: str) -> Outcome:
+    """The gluing lemma, across the switching surface on which a guard is 0.
+
+    Premises: the guard is continuous. On each side of the surface that the region reaches, the branch taken there is
+    continuous up to and on the surface, and equals there the branch taken on the surface, which is defined. If the
+    region reaches neither side, the branch on the surface is continuous.
+    Conclusion: the expression is continuous.
+    """
     expr, region = goal.expr, goal.region
-    test = named(structure.guards(expr), step)
-    need(is_continuous(prover, test, region))
-    seam, on_seam = region.given(Fact(test, EQ)), structure.assuming(expr, test, 0)
-    sides = [side for side in (-1, 1) if not is_empty(prover, region.given(Fact(test * side, GT)))]
-    need(is_total(prover, on_seam, seam) if sides else is_continuous(prover, on_seam, seam))
+    guard = labelled(structure.guards(expr), node)
+    need(is_continuous(prover, guard, region), "guard-continuous")
+    surface, on = region.given(Fact(guard, EQ)), structure.assuming(expr, guard, 0)
+    sides = [side for side in (-1, 1) if not is_empty(prover, region.given(Fact(guard * side, GT)))]
+    need(is_total(prover, on, surface) if sides else is_continuous(prover, on, surface), "value-on-surface")
     for side in sides:
-        beside = structure.assuming(expr, test, side)
-        need(is_continuous(prover, beside, region.given(Fact(test, GE if side > 0 else LE))))
-        require(prover, beside - on_seam, EQ, seam)
+        beside = structure.assuming(expr, guard, side)
+        need(is_continuous(prover, beside, region.given(Fact(guard, GE if side > 0 else LE))), "branch-continuous")
+        require(prover, beside - on, EQ, surface, "branches-meet")
     return PROVED

@@ -1,4 +1,4 @@
-"""Rule 1: cover a region with boxes, and settle each by an enclosure."""
+"""Cover a region with boxes, and settle each by an enclosure."""
 
 from __future__ import annotations
 
@@ -18,7 +18,8 @@ from envelope_cli.kernel.arithmetic.multiprecision import Multiprecision
 from envelope_cli.kernel.enclosure.taylor import Bounds, TaylorForm, taylor_form
 from envelope_cli.kernel.network.backsubstitution import Relaxation, network
 from envelope_cli.kernel.proof import tree
-from envelope_cli.kernel.proof.prover import Here, Prover, Step, need
+from envelope_cli.kernel.proof.prover import PROVED, Goal, Here, Outcome, Prover, need
+from envelope_cli.kernel.proof.tree import Subdivision
 
 MAX_ORDER, MAX_TAYLOR_TERMS = 16, 400
 REPLAY = Multiprecision(128)
@@ -90,9 +91,9 @@ def in_holes(ends: Array, holes: Array) -> Mask:
     return inside
 
 
-def hole_ends(step: Step, width: int) -> Array:
-    holes: Array = np.array(step.get("holes", []), float).reshape(-1, width, 2).T * np.array([-1, 1])[:, None, None]
-    need(np.isfinite(holes).all() and (holes[0] + holes[1] >= 0).all(), "a hole is no box")
+def hole_ends(subdivision: Subdivision, width: int) -> Array:
+    need(all(len(hole) == width and all(low <= high for low, high in hole) for hole in subdivision.holes), "hole-is-box")
+    holes: Array = np.array(subdivision.holes, float).reshape(-1, width, 2).T * np.array([-1, 1])[:, None, None]
     return holes
 
 
@@ -113,6 +114,7 @@ def inside(region: Region, spans: Sequence[Span]) -> Region:
 
 
 def _settled(task: tuple[Cover, tree.Level]) -> bool:
+    """Whether each of these leaves is settled, and each of these boxes may shrink to its face."""
     cover, (ends, codes, faces) = task
     if cover.linear:
         with cover.arithmetic.active():
@@ -126,46 +128,71 @@ def _settled(task: tuple[Cover, tree.Level]) -> bool:
     return bool((found.holds | found.outside | ((codes == tree.FACE) & shrinks)).all())
 
 
-def check_cover(
-    prover: Prover,
-    goals: tuple[Fact, ...],
-    region: Region,
-    step: Step,
-    *,
-    total: bool = False,
-    names: tuple[str, ...] = (),
-) -> list[list[Span]]:
-    """Show that one of the goals holds at each point of the region that lies in none of the holes returned.
+@dataclass(frozen=True)
+class Covered(Goal[Outcome], tag="covered"):
+    """At each point of the region outside the holes, one of the alternatives holds, or (unless `total`) is undefined.
 
-    A box shrinks to a face only when there are no holes, for the face could fall into one.
+    The goal fixes the subdivision, so its one rule has no choice to make. A search that has grown the tree by the same
+    enclosures can therefore take it as answered, and leave the work to the checker.
     """
-    names = names or region.used(*(goal.expr for goal in goals))
-    order = step["order"]
-    need(type(order) is int and 0 <= order <= MAX_ORDER and 0 < len(names) < tree.FACE)
-    need(comb(len(names) + order, order) <= MAX_TAYLOR_TERMS)
-    holes, linear = hole_ends(step, len(names)), bool(step.get("linear"))
-    need(not linear or (len(goals) == 1 and goals[0].signs >= GT and step["bits"] == 53 and bool(goals[0].expr.free)))
-    if prover.rehearsal:
-        return hole_spans(holes, names)
-    cover = Cover(goals, region.facts, names, order, tree.arithmetic_of(step["bits"]), total, linear)
-    root = tree.outer_box([region.span(name) for name in names], cover.arithmetic)
-    if prover.arb_only and cover.arithmetic.bits == 53:
+
+    alternatives: tuple[Fact, ...]
+    region: Region
+    names: tuple[str, ...]  # the inputs of the boxes, which include all the free ones that are mentioned
+    subdivision: Subdivision
+    total: bool
+
+
+@Covered.rule("enclosures")
+def _enclosures(prover: Prover, goal: Covered) -> Outcome:
+    """The fundamental theorem of interval arithmetic: an enclosure on a box holds every value on that box.
+
+    Premises: the tree is complete, so its leaves leave no gap in the region's box. Each leaf lies in a hole, or its
+    enclosure shows that an alternative holds or that a fact fails on all of it. A box may shrink to a face on which a
+    lower bound is least, by the sign of the slope's enclosure (the monotonicity test), but only if there are no holes,
+    for the face could fall into one. A `linear` cover shows that one expression is positive, by linear relaxation.
+    Conclusion: the goal holds.
+    """
+    (packed, bits, order, _, linear), names, (first, *others) = goal.subdivision, goal.names, goal.alternatives
+    need(0 <= order <= MAX_ORDER and comb(len(names) + order, order) <= MAX_TAYLOR_TERMS, "order-in-range")
+    need(not linear or (not others and first.signs >= GT and bits == 53 and first.expr.free), "linear-lower-bound")
+    holes = hole_ends(goal.subdivision, len(names))
+    cover = Cover(goal.alternatives, goal.region.facts, names, order, tree.arithmetic_of(bits), goal.total, linear)
+    root = tree.outer_box([goal.region.span(name) for name in names], cover.arithmetic)
+    if prover.arb_only and bits == 53:
         cover = replace(cover, arithmetic=REPLAY)
     waiting: list[tree.Level] = []
 
     def settle() -> None:
-        duties = tree.gathered(waiting)
-        tasks = [(cover, tree.chosen(duties, slice(at, at + CHUNK))) for at in range(0, duties.codes.size, CHUNK)]
-        workers = prover.workers if root.arithmetic.bits == 53 else Here()  # Arb's numbers do not pickle
-        need(workers.map(_settled, tasks) == [True] * len(tasks), "a box is not settled by its enclosure")
+        boxes = tree.gathered(waiting)
+        tasks = [(cover, tree.chosen(boxes, slice(at, at + CHUNK))) for at in range(0, boxes.codes.size, CHUNK)]
+        workers = prover.workers if bits == 53 else Here()  # Arb's numbers do not pickle
+        need(workers.map(_settled, tasks) == [True] * len(tasks), "box-settled")
         waiting.clear()
 
-    for level in tree.unfold(root, step["tree"]):
-        need(in_holes(level.boxes[:, :, level.codes == tree.HOLE], holes).all(), "a box is in no hole")
-        need(not holes.size or not (level.codes == tree.FACE).any())
+    for level in tree.unfold(root, packed):
+        need(in_holes(level.boxes[:, :, level.codes == tree.HOLE], holes).all(), "box-in-hole")
+        need(not holes.size or not (level.codes == tree.FACE).any(), "no-face-beside-holes")
         waiting.append(tree.chosen(level, (level.codes >= tree.FACE) & (level.codes != tree.HOLE)))
         if sum(each.codes.size for each in waiting) > ROUND:
             settle()
     if waiting:
         settle()
+    return PROVED
+
+
+def covered_but_for_holes(
+    prover: Prover,
+    alternatives: tuple[Fact, ...],
+    region: Region,
+    subdivision: Subdivision,
+    *,
+    total: bool = False,
+    names: tuple[str, ...] = (),
+) -> list[list[Span]]:
+    """Require a Covered goal, and return the holes, for which the caller must answer."""
+    names = names or region.used(*(each.expr for each in alternatives))
+    need(0 < len(names) < tree.FACE, "inputs-in-range")
+    holes = hole_ends(subdivision, len(names))
+    need(prover.proves(Covered(alternatives, region, names, subdivision, total)), "covered")
     return hole_spans(holes, names)

@@ -1,4 +1,4 @@
-"""Rule 6 in one input: cut an expression at its switches and edges into analytic pieces."""
+"""In one input, cut an expression into analytic pieces, at its switches and at the edges of its domain."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from envelope_cli.expr import structure
 from envelope_cli.expr.graph import Node, replace, transform, walk
 from envelope_cli.expr.term import Fact, Signs
 from envelope_cli.kernel.proof.goals import SignChart
-from envelope_cli.kernel.proof.prover import Goal, Prover, Step, need
+from envelope_cli.kernel.proof.prover import Goal, Prover, need
 from envelope_cli.kernel.rules.sign_chart import chart, merged
 
 
@@ -36,18 +36,27 @@ class Stretch(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Pieces(Goal[list[Piece]]):
+class Pieces(Goal[list[Piece]], tag="pieces"):
+    """Open intervals, in order, that cover all of the span but their ends."""
+
     expr: Node
     span: Span
 
 
 def pieces(prover: Prover, expr: Node, name: str, low: Node, high: Node) -> list[Piece]:
-    need(expr.free <= {name})
+    need(expr.free <= {name}, "one-input")
     return [] if low is high else prover.answer(Pieces(expr, Span(name, low, high)))
 
 
 @Pieces.rule("cut")
-def _cut(prover: Prover, goal: Pieces, step: Step) -> list[Piece]:
+def _cut(prover: Prover, goal: Pieces) -> list[Piece]:
+    """A composition of analytic functions is analytic where no guard is 0 and no argument is on an edge of a domain.
+
+    Premises: working from the innermost operations outward, each guard and each domain condition has a sign chart on
+    each interval so far. The intervals are cut at its zeros. There is no `floor`, and no unresolved derivative.
+    Conclusion: on each interval, the expression is undefined throughout, or equals the analytic formula that is left
+    when each switch is replaced by the branch that it takes there.
+    """
     done: list[Piece] = []
     pending: list[tuple[Span, Node, dict[Node, int]]] = [(goal.span, goal.expr, {})]
     while pending:
@@ -103,7 +112,7 @@ def _next_steps(formula: Node, span: Span, known: dict[Node, int]) -> tuple[list
         if not blocked.isdisjoint(structure.evaluated(node)):
             blocked.add(node)
             continue
-        need(node.op not in ("floor", "either", "d"))
+        need(node.op not in ("floor", "either", "d"), "piecewise-analytic")
         domain = structure.domain(node)
         own = [each.fact.expr for each in (*structure.seams(node), *domain) if not each.guards]
         if missing := [test for test in own if test not in known]:
@@ -114,7 +123,7 @@ def _next_steps(formula: Node, span: Span, known: dict[Node, int]) -> tuple[list
             raise Undefined
         elif any(known[test] == 0 for test in own):
             # An argument rests on the edge of the domain, so the node is constant, if its exponent is.
-            need(node.op != "pow" or not node.args[1].free)
+            need(node.op != "pow" or not node.args[1].free, "exponent-constant")
             changes[node] = settle(node, {span.name: between(span.low, span.high)})
         else:
             continue
@@ -153,7 +162,7 @@ def stretches(prover: Prover, region: Region, name: str) -> list[Stretch]:
     _, low, high = region.span(name)
     if region.empty or not region.facts:
         return [] if region.empty else [Stretch(low, high)]
-    need(low is not high)
+    need(low is not high, "input-free")
     lines = [sign_line(prover, fact.expr, name, low, high) for fact in region.facts]
     pairs = list(zip(lines, region.facts, strict=True))
     cuts, gaps = merged([SignChart(tuple(ln.points[1:-1]), tuple(s in f.signs for s in ln.signs)) for ln, f in pairs])

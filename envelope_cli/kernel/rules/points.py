@@ -4,7 +4,8 @@ from envelope_cli.exact.constants import Point, compare
 from envelope_cli.exact.region import Region, between
 from envelope_cli.expr.graph import Node, substitute
 from envelope_cli.kernel.proof.goals import Inhabited, Least, Tightest, is_empty
-from envelope_cli.kernel.proof.prover import PROVED, Outcome, Prover, Step, need, point_in, refuted
+from envelope_cli.kernel.proof.parameters import only_input, point_in
+from envelope_cli.kernel.proof.prover import PROVED, Outcome, Prover, need, refuted
 from envelope_cli.kernel.rules import counting
 from envelope_cli.kernel.rules.continuity import shapes
 from envelope_cli.kernel.rules.piecewise import stretches
@@ -24,15 +25,20 @@ def locate(prover: Prover, kind: str, expr: Node, region: Region) -> Outcome:
     for shape in shapes(prover, expr, name, region) if kind == "inflection" else ():
         for cut in shape.inflections():
             if compare(cut.low, cut.high):  # any cut on the straight stretch between them would do
-                return refuted(*(region.member({name: place}) for place in cut[:2]), cause="is not unique")
+                return refuted(*(region.member({name: place}) for place in (cut.low, cut.high)), cause="is not unique")
     return Outcome(True, (found.points[0],))
 
 
 @Least.rule("line")
-def _line(prover: Prover, goal: Least, step: Step) -> Outcome:
-    """The infimum is a value or a limit at the end of a monotone gap. It must be taken, and only once."""
-    region = goal.region
-    (name,) = region.free
+def _line(prover: Prover, goal: Least) -> Outcome:
+    """In one input, the infimum of a piecewise monotone function is a value or a limit at the end of a piece.
+
+    Premises: the expression is defined, its slope has a sign chart on each analytic piece, and the values and limits at
+    the lower ends of the monotone gaps can be compared. A level gap is represented by two of its points.
+    Conclusion: if the least of them is a value taken at one point, that is the only minimum. Otherwise there is none,
+    or more than one.
+    """
+    region, name = goal.region, only_input(goal.region.free)
     taken: list[tuple[Node, Node]] = []  # value, place
     approached: list[Node] = []
     for shape in shapes(prover, goal.expr, name, region):
@@ -53,8 +59,11 @@ def _line(prover: Prover, goal: Least, step: Step) -> Outcome:
         taken += [(shape.value(place), place) for place in places]
     best: list[tuple[Node, Node]] = []
     for entry in taken:
-        order = compare(entry[0], best[0][0]) if best else -1
-        best = [entry] if order < 0 else [*best, entry] if order == 0 else best
+        excess = compare(entry[0], best[0][0]) if best else -1
+        if excess < 0:
+            best = [entry]
+        elif excess == 0:
+            best.append(entry)
     if not best or any(compare(value, best[0][0]) < 0 for value in approached):
         return refuted(cause="does not exist")
     points = tuple(region.member({name: place}) for _, place in best)
@@ -62,21 +71,33 @@ def _line(prover: Prover, goal: Least, step: Step) -> Outcome:
 
 
 @Inhabited.rule("point")
-def _point(prover: Prover, goal: Inhabited, step: Step) -> Outcome:
-    point = point_in(goal.region, step["point"])
+def _point(prover: Prover, goal: Inhabited, point: Point) -> Outcome:
+    """An example.
+
+    Premises: the point lies in the region. If the goal names an input, the line through the point along it meets the
+    region in an interval of positive length.
+    Conclusion: the goal holds.
+    """
+    point = point_in(goal.region, point)
     if goal.name is not None:
         line = goal.region.at({name: place for name, place in point.items() if name != goal.name})
-        need(goal.name in line.free)
-        need(any(stretch.low is not stretch.high for stretch in stretches(prover, line, goal.name)))
+        need(goal.name in line.free, "has-segment")
+        need(any(stretch.low is not stretch.high for stretch in stretches(prover, line, goal.name)), "has-segment")
     return PROVED
 
 
 @Inhabited.rule("empty")
-def _empty(prover: Prover, goal: Inhabited, step: Step) -> Outcome:
-    need(is_empty(prover, goal.region))
+def _empty(prover: Prover, goal: Inhabited) -> Outcome:
+    """Proof by contradiction.
+
+    Premise: a sign claim that allows no sign at all holds on the region.
+    Conclusion: the region is empty.
+    """
+    need(is_empty(prover, goal.region), "region-empty")
     return refuted()
 
 
 @Tightest.rule("point")
-def _tightest(prover: Prover, goal: Tightest, step: Step) -> Point:
-    return point_in(goal.region, step["point"])
+def _tightest(prover: Prover, goal: Tightest, point: Point) -> Point:
+    """Premise: the point lies in the region. Conclusion: nothing more; no verdict rests on it."""
+    return point_in(goal.region, point)

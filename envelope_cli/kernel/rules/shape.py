@@ -7,14 +7,15 @@ from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
-from envelope_cli.exact.constants import Unknown, compare, sign, value_at
+from envelope_cli.exact.constants import compare, sign, value_at
 from envelope_cli.exact.limits import Limit
 from envelope_cli.exact.region import Span
 from envelope_cli.expr.graph import Node
 from envelope_cli.expr.structure import JUMPS, has
-from envelope_cli.kernel.proof.prover import Prover
+from envelope_cli.kernel.proof.parameters import End
+from envelope_cli.kernel.proof.prover import Prover, Refused
 from envelope_cli.kernel.rules.piecewise import Stretch, pieces
-from envelope_cli.kernel.rules.sign_chart import chart, derivatives, limit
+from envelope_cli.kernel.rules.sign_chart import chart, derivatives, limit, sign_near
 
 
 class Part(NamedTuple):
@@ -26,13 +27,15 @@ class Part(NamedTuple):
 
 
 class Shape:
+    """The *breaks* are the ends of the analytic pieces, in order. A *side* is -1 for the left and 1 for the right."""
+
     def __init__(self, prover: Prover, expr: Node, name: str, stretch: Stretch) -> None:
         self.prover, self.expr, self.name, self.stretch = prover, expr, name, stretch
         self.spans: list[Span] = []
         self.formulas: list[Node] = []
         for span, formula in pieces(prover, expr, name, stretch.low, stretch.high):
             if formula is None:
-                raise Unknown("the expression is undefined")
+                raise Refused("defined")
             self.spans.append(span)
             self.formulas.append(formula)
         self.breaks = [stretch.low, *(span.high for span in self.spans)]
@@ -42,23 +45,24 @@ class Shape:
 
     def members(self) -> list[int]:
         """The indices of the breaks that belong to the stretch."""
-        first, last = not self.stretch.has_low, len(self.breaks) - (not self.stretch.has_high)
-        return list(range(first, last))
+        first = 0 if self.stretch.has_low else 1
+        return list(range(first, len(self.breaks) if self.stretch.has_high else len(self.breaks) - 1))
 
     def sides(self, index: int) -> list[int]:
         """The sides, -1 and 1, from which a break can be approached."""
         return [side for side in (-1, 1) if 0 <= index + side < len(self.breaks)]
 
+    def _beside(self, index: int, side: int, order: int) -> tuple[Node, Span, End]:
+        """A derivative on the piece beside a break, that piece, and its end at the break."""
+        piece = index - 1 if side < 0 else index
+        return derivatives(self.formulas[piece], self.name, order)[-1], self.spans[piece], "high" if side < 0 else "low"
+
     def limit(self, index: int, side: int, order: int = 0) -> Limit:
-        """The limit of a derivative at a break, from the left (-1) or the right (1)."""
-        piece = index - (side < 0)
-        formula = derivatives(self.formulas[piece], self.name, order)[-1]
-        return limit(self.prover, formula, self.spans[piece], -(side < 0))
+        """The one-sided limit of a derivative at a break."""
+        return limit(self.prover, *self._beside(index, side, order))
 
     def _infinite_sign(self, index: int, side: int, order: int) -> int:
-        piece = index - (side < 0)
-        formula = derivatives(self.formulas[piece], self.name, order)[-1]
-        return chart(self.prover, formula, *self.spans[piece]).signs[-(side < 0)]
+        return sign_near(self.prover, *self._beside(index, side, order))
 
     def excess(self, index: int, side: int) -> int:
         """The sign of the limit from one side minus the value."""
@@ -79,8 +83,9 @@ class Shape:
         left, right = self.limit(index, -1, 1), self.limit(index, 1, 1)
         if isinstance(left, Node) and isinstance(right, Node):
             return compare(right, left)
-        ends = [0 if isinstance(end, Node) else self._infinite_sign(index, s, 1) for end, s in ((left, -1), (right, 1))]
-        return (ends[1] > ends[0]) - (ends[1] < ends[0])
+        before = 0 if isinstance(left, Node) else self._infinite_sign(index, -1, 1)
+        after = 0 if isinstance(right, Node) else self._infinite_sign(index, 1, 1)
+        return 1 if after > before else -1 if after < before else 0
 
     def gaps(self, order: int) -> Iterator[Part]:
         """The open gaps on which this derivative has one sign."""

@@ -1,4 +1,4 @@
-"""Rule 5: the sign chart of an analytic expression on an open interval."""
+"""The sign chart of an analytic expression on an open interval: its zeros, and its signs between them."""
 
 from collections.abc import Sequence
 from fractions import Fraction
@@ -10,7 +10,7 @@ import numpy as np
 from flint import arb, ctx, fmpq, fmpq_poly
 
 from envelope_cli.exact.balls import to_fractions
-from envelope_cli.exact.constants import Undefined, Unknown, compare, sign
+from envelope_cli.exact.constants import Undefined, compare, sign
 from envelope_cli.exact.limits import Approach, Limit
 from envelope_cli.exact.region import Region, Span, affine_root, between
 from envelope_cli.expr.derivative import derivative
@@ -23,14 +23,17 @@ from envelope_cli.kernel.arithmetic.interval import Interval
 from envelope_cli.kernel.enclosure.taylor import taylor_form
 from envelope_cli.kernel.proof import tree
 from envelope_cli.kernel.proof.goals import Chart, Root, SignChart, require
-from envelope_cli.kernel.proof.prover import Prover, Step, as_product, constant, need
+from envelope_cli.kernel.proof.parameters import End, Rewriting, Side, as_product, constant
+from envelope_cli.kernel.proof.prover import Prover, Refused, need
+from envelope_cli.kernel.proof.tree import Subdivision
 from envelope_cli.kernel.rules.cover import MAX_ORDER, REPLAY
 
 
 def chart(prover: Prover, expr: Node, name: str, low: Node, high: Node) -> SignChart:
+    """The caller knows the expression to be analytic on the open interval. The plainest forms need no step."""
     if not expr.free:
         return SignChart((), (sign(expr),))
-    need(expr.free == {name})
+    need(expr.free == {name}, "one-input")
     if evident_signs(expr) in (GT, LT):
         return SignChart((), tuple(evident_signs(expr)))
     if expr.op == "pow":  # it has the sign of its base
@@ -38,17 +41,23 @@ def chart(prover: Prover, expr: Node, name: str, low: Node, high: Node) -> SignC
     if line := affine_root(expr, name):
         root, slope = line
         before, after = compare(low, root) < 0, compare(root, high) < 0
-        return (
-            SignChart((root,), (-slope, slope)) if before and after else SignChart((), (-slope if before else slope,))
-        )
+        if before and after:
+            return SignChart((root,), (-slope, slope))
+        return SignChart((), (-slope if before else slope,))
     unit, direction = oriented(expr)  # multiples share one chart
     found = prover.answer(Chart(unit, name, low, high))
     return SignChart(found.roots, tuple(direction * each for each in found.signs))
 
 
-def limit(prover: Prover, expr: Node, span: Span, end: int) -> Limit:
-    """The limit at the low (0) or high (-1) end."""
-    return Approach(span.name, span[1:][end], lambda part: chart(prover, part, *span).signs[end]).limit(expr)
+def sign_near(prover: Prover, expr: Node, span: Span, end: End) -> int:
+    """The sign just inside this end."""
+    signs = chart(prover, expr, *span).signs
+    return signs[0] if end == "low" else signs[-1]
+
+
+def limit(prover: Prover, expr: Node, span: Span, end: End) -> Limit:
+    place = span.low if end == "low" else span.high
+    return Approach(span.name, place, lambda part: sign_near(prover, part, span, end)).limit(expr)
 
 
 def merged(charts: Sequence[SignChart]) -> tuple[list[Node], list[tuple[int, ...]]]:
@@ -76,7 +85,7 @@ def _joined(goal: Chart, cuts: Sequence[Node], parts: Sequence[SignChart]) -> Si
     roots, signs = list(parts[0].roots), list(parts[0].signs)
     for cut, part in zip(cuts, parts[1:], strict=True):
         at_cut = sign(goal.expr, {goal.name: cut})
-        need(at_cut == 0 or at_cut == signs[-1] == part.signs[0], "two charts disagree")
+        need(at_cut == 0 or at_cut == signs[-1] == part.signs[0], "charts-agree")
         roots += [cut, *part.roots] if at_cut == 0 else part.roots
         signs += part.signs if at_cut == 0 else part.signs[1:]
     return SignChart(tuple(roots), tuple(signs))
@@ -88,28 +97,33 @@ def _from_slope(prover: Prover, goal: Chart, slope: SignChart) -> SignChart:
     if slope.signs == (0,):
         return SignChart((), (sign(expr, {name: between(low, high)}),))
 
-    def at_end(end: int, if_unbounded: int) -> int:
+    def at_end(end: End, if_unbounded: int) -> int:
         try:
-            return sign(expr, {name: (low, high)[end]})
+            return sign(expr, {name: low if end == "low" else high})
         except Undefined:
             found = limit(prover, expr, Span(name, low, high), end)
             return sign(found) if isinstance(found, Node) else if_unbounded
 
     inner = (sign(expr, {name: root}) for root in slope.roots)
-    at_knots = [at_end(0, -slope.signs[0]), *inner, at_end(-1, slope.signs[-1])]
+    at_knots = [at_end("low", -slope.signs[0]), *inner, at_end("high", slope.signs[-1])]
     parts = []
     for (left, right), (before, after) in zip(pairwise([low, *slope.roots, high]), pairwise(at_knots), strict=True):
-        need(before or after, "a monotone piece has two roots")
+        need(before or after, "monotone-piece")
         roots = (prover.answer(Root(expr, name, left, right)),) if before * after < 0 else ()
         parts.append(SignChart(roots, (before, after) if roots else (before or after,)))
     return _joined(goal, slope.roots, parts)
 
 
 @Root.rule("at")
-def _root(prover: Prover, goal: Root, step: Step) -> Node:
-    root = constant(step["at"])
-    need(compare(goal.low, root) < 0 < compare(goal.high, root))
-    need(sign(goal.expr, {goal.name: root}) == 0)
+def _root(prover: Prover, goal: Root, at: Node) -> Node:
+    """Exact evaluation. The constant may be a root that Krawczyk's test defines.
+
+    Premises: the constant lies inside the interval, and the expression is exactly 0 there.
+    Conclusion: it is a zero in the interval.
+    """
+    root = constant(at)
+    need(compare(goal.low, root) < 0 < compare(goal.high, root), "root-inside")
+    need(sign(goal.expr, {goal.name: root}) == 0, "value-zero")
     return root
 
 
@@ -123,30 +137,39 @@ def derivatives(expr: Node, name: str, order: int) -> list[Node]:
 def _exact(end: float | arb) -> Node:
     with ctx.workprec(tree.MAX_BITS):
         low, high = to_fractions(end) if isinstance(end, arb) else (Fraction(end),) * 2
-    need(low == high, "a cell's end is too small to write down")
+    need(low == high, "cell-end-exact")
     return const(low)
 
 
 @Chart.rule("cells")
-def _cells(prover: Prover, goal: Chart, step: Step) -> SignChart:
-    """On each cell of a bisection, the k-th derivative has no zero; descend from there. A HOLE is charted apart."""
+def _cells(prover: Prover, goal: Chart, subdivision: Subdivision) -> SignChart:
+    """Rolle's theorem on each cell of a bisection.
+
+    Premises: the tree is complete. On a cell with the code ORDER + k, the enclosures show that the derivatives up to
+    order k are defined, and that the last has one sign. Each lower derivative is then charted from the one above, as in
+    the rule `slope`. A cell with the code HOLE has a chart of its own. Neighbouring charts agree at their common end.
+    Conclusion: the charts of the cells, joined, are the chart.
+    """
+    need(not subdivision.holes and not subdivision.linear, "plain-subdivision")
     expr, name, low, high = goal.expr, goal.name, goal.low, goal.high
-    root = tree.outer_box([Span(name, low, high)], tree.arithmetic_of(step["bits"]))
-    leaves = tree.gathered([tree.chosen(each, each.codes >= tree.FACE) for each in tree.unfold(root, step["tree"])])
+    root = tree.outer_box([Span(name, low, high)], tree.arithmetic_of(subdivision.bits))
+    levels = tree.unfold(root, subdivision.tree)
+    leaves = tree.gathered([tree.chosen(each, each.codes >= tree.FACE) for each in levels])
     orders = leaves.codes.astype(int) - tree.ORDER
-    need(((leaves.codes == tree.HOLE) | ((orders >= 0) & (orders <= MAX_ORDER))).all())
-    need(type(step["order"]) is int and 0 <= step["order"] <= MAX_ORDER)
+    need(((leaves.codes == tree.HOLE) | ((orders >= 0) & (orders <= MAX_ORDER))).all(), "tree-codes")
+    need(0 <= subdivision.order <= MAX_ORDER, "order-in-range")
     chain = derivatives(expr, name, max(0, int(orders.max())))
     arithmetic = REPLAY if prover.arb_only and root.arithmetic.bits == 53 else root.arithmetic
     with arithmetic.active():
         boxes = Interval(arithmetic.numbers(leaves.boxes), arithmetic)
-        found = taylor_form(tuple(chain), (name,), step["order"], arithmetic)(boxes)
+        found = taylor_form(tuple(chain), (name,), subdivision.order, arithmetic)(boxes)
         own = found.values[np.maximum(orders, 0), np.arange(orders.size)]
         usable = found.defined | (np.arange(len(chain))[:, None] > orders)
-        need(((orders < 0) | (own.within(NE) & usable.all(axis=0))).all(), "a derivative may vanish on its cell")
-        labels = np.where(own.within(GT) | (orders < 0), 1, -1)
+        need(((orders < 0) | (own.within(NE) & usable.all(axis=0))).all(), "derivative-not-zero")
+        signs = np.where(own.within(GT) | (orders < 0), 1, -1)
     with root.arithmetic.active():
-        cells = sorted(zip(-leaves.boxes[0, 0], leaves.boxes[1, 0], orders.tolist(), labels.tolist(), strict=True))
+        cells = sorted(zip(-leaves.boxes[0, 0], leaves.boxes[1, 0], orders.tolist(), signs.tolist(), strict=True))
+    # Merge the neighbours with the same order and sign, and leave out what lies beyond the exact interval.
     cuts, kinds = [low], [cells[0][2:]]
     for start, _, *kind in cells:
         if tuple(kind) != kinds[-1] and compare(cut := _exact(start), high) < 0:
@@ -156,23 +179,34 @@ def _cells(prover: Prover, goal: Chart, step: Step) -> SignChart:
                 kinds.pop()
             kinds.append(tuple(kind))
     parts = []
-    for (left, right), (order, label) in zip(pairwise([*cuts, high]), kinds, strict=True):
-        part = chart(prover, expr, name, left, right) if order < 0 else SignChart((), (label,))
-        for lower in chain[: max(order, 0)][::-1]:
+    for (left, right), (order, side) in zip(pairwise([*cuts, high]), kinds, strict=True):
+        part = chart(prover, expr, name, left, right) if order < 0 else SignChart((), (side,))
+        for lower in reversed(chain[: max(order, 0)]):
             part = _from_slope(prover, Chart(lower, name, left, right), part)
         parts.append(part)
     return _joined(goal, cuts[1:], parts)
 
 
 @Chart.rule("slope")
-def _slope(prover: Prover, goal: Chart, step: Step) -> SignChart:
+def _slope(prover: Prover, goal: Chart) -> SignChart:
+    """The intermediate value theorem on each piece where the expression is strictly monotone.
+
+    Premises: the slope has a chart. The signs at its zeros are known, and so are the signs of the values or limits at
+    the two ends. Each piece whose ends have opposite signs has a Root.
+    Conclusion: those roots, and the zeros of the slope where the value is 0, are all the zeros.
+    """
     slope = derivative(goal.expr, goal.name)
     return _from_slope(prover, goal, chart(prover, slope, goal.name, goal.low, goal.high))
 
 
 @Chart.rule("identity")
-def _identity(prover: Prover, goal: Chart, step: Step) -> SignChart:
-    need(vanishes(goal.expr))
+def _identity(prover: Prover, goal: Chart) -> SignChart:
+    """An algebraic identity.
+
+    Premise: the expression is 0 as a rational function of its atoms.
+    Conclusion: it is 0 throughout.
+    """
+    need(vanishes(goal.expr), "vanishes")
     return SignChart((), (0,))
 
 
@@ -183,17 +217,26 @@ def open_interval(goal: Chart) -> Region:
 
 
 @Chart.rule("signed")
-def _signed(prover: Prover, goal: Chart, step: Step) -> SignChart:
-    side = 1 if step["sign"] > 0 else -1
-    require(prover, goal.expr * side, GT, open_interval(goal))
+def _signed(prover: Prover, goal: Chart, side: Side) -> SignChart:
+    """A chart from a sign claim.
+
+    Premise: the expression has this sign on the whole open interval.
+    Conclusion: it has no zero there.
+    """
+    require(prover, goal.expr * side, GT, open_interval(goal), "one-sign")
     return SignChart((), (side,))
 
 
 @Chart.rule("factors")
-def _factors(prover: Prover, goal: Chart, step: Step) -> SignChart:
-    """Rule 3. Factoring may bring in `abs`, which is not analytic, and is then refused."""
-    scale, parts = factors(as_product(goal.expr, step["spelling"]))
-    need(not any(has(base, SWITCHES) for base, _ in parts))
+def _factors(prover: Prover, goal: Chart, rewriting: Rewriting) -> SignChart:
+    """The rule of signs for a product.
+
+    Premises: the expression, as written or factored exactly, is a number times powers of bases. No base has a switch
+    (factoring may bring in `abs`, which is not analytic), and each has a chart.
+    Conclusion: the zeros are those of the bases, and the sign between them is the product of the powers' signs.
+    """
+    scale, parts = factors(as_product(goal.expr, rewriting))
+    need(not any(has(base, SWITCHES) for base, _ in parts), "factors-analytic")
     charts = [chart(prover, base, goal.name, goal.low, goal.high) for base, _ in parts]
     roots, gaps = merged(charts)
     signs = [
@@ -224,20 +267,26 @@ def sign_changes(polynomial: fmpq_poly, low: Fraction, high: Fraction) -> int:
 
 
 @Chart.rule("polynomial")
-def _polynomial(prover: Prover, goal: Chart, step: Step) -> SignChart:
-    """The cuts part the real roots of a rational function: between two, the square-free numerator has at most one."""
+def _polynomial(prover: Prover, goal: Chart, cuts: Sequence[Fraction]) -> SignChart:
+    """Descartes' rule of signs.
+
+    Premises: the expression is a rational function with rational coefficients, and is not 0. The cuts increase and
+    span the interval. Between two cuts, the square-free part of the numerator has no sign change by Descartes' rule,
+    or has one and a Root.
+    Conclusion: those roots, and the cuts where the numerator is 0, are all the zeros. One value gives each gap's sign.
+    """
     expr, name = goal.expr, goal.name
     polynomial = numerator(expr, name)
     if polynomial is None or polynomial.is_zero():
-        raise Unknown("not a rational function")
+        raise Refused("rational-function")
     polynomial //= polynomial.gcd(polynomial.derivative())
     simple = linear((Fraction(int(c.p), int(c.q)), var(name) ** k) for k, c in enumerate(polynomial.coeffs()))
-    cuts = [constant(cut) for cut in step["cuts"]]
-    need(all(cut.op == "const" for cut in cuts) and compare(cuts[0], goal.low) <= 0 <= compare(cuts[-1], goal.high))
+    need(cuts and compare(const(cuts[0]), goal.low) <= 0 <= compare(const(cuts[-1]), goal.high), "cuts-span-interval")
     roots = []
-    for left, right in pairwise(cuts):
+    for left, right in pairwise(map(const, cuts)):
+        need(left.data < right.data, "cuts-in-order")
         changes = sign_changes(polynomial, left.data, right.data)
-        need(left.data < right.data and changes <= 1)
+        need(changes <= 1, "at-most-one-root")
         roots += [left] if sign(simple, {name: left}) == 0 else []
         roots += [prover.answer(Root(simple, name, left, right))] if changes else []
     roots = [root for root in roots if compare(goal.low, root) < 0 < compare(goal.high, root)]

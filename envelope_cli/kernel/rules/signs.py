@@ -1,8 +1,9 @@
-"""The rules for a SignClaim. Each reduces it to simpler claims, or settles it."""
+"""The rules for a SignClaim: that `e` has one of the allowed signs wherever it is defined in the region."""
 
+from collections.abc import Sequence
 from fractions import Fraction
 
-from envelope_cli.exact.constants import Unknown, compare, sign, value_at
+from envelope_cli.exact.constants import Point, compare, sign, value_at
 from envelope_cli.exact.region import Region, Span, affine_root, between, flipped
 from envelope_cli.expr import structure
 from envelope_cli.expr.functions import FUNCTIONS
@@ -10,51 +11,65 @@ from envelope_cli.expr.graph import Node, rebuild, replace, substitute, total, v
 from envelope_cli.expr.rational_form import vanishes, without_squared_roots
 from envelope_cli.expr.rewrite import factors, terms
 from envelope_cli.expr.term import ANY, EQ, GE, GT, LE, Fact, Signs
-from envelope_cli.kernel.proof.goals import Order, SignClaim, require
-from envelope_cli.kernel.proof.prover import (
-    PROVED,
-    Outcome,
-    Prover,
-    Step,
+from envelope_cli.kernel.proof.goals import Order, SignClaim, all_hold, require
+from envelope_cli.kernel.proof.parameters import (
+    End,
+    Rewriting,
     as_product,
     constant,
-    named,
-    need,
+    item,
+    labelled,
+    only_input,
+    paired,
     point_in,
-    refuted,
+    span_of,
 )
+from envelope_cli.kernel.proof.prover import PROVED, Outcome, Prover, Refused, need, refuted
+from envelope_cli.kernel.proof.tree import Subdivision
 from envelope_cli.kernel.rules.box_signs import signs_on_box
-from envelope_cli.kernel.rules.cover import check_cover, inside
+from envelope_cli.kernel.rules.cover import covered_but_for_holes, inside
 from envelope_cli.kernel.rules.piecewise import sign_line, stretches
 
 
-def _signs(listed: list[int]) -> Signs:
-    return ANY.intersection(listed)
-
-
 @SignClaim.rule("witness")
-def _witness(prover: Prover, claim: SignClaim, step: Step) -> Outcome:
-    point = point_in(claim.region, step["point"])
-    need(sign(claim.expr, point) not in claim.signs)
+def _witness(prover: Prover, claim: SignClaim, point: Point) -> Outcome:
+    """A counterexample.
+
+    Premises: the point lies in the region, and `e` is defined there with a sign that is not allowed.
+    Conclusion: the claim is false.
+    """
+    point = point_in(claim.region, point)
+    need(sign(claim.expr, point) not in claim.signs, "sign-violated")
     return refuted(point)
 
 
 @SignClaim.rule("cover")
-def _cover(prover: Prover, claim: SignClaim, step: Step) -> Outcome:
-    for hole in check_cover(prover, (Fact(claim.expr, claim.signs),), claim.region, step):
-        require(prover, claim.expr, claim.signs, inside(claim.region, hole))
+def _cover(prover: Prover, claim: SignClaim, subdivision: Subdivision) -> Outcome:
+    """Interval branch and bound.
+
+    Premises: enclosures on the subdivision's boxes show the claim outside its holes (see `cover.py`), and the claim
+    holds on the part of the region in each hole.
+    Conclusion: the claim holds.
+    """
+    for hole in covered_but_for_holes(prover, (Fact(claim.expr, claim.signs),), claim.region, subdivision):
+        require(prover, claim.expr, claim.signs, inside(claim.region, hole), "claim-on-hole")
     return PROVED
 
 
 @SignClaim.rule("line")
-def _line(prover: Prover, claim: SignClaim, step: Step) -> Outcome:
-    """In one input, the sign chart decides."""
-    (name,) = claim.region.used(claim.expr)
+def _line(prover: Prover, claim: SignClaim) -> Outcome:
+    """Read the answer from a sign chart.
+
+    Premises: `e` and the facts mention one free input, and `e` has a sign chart on each interval of the region.
+    Conclusion: the claim holds if each gap and each cut of the charts has an allowed sign. Otherwise a point of the
+    first one that has not refutes it.
+    """
+    name = only_input(claim.region.used(claim.expr))
     for stretch in stretches(prover, claim.region, name):
         line = sign_line(prover, claim.expr, name, stretch.low, stretch.high)
         for index, found in enumerate(line.signs):
             if found is not None and found not in claim.signs:
-                return _witness(prover, claim, {"point": {name: between(*line.points[index : index + 2])}})
+                return _witness(prover, claim, {name: between(line.points[index], line.points[index + 1])})
         for place in stretch.members(line.points):
             if line.has(ANY - claim.signs, place):
                 return refuted(claim.region.member({name: place}))
@@ -62,101 +77,142 @@ def _line(prover: Prover, claim: SignClaim, step: Step) -> Outcome:
 
 
 @SignClaim.rule("split")
-def _split(prover: Prover, claim: SignClaim, step: Step) -> Outcome:
-    """At a constant, or where the input equals another."""
-    at = step["at"] if step["at"] in map(var, claim.region.free) else constant(step["at"])
-    offset = var(claim.region.span(step["input"]).name) - at
-    for side in (LE, GE):
-        require(prover, claim.expr, claim.signs, claim.region.given(Fact(offset, side)))
+def _split(prover: Prover, claim: SignClaim, input: str, at: Node) -> Outcome:
+    """Proof by two cases.
+
+    Premises: `at` is a constant or a free input, and the claim holds where `input <= at` and where `input >= at`.
+    Conclusion: the claim holds.
+    """
+    at = at if at in map(var, claim.region.free) else constant(at)
+    offset = var(span_of(claim.region, input).name) - at
+    require(prover, claim.expr, claim.signs, claim.region.given(Fact(offset, LE)), "claim-below")
+    require(prover, claim.expr, claim.signs, claim.region.given(Fact(offset, GE)), "claim-above")
     return PROVED
 
 
 @SignClaim.rule("face")
-def _face(prover: Prover, claim: SignClaim, step: Step) -> Outcome:
-    """An expression that rises away from a face is least on it, and strictly greater off it if it rises strictly."""
-    name, low, high = claim.region.span(step["input"])
-    end, direction = (low, 1) if step["end"] == "low" else (high, -1)
-    need(claim.signs in (GE, GT) and low is not high)
-    strict = claim.signs == GT and claim.region.at({name: end}).empty
+def _face(prover: Prover, claim: SignClaim, input: str, end: End) -> Outcome:
+    """The monotonicity test: a function that rises away from a face of the box is least on that face.
+
+    Premises: the claim is `e >= 0` or `e > 0`. On the wider region without the facts that mention the input, `e` rises
+    away from the face, and the claim holds on the face. If the claim is strict and the region leaves the face out,
+    then `e` must rise strictly, and `e >= 0` on the face is enough.
+    Conclusion: the claim holds.
+    """
+    name, low, high = span_of(claim.region, input)
+    place, direction = (low, 1) if end == "low" else (high, -1)
+    need(claim.signs in (GE, GT), "lower-bound")
+    need(low is not high, "input-free")
+    strict = claim.signs == GT and claim.region.at({name: place}).empty
     wider = claim.region.ignoring(name)
-    need(prover.proves(Order(claim.expr * direction, name, strict, wider)))
-    require(prover, claim.expr, GE if strict else claim.signs, wider.at({name: end}))
+    need(prover.proves(Order(claim.expr * direction, name, strict, wider)), "rises-from-face")
+    require(prover, claim.expr, GE if strict else claim.signs, wider.at({name: place}), "claim-on-face")
     return PROVED
 
 
 @SignClaim.rule("identity")
-def _identity(prover: Prover, claim: SignClaim, step: Step) -> Outcome:
-    need(0 in claim.signs and vanishes(claim.expr))
+def _identity(prover: Prover, claim: SignClaim) -> Outcome:
+    """An algebraic identity.
+
+    Premises: 0 is allowed, and `e` is 0 as a rational function of its atoms, such as `sin(x)`.
+    Conclusion: the claim holds.
+    """
+    need(0 in claim.signs, "zero-allowed")
+    need(vanishes(claim.expr), "vanishes")
     return PROVED
 
 
 @SignClaim.rule("factors")
-def _factors(prover: Prover, claim: SignClaim, step: Step) -> Outcome:
-    """The sign of a product, as written or after exact factoring, from those of its factors."""
-    scale, parts = factors(as_product(claim.expr, step["spelling"]))
+def _factors(prover: Prover, claim: SignClaim, rewriting: Rewriting, signs: Sequence[Signs]) -> Outcome:
+    """The rule of signs for a product.
+
+    Premises: `e`, as written or factored exactly, is a number times powers of bases. Each base keeps to its listed
+    signs, and every product of such powers has an allowed sign.
+    Conclusion: the claim holds.
+    """
+    scale, parts = factors(as_product(claim.expr, rewriting))
     found = [structure.signs_of(scale)]
-    for (base, exponent), listed in zip(parts, step["signs"], strict=True):
-        require(prover, base, _signs(listed), claim.region)
-        found.append(structure.power_signs(_signs(listed), exponent))
-    need(structure.product_signs(found) <= claim.signs)
+    for (base, exponent), listed in paired(parts, signs):
+        require(prover, base, listed, claim.region, "sign-of-factor")
+        found.append(structure.power_signs(listed, exponent))
+    need(structure.product_signs(found) <= claim.signs, "product-allowed")
     return PROVED
 
 
 @SignClaim.rule("terms")
-def _terms(prover: Prover, claim: SignClaim, step: Step) -> Outcome:
-    """The sign of a sum from those of its terms."""
-    parts = [weight * term for weight, term in terms(claim.expr)]
-    return _add_up(prover, claim, parts, step)
+def _terms(prover: Prover, claim: SignClaim, signs: Sequence[Signs]) -> Outcome:
+    """The rule of signs for a sum.
+
+    Premises: each term of `e` keeps to its listed signs, and every sum of such terms has an allowed sign.
+    Conclusion: the claim holds.
+    """
+    return _add_up(prover, claim, [weight * term for weight, term in terms(claim.expr)], signs)
 
 
 @SignClaim.rule("parts")
-def _parts(prover: Prover, claim: SignClaim, step: Step) -> Outcome:
-    """The same for any split into parts, such as a square or a multiple of a fact, and the rest.
+def _parts(prover: Prover, claim: SignClaim, parts: Sequence[Node], signs: Sequence[Signs]) -> Outcome:
+    """The rule of signs for any decomposition, such as a square or a multiple of a fact, plus the rest.
 
-    The parts are polynomials in things that the expression or the facts evaluate, so they are defined where it is.
+    Premises: each part is built by sums and products from constants, free inputs and what `e` or a fact evaluates, and
+    needs no new domain condition, so it is defined wherever `e` is. The parts, and then `e` minus their sum, keep to
+    their listed signs, and every such sum has an allowed sign.
+    Conclusion: the claim holds.
     """
-    parts: list[Node] = step["parts"]
     known = set(walk(claim.expr, *(fact.expr for fact in claim.region.facts), into=structure.evaluated))
     allowed = {each for node in known for each in structure.domain(node)}
     for node in walk(*parts, into=lambda node: () if node in known or not node.free else node.args):
-        plain = node.op in ("sum", "product", "var") and allowed.issuperset(structure.domain(node))
-        need(node in known or (plain and node.free.issubset(claim.region.free) if node.free else constant(node)))
-    return _add_up(prover, claim, [*parts, claim.expr - total(parts)], step)
+        if node in known:
+            continue
+        if node.free:
+            plain = node.op in ("sum", "product", "var") and allowed.issuperset(structure.domain(node))
+            need(plain and node.free.issubset(claim.region.free), "part-defined")
+        else:
+            constant(node)
+    return _add_up(prover, claim, [*parts, claim.expr - total(parts)], signs)
 
 
-def _add_up(prover: Prover, claim: SignClaim, parts: list[Node], step: Step) -> Outcome:
-    listed = [_signs(each) for each in step["signs"]]
-    need(structure.sum_signs(listed) <= claim.signs)
-    for part, signs in zip(parts, listed, strict=True):
-        require(prover, part, signs, claim.region)
+def _add_up(prover: Prover, claim: SignClaim, parts: Sequence[Node], signs: Sequence[Signs]) -> Outcome:
+    pairs = paired(parts, signs)
+    need(structure.sum_signs(list(signs)) <= claim.signs, "sum-allowed")
+    for part, listed in pairs:
+        require(prover, part, listed, claim.region, "sign-of-term")
     return PROVED
 
 
 @SignClaim.rule("squares")
-def _squares(prover: Prover, claim: SignClaim, step: Step) -> Outcome:
-    """For a >= 0, the sign of a - b follows from that of a^2 - b^2 where b >= 0. This removes square roots."""
+def _squares(prover: Prover, claim: SignClaim, larger: Sequence[int], everywhere: bool) -> Outcome:
+    """Compare squares, which removes square roots: `a^2 - b^2 = (a - b)(a + b)`.
+
+    Premises: the claim is `e >= 0` or `e > 0`. With `a` the sum of the terms listed in `larger`, and `e = a - b`:
+    `a >= 0`, and the claim holds for `a^2 - b^2`, either everywhere or where `b >= 0`.
+    Conclusion: the claim holds. Where `b < 0`, `a - b` is positive anyway.
+    """
     parts = [weight * term for weight, term in terms(claim.expr)]
-    larger = total(parts[index] for index in step["terms"])
-    smaller = larger - claim.expr
-    need(claim.signs in (GE, GT))
-    require(prover, larger, GE, claim.region)
-    region = claim.region if step["everywhere"] else claim.region.given(Fact(smaller, GE))
-    require(prover, without_squared_roots(larger**2 - smaller**2), claim.signs, region)
+    first = total(item(parts, index) for index in larger)
+    second = first - claim.expr
+    need(claim.signs in (GE, GT), "lower-bound")
+    require(prover, first, GE, claim.region, "larger-not-negative")
+    region = claim.region if everywhere else claim.region.given(Fact(second, GE))
+    require(prover, without_squared_roots(first**2 - second**2), claim.signs, region, "claim-on-squares")
     return PROVED
 
 
 @SignClaim.rule("given")
-def _given(prover: Prover, claim: SignClaim, step: Step) -> Outcome:
-    """Rule 4: the expression is a fact's expression times something of a known sign."""
-    fact, listed = claim.region.facts[step["fact"]], _signs(step["signs"])
-    factor = quotient(claim.expr, fact.expr)
-    known = set(walk(claim.expr, fact.expr, into=structure.evaluated))
+def _given(prover: Prover, claim: SignClaim, fact: int, signs: Signs) -> Outcome:
+    """The expression is a multiple of one of the region's facts.
+
+    Premises: `e = q * g` for the fact's expression `g`. The cofactor `q` is defined wherever `e` and `g` are, and keeps
+    to the listed signs. Every product of those with the fact's signs is allowed.
+    Conclusion: the claim holds.
+    """
+    chosen = item(claim.region.facts, fact)
+    cofactor = quotient(claim.expr, chosen.expr)
+    known = set(walk(claim.expr, chosen.expr, into=structure.evaluated))
     allowed = {each for node in known for each in structure.domain(node)}
-    needed = [each for each in structure.conditions(factor, structure.domain) if each not in allowed]
-    for each in needed:
-        require(prover, *each.fact, claim.region.given(*each.guards))
-    need(structure.product_signs([fact.signs, listed]) <= claim.signs)
-    require(prover, factor, listed, claim.region)
+    needed = [each for each in structure.conditions(cofactor, structure.domain) if each not in allowed]
+    need(all_hold(prover, needed, claim.region), "cofactor-defined")
+    need(structure.product_signs([chosen.signs, signs]) <= claim.signs, "product-allowed")
+    require(prover, cofactor, signs, claim.region, "sign-of-cofactor")
     return PROVED
 
 
@@ -166,25 +222,41 @@ def quotient(expr: Node, divisor: Node) -> Node:
 
 
 @SignClaim.rule("constant")
-def _constant(prover: Prover, claim: SignClaim, step: Step) -> Outcome:
-    """Rule 4: a part of the expression is constant on the region."""
-    node, value = named(walk(claim.expr), step), constant(step["value"])
-    require(prover, node - value, EQ, claim.region)
-    require(prover, replace(claim.expr, {node: value}), claim.signs, claim.region)
+def _constant(prover: Prover, claim: SignClaim, node: str, value: Node) -> Outcome:
+    """Substitute equals for equals.
+
+    Premises: that part of `e` equals the constant on the region, and the claim holds with the constant in its place.
+    Conclusion: the claim holds.
+    """
+    part, value = labelled(walk(claim.expr), node), constant(value)
+    require(prover, part - value, EQ, claim.region, "part-constant")
+    require(prover, replace(claim.expr, {part: value}), claim.signs, claim.region, "claim-substituted")
     return PROVED
 
 
 @SignClaim.rule("outer")
-def _outer(prover: Prover, claim: SignClaim, step: Step) -> Outcome:
-    """For a strictly monotone F, the sign of F(u) - F(v) follows from that of u - v."""
-    term = named([term for _, term in terms(claim.expr)], step)
-    weight = {each: weight for weight, each in terms(claim.expr)}[term]
-    (argument,), other = term.args, step["at"] if step["at"].free else constant(step["at"])
-    twin, direction = rebuild(term, [other]), monotone_direction(term)
-    need(direction and (twin in claim.expr.args if other.free else compare(value_at(twin, {}), twin) == 0))
-    need(not other.free or (twin.op == term.op and twin.args == (other,) and twin.data == term.data))
-    require(prover, claim.expr - weight * (term - twin), EQ, claim.region)
-    require(prover, argument - other, flipped(claim.signs, direction if weight > 0 else -direction), claim.region)
+def _outer(prover: Prover, claim: SignClaim, node: str, at: Node) -> Outcome:
+    """A strictly monotone function keeps or reverses the order of its arguments.
+
+    Premises: that term of `e` is `w * F(u)` for a strictly monotone `F`. `F(at)` is a defined constant, or another term
+    of `e`. `e = w * (F(u) - F(at))` on the region. `u - at` has the allowed signs, which are reversed if `F` falls,
+    and again if `w < 0`.
+    Conclusion: the claim holds.
+    """
+    weights = {term: weight for weight, term in terms(claim.expr)}
+    term = labelled(weights, node)
+    weight, direction = weights[term], monotone_direction(term)
+    need(direction, "strictly-monotone")
+    other = at if at.free else constant(at)
+    twin = rebuild(term, [other])
+    if other.free:
+        need(twin in claim.expr.args, "twin-defined")
+        need(twin.op == term.op and twin.args == (other,) and twin.data == term.data, "same-function")
+    else:
+        need(compare(value_at(twin, {}), twin) == 0, "twin-defined")
+    require(prover, claim.expr - weight * (term - twin), EQ, claim.region, "difference-of-values")
+    signs = flipped(claim.signs, direction if weight > 0 else -direction)
+    require(prover, term.args[0] - other, signs, claim.region, "arguments-in-order")
     return PROVED
 
 
@@ -194,47 +266,64 @@ def monotone_direction(node: Node) -> int:
         exponent: Fraction = node.data[0]
         if exponent.denominator != 1:
             return 1 if exponent > 0 else -1
-        return int(exponent > 0 and exponent % 2 == 1)
+        return 1 if exponent > 0 and exponent % 2 == 1 else 0
     return {"rising": 1, "falling": -1}.get(FUNCTIONS[node.op].shape, 0) if node.op in FUNCTIONS else 0
 
 
 @SignClaim.rule("cases")
-def _cases(prover: Prover, claim: SignClaim, step: Step) -> Outcome:
-    """Rule 6: take each branch of a switch, of the expression or of a fact, where its guard says so."""
-    test = named(claim_guards(claim), step)
-    forms: dict[tuple[Node, tuple[Fact, ...]], Signs] = {}
+def _cases(prover: Prover, claim: SignClaim, node: str) -> Outcome:
+    """Proof by cases on the sign of a guard, which is what a switch such as `abs`, `max` or `where` tests.
+
+    Premises: the node is a guard in `e` or in a fact. Where it is negative, 0 and positive, the claim holds with each
+    switch on that guard replaced by the branch that it takes there. Cases with the same branches are taken together.
+    Conclusion: the claim holds.
+    """
+    guard = labelled(claim_guards(claim), node)
+    cases: dict[tuple[Node, tuple[Fact, ...]], Signs] = {}
     for side in (-1, 0, 1):
-        facts = tuple(Fact(structure.assuming(expr, test, side), signs) for expr, signs in claim.region.facts)
-        key = structure.assuming(claim.expr, test, side), facts
-        forms[key] = forms.get(key, frozenset()) | {side}
-    for (expr, facts), signs in forms.items():
-        require(prover, expr, claim.signs, Region(claim.region.spans).given(*facts, Fact(test, signs)))
+        facts = tuple(Fact(structure.assuming(expr, guard, side), signs) for expr, signs in claim.region.facts)
+        key = structure.assuming(claim.expr, guard, side), facts
+        cases[key] = cases.get(key, frozenset()) | {side}
+    for (expr, facts), signs in cases.items():
+        region = Region(claim.region.spans).given(*facts, Fact(guard, signs))
+        require(prover, expr, claim.signs, region, "claim-in-case")
     return PROVED
 
 
 @SignClaim.rule("branches")
-def _branches(prover: Prover, claim: SignClaim, step: Step) -> Outcome:
-    """Resolve at once all the switches that take one branch on the whole box."""
-    tests, expr = structure.guards(claim.expr), claim.expr
-    for test, signs in zip(tests, signs_on_box(tests, claim.region), strict=True):
-        expr = structure.assuming(expr, test, min(signs)) if signs and len(signs) == 1 else expr
-    need(expr is not claim.expr)
-    require(prover, expr, claim.signs, claim.region)
+def _branches(prover: Prover, claim: SignClaim) -> Outcome:
+    """Remove the switches that never switch.
+
+    Premises: the natural enclosure on the region's box gives some guards a single sign, and the claim holds with
+    their switches replaced by the branches taken.
+    Conclusion: the claim holds.
+    """
+    guards, expr = structure.guards(claim.expr), claim.expr
+    for guard, signs in zip(guards, signs_on_box(guards, claim.region), strict=True):
+        if signs and len(signs) == 1:
+            expr = structure.assuming(expr, guard, min(signs))
+    need(expr is not claim.expr, "some-switch-fixed")
+    require(prover, expr, claim.signs, claim.region, "claim-on-branches")
     return PROVED
 
 
 def claim_guards(claim: SignClaim) -> list[Node]:
     exprs = [claim.expr, *(fact.expr for fact in claim.region.facts)]
-    return list(dict.fromkeys(test for expr in exprs for test in structure.guards(expr)))
+    return list(dict.fromkeys(guard for expr in exprs for guard in structure.guards(expr)))
 
 
 @SignClaim.rule("choice")
-def _choice(prover: Prover, claim: SignClaim, step: Step) -> Outcome:
-    """Both one-sided derivatives."""
-    node = named(choices(claim.expr, *(fact.expr for fact in claim.region.facts)), step)
-    for chosen in ({node: candidate} for candidate in node.args):
+def _choice(prover: Prover, claim: SignClaim, node: str) -> Outcome:
+    """Proof by cases on a derivative at a kink, whose value is that of one of the two sides.
+
+    Premises: the node is such a derivative in `e` or in a fact, and the claim holds with each side in its place.
+    Conclusion: the claim holds.
+    """
+    either = labelled(choices(claim.expr, *(fact.expr for fact in claim.region.facts)), node)
+    for chosen in ({either: candidate} for candidate in either.args):
         facts = (Fact(replace(expr, chosen), signs) for expr, signs in claim.region.facts)
-        require(prover, replace(claim.expr, chosen), claim.signs, Region(claim.region.spans).given(*facts))
+        region = Region(claim.region.spans).given(*facts)
+        require(prover, replace(claim.expr, chosen), claim.signs, region, "claim-for-each-side")
     return PROVED
 
 
@@ -243,18 +332,25 @@ def choices(*exprs: Node) -> list[Node]:
 
 
 @SignClaim.rule("shear")
-def _shear(prover: Prover, claim: SignClaim, step: Step) -> Outcome:
-    """Rule 4: a fact that is linear in an input replaces that input as a coordinate, and so becomes a face."""
-    name, low, high = claim.region.span(step["input"])
-    line = affine_root(claim.region.facts[step["fact"]].expr, name)
+def _shear(prover: Prover, claim: SignClaim, fact: int, input: str, reach: Node) -> Outcome:
+    """A change of coordinates that turns a linear fact into a face of the box.
+
+    Premises: the fact's expression is a multiple of `t = input - r`, where `r` does not mention the input. `t` stays
+    within `reach` of 0 on the region. The claim holds with `t + r` in place of the input, for `t` in that range, where
+    the old facts and the input's old bounds hold.
+    Conclusion: the claim holds.
+    """
+    name, low, high = span_of(claim.region, input)
+    line = affine_root(item(claim.region.facts, fact).expr, name)
     if line is None:
-        raise Unknown("the fact is not linear in the input")
-    reach, old = constant(step["reach"]), var(name) + line[0]
-    need(sign(reach) > 0)
+        raise Refused("fact-linear")
+    reach, root = constant(reach), line[0]
+    need(sign(reach) > 0, "reach-positive")
     for side in (1, -1):
-        require(prover, reach + side * (var(name) - line[0]), GE, claim.region)
+        require(prover, reach + side * (var(name) - root), GE, claim.region, "within-reach")
+    old = var(name) + root  # from here on the input's name stands for t
     spans = tuple(Span(name, -reach, reach) if span.name == name else span for span in claim.region.spans)
-    facts = [fact.at({name: old}) for fact in claim.region.facts]
+    facts = [each.at({name: old}) for each in claim.region.facts]
     region = Region(spans).given(*facts, Fact(old - low, GE), Fact(high - old, GE))
-    require(prover, substitute(claim.expr, {name: old}), claim.signs, region)
+    require(prover, substitute(claim.expr, {name: old}), claim.signs, region, "claim-sheared")
     return PROVED

@@ -1,4 +1,7 @@
-"""Rule 7: stationary points and global minima in several inputs."""
+"""Stationary points and global minima in several inputs."""
+
+from collections.abc import Sequence
+from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -12,13 +15,25 @@ from envelope_cli.kernel.arithmetic.binary64 import BINARY64
 from envelope_cli.kernel.arithmetic.interval import Interval
 from envelope_cli.kernel.enclosure.inertia import UNSURE, positive_eigenvalues
 from envelope_cli.kernel.proof.goals import Least, Stationary, all_hold, is_total, require
-from envelope_cli.kernel.proof.prover import Outcome, Prover, Step, constant, need, point_in, refuted
+from envelope_cli.kernel.proof.parameters import constant, paired, point_in
+from envelope_cli.kernel.proof.prover import Outcome, Prover, need, refuted
+from envelope_cli.kernel.proof.tree import Subdivision
 from envelope_cli.kernel.rules.continuity import is_analytic, is_continuous
-from envelope_cli.kernel.rules.cover import REPLAY, check_cover, hole_ends, inside
+from envelope_cli.kernel.rules.cover import REPLAY, covered_but_for_holes, hole_ends, inside
 from envelope_cli.kernel.rules.piecewise import sign_line
 
+Kind: TypeAlias = Literal["minima", "maxima", "saddles"]
 
-def slope_goals(expr: Node, region: Region) -> tuple[Fact, ...]:
+
+class CriticalPoint(NamedTuple):
+    """The kind and the rays are read only where the Hessian does not tell the kind."""
+
+    point: Point
+    kind: Kind | None = None
+    rays: Sequence[Point] = ()  # for a saddle, a direction in which the expression rises, and one in which it falls
+
+
+def nonzero_slopes(expr: Node, region: Region) -> tuple[Fact, ...]:
     """Where the one-sided slopes along some input share a sign, there is no extremum and no stationary point."""
     return tuple(Fact(derivative(expr, name, both_sides=True), NE) for name in region.free)
 
@@ -40,78 +55,108 @@ def _is_interior(region: Region, point: Point) -> bool:
         and satisfies(structure.conditions(expr, structure.seams), point)
     ]
     crossing = any(sign(derivative(expr, name), point) for expr in smooth for name in region.free)
-    need(crossing or not active, "a special point may lie on the region's boundary")
+    need(crossing or not active, "inside-or-on-boundary")
     return not active
 
 
 @Stationary.rule("isolate")
-def _isolate(prover: Prover, goal: Stationary, step: Step) -> list[tuple[Point, str]]:
-    """Outside the holes some slope is not 0. The holes are disjoint, and each has one special point."""
-    expr, region = goal.expr, goal.region
-    slopes, names = slope_goals(expr, region), region.free
-    need(not structure.has(expr, ("floor", "either")) and is_continuous(prover, expr, region))
-    need(all(is_continuous(prover, fact.expr, Region(region.spans)) for fact in region.facts))
-    holes = check_cover(prover, slopes, region, step, total=True, names=names)
-    ends = hole_ends(step, len(names))
+def _isolate(
+    prover: Prover, goal: Stationary, subdivision: Subdivision, points: Sequence[CriticalPoint]
+) -> list[tuple[Point, str]]:
+    """Fermat's theorem excludes all but the holes, and the second-derivative test classes the point in each.
+
+    Premises: the expression and the facts are continuous. Outside the holes some slope exists and is not 0. The holes
+    are disjoint, and each holds its listed point. If all the matrices in the enclosure of the Hessian on a hole are
+    regular with the same inertia, the gradient is one-to-one there, and must be 0 at the point. For any other hole see
+    `_degenerate`. A point that is inside the region is also inside its hole.
+    Conclusion: the listed points inside the region are all its strict local extrema and saddles, with these kinds.
+    """
+    expr, region, names = goal.expr, goal.region, goal.region.free
+    need(not structure.has(expr, ("floor", "either")) and is_continuous(prover, expr, region), "continuous")
+    need(all(is_continuous(prover, fact.expr, Region(region.spans)) for fact in region.facts), "facts-continuous")
+    holes = covered_but_for_holes(prover, nonzero_slopes(expr, region), region, subdivision, total=True, names=names)
+    ends = hole_ends(subdivision, len(names))
     apart = (ends[1][:, :, None] < -ends[0][:, None, :]).any(axis=0)
-    need((apart | apart.T | np.eye(len(holes), dtype=bool)).all(), "two holes meet")
+    need((apart | apart.T | np.eye(len(holes), dtype=bool)).all(), "holes-disjoint")
     arithmetic = REPLAY if prover.arb_only else BINARY64
     with arithmetic.active():
         boxes = Interval(arithmetic.numbers(ends), arithmetic)
     positives = positive_eigenvalues(expr, names, boxes).tolist() if holes else []
     found: list[tuple[Point, str]] = []
-    for hole, positive, entry in zip(holes, positives, step["points"], strict=True):
-        point = {**region.fixed, **point_in(Region(tuple(hole)), entry["point"])}
+    for (hole, listed), positive in zip(paired(holes, points), positives, strict=True):
+        point = {**region.fixed, **point_in(Region(tuple(hole)), listed.point)}
         if positive != UNSURE:
-            need(all(sign(derivative(expr, name), point) == 0 for name in names))
+            need(all(sign(derivative(expr, name), point) == 0 for name in names), "gradient-zero")
             kind = "minima" if positive == len(names) else "saddles" if positive else "maxima"
         else:
-            kind = _degenerate(prover, expr, inside(Region(region.spans), hole), point, entry)
+            kind = _degenerate(prover, expr, inside(Region(region.spans), hole), listed._replace(point=point))
         if _is_interior(region, point):
-            need(all(compare(low, point[name]) < 0 < compare(high, point[name]) for name, low, high in hole))
+            strictly = all(compare(low, point[name]) < 0 < compare(high, point[name]) for name, low, high in hole)
+            need(strictly, "point-inside-hole")
             found.append((point, kind))
     return found
 
 
-def _degenerate(prover: Prover, expr: Node, box: Region, point: Point, entry: Step) -> str:
-    """The kind of the only special point of a box, where the Hessian does not tell."""
-    need(box.contains(point) and is_continuous(prover, expr, box))
+def _degenerate(prover: Prover, expr: Node, box: Region, listed: CriticalPoint) -> str:
+    """Confirm the kind of the only critical point of a box, where the Hessian does not tell.
+
+    For an extremum, the slope away from the point is positive, or negative, everywhere else. For a saddle, the
+    expression is analytic, its gradient is 0 at the point alone, and it starts by not falling along one ray and by not
+    rising along another, so that the point is no strict extremum.
+    """
+    point = listed.point
+    need(box.contains(point), "point-in-region")
+    need(is_continuous(prover, expr, box), "continuous")
     slopes = {name: derivative(expr, name) for name in box.free}
-    if entry["kind"] in ("minima", "maxima"):
-        # The expression rises, or falls, strictly along every ray from the point.
+    if listed.kind == "minima" or listed.kind == "maxima":
         outward = total((var(name) - point[name]) * slope for name, slope in slopes.items())
         for part in _punctured(box, point):
-            need(all_hold(prover, structure.conditions(expr, structure.edges), part))
-            require(prover, outward if entry["kind"] == "minima" else -outward, GT, part)
-        return str(entry["kind"])
-    need(is_analytic(prover, expr, box.free, box) and all(sign(slope, point) == 0 for slope in slopes.values()))
+            need(all_hold(prover, structure.conditions(expr, structure.edges), part), "slope-exists")
+            require(prover, outward if listed.kind == "minima" else -outward, GT, part, "sign-of-outward-slope")
+        return listed.kind
+    need(listed.kind == "saddles", "kind-given")
+    need(is_analytic(prover, expr, box.free, box), "analytic")
+    need(all(sign(slope, point) == 0 for slope in slopes.values()), "gradient-zero")
     for part in _punctured(box, point):
-        require(prover, total(slope**2 for slope in slopes.values()), GT, part)
-    for side, direction in zip((1, -1), entry["rays"], strict=True):
-        ray = {name: point[name] + constant(direction[name]) * var("") for name in box.free}
-        need(any(each.free for each in ray.values()))
+        require(prover, total(slope**2 for slope in slopes.values()), GT, part, "only-stationary-point")
+    for side, direction in paired((1, -1), listed.rays):
+        ray = {name: point[name] + constant(direction.get(name, ZERO)) * var("") for name in box.free}
+        need(any(each.free for each in ray.values()), "ray-moves")
         rise = substitute(expr, {**point, **ray}) - value_at(expr, point)
-        need(sign_line(prover, rise, "", ZERO, ONE).signs[0] in (0, side))
+        need(sign_line(prover, rise, "", ZERO, ONE).signs[0] in (0, side), "rays-rise-and-fall")
     return "saddles"
 
 
 @Least.rule("only")
-def _only(prover: Prover, goal: Least, step: Step) -> Outcome:
-    region, point = goal.region, point_in(goal.region, step["point"])
-    need(is_total(prover, goal.expr, region))
-    excess = goal.expr - value_at(goal.expr, point)
-    holes = check_cover(prover, (Fact(excess, GT),), region, step, names=region.free) if "tree" in step else [[]]
-    for hole in holes:
-        for part in _punctured(inside(region, hole), point):
-            require(prover, excess, GT, part)
+def _only(prover: Prover, goal: Least, point: Point, subdivision: Subdivision | None = None) -> Outcome:
+    """The definition of a unique global minimum.
+
+    Premises: the expression is defined, and the point lies in the region. At every other point the value is greater:
+    by enclosures outside the subdivision's holes, and by sign claims in the holes, or everywhere if there is none.
+    Conclusion: the expression is least at the point, and only there.
+    """
+    region, point = goal.region, point_in(goal.region, point)
+    need(is_total(prover, goal.expr, region), "defined")
+    excess, rest = goal.expr - value_at(goal.expr, point), [region]
+    if subdivision:
+        holes = covered_but_for_holes(prover, (Fact(excess, GT),), region, subdivision, names=region.free)
+        rest = [inside(region, hole) for hole in holes]
+    for each in rest:
+        for part in _punctured(each, point):
+            require(prover, excess, GT, part, "greater-elsewhere")
     return Outcome(True, (point,))
 
 
 @Least.rule("tie")
-def _tie(prover: Prover, goal: Least, step: Step) -> Outcome:
-    first, second = (point_in(goal.region, point) for point in step["points"])
+def _tie(prover: Prover, goal: Least, points: tuple[Point, Point]) -> Outcome:
+    """A counterexample to uniqueness.
+
+    Premises: two different points of the region have the same value, and no point has a smaller one.
+    Conclusion: there is no unique minimum.
+    """
+    first, second = (point_in(goal.region, point) for point in points)
     least = value_at(goal.expr, first)
-    need(any(compare(first[name], second[name]) for name in first))
-    need(compare(least, value_at(goal.expr, second)) == 0)
-    require(prover, goal.expr - least, GE, goal.region)
+    need(any(compare(first[name], second[name]) for name in first), "points-differ")
+    need(compare(least, value_at(goal.expr, second)) == 0, "values-equal")
+    require(prover, goal.expr - least, GE, goal.region, "value-least")
     return refuted(first, second, cause="is not unique")

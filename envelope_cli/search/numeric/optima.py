@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from fractions import Fraction
+from collections.abc import Sequence
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -16,9 +16,8 @@ from envelope_cli.expr.derivative import derivative
 from envelope_cli.expr.graph import Node, const, substitute, total, var, walk
 from envelope_cli.expr.rewrite import factors, terms
 from envelope_cli.expr.term import NE
-from envelope_cli.kernel.proof.prover import Step
 from envelope_cli.search.numeric.sampling import Sampler, typical_size
-from envelope_cli.search.strategies.roots import refined
+from envelope_cli.search.numeric.newton import refined
 
 MAX_GUARDS = 32
 # A constraint this close to 0, as a share of its typical size, may hold the minimum in place.
@@ -50,13 +49,13 @@ def active(sampler: Sampler, exprs: Sequence[Node], place: Floats, tolerance: fl
 def _solved(sampler: Sampler, expr: Node, place: Floats, faces: Point, constraints: Sequence[Node]) -> Optimum | None:
     """Lagrange's conditions along the inputs that are on no face."""
     inner = {name: float(x) for name, x in zip(sampler.names, place, strict=True) if name not in faces}
-    goal, *walls = (substitute(_resolved_at(each, sampler, place), faces) for each in (expr, *constraints))
-    weights = [f"weight {index}" for index in range(len(walls))]
-    slopes = sampler.values([derivative(each, name) for each in (goal, *walls) for name in inner], place[:, None])
+    goal, *resolved = (substitute(_resolved_at(each, sampler, place), faces) for each in (expr, *constraints))
+    weights = [f"weight {index}" for index in range(len(resolved))]
+    slopes = sampler.values([derivative(each, name) for each in (goal, *resolved) for name in inner], place[:, None])
     own, *others = np.nan_to_num(slopes).reshape(-1, len(inner))
-    guess = np.linalg.lstsq(np.array(others).T, own)[0].tolist() if walls else []
-    lagrangian = goal - total(var(name) * wall for name, wall in zip(weights, walls, strict=True))
-    equations = (*(derivative(lagrangian, name) for name in inner), *walls)
+    guess = np.linalg.lstsq(np.array(others).T, own)[0].tolist() if resolved else []
+    lagrangian = goal - total(var(name) * each for name, each in zip(weights, resolved, strict=True))
+    equations = (*(derivative(lagrangian, name) for name in inner), *resolved)
     start = inner | dict(zip(weights, guess, strict=True))
     scales = [*(float(sampler.width[sampler.names.index(name), 0]) for name in inner), *(abs(x) or 1 for x in guess)]
     # A point that the expression already mentions keeps its identity.
@@ -69,18 +68,22 @@ def _solved(sampler: Sampler, expr: Node, place: Floats, faces: Point, constrain
         if all(abs(approximate(each[n]) - start[n]) < s / 64 for n, s in zip(inner, scales, strict=False))
     )
     try:
-        found = {
-            name: simplified(x) for name, x in (next(close, None) or refined(equations, start, scales) or {}).items()
-        }
-        point = sampler.region.fixed | {**faces, **{name: found[name] for name in inner if found}}
-        if not found or not sampler.box.region.member(point):
-            return None
+        solution = next(close, None) or refined(equations, start, scales)
     except Unknown:
         return None
-    return Optimum(
-        {name: point[name] for name in sampler.names},
-        dict(zip(constraints, map(found.__getitem__, weights), strict=True)),
-    )
+    return _optimum(sampler, faces, solution, dict(zip(constraints, weights, strict=True)))
+
+
+def _optimum(sampler: Sampler, faces: Point, solution: Point | None, weights: dict[Node, str]) -> Optimum | None:
+    """From the solution of a system, if it lies in the box. `weights` names each constraint's multiplier in it."""
+    if not solution:
+        return None
+    try:
+        found = {**faces, **{name: simplified(value) for name, value in solution.items()}}
+        sampler.box.region.member(found)
+    except Unknown:
+        return None
+    return Optimum({name: found[name] for name in sampler.names}, {each: found[name] for each, name in weights.items()})
 
 
 def _common_zero(sampler: Sampler, expr: Node, place: Floats, faces: Point) -> Optimum | None:
@@ -90,14 +93,8 @@ def _common_zero(sampler: Sampler, expr: Node, place: Floats, faces: Point) -> O
     inner = [axis for axis, name in enumerate(sampler.names) if name not in faces]
     if not len(powers) == len(bases) == len(inner) > 1:
         return None
-    found = refined(
-        bases, {sampler.names[axis]: float(place[axis]) for axis in inner}, sampler.width[inner, 0].tolist()
-    )
-    try:
-        point = {**faces, **{name: simplified(value) for name, value in (found or {}).items()}}
-        return Optimum(point, {}) if found and sampler.box.region.member(point) else None
-    except Unknown:
-        return None
+    start = {sampler.names[axis]: float(place[axis]) for axis in inner}
+    return _optimum(sampler, faces, refined(bases, start, sampler.width[inner, 0].tolist()), {})
 
 
 def local_minimum(sampler: Sampler, expr: Node, place: Floats) -> Optimum | None:
@@ -110,12 +107,15 @@ def local_minimum(sampler: Sampler, expr: Node, place: Floats) -> Optimum | None
     facts = [fact.expr for fact in sampler.region.facts if fact.signs != NE]
     candidates = [each for each in (*facts, *tests) if not each.free.issubset(faces)]
     nearest = (active(sampler, candidates, place, share)[: len(sampler.names) - len(faces)] for share in ACTIVE)
-    for walls in dict.fromkeys(map(tuple, nearest)):
-        found = _solved(sampler, expr, place, faces, walls) if walls else _common_zero(sampler, expr, place, faces)
-        found = found or (None if walls else _solved(sampler, expr, place, faces, []))
+    unconstrained = cache(lambda: _solved(sampler, expr, place, faces, []))
+    for constraints in dict.fromkeys(map(tuple, nearest)):
+        if constraints:
+            found = _solved(sampler, expr, place, faces, constraints)
+        else:
+            found = _common_zero(sampler, expr, place, faces) or unconstrained()
         if not candidates or (found and _improves(sampler, expr, sampler.floats([dict(found.point)])[:, 0], place)):
             return found
-    return _solved(sampler, expr, place, faces, [])
+    return unconstrained()
 
 
 def _improves(sampler: Sampler, expr: Node, new: Floats, old: Floats) -> bool:
@@ -126,21 +126,3 @@ def _improves(sampler: Sampler, expr: Node, new: Floats, old: Floats) -> bool:
     return inside and bool(after <= before + 1e-9 * typical_size(sampler.values([expr], sampler.points)))
 
 
-def contact_steps(sampler: Sampler, expr: Node, optimum: Optimum) -> Iterator[Step]:
-    """With ever larger penalties, which make the Lagrangian convex across the walls that hold the point."""
-    region, step = sampler.region, {"rule": "contact", "point": optimum.point}
-    box, place = sampler.box, sampler.floats([dict(optimum.point)])
-    weights = {i: optimum.multipliers[f.expr] for i, f in enumerate(region.facts) if f.expr in optimum.multipliers}
-    lagrangian = expr - total(weight * region.facts[index].expr for index, weight in weights.items())
-    slopes = np.nan_to_num(sampler.values([derivative(lagrangian, span.name) for span in region.spans], place))[:, 0]
-    for axis, ((name, *ends), slope) in enumerate(zip(region.spans, slopes.tolist(), strict=True)):
-        if slope and optimum.point.get(name) is ends[slope < 0]:
-            weights[len(region.facts) + 2 * axis + (slope < 0)] = const(Fraction(abs(slope) / 2))
-    if not weights:
-        yield step
-        return
-    sizes = np.nan_to_num(np.abs(box.values([region.walls[index].expr for index in weights], box.points))).max(axis=1)
-    room = np.nan_to_num(np.abs(list(map(approximate, weights.values()))) / sizes).tolist()
-    for share in (0, 1 / 32, 1 / 2):
-        entries = zip(weights.items(), room, strict=True)
-        yield step | {"walls": [[index, weight, const(Fraction(share * each))] for (index, weight), each in entries]}

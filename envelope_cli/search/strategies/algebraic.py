@@ -14,11 +14,12 @@ from envelope_cli.exact.region import affine_root
 from envelope_cli.expr import structure
 from envelope_cli.expr.derivative import derivative
 from envelope_cli.expr.graph import ZERO, Node, call, const, var, walk
-from envelope_cli.expr.rational_form import SPELLINGS, TooLarge, expanded, factored
+from envelope_cli.expr.rational_form import TooLarge, expanded, factored
 from envelope_cli.expr.rewrite import LARGEST_POWER, factors, terms
 from envelope_cli.expr.term import ANY, EQ, GE, GT, LE, LT, NE, Signs
 from envelope_cli.kernel.proof.goals import SignClaim, shows
-from envelope_cli.kernel.proof.prover import Step, label
+from envelope_cli.kernel.proof.parameters import Rewriting, label
+from envelope_cli.kernel.proof.prover import Step
 from envelope_cli.kernel.rules.signs import choices, claim_guards, monotone_direction, quotient
 from envelope_cli.search.engine import Search
 from envelope_cli.search.numeric.sampling import Sampler, typical_size
@@ -26,6 +27,7 @@ from envelope_cli.search.numeric.sampling import Sampler, typical_size
 MAX_GUARDS, MAX_PARTS, MAX_SQUARINGS = 16, 60, 3
 MAX_DERIVED_NODES, MAX_FACTORED_NODES = 200, 2000
 MAX_RESOLVED_GUARDS = 128
+REWRITINGS: tuple[Rewriting, ...] = ("plain", "basic", "angles")
 ALGEBRA_WORK = 100  # for a node
 COLLARS = [Fraction(1, 4**k) for k in range(9)]  # shares of a range
 _INVERSES: dict[str, Callable[[Node], Node]] = {
@@ -39,20 +41,21 @@ _INVERSES: dict[str, Callable[[Node], Node]] = {
 }
 
 
-def factored_within_budget(search: Search, expr: Node, spelling: str) -> Node | None:
+def factored_within_budget(search: Search, expr: Node, rewriting: Rewriting) -> Node | None:
     """None if the result is far larger or steeper than the expression, and so of no help."""
+    if rewriting is None:
+        return expr
     size = len(walk(expr))
     if size > MAX_FACTORED_NODES or search.exhausted():
         return None
     try:
-        found = factored(expr, spelling)
+        found = factored(expr, rewriting)
     except TooLarge:
         search.work += 10 * ALGEBRA_WORK * size
         return None
     search.work += ALGEBRA_WORK * (size + len(walk(found)))
-    steep = _steepness(found) > max(
-        Fraction(LARGEST_POWER), _steepness(expr)
-    )  # a steep tanh, spelt with exp, overflows
+    # A steep tanh, written with exp, overflows.
+    steep = _steepness(found) > max(Fraction(LARGEST_POWER), _steepness(expr))
     return found if len(walk(found)) < 200 + 10 * size and not steep else None
 
 
@@ -79,20 +82,16 @@ class Reducer:
         wishes = [*(options or [NE]), *(side | EQ for side in options)] if strict else [side | EQ for side in options]
         return next((signs for signs in wishes if shows(self.search, expr, signs, self.claim.region)), evident)
 
-    def by_factors(self, spelling: str | None) -> Iterator[Step]:
+    def by_factors(self, rewriting: Rewriting) -> Iterator[Step]:
         expr, region = self.claim.expr, self.claim.region
-        if (product := factored_within_budget(self.search, expr, spelling) if spelling else expr) is None:
+        if (product := factored_within_budget(self.search, expr, rewriting)) is None:
             return
         parts = factors(product)[1]
         if len(parts) == 1 and parts[0][1] == 1 and parts[0][0] in (expr, -expr):
             return
         if self.claim.signs == EQ:
             for zero in (base for base, power in parts if power > 0 and shows(self.search, base, EQ, region)):
-                yield {
-                    "rule": "factors",
-                    "spelling": spelling,
-                    "signs": [[0] if b is zero else sorted(ANY) for b, _ in parts],
-                }
+                yield {"rule": "factors", "rewriting": rewriting, "signs": [EQ if b is zero else ANY for b, _ in parts]}
             return
         listed = []
         for base, power in parts:
@@ -105,7 +104,7 @@ class Reducer:
                 return
             else:
                 listed.append(signs)
-        yield {"rule": "factors", "spelling": spelling, "signs": [sorted(signs) for signs in listed]}
+        yield {"rule": "factors", "rewriting": rewriting, "signs": listed}
 
     def by_terms(self) -> Iterator[Step]:
         parts = [weight * term for weight, term in terms(self.claim.expr)]
@@ -114,11 +113,11 @@ class Reducer:
         found = self.sampler.values(parts, self.sampler.points)
         yield from ({"rule": "terms", "signs": signs} for signs in self._signs_of_parts(found))
 
-    def _signs_of_parts(self, found: Floats) -> Iterator[list[list[int]]]:
+    def _signs_of_parts(self, found: Floats) -> Iterator[list[Signs]]:
         """Signs to ask of a sum's parts, if no sample of them is negative. A strict claim needs one positive part."""
         if not (found < -1e-9 * typical_size(found)).any():
             for strict in [-1] if self.weak else np.argsort(-np.nan_to_num(found).min(axis=1, initial=np.inf))[:4]:
-                yield [[1] if index == strict else [0, 1] for index in range(len(found))]
+                yield [GT if index == strict else GE for index in range(len(found))]
 
     def by_shifted_terms(self, point: Point) -> Iterator[Step]:
         """Each term is least at the point of contact."""
@@ -131,7 +130,7 @@ class Reducer:
             return
         found = np.nan_to_num(self.sampler.values(parts, self.sampler.points))
         for signs in self._signs_of_parts(found) if parts != moving else ():
-            yield {"rule": "parts", "parts": parts, "signs": [*signs, [0, 1]]}
+            yield {"rule": "parts", "parts": parts, "signs": [*signs, GE]}
 
     def by_facts(self) -> Iterator[Step]:
         expr = self.claim.expr
@@ -150,7 +149,7 @@ class Reducer:
                 for base, power in factors(factor)[1]
             ):
                 signs = ANY if fact.signs == EQ else self._shown(factor, not self.weak)
-                yield {"rule": "given", "fact": index, "signs": sorted(signs)}
+                yield {"rule": "given", "fact": index, "signs": signs}
 
     def by_multiplier(self, place: Floats) -> Iterator[Step]:
         """At a contact on the edge of a fact, the gradients are parallel."""
@@ -165,7 +164,7 @@ class Reducer:
                 signs = structure.product_signs([fact.signs, GT if ratio > 0 else LT])
                 rest = GE if signs == GT else self.claim.signs
                 if signs <= GE and not structure.has(part, ["either"]):
-                    yield {"rule": "parts", "parts": [part], "signs": [sorted(signs), sorted(rest)]}
+                    yield {"rule": "parts", "parts": [part], "signs": [signs, rest]}
 
     def by_completed_square(self) -> Iterator[Step]:
         """Complete the square in an input in which the expression is quadratic."""
@@ -178,8 +177,8 @@ class Reducer:
             bend = expanded(derivative(slope, name))
             if bend.op == "const" and bend.data > 0 and len(expr.free) > 1:
                 rest = expanded(expr - slope**2 / (2 * bend))
-                yield {"rule": "parts", "parts": [slope**2 / (2 * bend), expr - slope**2 / (2 * bend) - rest],
-                       "signs": [[0, 1], [0], sorted(self.claim.signs)]}  # fmt: skip
+                parts = [slope**2 / (2 * bend), expr - slope**2 / (2 * bend) - rest]
+                yield {"rule": "parts", "parts": parts, "signs": [GE, EQ, self.claim.signs]}
                 return
 
     def by_squares(self) -> Iterator[Step]:
@@ -199,7 +198,7 @@ class Reducer:
                 larger, smaller = found[chosen].sum(axis=0), -found[~chosen].sum(axis=0)
                 if not (larger < -noise).any():
                     everywhere = not (larger + smaller < -noise).any()
-                    yield {"rule": "squares", "terms": np.flatnonzero(chosen).tolist(), "everywhere": everywhere}
+                    yield {"rule": "squares", "larger": np.flatnonzero(chosen).tolist(), "everywhere": everywhere}
 
     def _is_swollen(self) -> bool:
         """Whether derivatives of derivatives have grown too large to differentiate again."""
@@ -297,13 +296,14 @@ class Reducer:
             if (np.abs(box.values([expr], on_cut)) <= noise).all():
                 yield {"rule": "split", "input": box.names[first], "at": var(box.names[second])}
 
-    def by_form(self) -> Iterator[Step]:
+    def by_form(self, *, product: bool = True) -> Iterator[Step]:
         """The cheap reductions, which make the claim strictly simpler."""
         yield from self.by_facts()
-        yield from self.by_factors(None)
+        if product:
+            yield from self.by_factors(None)
         yield from self.by_outer_function()
         yield from self.by_terms()
 
     def by_algebra(self) -> Iterator[Step]:
-        for spelling in SPELLINGS:
-            yield from self.by_factors(spelling)
+        for rewriting in REWRITINGS:
+            yield from self.by_factors(rewriting)

@@ -6,8 +6,7 @@ import numpy as np
 
 from envelope_cli.exact.constants import Unknown, bounds, sign
 from envelope_cli.exact.region import Region, Span, between
-from envelope_cli.expr.graph import const, walk
-from envelope_cli.expr.rational_form import SPELLINGS
+from envelope_cli.expr.graph import walk
 from envelope_cli.expr.rewrite import factors
 from envelope_cli.expr.structure import conditions, edges
 from envelope_cli.expr.term import NE
@@ -22,7 +21,7 @@ from envelope_cli.search.bisection import call_work, search_arithmetic
 from envelope_cli.search.engine import Search, strategy
 from envelope_cli.search.numeric.isolation import separating_cuts
 from envelope_cli.search.numeric.sampling import Sampler
-from envelope_cli.search.strategies.algebraic import factored_within_budget
+from envelope_cli.search.strategies.algebraic import REWRITINGS, factored_within_budget
 from envelope_cli.search.strategies.witnesses import exceeds_binary64
 
 HIGHEST_ORDER, MAX_NODES = 10, 3000
@@ -63,14 +62,14 @@ def _cells(search: Search, goal: Chart, bits: int, order: int) -> Step | None:
         levels.append(tree.level_bytes(level))
         with arithmetic.active():
             cells = tree.children(level, arithmetic)
-    return {"rule": "cells", "bits": bits, "order": order, "tree": tree.pack(levels)}
+    return {"rule": "cells", "subdivision": tree.Subdivision(tree.pack(levels), bits, order)}
 
 
 def _simpler_factors(search: Search, goal: Chart) -> Iterator[Step]:
-    for spelling in SPELLINGS:
-        found = factored_within_budget(search, goal.expr, spelling)
+    for rewriting in REWRITINGS:
+        found = factored_within_budget(search, goal.expr, rewriting)
         if found and (len(parts := factors(found)[1]) != 1 or parts[0][1] != 1):
-            yield {"rule": "factors", "spelling": spelling}
+            yield {"rule": "factors", "rewriting": rewriting}
 
 
 @strategy(Pieces)
@@ -85,7 +84,7 @@ def _chart(search: Search, goal: Chart) -> Iterator[Step]:
     in_hole = any(each.expr is expr for each in above)
     parts = factors(expr)[1]
     if len(parts) > 1 or parts[0][1] != 1:
-        yield {"rule": "factors", "spelling": None}
+        yield {"rule": "factors", "rewriting": None}
     try:
         middle = sign(expr, {name: between(low, high)})
     except Unknown:
@@ -94,17 +93,17 @@ def _chart(search: Search, goal: Chart) -> Iterator[Step]:
         yield {"rule": "identity"}
     if not in_hole:
         wide = exceeds_binary64(expr, Sampler(Region((Span(name, low, high),)), [name]))
-        yield from filter(None, (_cells(search, goal, bits, 1) for bits in (53, 192)[: 1 + wide]))
+        yield from filter(None, (_cells(search, goal, bits, 1) for bits in ([53, 192] if wide else [53])))
     if (polynomial := numerator(expr, name)) is not None:
         cuts = separating_cuts(polynomial, bounds(low)[0], bounds(high)[1])
         if cuts:
-            yield {"rule": "polynomial", "cuts": list(map(const, cuts))}
-    rooted = bool(conditions(expr, edges))  # a claim can square roots away, and a chart cannot
-    if rooted and middle:
-        yield {"rule": "signed", "sign": middle}
+            yield {"rule": "polynomial", "cuts": cuts}
+    one_sign = iter([{"rule": "signed", "side": middle}] if middle else [])  # offered once, at its first chance
+    if conditions(expr, edges):  # a claim can square roots away, and a chart cannot
+        yield from one_sign
     yield from _simpler_factors(search, goal)
-    if in_hole and middle:
-        yield {"rule": "signed", "sign": middle}
+    if in_hole:
+        yield from one_sign
     if not in_hole and len(walk(expr)) < 200 and (step := _cells(search, goal, 53, 5)):
         yield step
     if sum((each.low, each.high) == (low, high) for each in above) < NESTED_SLOPES:
@@ -112,5 +111,4 @@ def _chart(search: Search, goal: Chart) -> Iterator[Step]:
     for bits in () if in_hole else (192, 768):
         if step := _cells(search, goal, bits, 1):
             yield step
-    if middle:
-        yield {"rule": "signed", "sign": middle}
+    yield from one_sign

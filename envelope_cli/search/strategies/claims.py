@@ -18,7 +18,7 @@ from envelope_cli.expr.term import EQ, GE, GT, NE, Fact
 from envelope_cli.kernel.proof.goals import SignClaim, Tightest
 from envelope_cli.kernel.proof.prover import Step
 from envelope_cli.kernel.rules.signs import claim_guards
-from envelope_cli.search.bisection import Bisection, at_a_glance
+from envelope_cli.search.bisection import Bisection, by_natural_enclosure
 from envelope_cli.search.engine import Search, strategy
 from envelope_cli.search.numeric.sampling import Sampler, estimator, typical_size
 from envelope_cli.search.strategies import witnesses
@@ -45,6 +45,7 @@ class ClaimSearch:
         self.cost = claim.expr if claim.signs <= GE else claim.expr**2
         self.cost = -(claim.expr**2) if claim.signs == EQ else self.cost
         self.contacts = Contacts(search, claim, self.sampler, self.noise)
+        self._factors_tried = self._cases_tried = False
 
     def steps(self) -> Iterator[Step]:
         claim = self.claim
@@ -145,7 +146,7 @@ class ClaimSearch:
         if len(sides) == 1:
             found = self.search.ask(SignClaim.that(expr * sides[0], GT, self.claim.region), refute=self.refute)
             if found and found.holds:
-                yield {"rule": "parts", "parts": [], "signs": [sides]}
+                yield {"rule": "parts", "parts": [], "signs": [frozenset(sides)]}
             elif found:
                 yield {"rule": "witness", "point": found.points[0]}
                 starts = np.concatenate([sampler.floats([dict(found.points[0])]), starts], axis=1)
@@ -225,8 +226,14 @@ class ClaimSearch:
 
     def _plainly(self) -> Iterator[Step]:
         """Reductions that need no point of contact, and lose nothing."""
+        self._factors_tried = True
         yield from self._rationed(self.reducer.by_factors(None))
         if not self.one_input or structure.has(self.claim.expr, ["either"]):
+            yield from self._by_cases()
+
+    def _by_cases(self) -> Iterator[Step]:
+        if not self._cases_tried:
+            self._cases_tried = True
             yield from self.reducer.by_cases()
 
     def _clearly_false(self, place: Floats) -> bool:
@@ -251,8 +258,8 @@ class ClaimSearch:
     def _reduce(self) -> Iterator[Step]:
         """For a claim with a margin, on which bisection is slow."""
         if estimator(self.claim.expr).size < SMALL:
-            yield from self.reducer.by_cases()
-            yield from self.reducer.by_form()
+            yield from self._by_cases()
+            yield from self.reducer.by_form(product=not self._factors_tried)
             yield from self.reducer.by_factors("plain")
             if any(0 not in fact.signs for fact in self.claim.region.facts):  # the margin may fade at an open boundary
                 yield from self.reducer.by_shear()
@@ -266,8 +273,8 @@ class ClaimSearch:
         yield from self._line()
         if several:
             yield from self.contacts.at(place)
-        yield from self._rationed(reducer.by_form())
-        yield from reducer.by_cases()
+        yield from self._rationed(reducer.by_form(product=not self._factors_tried))
+        yield from self._by_cases()
         if reducer.within("cases") and claim_guards(self.claim):
             return  # the other rules get their turn before the first switch is taken apart, and after the last
         yield from self._rationed(reducer.by_factors("plain"))
@@ -295,7 +302,7 @@ class ClaimSearch:
 
 @strategy(SignClaim)
 def _claim(search: Search, claim: SignClaim) -> Iterator[Step]:
-    if step := at_a_glance(Fact(claim.expr, claim.signs), claim.region):
+    if step := by_natural_enclosure(Fact(claim.expr, claim.signs), claim.region):
         yield step
     yield from ClaimSearch(search, claim).steps()
 

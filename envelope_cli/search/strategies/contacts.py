@@ -4,25 +4,30 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from fractions import Fraction
 
 import numpy as np
 
 from envelope_cli.estimate import Floats
+from envelope_cli.exact.balls import approximate
 from envelope_cli.exact.constants import Unknown
+from envelope_cli.expr.derivative import derivative
+from envelope_cli.expr.graph import Node, const, total
 from envelope_cli.expr.term import GE, Fact
 from envelope_cli.kernel.proof.goals import SignClaim, shows
 from envelope_cli.kernel.proof.prover import Step
 from envelope_cli.kernel.rules.cover import hole_spans, in_holes, inside
+from envelope_cli.kernel.rules.tangency import Multiplier
 from envelope_cli.search.bisection import Bisection
 from envelope_cli.search.engine import Search
-from envelope_cli.search.numeric.optima import Optimum, contact_steps, local_minimum
+from envelope_cli.search.numeric.optima import Optimum, local_minimum
 from envelope_cli.search.numeric.sampling import Sampler, estimator
 from envelope_cli.search.strategies.witnesses import sign_or_none
 
 HOLE_RADII = (2.0**-3, 2.0**-6, 2.0**-10, 2.0**-16)  # of a range
 MAX_HOLES = 24
 NEWTON_WORK = 100  # for a node and an input
-GLANCE = 100_000  # work for a bisection before a look for another contact
+FIRST_TRY = 100_000  # work for a bisection before a look for another contact
 
 
 @dataclass
@@ -68,7 +73,7 @@ class Contacts:
             self.exact(place),
         )
         while optimum and bisection.holes.shape[2] < MAX_HOLES and self._add_hole(bisection, optimum, regular):
-            if bisection.run(search, GLANCE) == "open":
+            if bisection.run(search, FIRST_TRY) == "open":
                 other, least = sampler.descend(claim.expr, bisection.middles())
                 distant = (np.abs(other[:, None] - sampler.floats([dict(optimum.point)])) > 1e-3 * sampler.width).any()
                 if least <= self.noise and distant and not _is_covered(bisection, other):
@@ -88,14 +93,14 @@ class Contacts:
             low, high = centre - radius * width, centre + radius * width
             (spans,) = hole_spans(np.stack([-low, high])[:, :, None], names)
             local = SignClaim.that(claim.expr, claim.signs, inside(claim.region, spans))
-            if (not regular or self._is_bowl(local, optimum)) and shows(
+            if (not regular or self._is_strictly_convex(local, optimum)) and shows(
                 self.search, local.expr, local.signs, local.region
             ):
                 bisection.add_hole(low, high)
                 return True
         return False
 
-    def _is_bowl(self, local: SignClaim, optimum: Optimum) -> bool:
+    def _is_strictly_convex(self, local: SignClaim, optimum: Optimum) -> bool:
         for step in contact_steps(Sampler(local.region, self.sampler.names), local.expr, optimum):
             self.search.work += NEWTON_WORK * estimator(local.expr).size
             try:
@@ -103,6 +108,28 @@ class Contacts:
             except Unknown:
                 continue
         return False
+
+
+def contact_steps(sampler: Sampler, expr: Node, optimum: Optimum) -> Iterator[Step]:
+    """With ever larger penalties, which make the Lagrangian convex across the constraints that hold the point."""
+    region, step = sampler.region, {"rule": "contact", "point": optimum.point}
+    box, place = sampler.box, sampler.floats([dict(optimum.point)])
+    weights = {i: optimum.multipliers[f.expr] for i, f in enumerate(region.facts) if f.expr in optimum.multipliers}
+    lagrangian = expr - total(weight * region.facts[index].expr for index, weight in weights.items())
+    slopes = np.nan_to_num(sampler.values([derivative(lagrangian, span.name) for span in region.spans], place))[:, 0]
+    for axis, ((name, low, high), slope) in enumerate(zip(region.spans, slopes.tolist(), strict=True)):
+        end, offset = (low, 0) if slope > 0 else (high, 1)
+        if slope and optimum.point.get(name) is end:
+            weights[len(region.facts) + 2 * axis + offset] = const(Fraction(abs(slope) / 2))
+    if not weights:
+        yield step
+        return
+    sizes = np.nan_to_num(np.abs(box.values([region.walls[index].expr for index in weights], box.points))).max(axis=1)
+    room = np.nan_to_num(np.abs(list(map(approximate, weights.values()))) / sizes).tolist()
+    for share in (0, 1 / 32, 1 / 2):
+        entries = zip(weights.items(), room, strict=True)
+        multipliers = [Multiplier(index, weight, const(Fraction(share * each))) for (index, weight), each in entries]
+        yield step | {"multipliers": multipliers}
 
 
 def _is_covered(bisection: Bisection, place: Floats) -> bool:

@@ -18,13 +18,13 @@ from envelope_cli.kernel.enclosure.inertia import UNSURE, positive_eigenvalues
 from envelope_cli.kernel.proof.goals import Least, SignClaim, Stationary
 from envelope_cli.kernel.proof.prover import Step
 from envelope_cli.kernel.rules.cover import in_holes
-from envelope_cli.kernel.rules.stationary import slope_goals
+from envelope_cli.kernel.rules.stationary import CriticalPoint, Kind, nonzero_slopes
 from envelope_cli.search.bisection import CAUTIOUS, Bisection
 from envelope_cli.search.engine import Search, strategy
 from envelope_cli.search.numeric.optima import local_minimum
 from envelope_cli.search.numeric.sampling import Sampler, typical_size, unit_samples
 from envelope_cli.search.strategies.contacts import HOLE_RADII
-from envelope_cli.search.strategies.roots import enclosed, refined
+from envelope_cli.search.numeric.newton import enclosed, refined
 
 NEWTON_STARTS, MAX_POINTS = 2048, 20_000
 TINY = 2.0**-18  # of a range: boxes this small that are still open surround a degenerate point
@@ -37,8 +37,8 @@ class Isolation:
         self.expr, names = goal.expr, goal.region.free
         self.sampler = Sampler(goal.region, names)
         self.gradient = [derivative(self.expr, name) for name in names]
-        self.bisection = Bisection(slope_goals(self.expr, goal.region), goal.region, names, total=True)
-        self.entries: list[Step] = []
+        self.bisection = Bisection(nonzero_slopes(self.expr, goal.region), goal.region, names, total=True)
+        self.entries: list[CriticalPoint] = []
 
     def _newton(self, points: Floats) -> Floats:
         size, width = len(self.gradient), self.sampler.width
@@ -79,9 +79,9 @@ class Isolation:
                     self.gradient, dict(zip(names, centre.tolist(), strict=True)), width[:, 0].tolist()
                 )
                 if point:
-                    self._add({"point": point}, centre, radius)
+                    self._add(CriticalPoint(point), centre, radius)
 
-    def _add(self, entry: Step, centre: Floats, radius: float) -> None:
+    def _add(self, entry: CriticalPoint, centre: Floats, radius: float) -> None:
         self.bisection.add_hole(centre - radius * self.sampler.width[:, 0], centre + radius * self.sampler.width[:, 0])
         self.entries.append(entry)
 
@@ -104,7 +104,7 @@ class Isolation:
                 [self.expr], np.concatenate([centre, centre + ways * sampler.width * radius], axis=1)
             )
             rise = np.nan_to_num(values[1:] - values[0])
-            kind = "minima" if (rise >= 0).all() else "maxima" if (rise <= 0).all() else "saddles"
+            kind: Kind = "minima" if (rise >= 0).all() else "maxima" if (rise <= 0).all() else "saddles"
             rays = [
                 {
                     name: const(Fraction(way * width))
@@ -113,7 +113,7 @@ class Isolation:
                 for index in (rise.argmax(), rise.argmin())
             ]
             if radius > TINY:
-                self._add({"point": point, "kind": kind, "rays": rays}, centre[:, 0], radius)
+                self._add(CriticalPoint(point, kind, rays), centre[:, 0], radius)
                 return True
         return False
 
@@ -147,7 +147,7 @@ class Isolation:
 def _stationary(search: Search, goal: Stationary) -> Iterator[Step]:
     isolation = search.scratch.get(goal.digest) or search.scratch.setdefault(goal.digest, Isolation(goal))
     if isolation.run(search):
-        yield {**isolation.bisection.step(), "rule": "isolate", "points": isolation.entries}
+        yield {"rule": "isolate", "subdivision": isolation.bisection.subdivision(), "points": isolation.entries}
 
 
 def _minimisers(sampler: Sampler, expr: Node, place: Floats, least: float) -> Iterator[Point]:
@@ -217,5 +217,5 @@ def _only(search: Search, goal: Least, sampler: Sampler, point: Point, excess: N
             if search.scratch[key].state == "open":
                 search.starve()
             break
-        yield {**search.scratch[key].step(), "rule": "only", "point": point}
+        yield {"rule": "only", "point": point, "subdivision": search.scratch[key].subdivision()}
     yield {"rule": "only", "point": point}

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from fractions import Fraction
+from itertools import takewhile
 
 import numpy as np
 
@@ -9,16 +10,16 @@ from envelope_cli.estimate import Floats
 from envelope_cli.exact.balls import approximate
 from envelope_cli.exact.constants import Point, Unknown
 from envelope_cli.exact.region import between
-from envelope_cli.expr.graph import ZERO, const, maximum
+from envelope_cli.expr.graph import ZERO, Node, const, maximum
 from envelope_cli.expr.term import GE, LE
 from envelope_cli.kernel.proof.goals import Inhabited, SignClaim
 from envelope_cli.kernel.proof.prover import Step
-from envelope_cli.kernel.rules.hull import InHull, corners
+from envelope_cli.kernel.rules.hull import InHull, Mixture, corners
 from envelope_cli.search.engine import Search, strategy
 from envelope_cli.search.numeric.sampling import Sampler
 from envelope_cli.search.strategies.witnesses import zeros
 
-MAX_HULL_SPLITS = 14
+MAX_HULL_SPLITS, MAX_PLANES = 14, 8
 
 
 @strategy(Inhabited)
@@ -47,21 +48,26 @@ def _inhabited(search: Search, goal: Inhabited) -> Iterator[Step]:
 class _Hull:
     def __init__(self, goal: InHull) -> None:
         self.names = [span.name for span in goal.region.spans]
+        self._found: dict[tuple[Node, ...], tuple[list[int], Floats]] = {}
         rows = np.array([goal.samples.bounds(name)[0] for name in self.names])
         self.offset = rows.mean(axis=1)
         self.scale = np.where(np.ptp(rows, axis=1) > 0, np.ptp(rows, axis=1), 1)
         self.matrix = np.vstack([((rows.T - self.offset) / self.scale).T, np.ones(rows.shape[1])])
 
-    def nearest(self, point: Point) -> tuple[list[int], Floats]:
+    def nearest(self, search: Search, point: Point) -> tuple[list[int], Floats]:
         """The rows of the nearest mixture, and the way from it to the point."""
         from scipy.optimize import nnls
 
-        target = np.append((np.array([approximate(point[name]) for name in self.names]) - self.offset) / self.scale, 1)
-        weights = nnls(self.matrix, target, maxiter=100 * sum(self.matrix.shape))[0]
-        return np.flatnonzero(weights > 1e-14).tolist(), target - self.matrix @ weights
+        key = tuple(point[name] for name in self.names)
+        if key not in self._found:
+            search.work += 200 + self.matrix.size / 20
+            target = np.append((np.array(list(map(approximate, key))) - self.offset) / self.scale, 1)
+            weights = nnls(self.matrix, target, maxiter=100 * sum(self.matrix.shape))[0]
+            self._found[key] = np.flatnonzero(weights > 1e-14).tolist(), target - self.matrix @ weights
+        return self._found[key]
 
     def plane(self, point: Point, gap: Floats) -> Step:
-        normal = {name: const(Fraction(x)) for name, x in zip(self.names, gap[:-1] / self.scale, strict=True)}
+        normal = {name: Fraction(x) for name, x in zip(self.names, gap[:-1] / self.scale, strict=True)}
         return {"rule": "plane", "point": point, "normal": normal}
 
 
@@ -78,13 +84,19 @@ def _in_hull(search: Search, goal: InHull) -> Iterator[Step]:
     sampler = Sampler(region, region.free)
     spots = list(sampler.points.T[:: max(1, sampler.points.shape[1] // 24)]) if region.facts or not points else []
     extra = [{**region.fixed, **sampler.exact(place, 1e-6, lambda low, high: const(low))} for place in spots]
-    found = [hull.nearest(point) for point in (*points, *extra)]
-    search.work += len(found) * (200 + hull.matrix.size / 20)
-    outside = sorted(zip((*points, *extra), found, strict=True), key=lambda entry: -np.linalg.norm(entry[1][1]))
-    for point, (_, gap) in outside:
+    gaps = []
+    with search.rationed():
+        for point in takewhile(lambda _: not search.exhausted(), (*points, *extra)):
+            gaps.append((point, hull.nearest(search, point)[1]))
+    for point, gap in sorted(gaps, key=lambda entry: -np.linalg.norm(entry[1]))[:MAX_PLANES]:
         if np.linalg.norm(gap) > 1e-15:
             yield hull.plane(point, gap)
-    yield {"rule": "corners", "rows": [rows for rows, _ in found[: len(points)]]}
+    yield {"rule": "corners"}
     if region.facts and len(search.attempts) < MAX_HULL_SPLITS:
         name, low, high = region.span(region.free[len(search.attempts) % len(region.free)])
         yield {"rule": "split", "input": name, "at": between(low, high)}
+
+
+@strategy(Mixture)
+def _mixture(search: Search, goal: Mixture) -> Iterator[Step]:
+    yield {"rule": "rows", "rows": search.scratch["hull"].nearest(search, dict(goal.point))[0]}

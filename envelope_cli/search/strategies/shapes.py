@@ -2,19 +2,25 @@
 
 from collections.abc import Iterator
 from fractions import Fraction
+from itertools import islice
 
 import numpy as np
 
 from envelope_cli.estimate import Floats
-from envelope_cli.exact.constants import Point, bounds
+from envelope_cli.exact.constants import Point, Unknown, bounds, compare
 from envelope_cli.exact.digits import short_between
+from envelope_cli.exact.region import between
 from envelope_cli.expr import structure
 from envelope_cli.expr.derivative import derivative
 from envelope_cli.expr.graph import Node, const
 from envelope_cli.expr.term import GE, GT
 from envelope_cli.kernel.proof.goals import Continuity, Convexity, Order, SignClaim
-from envelope_cli.kernel.proof.prover import Step, label
+from envelope_cli.kernel.proof.parameters import label
+from envelope_cli.kernel.proof.prover import Step
 from envelope_cli.kernel.rules.composition import moving_terms
+from envelope_cli.kernel.rules.continuity import IsolatedZeros, shapes
+from envelope_cli.kernel.rules.monotone import concave_breaks, falling_breaks, is_above_chord
+from envelope_cli.kernel.rules.shape import Shape
 from envelope_cli.kernel.rules.sign_chart import derivatives
 from envelope_cli.search.engine import Search, strategy
 from envelope_cli.search.numeric.sampling import Sampler, estimator, typical_size
@@ -22,9 +28,10 @@ from envelope_cli.search.strategies.algebraic import MAX_GUARDS
 from envelope_cli.search.strategies.witnesses import lines_through, off_odd_ends
 
 LINES, GRID = 24, 41
+NEARER = 600  # how often a witness may move closer to a jump or kink
 
 
-def _seams(expr: Node) -> list[Node]:
+def _jump_guards(expr: Node) -> list[Node]:
     """The guard to split at: of a jump, and with no jump inside it if possible."""
     tests = structure.guards(expr, ["select"])
     return tests[:1] if len(tests) <= MAX_GUARDS else []
@@ -36,8 +43,25 @@ def _continuity(search: Search, goal: Continuity) -> Iterator[Step]:
     if len(names) == 1:
         yield {"rule": "line", "input": names[0]}
     yield {"rule": "composed"}
-    for test in _seams(goal.expr):
-        yield {"rule": "seam", "node": label(test)}
+    for test in _jump_guards(goal.expr):
+        yield {"rule": "switch", "node": label(test)}
+
+
+@strategy(IsolatedZeros)
+def _isolated_zeros(search: Search, goal: IsolatedZeros) -> Iterator[Step]:
+    yield from ({"rule": "derivative", "order": order} for order in range(3))
+
+
+def _approaches(shape: Shape, index: int) -> Iterator[list[Node]]:
+    """A break among its neighbours: two places on each side that it has, ever closer."""
+    place, sides = shape.breaks[index], shape.sides(index)
+    far = {side: between(*shape.breaks[min(index, index + side) :][:2]) for side in sides}
+    near = dict(far)
+    for _ in range(NEARER):
+        for side in sides:
+            towards = place + (near[side] - place) * Fraction(1, 5)
+            near[side] = between(place, towards) if side > 0 else between(towards, place)
+        yield [*([far[-1], near[-1]] if -1 in near else []), place, *([near[1], far[1]] if 1 in near else [])]
 
 
 class Breaches:
@@ -56,7 +80,7 @@ class Breaches:
         grid = lines_through(sampler, through, self.axis, GRID)
         values = np.where(sampler.feasible(grid), sampler.values([self.goal.expr], grid)[0], np.nan)
         best, where = -np.inf, (0, 0, 0)
-        for stride in (1, 2, 4, 7, 13, 20, 40)[: 7 if self.count == 2 else 6]:
+        for stride in (each for each in (1, 2, 4, 7, 13, 20, 40) if each * (self.count - 1) < GRID):
             first, last = values[:, : -stride * (self.count - 1)], values[:, stride * (self.count - 1) :]
             gain = first - last if self.count == 2 else 2 * values[:, stride:-stride] - first - last
             gaps = np.cumsum(np.isnan(values), axis=1)
@@ -71,7 +95,7 @@ class Breaches:
             for digits in (1, 3, -1):
                 points = [each[min(digits, len(each) - 1)] for each in options]
                 typed = [off_odd_ends(self.goal.region, point) for point in points]
-                for each in (typed, points)[: 1 + (typed != points)]:
+                for each in [typed] if typed == points else [typed, points]:
                     yield self._step(each[0], [point[self.goal.name] for point in each])
 
     def around(self, point: Point) -> Iterator[Step]:
@@ -89,6 +113,25 @@ class Breaches:
     def _step(self, point: Point, places: list[Node]) -> Step:
         others = {name: value for name, value in point.items() if name != self.goal.name}
         return {"rule": "pair" if self.count == 2 else "triple", "point": others, "places": places}
+
+    def by_chart(self, search: Search) -> Iterator[Step]:
+        """In one input: the whole line, and failing that a witness near a break that goes the wrong way."""
+        yield {"rule": "line"}
+        goal, faults = self.goal, falling_breaks if self.count == 2 else concave_breaks
+        try:
+            for shape in shapes(search, goal.expr, goal.name, goal.region):
+                for index in faults(shape)[:1]:
+                    yield from islice(self._near(shape, index), 1)
+        except Unknown:
+            return
+
+    def _near(self, shape: Shape, index: int) -> Iterator[Step]:
+        for around in _approaches(shape, index):
+            for start in range(len(around) - self.count + 1):
+                places = around[start : start + self.count]
+                values = [shape.value(place) for place in places]
+                if compare(*values) > 0 if self.count == 2 else is_above_chord(places, values):
+                    yield self._step({}, places)
 
     def by_sampling(self) -> Iterator[Step]:
         points = self.sampler.points
@@ -130,7 +173,7 @@ def _order(search: Search, goal: Order) -> Iterator[Step]:
     breaches, one_input = Breaches(search, goal), set(region.used(expr)) <= {name}
     yield from breaches.by_sampling()
     if one_input and structure.has(expr, structure.JUMPS):
-        yield {"rule": "line"}
+        yield from breaches.by_chart(search)
     if structure.has(expr, ["floor"]):
         yield {"rule": "terms"}
     if structure.has(expr, ["floor"]) or (structure.conditions(expr, structure.edges) and not one_input):
@@ -143,15 +186,17 @@ def _order(search: Search, goal: Order) -> Iterator[Step]:
     if not goal.strict or not one_input:
         yield {"rule": "slope"}
     if one_input:
-        yield {"rule": "line"}
+        if not structure.has(expr, structure.JUMPS):  # else it has been tried
+            yield {"rule": "line"}
         return
     for order in (2, 3, 5) if goal.strict else ():
         yield {"rule": "slope", "order": order}
     if structure.has(expr, structure.JUMPS):
         yield {"rule": "terms"}
-    for test in _seams(expr) or structure.guards(expr)[:1] * (len(structure.guards(expr)) <= MAX_GUARDS):
+    guards = structure.guards(expr)
+    for test in _jump_guards(expr) or (guards[:1] if len(guards) <= MAX_GUARDS else []):
         for direction in (1, -1):
-            yield {"rule": "seam", "node": label(test), "direction": direction}
+            yield {"rule": "switch", "node": label(test), "direction": direction}
 
 
 @strategy(Convexity)
@@ -161,7 +206,7 @@ def _convexity(search: Search, goal: Convexity) -> Iterator[Step]:
         breaches = Breaches(search, goal)
         yield from breaches.by_sampling()
         if set(region.used(expr)) <= {name}:
-            yield {"rule": "line"}
+            yield from breaches.by_chart(search)
         if structure.conditions(expr, structure.seams):
             yield from _chains(goal)
         yield from breaches.by_claim(search, derivatives(expr, name, 2)[-1])

@@ -1,4 +1,4 @@
-"""The strategy for a whole obligation: directly, or else by a failure on one line through the region."""
+"""Strategies that work on slices: for a count on every slice, and for an obligation that may fail on one."""
 
 from collections.abc import Iterator
 from fractions import Fraction
@@ -11,13 +11,30 @@ from envelope_cli.expr.derivative import derivative
 from envelope_cli.expr.graph import Node, substitute, walk
 from envelope_cli.kernel.clauses.context import Refutation
 from envelope_cli.kernel.clauses.obligations import Obligation, slice_inputs
+from envelope_cli.kernel.proof.goals import SliceCount
 from envelope_cli.kernel.proof.prover import Step
+from envelope_cli.kernel.rules.slice_counts import CROSSING
 from envelope_cli.search.engine import Search, strategy
 from envelope_cli.search.numeric.sampling import Sampler
 from envelope_cli.search.strategies.witnesses import crossings, lines_through
 from envelope_cli.spec.envelope import Count, Holds
 
-MAX_SEAMS = 6
+MAX_SURFACES = 6
+COLLARS = (Fraction(0), Fraction(1, 64), Fraction(1, 4096))
+MAX_ROLLE_ORDER = 5
+
+
+@strategy(SliceCount)
+def _slice_count(search: Search, goal: SliceCount) -> Iterator[Step]:
+    if goal.least == 0:
+        sides = (1,) if goal.what in ("roots", "saddles") else (1, -1)
+        yield from ({"rule": "none", "side": side} for side in sides)
+        yield {"rule": "other-kind"}
+    yield from ({"rule": "continuation", "collar": collar} for collar in COLLARS)
+    ways: list[int | None] = [None] if goal.least == 0 else [CROSSING[goal.what]] if goal.what in CROSSING else [1, -1]
+    bounds = [(1, 1), (1, -1), *((order, 1) for order in range(2, min(goal.most, MAX_ROLLE_ORDER) + 1))]
+    for order, side in bounds:
+        yield from ({"rule": "rolle", "order": order, "side": side, "crossing": each} for each in ways)
 
 
 def _miscounted(sampler: Sampler, expr: Node, kind: Count) -> Iterator[Floats]:
@@ -51,15 +68,15 @@ def _candidates(search: Search, obligation: Obligation, sampler: Sampler) -> Ite
     if stuck := search.stuck.get("point"):
         yield from ((name, sampler.floats([stuck])[:, 0]) for name in names[:4] if set(sampler.names) <= set(stuck))
     jumps = [node for node in walk(*exprs) if node.op in ("select", "floor")]
-    seams = [each.fact.expr for expr in exprs for each in structure.conditions(expr, structure.seams)]
+    surfaces = [each.fact.expr for expr in exprs for each in structure.conditions(expr, structure.seams)]
     tests = [node.args[0] - node - Fraction(1, 2) if node.op == "floor" else node.args[0] for node in jumps]
-    for test in list(dict.fromkeys([*tests, *seams]))[:MAX_SEAMS]:
+    for test in list(dict.fromkeys([*tests, *surfaces]))[:MAX_SURFACES]:
         spread = np.concatenate(
             [sampler.points[:, :1], sampler.points[:, ::-1][:, :64], sampler.points[:, 1:32]], axis=1
         )
         yield from ((name, place) for name, place in crossings(sampler, test, spread, 2) if name in names)
     sloped = any(structure.has(term.value, ["d"]) for term in obligation.terms)
-    if seams or sloped or isinstance(obligation.kind, Count):
+    if surfaces or sloped or isinstance(obligation.kind, Count):
         yield from ((name, place) for name in names[:3] for place in sampler.points[:, :3].T)
 
 
