@@ -10,8 +10,9 @@ from envelope_cli.evidence.statistics import statistics
 from envelope_cli.exact.balls import approximate
 from envelope_cli.exact.constants import compare
 from envelope_cli.exact.digits import show
-from envelope_cli.kernel.checker import Checked, Findings
+from envelope_cli.kernel.checker import Findings
 from envelope_cli.kernel.clauses import findings as kernel
+from envelope_cli.kernel.proof.checker import Checked
 from envelope_cli.kernel.proof.samples import Samples
 from envelope_cli.report.wording import Wording
 from envelope_cli.result import Finding, NearestData, Quantity, Row, plain

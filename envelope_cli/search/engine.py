@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from time import monotonic
 from typing import Any, TypeVar
 
-from envelope_cli.exact.constants import Point, Unknown
+from envelope_cli.exact.constants import Gap, Point, Unknown
 from envelope_cli.expr.graph import walk
 from envelope_cli.kernel.proof.certificate import Certificate, Entry, Stuck
 from envelope_cli.kernel.proof.goals import Chart, Convexity, Order, SignClaim
@@ -161,8 +161,8 @@ class Search(Prover):
                 with self.rationed() if step["rule"] in SPECULATIVE.get(type(goal), ()) else nullcontext():
                     answer = self.apply(goal, step)
             except Unknown as gap:
-                if len(self.attempts) == 1:
-                    self.stuck.setdefault("detail", str(gap))
+                if len(self.attempts) == 1 and "gap" not in self.stuck:  # the first step is the direct one
+                    self.stuck |= {"gap": gap.tag, "subject": gap.subject} if isinstance(gap, Gap) else {"gap": ""}
                 if self.exhausted():
                     return
                 attempt.rule = ""
@@ -173,8 +173,8 @@ class Search(Prover):
     def certificate(self, goal: Goal[Any]) -> Certificate:
         if goal.digest not in self._steps:
             cause = "time" if self.late else self.stuck.get("cause", "budget" if self.starved else "rule")
-            note = {key: self.stuck[key] for key in Stuck._fields if key in self.stuck}
-            return Certificate({}, Stuck(**note | {"cause": cause}))
+            note: dict[str, Any] = {**self.stuck, "cause": cause}
+            return Certificate({}, Stuck(**{key: note[key] for key in Stuck._fields if key in note}))
         steps: dict[str, Entry] = {}
         pending = [goal.digest]
         while pending:

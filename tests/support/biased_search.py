@@ -4,17 +4,17 @@ The real search hunts for a counterexample first, which would hide an unsound pr
 certificate has no such manners, and neither has this search. On a false claim the kernel must leave it empty-handed.
 """
 
+from fractions import Fraction
 from itertools import product
 from unittest.mock import patch
 
-from envelope_cli.exact.constants import Unknown
 from envelope_cli.expr import structure
 from envelope_cli.expr.graph import walk
 from envelope_cli.expr.rewrite import factors, terms
-from envelope_cli.kernel.checker import MALFORMED
+from envelope_cli.expr.term import GE, GT, LE, LT, NE
 from envelope_cli.kernel.proof import tree
-from envelope_cli.kernel.proof.goals import Chart, Continuity, Convexity, Order, SignClaim
-from envelope_cli.kernel.proof.prover import Prover, label
+from envelope_cli.kernel.proof.goals import Chart, Continuity, Convexity, Order, SignClaim, SliceCount
+from envelope_cli.kernel.proof.parameters import label
 from envelope_cli.kernel.rules.signs import claim_guards
 from envelope_cli.search.certify import certify
 from envelope_cli.search.engine import STRATEGIES, Search
@@ -22,7 +22,7 @@ from envelope_cli.search.engine import STRATEGIES, Search
 REFUTING = {"witness", "pair", "triple", "slice", "plane", "tie"}
 DEPTH = 4  # of the goals on which every rule is tried
 COMPOSED = ({"rule": "terms"}, {"rule": "chain", "sign": 1}, {"rule": "chain", "sign": -1})
-SIGN_SETS = ([1], [0, 1], [-1], [-1, 0], [-1, 1])
+SIGN_SETS = (GT, GE, LT, LE, NE)
 
 
 def corners(region):
@@ -34,14 +34,16 @@ def claim_steps(claim):
     width = len(claim.region.used(claim.expr))
     yield from ({"rule": "identity"}, {"rule": "branches"})
     for order in (0, 1, 2) if width else ():
-        yield {"rule": "cover", "bits": 53, "order": order, "tree": tree.pack([bytes([tree.HOLDS])])}
+        yield {"rule": "cover", "subdivision": tree.Subdivision(tree.pack([bytes([tree.HOLDS])]), 53, order)}
     for name, end in product(claim.region.free, ("low", "high")):
         yield {"rule": "face", "input": name, "end": end}
     for point in corners(claim.region) if width else ():
         yield {"rule": "contact", "point": point}
-    for rule, count in (("terms", len(terms(claim.expr))), ("factors", len(factors(claim.expr)[1]))):
-        for signs in product(SIGN_SETS, repeat=count) if count == 2 else ():
-            yield {"rule": rule, "spelling": None, "signs": list(signs)}
+    for signs in product(SIGN_SETS, repeat=2):
+        if len(terms(claim.expr)) == 2:
+            yield {"rule": "terms", "signs": signs}
+        if len(factors(claim.expr)[1]) == 2:
+            yield {"rule": "factors", "rewriting": None, "signs": signs}
     for index, signs in product(range(len(claim.region.facts)), SIGN_SETS):
         yield {"rule": "given", "fact": index, "signs": signs}
     for test in claim_guards(claim)[:2]:
@@ -63,15 +65,23 @@ def order_steps(goal):
     ):
         yield {"rule": "slope", **options}
     for test, direction in product(structure.guards(goal.expr)[:2], (1, -1)):
-        yield {"rule": "seam", "node": label(test), "direction": direction}
+        yield {"rule": "switch", "node": label(test), "direction": direction}
 
 
 def continuity_steps(goal):
     yield {"rule": "composed"}
-    yield from ({"rule": "seam", "node": label(test)} for test in structure.guards(goal.expr)[:2])
+    yield from ({"rule": "switch", "node": label(test)} for test in structure.guards(goal.expr)[:2])
+
+
+def slice_count_steps(goal):
+    yield from ({"rule": "other-kind"}, {"rule": "none", "side": 1}, {"rule": "none", "side": -1})
+    yield from ({"rule": "continuation", "collar": Fraction(share, 8)} for share in (0, 1))
+    for order, side, crossing in product((1, 2), (1, -1), (None, 1, -1)):
+        yield {"rule": "rolle", "order": order, "side": side, "crossing": crossing}
 
 
 EVERY_STEP = {
+    SliceCount: slice_count_steps,
     SignClaim: claim_steps,
     Order: order_steps,
     Continuity: continuity_steps,
@@ -80,12 +90,12 @@ EVERY_STEP = {
 }
 
 
-def _apply(search, goal, step):
-    """As in the checker, a step that does not fit its goal shows nothing."""
-    try:
-        return Prover.apply(search, goal, step)
-    except MALFORMED as error:
-        raise Unknown from error
+class CheckingSearch(Search):
+    """Its covers may come from anywhere, so it checks their boxes."""
+
+    def _accept_cover(self, goal):
+        step = {"rule": "enclosures"}
+        self._record(goal, step, [], self.apply(goal, step))
 
 
 def steered_search(case, steer, effort=0.02):
@@ -93,7 +103,7 @@ def steered_search(case, steer, effort=0.02):
     strategies = {
         kind: lambda search, goal, own=own: steer(search, goal, own(search, goal)) for kind, own in STRATEGIES.items()
     }
-    with patch.dict(STRATEGIES, strategies), patch.multiple(Search, rehearsal=False, apply=_apply):
+    with patch.dict(STRATEGIES, strategies), patch.object(Search, "_accept_cover", CheckingSearch._accept_cover):
         return certify(case.envelope, case.samples, effort=effort)
 
 

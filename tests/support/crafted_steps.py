@@ -1,12 +1,14 @@
 """Steps that would give a wrong answer, each stopped by one premise of its rule. The real search supplies the rest."""
 
+from fractions import Fraction
+
 from envelope_cli.exact.region import Region, Span
 from envelope_cli.expr import structure
 from envelope_cli.expr.derivative import derivative
 from envelope_cli.expr.graph import ZERO, Node, call, const, var
 from envelope_cli.expr.term import ANY, EQ, GE, GT, NE, Fact
 from envelope_cli.kernel.arithmetic.binary64 import BINARY64
-from envelope_cli.kernel.proof import prover, tree
+from envelope_cli.kernel.proof import parameters, tree
 from envelope_cli.kernel.proof.goals import (
     Chart,
     Continuity,
@@ -19,7 +21,8 @@ from envelope_cli.kernel.proof.goals import (
     Stationary,
 )
 from envelope_cli.kernel.proof.tree import FACE, HIGH, HOLDS, HOLE, KEEP, LOW, ORDER, OUTSIDE
-from envelope_cli.kernel.rules.hull import InHull
+from envelope_cli.kernel.rules.hull import InHull, Mixture
+from envelope_cli.kernel.rules.tangency import Multiplier
 from tests.support.enclosures import term
 from tests.support.proving import subject
 from tests.support.twins import DIAMOND
@@ -42,22 +45,27 @@ def at(x, y=0):
 
 
 def label(text):
-    return prover.label(node(text))
+    return parameters.label(node(text))
 
 
 def guard(text):
     return label(structure.oriented(node(text))[0])
 
 
-def boxes(*codes, order=1, bits=53):
-    return {"tree": tree.pack([bytes(codes)]), "order": order, "bits": bits}
+def boxes(*codes, order=1, bits=53, holes=(), linear=False):
+    return {"subdivision": tree.Subdivision(tree.pack([bytes(codes)]), bits, order, holes, linear)}
+
+
+def first(weight, penalty):
+    return [Multiplier(0, node(weight), node(penalty))]
 
 
 LINE, UNIT = box(x=(-1, 1)), box(x=(0, 1))
 SQUARE, QUADRANT = box(x=(-1, 1), y=(-1, 1)), box(x=(0, 1), y=(0, 1))
 THIRD = box(x=("-1/3", 1))
-BESIDE_THIRD = [[[-1, float(tree.outer_box(THIRD.spans, BINARY64).low[0, 0])]]]
-WHOLE = [[-1, 1], [-1, 1]]
+BESIDE_THIRD = [[[-1.0, float(tree.outer_box(THIRD.spans, BINARY64).low[0, 0])]]]
+WHOLE = [[-1.0, 1.0], [-1.0, 1.0]]
+ALONG_X = {"x": Fraction(1), "y": Fraction(0)}
 TINY = call("exp", const(-(10**7)))
 BOTH_SLOPES = derivative(node("abs(x)"), "x", both_sides=True)
 SAMPLES = subject("x", {"x": [-2, 2], "y": [-2, 2]}, [{"within_data": "hull"}], rows=DIAMOND).samples
@@ -73,7 +81,7 @@ def rises(text, rule, on=LINE, strictly=False, **step):
 
 def rises_across(text, test, on=LINE):
     direction = structure.oriented(node(test))[1]
-    return rises(text, "seam", on, node=guard(test), direction=direction)
+    return rises(text, "switch", on, node=guard(test), direction=direction)
 
 
 def convex(text, rule, on=LINE, **step):
@@ -89,12 +97,12 @@ def chart(text, rule, ends=(-1, 1), **step):
 
 
 def parted(text, *cuts):
-    return chart(text, "polynomial", cuts=list(map(node, cuts)))
+    return chart(text, "polynomial", cuts=list(map(Fraction, cuts)))
 
 
 def isolated(text, point=(0, 0), on=SQUARE, copies=1, kind="saddles", rays=((1, 0), (-1, 0))):
     entry = {"point": at(*point), "kind": kind, "rays": [at(*ray) for ray in rays]}
-    step = {"rule": "isolate", **boxes(HOLE), "holes": [WHOLE] * copies, "points": [entry] * copies}
+    step = {"rule": "isolate", **boxes(HOLE, holes=[WHOLE] * copies), "points": [entry] * copies}
     return Stationary(node(text), on), step
 
 
@@ -104,6 +112,10 @@ def least(text, rule, **step):
 
 def in_hull(x, y, rule, **step):
     return InHull(box(x=x, y=y), SAMPLES), {"rule": rule, **step}
+
+
+def mixture(x, y, rows):
+    return Mixture(tuple(at(x, y).items()), SAMPLES), {"rule": "rows", "rows": rows}
 
 
 STEPS = {
@@ -128,11 +140,11 @@ STEPS = {
     "a face across a jump": claim("x + 1 - 9*(x > 0)", "cover", **boxes(FACE, LOW, HOLDS)),
     "a face that a fact cuts off": claim("x", "cover", cut(LINE, "x**3 + 0.5"), **boxes(FACE, LOW, OUTSIDE)),
     "a face of two inputs": claim("x + y + 0.5", "cover", SQUARE, **boxes(FACE, KEEP, HIGH, HOLDS)),
-    "a face in a hole": claim("x", "cover", THIRD, **boxes(FACE, LOW, HOLE), holes=BESIDE_THIRD),
-    "a box that overhangs its hole": claim("x", "cover", **boxes(HOLE), holes=[[[0, 1]]]),
-    "a false hole": claim("x", "cover", **boxes(HOLE), holes=[[[-1, 1]]]),
-    "a lower bound for an equation": claim("x + 2", "cover", LINE, EQ, **boxes(HOLDS), linear=True),
-    "a negative lower bound": claim("x + 1 - 1e-6", "cover", **boxes(HOLDS), linear=True),
+    "a face in a hole": claim("x", "cover", THIRD, **boxes(FACE, LOW, HOLE, holes=BESIDE_THIRD)),
+    "a box that overhangs its hole": claim("x", "cover", **boxes(HOLE, holes=[[[0.0, 1.0]]])),
+    "a false hole": claim("x", "cover", **boxes(HOLE, holes=[[[-1.0, 1.0]]])),
+    "a lower bound for an equation": claim("x + 2", "cover", LINE, EQ, **boxes(HOLDS, linear=True)),
+    "a negative lower bound": claim("x + 1 - 1e-6", "cover", **boxes(HOLDS, linear=True)),
     "a line across steps": claim("x - floor(x) - 0.25", "line", box(x=(0.5, 1.5))),
     "a line along a power of 0": claim("relu(x - 5)**(0.01 - (x - 0.5)**2)", "line", LINE, GT),
     "a false lower part": claim("x", "split", input="x", at=node(0)),
@@ -147,17 +159,17 @@ STEPS = {
     "a face that misses a part": claim("x", "face", cut(LINE, "x**3 + 0.5"), input="x", end="low"),
     "0 is not positive": claim("sin(x)**2 + cos(x)**2 - 1", "identity", LINE, GT),
     "no identity": claim("x", "identity"),
-    "a negative scale": claim("-x**2", "factors", spelling=None, signs=[[-1, 0, 1]]),
-    "a false factor": claim("x**3", "factors", spelling=None, signs=[[0, 1]]),
-    "an odd power": claim("x**3", "factors", spelling=None, signs=[[-1, 0, 1]]),
+    "a negative scale": claim("-x**2", "factors", rewriting=None, signs=[[-1, 0, 1]]),
+    "a false factor": claim("x**3", "factors", rewriting=None, signs=[[0, 1]]),
+    "an odd power": claim("x**3", "factors", rewriting=None, signs=[[-1, 0, 1]]),
     "terms of both signs": claim("x - 2", "terms", UNIT, signs=[[0, 1], [-1]]),
     "a false term": claim("x + 0.5", "terms", signs=[[0, 1], [1]]),
     "a part that is undefined": claim("x", "parts", parts=[node("x**1.5/2")], signs=[[0, 1]] * 2),
     "a part that is a logarithm": claim("x", "parts", parts=[node("exp(log(x))/2")], signs=[[0, 1]] * 2),
-    "equal squares": claim("abs(x) - x", "squares", LINE, EQ, terms=[0], everywhere=True),
-    "equal squares, the other way": claim("abs(x) - x", "squares", LINE, EQ, terms=[1], everywhere=True),
-    "the square of a negative": claim("x", "squares", terms=[0], everywhere=True),
-    "a smaller square": claim("abs(x) - 1", "squares", terms=[0], everywhere=False),
+    "equal squares": claim("abs(x) - x", "squares", LINE, EQ, larger=[0], everywhere=True),
+    "equal squares, the other way": claim("abs(x) - x", "squares", LINE, EQ, larger=[1], everywhere=True),
+    "the square of a negative": claim("x", "squares", larger=[0], everywhere=True),
+    "a smaller square": claim("abs(x) - 1", "squares", larger=[0], everywhere=False),
     "a factor of either sign": claim("(x - y)*y", "given", cut(SQUARE, "x - y"), fact=0, signs=sorted(ANY)),
     "a false cofactor": claim("(x - y)*y", "given", cut(SQUARE, "x - y"), fact=0, signs=[0, 1]),
     "a division by the fact": claim("1 + x**2", "given", cut(SQUARE, "x*y", EQ), EQ, fact=0, signs=sorted(ANY)),
@@ -191,14 +203,14 @@ STEPS = {
     "contact on a slope": claim("x**2 - 0.2", "contact", point=at(0.5)),
     "contact at the higher end": claim("x**2 - 0.2", "contact", point=at(1)),
     "contact with a line of zeros": claim("x**2", "contact", cut(SQUARE, "x - y", NE), GT, point=at(0)),
-    "a wall that is elsewhere": claim("x**2 - 0.2", "contact", point=at(0.5), walls=[[0, node(1), node(0)]]),
-    "a wall that pulls": claim("x**2 + x", "contact", point=at(-1), walls=[[0, node(-1), node(0)]]),
-    "a wall with a cusp": claim(
+    "a constraint that is elsewhere": claim("x**2 - 0.2", "contact", point=at(0.5), multipliers=first(1, 0)),
+    "a constraint that pulls": claim("x**2 + x", "contact", point=at(-1), multipliers=first(-1, 0)),
+    "a constraint with a cusp": claim(
         "x**2 - sqrt(x)/2",
         "contact",
         cut(cut(UNIT, "sqrt(x)"), "sqrt(x) - 0.6"),
         point=at(0),
-        walls=[[0, node(-0.5), node(-1)]],
+        multipliers=first(-0.5, -1),
     ),
     # Charts
     "a root outside": (Root(node("x**2 - 1"), "x", node(0), node(2)), {"rule": "at", "at": node(-1)}),
@@ -210,7 +222,7 @@ STEPS = {
         var("x") + var("x") ** 3 - TINY / 4, "cells", (0, TINY), **boxes(0, ORDER + 1, ORDER, bits=128)
     ),
     "a chart that is not 0": chart("sin(x)", "identity"),
-    "a chart with two signs": chart("sin(x)", "signed", sign=1),
+    "a chart with two signs": chart("sin(x)", "signed", side=1),
     "cuts that start late": parted("x**2 - 0.25", 0, 1),
     "cuts that end early": parted("x**2 - 0.25", -1, 0),
     "a root counted twice": parted("x**2 - 0.25", -1, 0, 0.5, 0.5, 1),
@@ -253,10 +265,10 @@ STEPS = {
     "a falling branch of a fixed guard": rises_across("abs(y) - x", "y", SQUARE),
     "a guard that jumps": rises_across("where(sign(x) + 0.5 > 0, x - 5, x)", "sign(x) + 0.5"),
     "a guard that turns": rises_across("where(x**2 > 0.25, x + 1, x)", "x**2 - 0.25"),
-    "a step down onto the seam": rises_across("where(x >= 0, x - 1, x)", "x"),
-    "a step down from the seam": rises_across("where(x > 0, x - 1, x)", "x"),
+    "a step down onto the surface": rises_across("where(x >= 0, x - 1, x)", "x"),
+    "a step down from the surface": rises_across("where(x > 0, x - 1, x)", "x"),
     "a falling branch": rises_across("abs(x)", "x"),
-    "a fall along the seam": rises_across("9*sign(relu(x)) + where(relu(x) == 0, -x, 0)", "relu(x)"),
+    "a fall along the surface": rises_across("9*sign(relu(x)) + where(relu(x) == 0, -x, 0)", "relu(x)"),
     # Convexity
     "a triple on the chord": convex("abs(x)", "triple", point={}, places=[node(0), node(0.5), node(1)]),
     "a falling slope": convex("-x**2", "slope"),
@@ -272,11 +284,11 @@ STEPS = {
     # Continuity
     "a pole": continuous("1/x", "composed"),
     "an inner jump": continuous("sign(x) + x", "composed"),
-    "a guard with a jump": continuous("where(sign(x) + 0.5 > 0, 1, 0)", "seam", node=guard("sign(x) + 0.5")),
-    "no value on the seam": continuous("where(x == 0, 1/x, 0)", "seam", node=guard("x")),
-    "a jump in a branch": continuous("where(x > 0, x*sign(x - 0.5), 0)", "seam", node=guard("x")),
-    "branches apart on the left": continuous("where(x < 0, 1, 0)", "seam", node=guard("x")),
-    "branches apart on the right": continuous("where(x > 0, 1, 0)", "seam", node=guard("x")),
+    "a guard with a jump": continuous("where(sign(x) + 0.5 > 0, 1, 0)", "switch", node=guard("sign(x) + 0.5")),
+    "no value on the surface": continuous("where(x == 0, 1/x, 0)", "switch", node=guard("x")),
+    "a jump in a branch": continuous("where(x > 0, x*sign(x - 0.5), 0)", "switch", node=guard("x")),
+    "branches apart on the left": continuous("where(x < 0, 1, 0)", "switch", node=guard("x")),
+    "branches apart on the right": continuous("where(x > 0, 1, 0)", "switch", node=guard("x")),
     # Stationary points and minima
     "a pit": (
         Stationary(node("where(x**2 + y**2 == 0, x - 9, x)"), SQUARE),
@@ -303,9 +315,9 @@ STEPS = {
     # Regions and data
     "a point that is no segment": (Inhabited("x", cut(LINE, "-x**2")), {"rule": "point", "point": at(0)}),
     "a region that is not empty": (Inhabited(None, cut(LINE, "-x**2")), {"rule": "empty"}),
-    "a negative share of a row": in_hull((3, 3), (0, 0), "corners", rows=[[0, 1]]),
-    "rows that mix to another point": in_hull((0, 0), (3, 3), "corners", rows=[[0, 1]]),
-    "a corner left out": in_hull((0, 3), (0, 0), "corners", rows=[[0, 1]]),
-    "a plane through a row": in_hull((0, 2), (0, 0), "plane", point=at(2), normal=at(1)),
-    "a plane between the rows": in_hull((0, 2), (0, 0), "plane", point=at(1), normal=at(1)),
+    "a negative share of a row": mixture(3, 0, [0, 1]),
+    "rows that mix to another point": mixture(0, 3, [0, 1]),
+    "a corner outside": in_hull((0, 3), (0, 0), "corners"),
+    "a plane through a row": in_hull((0, 2), (0, 0), "plane", point=at(2), normal=ALONG_X),
+    "a plane between the rows": in_hull((0, 2), (0, 0), "plane", point=at(1), normal=ALONG_X),
 }

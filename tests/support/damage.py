@@ -3,12 +3,13 @@
 import zlib
 from base64 import b64decode
 
+from envelope_cli.kernel import checker  # noqa: F401  (it registers every rule)
 from envelope_cli.kernel.proof import tree
 from envelope_cli.kernel.proof.prover import Goal
 
-RULES = sorted({rule for goal in Goal.__subclasses__() for rule in goal.rules})
+RULES = sorted({rule for goal in Goal.kinds.values() for rule in goal.rules})
 WORDS = {"x": ["y"], "y": ["x"], "low": ["high"], "high": ["low"], "minima": ["maxima", "saddles"]}
-FLAGS = ("linear", "open", "positive")
+FLAGS = ("open", "positive")
 MOST_CODES = 12  # of one tree that are changed
 
 
@@ -50,11 +51,11 @@ def damaged(value, key=None):
         for name, part in value.items():
             yield {other: each for other, each in value.items() if other != name}
             yield from ({**value, name: changed} for changed in damaged(part, name))
-        yield from ({**value, flag: True} for flag in FLAGS if "rule" in value and flag not in value)
+        yield from ({**value, flag: True} for flag in FLAGS if key == "parameters" and flag not in value)
     elif isinstance(value, list):
         yield from [value[::-1]] if value[::-1] != value else ()
         for at, part in enumerate(value):
             yield [*value[:at], *value[at + 1 :]]
-            yield from ([*value[:at], changed, *value[at + 1 :]] for changed in damaged(part) if key != "from")
+            yield from ([*value[:at], changed, *value[at + 1 :]] for changed in damaged(part) if key != "premises")
     else:
         yield from _others(key, value)

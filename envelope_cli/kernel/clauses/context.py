@@ -21,16 +21,6 @@ from envelope_cli.kernel.proof.samples import Samples
 from envelope_cli.kernel.rules.box_signs import holds_on_box
 from envelope_cli.spec.envelope import Envelope, Scope, SpecialPoint, coordinate
 
-_TAGS = {
-    "does not exist": "no_such_point",
-    "is not unique": "point_not_unique",
-    "is 0 on a whole stretch": "zero_stretch",
-    "is discontinuous": "discontinuous",
-    "is level on a whole stretch": "level_stretch",
-    "is level everywhere": "constant",
-    "has a whole line of stationary points": "stationary_line",
-}
-
 
 class Refutation(Exception):
     """Ends an obligation with this refuted finding."""
@@ -73,9 +63,6 @@ class ProofContext:
             return found
 
     def refutation(self, cause: str, witness: Sequence[Point] = (), **details: Amount | int | str) -> Refutation:
-        cause = _TAGS.get(cause, cause)
-        if "obstacle" in details:
-            details["obstacle"] = _TAGS.get(str(details["obstacle"]), details["obstacle"])
         return Refutation(_finding(Finding("refuted", cause, witness=tuple(map(self.box, witness))), details))
 
     def location(self, point: SpecialPoint, outcome: Outcome) -> Finding:

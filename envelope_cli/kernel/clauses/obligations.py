@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
-from envelope_cli.exact.constants import Gap, Unknown
+from envelope_cli.exact.constants import Gap, Point
 from envelope_cli.exact.region import Region
 from envelope_cli.expr.graph import walk
 from envelope_cli.expr.term import Term
@@ -13,20 +13,14 @@ from envelope_cli.kernel.clauses.context import ProofContext, Refutation
 from envelope_cli.kernel.clauses.decide import decide_clause
 from envelope_cli.kernel.clauses.derivatives import has_isolated_point
 from envelope_cli.kernel.clauses.findings import Finding
-from envelope_cli.kernel.proof.prover import Goal, Outcome, Prover, Step, need, point_in
-from envelope_cli.kernel.rules import (
-    composition,  # noqa: F401  (they register their rules)
-    monotone,  # noqa: F401  (they register their rules)
-    signs,  # noqa: F401  (they register their rules)
-    stationary,  # noqa: F401  (they register their rules)
-    tangency,  # noqa: F401  (they register their rules)
-)
+from envelope_cli.kernel.proof.parameters import point_in
+from envelope_cli.kernel.proof.prover import Goal, Outcome, Prover, Refused, need
 from envelope_cli.kernel.rules.points import locate
 from envelope_cli.spec import envelope as kinds
 
 
 @dataclass(frozen=True)
-class Obligation(Goal[Finding | Outcome]):
+class Obligation(Goal[Finding | Outcome], tag="obligation"):
     """That the model is defined (no subject), that a point is located (an Outcome), or a clause."""
 
     name: str  # the certificate's
@@ -76,13 +70,13 @@ def _decide(prover: Prover, obligation: Obligation, region: Region) -> Finding |
     defined = context.defined(prover, obligation.terms, region)
     found: Finding | Outcome = context.proved("defined", conditions=len(context.envelope.output.conditions))
     if isinstance(subject, kinds.SpecialPoint):
-        need(defined)
+        need(defined, "defined")
         (form,), *others = context.forms(prover, [subject.of.value], region)
         if others:
             raise Gap("kink")
         found = locate(prover, subject.kind, form, region)
     elif kind is not None:
-        need(inhabited or not isinstance(kind, kinds.Count | kinds.Jumps))
+        need(inhabited or not isinstance(kind, kinds.Count | kinds.Jumps), "inhabited")
         found = decide_clause(prover, context, region, kind)
     if not inhabited:
         raise Gap("no_segment" if segment else "no_point")
@@ -92,7 +86,7 @@ def _decide(prover: Prover, obligation: Obligation, region: Region) -> Finding |
 
 
 @Obligation.rule("direct")
-def _direct(prover: Prover, obligation: Obligation, step: Step) -> Finding | Outcome:
+def _direct(prover: Prover, obligation: Obligation) -> Finding | Outcome:
     """Premises: those of `_decide`, on the obligation's whole region. Conclusion: its finding, or its point."""
     try:
         return _decide(prover, obligation, obligation.context.region(prover, obligation.scope))
@@ -111,19 +105,19 @@ def slice_inputs(obligation: Obligation, region: Region) -> tuple[str, ...]:
 
 
 @Obligation.rule("slice")
-def _slice(prover: Prover, obligation: Obligation, step: Step) -> Finding:
+def _slice(prover: Prover, obligation: Obligation, input: str, point: Point) -> Finding:
     """Refute on one line through the region.
 
-    Premises: the step's point lies in the region, its input is one of `slice_inputs`, and the obligation is refuted
+    Premises: the point lies in the region, the input is one of `slice_inputs`, and the obligation is refuted
     on the part of the region where all other inputs are as at the point.
     Conclusion: it is refuted on the region, since a claim about every point or every line covers this line.
     """
     try:
-        region, name, subject = obligation.context.region(prover, obligation.scope), step["input"], obligation.subject
+        region, name, subject = obligation.context.region(prover, obligation.scope), input, obligation.subject
     except Refutation as refutation:
         return refutation.finding
-    need(name in slice_inputs(obligation, region) and not isinstance(subject, kinds.SpecialPoint))
-    point = point_in(region, step["point"])
+    need(name in slice_inputs(obligation, region) and not isinstance(subject, kinds.SpecialPoint), "slice-can-refute")
+    point = point_in(region, point)
     others = {other: place for other, place in point.items() if other != name}
     if isinstance(subject, kinds.Clause) and isinstance(subject.kind, kinds.Count) and subject.kind.along is None:
         obligation = replace(obligation, subject=replace(subject, kind=kinds.Continuous(subject.kind.of)))
@@ -131,13 +125,13 @@ def _slice(prover: Prover, obligation: Obligation, step: Step) -> Finding:
     # So would one along the line, at a point where the line only touches the region.
     differentiated = {along for term in obligation.terms for along in _differentiated(term)}
     if differentiated - {name} or (differentiated and has_isolated_point(prover, region.at(others), name)):
-        need(region == obligation.context.region(prover, obligation.context.envelope.domain))
+        need(region == obligation.context.region(prover, obligation.context.envelope.domain), "whole-domain")
     try:
         _decide(prover, obligation, region.at(others))
     except Refutation as refutation:
         found = refutation.finding
         return found if found.witness else replace(found, marks=(obligation.context.box(others),))
-    raise Unknown("the slice shows nothing")
+    raise Refused("refuted-on-slice")
 
 
 def _differentiated(term: Term) -> list[str]:

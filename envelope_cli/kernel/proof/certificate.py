@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from math import ceil
+from types import MappingProxyType
 from typing import Any, Literal, NamedTuple
 
 from envelope_cli.exact.constants import Point
@@ -37,9 +38,10 @@ class Entry(NamedTuple):
 class Stuck(NamedTuple):
     """The search's note on why it gave up. It is shown, and never believed."""
 
-    cause: Literal["time", "budget", "contact", "rule"]
-    point: Point = {}
-    detail: str = ""
+    cause: Literal["time", "budget", "memory", "contact", "rule"]
+    point: Point = MappingProxyType({})
+    gap: str = ""  # the tag and the subject of a Gap
+    subject: str = ""
 
 
 @dataclass(frozen=True)

@@ -77,7 +77,7 @@ def _convex_chain(prover: Prover, goal: Convexity, sign: Side) -> Outcome:
     Premises: the expression is defined and is `c + k * F`, where only `F` mentions the input, and `k` has this sign or
     is 0. One of these holds, according to the form of `F`:
     - `k >= 0`, and `F` is the maximum of two convex expressions. `abs(u)` is that of `u` and `-u`.
-    - `F = u^p` with `u >= 0`, and either `k >= 0`, `p > 1` and `u` is convex, or `k <= 0`, `0 < p < 1` and `u` is concave.
+    - `F = u^p` with `u >= 0`. Either `k >= 0`, `p > 1` and `u` is convex, or `k <= 0`, `0 < p < 1` and `u` is concave.
     - `F = u^p` with `u >= 0` analytic, `k >= 0`, `0 < p < 1` and `u u'' + (p - 1) u'^2 >= 0`. Then `F'' >= 0` between
       the isolated zeros of `u`, and `F` is least at them.
     - `sign * F` is convex.

@@ -31,16 +31,16 @@ def on_line(prover: Prover, expr: Node, name: str, region: Region, what: str) ->
             line = sign_line(prover, expr, name, stretch.low, stretch.high)
             if 0 in line.signs:
                 gap = line.signs.index(0)
-                return tally([between(*line.points[gap : gap + 2])], "is 0 on a whole stretch")
+                return tally([between(*line.points[gap : gap + 2])], "zero_stretch")
             places += [place for place in stretch.members(line.points) if line.has(EQ, place)]
         return tally(places)
     for shape in shapes(prover, expr, name, region):
         if shape.jumps:
-            return tally([shape.breaks[shape.jumps[0]]], "is discontinuous")
+            return tally([shape.breaks[shape.jumps[0]]], "discontinuous")
         if what == "inflections":
             places += [cut.high for cut in shape.inflections()]
         elif level := next((gap for gap in shape.gaps(1) if gap.sign == 0), None):
-            return tally([between(level.low, level.high)], "is level on a whole stretch")
+            return tally([between(level.low, level.high)], "level_stretch")
         else:
             places += shape.stationary()[what]
     return tally(places)
@@ -54,11 +54,11 @@ def in_several_inputs(prover: Prover, expr: Node, region: Region, what: str) -> 
         return Tally([])  # level along an input, so no extremum is strict
     region = region.at({name: between(low, high) for name, low, high in map(region.span, idle)})
     if not region.free:
-        return Tally([region.member({})], "is level everywhere")
+        return Tally([region.member({})], "constant")
     found = prover.answer(Stationary(expr, region))
     if idle and found:
         need(is_analytic(prover, expr, region.free, region), "analytic")
-        return Tally([found[0][0]], "has a whole line of stationary points")
+        return Tally([found[0][0]], "stationary_line")
     kinds = ("minima", "maxima") if what == "extrema" else (what,)
     return Tally([point for point, kind in found if kind in kinds])
 

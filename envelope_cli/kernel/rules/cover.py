@@ -92,7 +92,9 @@ def in_holes(ends: Array, holes: Array) -> Mask:
 
 
 def hole_ends(subdivision: Subdivision, width: int) -> Array:
-    need(all(len(hole) == width and all(low <= high for low, high in hole) for hole in subdivision.holes), "hole-is-box")
+    need(
+        all(len(hole) == width and all(low <= high for low, high in hole) for hole in subdivision.holes), "hole-is-box"
+    )
     holes: Array = np.array(subdivision.holes, float).reshape(-1, width, 2).T * np.array([-1, 1])[:, None, None]
     return holes
 

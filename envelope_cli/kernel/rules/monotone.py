@@ -76,7 +76,7 @@ def falling_breaks(shape: Shape) -> list[int]:
 
 
 def concave_breaks(shape: Shape) -> list[int]:
-    """The inner jumps and the ends whose value is below the limit, or failing those, the kinks where the slope falls."""
+    """The inner jumps and the ends whose value is below the limit, or else the kinks where the slope falls."""
     sides = {index: shape.sides(index) for index in shape.jumps}
     jumps = [index for index, own in sides.items() if len(own) == 2 or shape.excess(index, own[0]) > 0]
     return jumps or [index for index in range(1, len(shape.spans)) if shape.kink(index) < 0]

@@ -1,6 +1,6 @@
 """Named points, and points that show a region to be inhabited."""
 
-from envelope_cli.exact.constants import Point, compare
+from envelope_cli.exact.constants import Gap, Point, compare
 from envelope_cli.exact.region import Region, between
 from envelope_cli.expr.graph import Node, substitute
 from envelope_cli.kernel.proof.goals import Inhabited, Least, Tightest, is_empty
@@ -17,15 +17,18 @@ def locate(prover: Prover, kind: str, expr: Node, region: Region) -> Outcome:
         if not region.free:
             return Outcome(True, (region.member({}),))
         return prover.answer(Least(substitute(expr if kind == "argmin" else -expr, region.fixed), region))
-    need(len(region.free) == 1, f"a {kind} needs a single free input")
+    if len(region.free) != 1:
+        raise Gap("needs_one_input", kind)
     (name,) = region.free
     found = counting.on_line(prover, expr, name, region, kind + "s")
     if found.obstacle or len(found.points) != 1:
-        return refuted(*found.points, cause="is not unique" if found.points else "does not exist")
+        return refuted(*found.points, cause="point_not_unique" if found.points else "no_such_point")
     for shape in shapes(prover, expr, name, region) if kind == "inflection" else ():
         for cut in shape.inflections():
             if compare(cut.low, cut.high):  # any cut on the straight stretch between them would do
-                return refuted(*(region.member({name: place}) for place in (cut.low, cut.high)), cause="is not unique")
+                return refuted(
+                    *(region.member({name: place}) for place in (cut.low, cut.high)), cause="point_not_unique"
+                )
     return Outcome(True, (found.points[0],))
 
 
@@ -54,7 +57,7 @@ def _line(prover: Prover, goal: Least) -> Outcome:
                 if index in shape.jumps or index not in shape.members():
                     found = shape.limit(index, gap.sign)
                     if not isinstance(found, Node):
-                        return refuted(cause="does not exist")
+                        return refuted(cause="no_such_point")
                     approached.append(found)
         taken += [(shape.value(place), place) for place in places]
     best: list[tuple[Node, Node]] = []
@@ -65,9 +68,9 @@ def _line(prover: Prover, goal: Least) -> Outcome:
         elif excess == 0:
             best.append(entry)
     if not best or any(compare(value, best[0][0]) < 0 for value in approached):
-        return refuted(cause="does not exist")
+        return refuted(cause="no_such_point")
     points = tuple(region.member({name: place}) for _, place in best)
-    return Outcome(True, points) if len(points) == 1 else refuted(*points, cause="is not unique")
+    return Outcome(True, points) if len(points) == 1 else refuted(*points, cause="point_not_unique")
 
 
 @Inhabited.rule("point")

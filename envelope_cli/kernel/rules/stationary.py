@@ -159,4 +159,4 @@ def _tie(prover: Prover, goal: Least, points: tuple[Point, Point]) -> Outcome:
     need(any(compare(first[name], second[name]) for name in first), "points-differ")
     need(compare(least, value_at(goal.expr, second)) == 0, "values-equal")
     require(prover, goal.expr - least, GE, goal.region, "value-least")
-    return refuted(first, second, cause="is not unique")
+    return refuted(first, second, cause="point_not_unique")

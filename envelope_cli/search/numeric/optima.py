@@ -16,8 +16,8 @@ from envelope_cli.expr.derivative import derivative
 from envelope_cli.expr.graph import Node, const, substitute, total, var, walk
 from envelope_cli.expr.rewrite import factors, terms
 from envelope_cli.expr.term import NE
-from envelope_cli.search.numeric.sampling import Sampler, typical_size
 from envelope_cli.search.numeric.newton import refined
+from envelope_cli.search.numeric.sampling import Sampler, typical_size
 
 MAX_GUARDS = 32
 # A constraint this close to 0, as a share of its typical size, may hold the minimum in place.
@@ -124,5 +124,3 @@ def _improves(sampler: Sampler, expr: Node, new: Floats, old: Floats) -> bool:
     facts = [fact for fact in sampler.region.facts if not active(sampler, [fact.expr], new, 1e-12)]
     inside = all(np.sign(sampler.values([fact.expr], new[:, None])[0, 0]) in fact.signs for fact in facts)
     return inside and bool(after <= before + 1e-9 * typical_size(sampler.values([expr], sampler.points)))
-
-

@@ -21,10 +21,10 @@ from envelope_cli.kernel.rules.cover import in_holes
 from envelope_cli.kernel.rules.stationary import CriticalPoint, Kind, nonzero_slopes
 from envelope_cli.search.bisection import CAUTIOUS, Bisection
 from envelope_cli.search.engine import Search, strategy
+from envelope_cli.search.numeric.newton import enclosed, refined
 from envelope_cli.search.numeric.optima import local_minimum
 from envelope_cli.search.numeric.sampling import Sampler, typical_size, unit_samples
 from envelope_cli.search.strategies.contacts import HOLE_RADII
-from envelope_cli.search.numeric.newton import enclosed, refined
 
 NEWTON_STARTS, MAX_POINTS = 2048, 20_000
 TINY = 2.0**-18  # of a range: boxes this small that are still open surround a degenerate point

@@ -1,6 +1,6 @@
 """Strategies for points of a region, and for the convex hull of the data."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from itertools import takewhile
 
@@ -14,6 +14,7 @@ from envelope_cli.expr.graph import ZERO, Node, const, maximum
 from envelope_cli.expr.term import GE, LE
 from envelope_cli.kernel.proof.goals import Inhabited, SignClaim
 from envelope_cli.kernel.proof.prover import Step
+from envelope_cli.kernel.proof.samples import Samples
 from envelope_cli.kernel.rules.hull import InHull, Mixture, corners
 from envelope_cli.search.engine import Search, strategy
 from envelope_cli.search.numeric.sampling import Sampler
@@ -46,10 +47,10 @@ def _inhabited(search: Search, goal: Inhabited) -> Iterator[Step]:
 
 
 class _Hull:
-    def __init__(self, goal: InHull) -> None:
-        self.names = [span.name for span in goal.region.spans]
+    def __init__(self, samples: Samples, names: Sequence[str]) -> None:
+        self.names = names
         self._found: dict[tuple[Node, ...], tuple[list[int], Floats]] = {}
-        rows = np.array([goal.samples.bounds(name)[0] for name in self.names])
+        rows = np.array([samples.bounds(name)[0] for name in self.names])
         self.offset = rows.mean(axis=1)
         self.scale = np.where(np.ptp(rows, axis=1) > 0, np.ptp(rows, axis=1), 1)
         self.matrix = np.vstack([((rows.T - self.offset) / self.scale).T, np.ones(rows.shape[1])])
@@ -71,12 +72,17 @@ class _Hull:
         return {"rule": "plane", "point": point, "normal": normal}
 
 
+def _hull(search: Search, samples: Samples, names: Sequence[str]) -> _Hull:
+    found: _Hull = search.scratch.get("hull") or search.scratch.setdefault("hull", _Hull(samples, names))
+    return found
+
+
 @strategy(InHull)
 def _in_hull(search: Search, goal: InHull) -> Iterator[Step]:
     region = goal.region
     if not len(goal.samples):
         return
-    hull = search.scratch.get("hull") or search.scratch.setdefault("hull", _Hull(goal))
+    hull = _hull(search, goal.samples, [span.name for span in region.spans])
     try:
         points = list(corners(region))
     except Unknown:
@@ -99,4 +105,5 @@ def _in_hull(search: Search, goal: InHull) -> Iterator[Step]:
 
 @strategy(Mixture)
 def _mixture(search: Search, goal: Mixture) -> Iterator[Step]:
-    yield {"rule": "rows", "rows": search.scratch["hull"].nearest(search, dict(goal.point))[0]}
+    point = dict(goal.point)
+    yield {"rule": "rows", "rows": _hull(search, goal.samples, list(point)).nearest(search, point)[0]}

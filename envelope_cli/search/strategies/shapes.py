@@ -55,7 +55,7 @@ def _isolated_zeros(search: Search, goal: IsolatedZeros) -> Iterator[Step]:
 def _approaches(shape: Shape, index: int) -> Iterator[list[Node]]:
     """A break among its neighbours: two places on each side that it has, ever closer."""
     place, sides = shape.breaks[index], shape.sides(index)
-    far = {side: between(*shape.breaks[min(index, index + side) :][:2]) for side in sides}
+    far = {side: between(*(shape.breaks[each] for each in sorted([index, index + side]))) for side in sides}
     near = dict(far)
     for _ in range(NEARER):
         for side in sides:
@@ -117,10 +117,11 @@ class Breaches:
     def by_chart(self, search: Search) -> Iterator[Step]:
         """In one input: the whole line, and failing that a witness near a break that goes the wrong way."""
         yield {"rule": "line"}
-        goal, faults = self.goal, falling_breaks if self.count == 2 else concave_breaks
+        goal = self.goal
         try:
             for shape in shapes(search, goal.expr, goal.name, goal.region):
-                for index in faults(shape)[:1]:
+                faults = falling_breaks(shape) if self.count == 2 else concave_breaks(shape)
+                for index in faults[:1]:
                     yield from islice(self._near(shape, index), 1)
         except Unknown:
             return

@@ -10,7 +10,7 @@ import pytest
 
 from envelope_cli.expr.graph import call, linear, make, var
 from envelope_cli.kernel.proof import tree
-from envelope_cli.kernel.proof.certificate import Certificate, dumps, loads
+from envelope_cli.kernel.proof.certificate import Certificate, Stuck, dumps, loads
 from tests.support.proving import check, search, subject
 from tests.support.twins import twin
 
@@ -23,7 +23,7 @@ NAMES = (
     "stationary",
     "only",
     "hull",
-    "seam",
+    "switch",
     "rising terms",
     "shear",
     "squares",
@@ -47,8 +47,26 @@ JUNK = (
         "\ud800",
         "=" * 3,
     ),
-    *([], [[]], [0], [0, 0], [[0, 1]], [[[0, 1], [1, 0]]], [None], {}, {"#": 0}, {"#": -1}, {"#": "0"}, {"#": [0]}),
-    *({"x": {"#": 0}}, [{"#": 0}], {"rule": "direct", "from": []}, "zero", "select", "either", "slope", "d", "pow"),
+    *(
+        [],
+        [[]],
+        [0],
+        [0, 0],
+        [[0, 1]],
+        [[[0, 1], [1, 0]]],
+        [None],
+        {},
+        1,
+        2,
+        99,
+        -0.5,
+        "1/1",
+        "-1/2",
+        [1],
+        [[1], [1]],
+        False,
+    ),
+    *({"x": 0}, {"q": 0}, "sign", "line", "terms", "zero", "select", "either", "slope", "d", "pow"),
     *(tree.pack([b""]), tree.pack([bytes(1000)]), tree.pack([bytes([tree.FACE]) * 999]), tree.pack([b"\xff"])),
 )
 
@@ -132,17 +150,17 @@ def test_a_witness_that_is_costly_to_evaluate_shows_nothing(name):
     document = json.loads(certificates["clause-1"])
     document["nodes"] = BOMBS[name]
     (step,) = (step for step in document["steps"].values() if step["rule"] == "witness")
-    step["point"] = {"x": {"#": len(BOMBS[name]) - 1}}
+    step["parameters"]["point"] = {"x": len(BOMBS[name]) - 1}
     assert check(case, {**certificates, "clause-1": json.dumps(document)}).clauses["c1"].verdict == "undecided"
 
 
 def test_the_root_of_a_long_sum_is_read():
     terms = linear((Fraction(k, 10**20 + 39), call("tanh", var("x") / k) ** 2) for k in range(1, 5001))
     root = make("zero", (), ((terms**3 - 1,), ("x",), ((Fraction(0), Fraction(1)),), 0))
-    assert loads(dumps(Certificate({"key": {"at": root}}))).steps["key"]["at"] is root
+    assert loads(dumps(Certificate({}, Stuck("rule", {"x": root})))).stuck.point["x"] is root
 
 
-@pytest.mark.parametrize("text", ["", "[" * 100_000, "null", '{"format": 2}', "1" * 100_000])
+@pytest.mark.parametrize("text", ["", "[" * 100_000, "null", '{"format": 2}', '{"format": 1}', "1" * 100_000])
 def test_other_text_is_refused(text):
     case, certificates = genuine("bound", True)
     found = check(case, {**certificates, "clause-1": text}).clauses["c1"]

@@ -3,14 +3,16 @@
 import json
 import os
 import random
+import re
 from contextlib import suppress
 from functools import cache
 from unittest.mock import patch
 
 import pytest
 
-from envelope_cli.kernel.checker import MALFORMED, Checker
-from envelope_cli.kernel.proof.certificate import loads
+from envelope_cli.expr.term import GT
+from envelope_cli.kernel.proof.certificate import Malformed, loads
+from envelope_cli.kernel.proof.checker import Checker
 from envelope_cli.kernel.proof.prover import Goal
 from tests.support.biased_search import steered_search
 from tests.support.damage import damaged, pruned_trees
@@ -47,7 +49,7 @@ def test_the_genuine_certificate_checks_in_both_arithmetics(name, truth):
 
 
 def test_the_certificates_use_every_rule():
-    unused = {(goal, rule) for goal in Goal.__subclasses__() for rule in goal.rules}
+    unused = {(goal, rule) for goal in Goal.kinds.values() for rule in goal.rules}
     apply = Checker.apply
 
     def recording(checker, goal, step):
@@ -59,7 +61,7 @@ def test_the_certificates_use_every_rule():
             for truth in VERDICTS:
                 check(*genuine(name, truth))
     # An empty region ends in an error, not in a certificate; test_crafted_steps.py has that rule.
-    assert {f"{goal.__name__}.{rule}" for goal, rule in unused} == {"Inhabited.empty"}, "add a pair to twins.py"
+    assert {f"{goal.tag}/{rule}" for goal, rule in unused} == {"inhabited/empty"}, "add a pair to twins.py"
 
 
 @each_claim
@@ -75,11 +77,11 @@ def test_steps_moved_to_the_opposite_claim_show_nothing_false(name, truth):
     other, steps = genuine(name, not truth)[0], {}
     for certificates in (genuine(name, truth)[1], *damages(name, truth)):
         for text in certificates.values():
-            with suppress(*MALFORMED):
-                steps |= {repr({**step, "from": ()}): step for step in loads(text).steps.values()}
+            with suppress(Malformed):
+                steps |= {repr(entry[:2]): entry for entry in loads(text).steps.values()}
 
     def offered(search, goal, own):
-        return (step for step in steps.values() if step.get("rule") in goal.rules)
+        return (entry.step for entry in steps.values() if entry.goal == goal.tag)
 
     assert verdict(other, genuine(name, truth)[1]) != VERDICTS[truth]
     assert verdict(other, steered_search(other, offered, 0.1)) != VERDICTS[truth]
@@ -88,23 +90,23 @@ def test_steps_moved_to_the_opposite_claim_show_nothing_false(name, truth):
 @pytest.mark.parametrize("name", ["bound", "network", "roots", "stationary"])
 def test_a_tree_without_one_of_its_leaves_does_not_check(name):
     case, certificates = genuine(name, True)
-    document = json.loads(certificates["clause-1"])
-    key, step = max(document["steps"].items(), key=lambda entry: len(entry[1].get("tree", "")))
-    for pruned in pruned_trees(step["tree"]):
-        changed = {**document, "steps": {**document["steps"], key: {**step, "tree": pruned}}}
-        assert verdict(case, {**certificates, "clause-1": json.dumps(changed)}) == "undecided"
+    packed = max(re.findall(r'"tree": "([^"]*)"', certificates["clause-1"]), key=len)
+    for pruned in pruned_trees(packed):
+        changed = certificates["clause-1"].replace(packed, pruned)
+        assert verdict(case, {**certificates, "clause-1": changed}) == "undecided"
 
 
 def test_a_step_cannot_be_its_own_premise():
     case = twin("bound", False)
 
     def circular(search, goal, own):
-        return [{"rule": "direct"}, {"rule": "parts", "parts": [], "signs": [[1]]}]
+        steps = {"obligation": [{"rule": "direct"}], "sign": [{"rule": "parts", "parts": [], "signs": [GT]}]}
+        return steps.get(goal.tag, [])
 
     with patch("envelope_cli.kernel.rules.signs.require"):
         certificates = steered_search(case, circular)
     document = json.loads(certificates["clause-1"])
     assert len(document["steps"]) == 2
     for step in document["steps"].values():
-        step["from"] = list(document["steps"])
+        step["premises"] = list(document["steps"])
     assert verdict(case, {**certificates, "clause-1": json.dumps(document)}) == "undecided"

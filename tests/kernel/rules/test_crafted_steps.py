@@ -5,24 +5,25 @@ import pytest
 from envelope_cli.errors import InputError
 from envelope_cli.exact.constants import Unknown
 from envelope_cli.kernel.clauses.obligations import Obligation
+from envelope_cli.kernel.proof.certificate import Certificate, Entry, dumps, loads
 from envelope_cli.kernel.proof.goals import Inhabited, SignClaim
-from envelope_cli.search.engine import Search
-from tests.support.biased_search import steered_search
+from tests.support.biased_search import CheckingSearch, steered_search
 from tests.support.crafted_steps import STEPS, chart, node, parted
 from tests.support.proving import check, search, subject
 from tests.support.twins import LINE, SQUARE
 
 
 def answer(goal, step):
-    prover = Search()
-    prover.rehearsal = False
+    """The step goes through the reader, so that it has the declared types."""
+    step = loads(dumps(Certificate({"key": Entry(goal.tag, step, [])}))).steps["key"].step
+    prover = CheckingSearch()
     prover.begin(10_000, 100_000, None)
     return prover.apply(goal, step)
 
 
 @pytest.mark.parametrize("name", STEPS)
 def test_a_crafted_step_is_refused(name):
-    with pytest.raises(ValueError if name == "a corner left out" else Unknown):
+    with pytest.raises(Unknown):
         answer(*STEPS[name])
 
 
@@ -83,7 +84,7 @@ def test_a_slice_through_a_missing_point_is_no_crash():
 
 @pytest.mark.parametrize(
     ("crafted", "signs"),
-    [(parted("x**2 - 0.25", -1, -0.5, 0, 1), (1, -1, 1)), (chart("-x*exp(x)", "factors", spelling=None), (1, -1))],
+    [(parted("x**2 - 0.25", -1, -0.5, 0, 1), (1, -1, 1)), (chart("-x*exp(x)", "factors", rewriting=None), (1, -1))],
 )
 def test_a_sound_step_gives_the_true_chart(crafted, signs):
     assert answer(*crafted).signs == signs
