@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from envelope_cli.exact.constants import Gap, Point, Unknown
 from envelope_cli.expr.graph import walk
 from envelope_cli.kernel.proof.certificate import Certificate, Entry, Stuck
-from envelope_cli.kernel.proof.goals import Chart, Convexity, Order, SignClaim
+from envelope_cli.kernel.proof.goals import Chart, Convexity, Monotonicity, SignClaim
 from envelope_cli.kernel.proof.prover import PROVED, Answer, Goal, Here, Prover, Step
 from envelope_cli.kernel.rules.cover import Covered
 from envelope_cli.parallel import Workers
@@ -29,7 +29,7 @@ MAX_DEPTH = 40
 SPECULATIVE: dict[type, tuple[str, ...]] = {
     SignClaim: ("face", "line", "shear", "parts", "squares", "split", "terms"),
     Chart: ("slope", "signed"),
-    Order: ("chain", "line"),
+    Monotonicity: ("chain", "line"),
     Convexity: ("chain", "line", "terms"),
 }
 

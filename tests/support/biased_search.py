@@ -13,7 +13,7 @@ from envelope_cli.expr.graph import walk
 from envelope_cli.expr.rewrite import factors, terms
 from envelope_cli.expr.term import GE, GT, LE, LT, NE
 from envelope_cli.kernel.proof import tree
-from envelope_cli.kernel.proof.goals import Chart, Continuity, Convexity, Order, SignClaim, SliceCount
+from envelope_cli.kernel.proof.goals import Chart, Continuity, Convexity, Monotonicity, SignClaim, SliceCount
 from envelope_cli.kernel.proof.parameters import label
 from envelope_cli.kernel.rules.signs import claim_guards
 from envelope_cli.search.certify import certify
@@ -83,7 +83,7 @@ def slice_count_steps(goal):
 EVERY_STEP = {
     SliceCount: slice_count_steps,
     SignClaim: claim_steps,
-    Order: order_steps,
+    Monotonicity: order_steps,
     Continuity: continuity_steps,
     Convexity: lambda goal: [*COMPOSED, {"rule": "slope"}],
     Chart: lambda goal: [{"rule": "identity"}],

@@ -15,7 +15,7 @@ from envelope_cli.kernel.proof.goals import (
     Convexity,
     Inhabited,
     Least,
-    Order,
+    Monotonicity,
     Root,
     SignClaim,
     Stationary,
@@ -76,7 +76,7 @@ def claim(text, rule, on=LINE, is_=GE, **step):
 
 
 def rises(text, rule, on=LINE, strictly=False, **step):
-    return Order(node(text), "x", strictly, on), {"rule": rule, **step}
+    return Monotonicity(node(text), "x", strictly, on), {"rule": rule, **step}
 
 
 def rises_across(text, test, on=LINE):
@@ -227,7 +227,7 @@ STEPS = {
     "cuts that end early": parted("x**2 - 0.25", -1, 0),
     "a root counted twice": parted("x**2 - 0.25", -1, 0, 0.5, 0.5, 1),
     "three roots between two cuts": parted("x**3 - x/4", -1, 1),
-    # Order
+    # Monotonicity
     "a pair in reverse": rises("x", "pair", point={}, places=[node(1), node(0)]),
     "a pair that is one point": rises("x", "pair", LINE, True, point={}, places=[node(0), node(0)]),
     "a pair that rises": rises("x", "pair", point={}, places=[node(0), node(1)]),

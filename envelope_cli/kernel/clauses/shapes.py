@@ -8,7 +8,7 @@ from envelope_cli.expr.graph import Node
 from envelope_cli.expr.structure import JUMPS, has
 from envelope_cli.kernel.clauses.context import ProofContext
 from envelope_cli.kernel.clauses.findings import Amount, Finding
-from envelope_cli.kernel.proof.goals import Continuity, Convexity, Order, is_total
+from envelope_cli.kernel.proof.goals import Continuity, Convexity, Monotonicity, is_total
 from envelope_cli.kernel.proof.prover import Prover, need
 from envelope_cli.kernel.rules.continuity import shapes
 from envelope_cli.kernel.rules.shape import Shape
@@ -69,7 +69,7 @@ def _jump_size(shape: Shape, index: int) -> Node | None:
 
 def monotone(prover: Prover, context: ProofContext, region: Region, kind: Monotone, expr: Node) -> Finding:
     """A term decreases exactly if its negative increases. The witness is two points on a segment, in order."""
-    found = prover.answer(Order(expr * kind.direction, kind.along, kind.strict, region))
+    found = prover.answer(Monotonicity(expr * kind.direction, kind.along, kind.strict, region))
     of, direction = kind.of.text, "increasing" if kind.direction > 0 else "decreasing"
     if found.holds:
         cause = "strictly_monotone" if kind.strict else "monotone"

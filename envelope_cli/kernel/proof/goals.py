@@ -77,7 +77,7 @@ class Continuity(Goal[Outcome], tag="continuous"):
 
 
 @dataclass(frozen=True)
-class Order(Goal[Outcome], tag="increasing"):
+class Monotonicity(Goal[Outcome], tag="increasing"):
     """The expression is defined on the region, and rises along every segment in it that is parallel to the input."""
 
     expr: Node

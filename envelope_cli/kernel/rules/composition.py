@@ -4,7 +4,7 @@ from envelope_cli.expr import structure
 from envelope_cli.expr.graph import Node, product, total
 from envelope_cli.expr.rewrite import factors, terms
 from envelope_cli.expr.term import GE, GT
-from envelope_cli.kernel.proof.goals import Convexity, Order, is_total, require
+from envelope_cli.kernel.proof.goals import Convexity, Monotonicity, is_total, require
 from envelope_cli.kernel.proof.parameters import Side
 from envelope_cli.kernel.proof.prover import PROVED, Outcome, Prover, need
 from envelope_cli.kernel.rules.continuity import is_analytic
@@ -16,7 +16,7 @@ def moving_terms(expr: Node, name: str) -> list[Node]:
     return [weight * term for weight, term in terms(expr) if name in term.free]
 
 
-def _moving_factor(prover: Prover, goal: Order | Convexity, side: int, strict: bool) -> Node:
+def _moving_factor(prover: Prover, goal: Monotonicity | Convexity, side: int, strict: bool) -> Node:
     """`F`, if the expression is defined and is `c + k * F`, where only `F` mentions the input and `k` has this sign."""
     moving = moving_terms(goal.expr, goal.name)
     need(len(moving) == 1, "one-moving-term")
@@ -27,8 +27,8 @@ def _moving_factor(prover: Prover, goal: Order | Convexity, side: int, strict: b
     return product(part for part in parts if goal.name in part[0].free)
 
 
-@Order.rule("terms")
-def _rising_terms(prover: Prover, goal: Order) -> Outcome:
+@Monotonicity.rule("terms")
+def _rising_terms(prover: Prover, goal: Monotonicity) -> Outcome:
     """A sum of increasing functions is increasing, and strictly so if one of them is.
 
     Premises: each term that may jump is increasing. So is the sum of the other terms, strictly if the goal is strict.
@@ -36,13 +36,13 @@ def _rising_terms(prover: Prover, goal: Order) -> Outcome:
     """
     jumping = [weight * term for weight, term in terms(goal.expr) if structure.has(term, structure.JUMPS)]
     need(jumping, "some-term-jumps")
-    need(all(prover.proves(Order(term, goal.name, False, goal.region)) for term in jumping), "terms-rise")
-    need(prover.proves(Order(goal.expr - total(jumping), goal.name, goal.strict, goal.region)), "rest-rises")
+    need(all(prover.proves(Monotonicity(term, goal.name, False, goal.region)) for term in jumping), "terms-rise")
+    need(prover.proves(Monotonicity(goal.expr - total(jumping), goal.name, goal.strict, goal.region)), "rest-rises")
     return PROVED
 
 
-@Order.rule("chain")
-def _rising_chain(prover: Prover, goal: Order, sign: Side) -> Outcome:
+@Monotonicity.rule("chain")
+def _rising_chain(prover: Prover, goal: Monotonicity, sign: Side) -> Outcome:
     """A composition of monotone functions is monotone.
 
     Premises: the expression is defined and is `c + k * F(u)`, where only `u` mentions the input, and `k` has this sign
@@ -53,7 +53,7 @@ def _rising_chain(prover: Prover, goal: Order, sign: Side) -> Outcome:
     outer = _moving_factor(prover, goal, sign, goal.strict)
     direction = 1 if outer.op == "floor" and not goal.strict else monotone_direction(outer)
     inner = outer.args[0] * direction if direction else outer
-    need(prover.proves(Order(inner * sign, goal.name, goal.strict, goal.region)), "argument-rises")
+    need(prover.proves(Monotonicity(inner * sign, goal.name, goal.strict, goal.region)), "argument-rises")
     return PROVED
 
 

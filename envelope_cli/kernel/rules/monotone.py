@@ -9,7 +9,7 @@ from envelope_cli.expr import structure
 from envelope_cli.expr.derivative import derivative
 from envelope_cli.expr.graph import Node, substitute
 from envelope_cli.expr.term import EQ, GE, GT, LE, NE, Fact
-from envelope_cli.kernel.proof.goals import Convexity, Order, all_hold, is_empty, is_total, require
+from envelope_cli.kernel.proof.goals import Convexity, Monotonicity, all_hold, is_empty, is_total, require
 from envelope_cli.kernel.proof.parameters import Side, constant, labelled, point_in
 from envelope_cli.kernel.proof.prover import PROVED, Outcome, Prover, need, refuted
 from envelope_cli.kernel.rules.continuity import has_thin_edges, is_analytic, is_continuous, shapes
@@ -36,8 +36,8 @@ def is_above_chord(places: Sequence[Node], values: Sequence[Node]) -> bool:
     return sign((at_b - at_a) * (c - b) - (at_c - at_b) * (b - a)) > 0
 
 
-@Order.rule("pair")
-def _pair(prover: Prover, goal: Order, point: Point, places: tuple[Node, Node]) -> Outcome:
+@Monotonicity.rule("pair")
+def _pair(prover: Prover, goal: Monotonicity, point: Point, places: tuple[Node, Node]) -> Outcome:
     """A counterexample to the definition.
 
     Premises: on the line through the point, the two places are in order and lie on one segment. The value at the first
@@ -66,7 +66,7 @@ def _triple(prover: Prover, goal: Convexity, point: Point, places: tuple[Node, N
     return refuted(*points)
 
 
-def _refuted_at(goal: Order | Convexity, *places: Node) -> Outcome:
+def _refuted_at(goal: Monotonicity | Convexity, *places: Node) -> Outcome:
     return refuted(*(goal.region.member({goal.name: place}) for place in places))
 
 
@@ -82,8 +82,8 @@ def concave_breaks(shape: Shape) -> list[int]:
     return jumps or [index for index in range(1, len(shape.spans)) if shape.kink(index) < 0]
 
 
-@Order.rule("line")
-def _increasing_on_line(prover: Prover, goal: Order) -> Outcome:
+@Monotonicity.rule("line")
+def _increasing_on_line(prover: Prover, goal: Monotonicity) -> Outcome:
     """The mean value theorem on each analytic piece, in one input.
 
     Premises: the expression is defined, its slope has a sign chart on each piece, and no jump goes down.
@@ -130,9 +130,9 @@ def _where_slope_decides(prover: Prover, expr: Node, name: str, region: Region, 
     return interior
 
 
-@Order.rule("slope")
+@Monotonicity.rule("slope")
 def _slope(
-    prover: Prover, goal: Order, positive: bool = False, open: bool = False, order: int | None = None
+    prover: Prover, goal: Monotonicity, positive: bool = False, open: bool = False, order: int | None = None
 ) -> Outcome:
     """The mean value theorem: a continuous function rises if its slope is not negative at all but isolated points.
 
@@ -163,8 +163,8 @@ def _slope(
     return PROVED
 
 
-@Order.rule("level")
-def _level(prover: Prover, goal: Order) -> Outcome:
+@Monotonicity.rule("level")
+def _level(prover: Prover, goal: Monotonicity) -> Outcome:
     """There is nothing to compare.
 
     Premises: the expression is defined. The input is fixed, or the region is empty, or the goal is not strict and the
@@ -177,8 +177,8 @@ def _level(prover: Prover, goal: Order) -> Outcome:
     return PROVED
 
 
-@Order.rule("switch")
-def _switch(prover: Prover, goal: Order, node: str, direction: Side) -> Outcome:
+@Monotonicity.rule("switch")
+def _switch(prover: Prover, goal: Monotonicity, node: str, direction: Side) -> Outcome:
     """Join increasing pieces across a switching surface, which is where a guard is 0.
 
     Premises: the expression is defined. If the guard does not mention the input, each segment keeps to one branch, and
@@ -193,17 +193,17 @@ def _switch(prover: Prover, goal: Order, node: str, direction: Side) -> Outcome:
     need(is_total(prover, expr, region), "defined")
     if name not in guard.free:
         for branch, signs in structure.alternatives(expr, guard).items():
-            need(prover.proves(Order(branch, name, strict, region.given(Fact(guard, signs)))), "branch-rises")
+            need(prover.proves(Monotonicity(branch, name, strict, region.given(Fact(guard, signs)))), "branch-rises")
         return PROVED
     rising = guard * direction
     need(is_continuous(prover, guard, region), "guard-continuous")
-    need(prover.proves(Order(rising, name, False, region)), "guard-monotone")
+    need(prover.proves(Monotonicity(rising, name, False, region)), "guard-monotone")
     before, on, after = (structure.assuming(expr, guard, side * direction) for side in (-1, 0, 1))
     for branch, signs in ((before, LE), (after, GE)):
-        need(prover.proves(Order(branch, name, strict, region.given(Fact(rising, signs)))), "branch-rises")
+        need(prover.proves(Monotonicity(branch, name, strict, region.given(Fact(rising, signs)))), "branch-rises")
     surface = region.given(Fact(guard, EQ))
-    if on not in (before, after) and not prover.proves(Order(rising, name, True, region)):
-        need(prover.proves(Order(on, name, strict, surface)), "rises-on-surface")
+    if on not in (before, after) and not prover.proves(Monotonicity(rising, name, True, region)):
+        need(prover.proves(Monotonicity(on, name, strict, surface)), "rises-on-surface")
     require(prover, on - before, GE, surface, "step-onto-surface")
     require(prover, after - on, GE, surface, "step-off-surface")
     return PROVED
@@ -221,5 +221,5 @@ def _rising_slope(prover: Prover, goal: Convexity) -> Outcome:
     slope = derivative(goal.expr, goal.name)
     if not is_total(prover, slope, region):
         region = region.opened([goal.name] if region.facts else region.free)
-    need(prover.proves(Order(slope, goal.name, False, region)), "slope-rises")
+    need(prover.proves(Monotonicity(slope, goal.name, False, region)), "slope-rises")
     return PROVED

@@ -11,7 +11,7 @@ from envelope_cli.expr.graph import Node, rebuild, replace, substitute, total, v
 from envelope_cli.expr.rational_form import vanishes, without_squared_roots
 from envelope_cli.expr.rewrite import factors, terms
 from envelope_cli.expr.term import ANY, EQ, GE, GT, LE, Fact, Signs
-from envelope_cli.kernel.proof.goals import Order, SignClaim, all_hold, require
+from envelope_cli.kernel.proof.goals import Monotonicity, SignClaim, all_hold, require
 from envelope_cli.kernel.proof.parameters import (
     End,
     Rewriting,
@@ -105,7 +105,7 @@ def _face(prover: Prover, claim: SignClaim, input: str, end: End) -> Outcome:
     need(low is not high, "input-free")
     strict = claim.signs == GT and claim.region.at({name: place}).empty
     wider = claim.region.ignoring(name)
-    need(prover.proves(Order(claim.expr * direction, name, strict, wider)), "rises-from-face")
+    need(prover.proves(Monotonicity(claim.expr * direction, name, strict, wider)), "rises-from-face")
     require(prover, claim.expr, GE if strict else claim.signs, wider.at({name: place}), "claim-on-face")
     return PROVED
 

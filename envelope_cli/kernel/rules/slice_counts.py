@@ -10,7 +10,7 @@ from fractions import Fraction
 from envelope_cli.exact.region import Region
 from envelope_cli.expr.graph import Node
 from envelope_cli.expr.term import EQ, GT, LT, NE, Fact
-from envelope_cli.kernel.proof.goals import Convexity, Order, SliceCount, is_total, require, shows
+from envelope_cli.kernel.proof.goals import Convexity, Monotonicity, SliceCount, is_total, require, shows
 from envelope_cli.kernel.proof.parameters import Side
 from envelope_cli.kernel.proof.prover import PROVED, Outcome, Prover, need
 from envelope_cli.kernel.rules.continuity import is_analytic, is_continuous
@@ -64,7 +64,7 @@ def _none(prover: Prover, goal: SliceCount, side: Side = 1) -> Outcome:
     elif goal.what == "inflections":
         need(prover.proves(Convexity(expr * side, name, region)), "convex")
     else:
-        need(prover.proves(Order(expr * side, name, True, region)), "strictly-monotone")
+        need(prover.proves(Monotonicity(expr * side, name, True, region)), "strictly-monotone")
     return PROVED
 
 

@@ -14,7 +14,7 @@ from envelope_cli.expr import structure
 from envelope_cli.expr.derivative import derivative
 from envelope_cli.expr.graph import Node, const
 from envelope_cli.expr.term import GE, GT
-from envelope_cli.kernel.proof.goals import Continuity, Convexity, Order, SignClaim
+from envelope_cli.kernel.proof.goals import Continuity, Convexity, Monotonicity, SignClaim
 from envelope_cli.kernel.proof.parameters import label
 from envelope_cli.kernel.proof.prover import Step
 from envelope_cli.kernel.rules.composition import moving_terms
@@ -67,9 +67,9 @@ def _approaches(shape: Shape, index: int) -> Iterator[list[Node]]:
 class Breaches:
     """Looks for two points out of order, or three that bend the wrong way, on lines along one input."""
 
-    def __init__(self, search: Search, goal: Order | Convexity) -> None:
-        self.goal, self.count = goal, 2 if isinstance(goal, Order) else 3
-        self.strict = isinstance(goal, Order) and goal.strict
+    def __init__(self, search: Search, goal: Monotonicity | Convexity) -> None:
+        self.goal, self.count = goal, 2 if isinstance(goal, Monotonicity) else 3
+        self.strict = isinstance(goal, Monotonicity) and goal.strict
         region = goal.region
         names = [name for name in region.free if name in (goal.name, *region.used(goal.expr))]
         self.sampler, self.axis = Sampler(region, names), names.index(goal.name)
@@ -137,7 +137,7 @@ class Breaches:
     def by_sampling(self) -> Iterator[Step]:
         points = self.sampler.points
         if points.shape[1]:
-            chosen = np.unique(np.linspace(0, points.shape[1] - 1, LINES).astype(int))
+            chosen = sorted(set(np.linspace(0, points.shape[1] - 1, LINES).astype(int).tolist()))
             first = points[:, : 1 + min(LINES, 2 ** points.shape[0])]
             yield from self.on_lines(
                 np.concatenate([first, points[:, chosen]], axis=1) if points.shape[0] > 1 else points[:, :1]
@@ -160,13 +160,13 @@ class Breaches:
             yield from self.around(flat.points[0])
 
 
-def _chains(goal: Order | Convexity) -> Iterator[Step]:
+def _chains(goal: Monotonicity | Convexity) -> Iterator[Step]:
     if len(moving_terms(goal.expr, goal.name)) == 1:
         yield from ({"rule": "chain", "sign": side} for side in (1, -1))
 
 
-@strategy(Order)
-def _order(search: Search, goal: Order) -> Iterator[Step]:
+@strategy(Monotonicity)
+def _order(search: Search, goal: Monotonicity) -> Iterator[Step]:
     expr, name, region = goal.expr, goal.name, goal.region
     yield {"rule": "level"}
     if name not in region.free:
