@@ -8,7 +8,7 @@ from flint import arb, arb_mat, ctx, fmpq
 from envelope_cli.expr.derivative import derivative
 from envelope_cli.expr.graph import Node, walk
 from envelope_cli.expr.operations import JUMPS, OPERATIONS
-from envelope_cli.expr.structure import evaluated
+from envelope_cli.expr.structure import branch, evaluated
 from envelope_cli.run import run_cache
 
 NAN = arb.nan()
@@ -46,8 +46,7 @@ def ball(root: Node, values: Mapping[str, arb] | None = None, known: dict[Node, 
         if node in known:
             continue
         if node.op == "select":
-            guard, negative, zero, positive = known[node.args[0]], *node.args[1:]
-            taken = negative if guard < 0 else positive if guard > 0 else zero if guard.is_zero() else None
+            taken = taken_branch(node, known)
             if taken and taken not in known:
                 pending += [node, *_needs(taken)]
             else:
@@ -56,6 +55,17 @@ def ball(root: Node, values: Mapping[str, arb] | None = None, known: dict[Node, 
             value = (values or {}).get(node.data, NAN) if node.op == "var" else _apply(node, known)
             known[node] = value if value.is_finite() else NAN
     return known[root]
+
+
+def certain_sign(value: arb) -> int | None:
+    """The sign that all of the ball has, if there is one."""
+    return 1 if value > 0 else -1 if value < 0 else 0 if value.is_zero() else None
+
+
+def taken_branch(switch: Node, known: Mapping[Node, arb]) -> Node | None:
+    """The branch of a `select` that the ball of its guard picks, or None if that leaves the sign open."""
+    sign = certain_sign(known[switch.args[0]])
+    return None if sign is None else branch(switch, sign)
 
 
 def _needs(root: Node) -> list[Node]:
@@ -72,6 +82,7 @@ def approximate(node: Node) -> float:
 
 
 def _apply(node: Node, known: Mapping[Node, arb]) -> arb:
+    """One operation on its arguments' balls. The result is not finite unless it is defined on all of them."""
     op, args = node.op, [known[arg] for arg in node.args]
     if op == "const":
         return from_fraction(node.data)
@@ -142,6 +153,7 @@ def solution(
 
 
 def _krawczyk(equations: Sequence[Node], slopes: list[list[Node]], names: Sequence[str], box: list[arb]) -> list[arb]:
+    """The image K of the box under Krawczyk's operator, with Y an approximate inverse of the Jacobian."""
     centre = [x.mid() for x in box]
     on_box, at_centre = dict(zip(names, box, strict=True)), dict(zip(names, centre, strict=True))
     shared: dict[Node, arb] = {}

@@ -8,12 +8,12 @@ from itertools import combinations
 
 from flint import arb, ctx
 
-from envelope_cli.exact.balls import ball, to_fractions
+from envelope_cli.exact.balls import ball, certain_sign, taken_branch, to_fractions
 from envelope_cli.expr.functions import FUNCTIONS
 from envelope_cli.expr.graph import PI, ZERO, Node, const, make, rebuild, replace, substitute, var, walk
 from envelope_cli.expr.rational_form import Ring, TooLarge, canonical, factored, vanishes
 from envelope_cli.expr.rewrite import factors, terms
-from envelope_cli.expr.structure import oriented
+from envelope_cli.expr.structure import branch, oriented
 from envelope_cli.expr.term import Condition, Fact
 from envelope_cli.run import run_cache
 
@@ -45,8 +45,7 @@ def _ball(node: Node, bits: int, point: Point | None = None, known: dict[Node, a
 
 
 def _clear_sign(node: Node, bits: int, point: Point | None = None) -> int | None:
-    value = _ball(node, bits, point)
-    return 1 if value > 0 else -1 if value < 0 else 0 if value.is_zero() else None
+    return certain_sign(_ball(node, bits, point))
 
 
 def sign(node: Node, point: Point | None = None) -> int:
@@ -172,9 +171,8 @@ def value_at(node: Node, point: Point) -> Node:
         return settle(node, point)
 
     def taken(part: Node) -> Sequence[Node]:
-        if part.op != "select":
-            return part.args
-        return [part.args[1 if balls[part.args[0]] < 0 else 3 if balls[part.args[0]] > 0 else 2]]
+        chosen = taken_branch(part, balls) if part.op == "select" else None  # it is certain, as the ball is finite
+        return [chosen] if chosen else part.args
 
     new = {var(name): point[name] for name in node.free}
     for part in walk(node, into=taken) if new else ():
@@ -194,7 +192,7 @@ def settle(root: Node, point: Point | None = None) -> Node:
             done[node] = node.memo["settled"]
         needed = () if node in done else node.args
         if needed and node.op == "select":
-            needed = (needed[2 + sign(done[needed[0]])],) if needed[0] in done else needed[:1]
+            needed = (branch(node, sign(done[needed[0]])),) if needed[0] in done else needed[:1]
         missing = [arg for arg in needed if arg not in done]
         pending += missing
         if not missing and pending.pop() not in done:

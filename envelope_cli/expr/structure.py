@@ -1,4 +1,8 @@
-"""What can be read off a graph: where it may be undefined or not smooth, its switches, and evident signs."""
+"""What can be read off a graph: where it may be undefined or not smooth, its switches, and evident signs.
+
+A *switch* (`abs`, `max`, `select`) equals one of its *branches*, according to the sign of its *guard*. Its *switching
+surface* is where the guard is 0. An *edge* is where another operation is defined but not analytic, such as a root at 0.
+"""
 
 from __future__ import annotations
 
@@ -17,6 +21,7 @@ from envelope_cli.run import run_cache
 
 
 def operations(root: Node) -> frozenset[str]:
+    """The names of the operations in the graph."""
     if "operations" not in root.memo:
         root.memo["operations"] = frozenset(node.op for node in walk(root))
     found: frozenset[str] = root.memo["operations"]
@@ -24,6 +29,7 @@ def operations(root: Node) -> frozenset[str]:
 
 
 def has(root: Node, ops: Iterable[str]) -> bool:
+    """Whether the graph uses any of these operations."""
     return not operations(root).isdisjoint(ops)
 
 
@@ -33,6 +39,7 @@ def evaluated(node: Node) -> Sequence[Node]:
 
 
 def guard(switch: Node) -> Node:
+    """The expression whose sign picks the branch."""
     return SWITCHES[switch.op].guard(switch)
 
 
@@ -104,7 +111,11 @@ def moving(own: Callable[[Node], list[Condition]], names: Iterable[str]) -> Call
 
 
 def conditions(root: Node, own: Callable[[Node], list[Condition]]) -> list[Condition]:
-    """Every operation's own conditions, innermost first, each guarded by the branches that lead to it."""
+    """Every operation's own conditions, innermost first, each guarded by the branches that lead to it.
+
+    With `domain`, they all hold at a point exactly if the graph is defined there. Each one's expressions are defined
+    wherever the earlier ones and its guards hold.
+    """
     needs = {node: own(node) for node in walk(root)}
     matters: set[Node] = set()
     for node, found in needs.items():
@@ -134,6 +145,7 @@ def power_signs(base: Signs, exponent: Fraction) -> Signs:
 
 
 def product_signs(factors: Iterable[Signs]) -> Signs:
+    """The signs that a product can have, from those of its factors."""
     result = GT
     for signs in factors:
         result = frozenset(first * second for first in result for second in signs)
@@ -141,6 +153,7 @@ def product_signs(factors: Iterable[Signs]) -> Signs:
 
 
 def sum_signs(parts: Iterable[Signs]) -> Signs:
+    """The signs that a sum can have, from those of its terms."""
     result = EQ
     for signs in parts:
         pairs = [(first, second) for first in result for second in signs]
@@ -153,7 +166,10 @@ def signs_of(value: Fraction) -> Signs:
 
 
 def evident_signs(root: Node) -> Signs:
-    """The signs that the expression can have on any region, judging by its form."""
+    """The signs that the expression can have wherever it is defined, judging by its form alone.
+
+    Theorem: induction over the graph, by the rules of signs and the bounds in the table of functions.
+    """
     for node in walk(root, into=lambda node: () if "signs" in node.memo else node.args):
         if "signs" not in node.memo:
             node.memo["signs"] = _evident(node, [arg.memo["signs"] for arg in node.args])
@@ -173,6 +189,7 @@ def _outweighed(node: Node) -> Signs:
 
 
 def _evident(node: Node, args: list[Signs]) -> Signs:
+    """The signs that a node can have where it is defined, from its arguments' signs."""
     if node.op == "const":
         return signs_of(node.data)
     if node.op == "sum":
