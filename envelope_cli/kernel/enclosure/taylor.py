@@ -31,9 +31,9 @@ class Bounds(NamedTuple):
 
 
 class TaylorForm:
-    """Monotonicity 0 is the natural extension, and order 1 the mean-value form.
+    """Order 0 is the natural extension, and order 1 the mean-value form.
 
-    Monotonicity k is Taylor's theorem about the middle of the box with Lagrange's remainder. It is used on a box only if all
+    Order k is Taylor's theorem about the middle of the box with Lagrange's remainder. It is used on a box only if all
     derivatives below k are continuous there and those of order k are defined, along every input that has a width.
     """
 

@@ -48,7 +48,7 @@ CLAIMS = [
     (False, "relu(x)", LINE, count(roots=[0, 9])),
     (False, "x^2 - 0.25", LINE, count(roots=[0, 1])),
     (False, "x^2 - 0.25", LINE, count(roots=[3, 4])),
-    # Monotonicity and convexity at jumps, kinks and cusps
+    # Order and convexity at jumps, kinks and cusps
     (False, "relu(x - 0.999999999)", {"x": ["0.999999998999999999999", 2]}, {"increasing": "f", "strict": True}),
     (False, "x - 1e-30*(x > 0.3)", LINE, {"increasing": "f"}),
     (False, "x - 1e-30*(x >= 0.3)", LINE, {"increasing": "f"}),
