@@ -6,13 +6,14 @@
     judgement = evaluate(study.subject(SourceFile("model.txt", b"2*x")))
     Destination.prepare("evidence/model").write(judgement)
 
-What is slow to import is imported where it is used. `verify` never loads the search.
+What is slow to import is imported where it is used. `verify` loads the search only for evidence that this release
+has outgrown.
 """
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from time import monotonic
@@ -30,6 +31,7 @@ from envelope_cli.run import exclusive_run
 if TYPE_CHECKING:
     from envelope_cli.evidence.keys import Key
     from envelope_cli.evidence.manifest import Kind
+    from envelope_cli.evidence.recheck import Recheck
     from envelope_cli.evidence.verification import CheckedBundle, Verification
 
 Progress: TypeAlias = Callable[[int, int, str], None]  # done, in all, what is being worked on
@@ -47,6 +49,10 @@ def deadline_after(timeout: float | None, start: float | None = None) -> float |
     return (monotonic() if start is None else start) + timeout
 
 
+def _search_seconds(deadline: float | None) -> float | None:
+    return None if deadline is None else max(0.0, deadline - monotonic()) * SEARCH_SHARE
+
+
 @exclusive_run()
 def find_certificates(
     subject: Subject,
@@ -55,13 +61,20 @@ def find_certificates(
     workers: Workers | None = None,
     progress: Progress | None = None,
     effort: float = 1.0,
+    only: Collection[str] | None = None,
 ) -> dict[str, str]:
     """The search alone. `effort` scales its budget, and `seconds` replaces it."""
     from envelope_cli.search.certify import certify
 
     with subject.names.as_typed():
         return certify(
-            subject.envelope, subject.samples, timeout=seconds, workers=workers, progress=progress, effort=effort
+            subject.envelope,
+            subject.samples,
+            timeout=seconds,
+            workers=workers,
+            progress=progress,
+            effort=effort,
+            only=only,
         )
 
 
@@ -75,9 +88,20 @@ def evaluate(
     effort: float = 1.0,
 ) -> Judgement:
     """Search for certificates, and have the kernel judge them."""
-    seconds = None if deadline is None else max(0.0, deadline - monotonic()) * SEARCH_SHARE
+    seconds = _search_seconds(deadline)
     certificates = find_certificates(subject, seconds=seconds, workers=workers, progress=progress, effort=effort)
     return judge(subject, certificates, workers=workers)
+
+
+def _recheck(arithmetic: Arithmetic, workers: Workers | None, timeout: float | None) -> Recheck:
+    from envelope_cli.evidence.recheck import Recheck
+
+    deadline = deadline_after(timeout)
+
+    def search(subject: Subject, names: Collection[str]) -> dict[str, str]:
+        return find_certificates(subject, seconds=_search_seconds(deadline), workers=workers, only=names)
+
+    return Recheck(search, arithmetic, workers)
 
 
 @dataclass(frozen=True)
@@ -104,7 +128,11 @@ class Destination:
 
     @exclusive_run()
     def bind(
-        self, bundles: Sequence[FilePath], signers: FilePath | None = None, workers: Workers | None = None
+        self,
+        bundles: Sequence[FilePath],
+        signers: FilePath | None = None,
+        workers: Workers | None = None,
+        timeout: float | None = None,
     ) -> list[CheckedBundle]:
         """Verify bundles, and write them as a dossier. Without `signers`, the local key and this one are trusted."""
         from envelope_cli.evidence.dossier import write_dossier
@@ -113,8 +141,8 @@ class Destination:
 
         if not bundles:
             raise InputError("a dossier needs at least one bundle")
-        trust = Trust.of(signers, self.key)
-        checked = [each for path in bundles for each in verify_folder(Path(path), trust, workers=workers).bundles]
+        trust, recheck = Trust.of(signers, self.key), _recheck("binary64", workers, timeout)
+        checked = [each for path in bundles for each in verify_folder(Path(path), trust, recheck).bundles]
         distinct = list({each.files["SHA256SUMS"]: each for each in checked}.values())
         write_dossier([(each.files, each.judgement) for each in distinct], self.folder, self.key)
         return distinct
@@ -167,10 +195,16 @@ def check(
 
 @exclusive_run()
 def verify(
-    bundle: FilePath, *, signers: FilePath | None = None, arithmetic: Arithmetic = "binary64", jobs: int | None = None
+    bundle: FilePath,
+    *,
+    signers: FilePath | None = None,
+    arithmetic: Arithmetic = "binary64",
+    jobs: int | None = None,
+    timeout: float | None = None,
 ) -> Verification:
     """Check a bundle's or dossier's signature and hashes, and derive its results again from the certificates.
 
+    Where envcert has outgrown those, the stored verdicts are proved afresh, and `timeout` replaces the search's budget.
     Raises VerificationError unless it is intact, true, and signed by a key in `signers` or else by the local key.
     """
     from envelope_cli.evidence.signers import Trust
@@ -179,7 +213,7 @@ def verify(
     if arithmetic not in get_args(Arithmetic):
         raise InputError(f"the arithmetic is binary64 or arb, not {arithmetic}")
     with Workers(jobs) as workers:
-        return verify_folder(Path(bundle), Trust.of(signers), arithmetic, workers)
+        return verify_folder(Path(bundle), Trust.of(signers), _recheck(arithmetic, workers, timeout))
 
 
 @exclusive_run()
@@ -190,8 +224,9 @@ def dossier(
     signers: FilePath | None = None,
     key: FilePath | None = None,
     jobs: int | None = None,
+    timeout: float | None = None,
 ) -> tuple[Result, ...]:
     """Verify bundles and bind them into one signed dossier. Returns their results."""
     with Workers(jobs) as workers:
-        checked = Destination.prepare(out, key, "dossier").bind(bundles, signers, workers)
+        checked = Destination.prepare(out, key, "dossier").bind(bundles, signers, workers, timeout)
     return tuple(each.judgement.result for each in checked)

@@ -61,11 +61,19 @@ def announce(destination: Destination, document: str) -> None:
     say(f"Wrote {Path(destination.folder, document)}, signed with {destination.key.fingerprint}")
 
 
-def rewording_notes(bundles: Iterable[CheckedBundle]) -> list[str]:
-    return [
-        f"Warning: an earlier release wrote the report on {each.judgement.result.model.file}, and its words "
-        f"differ in {shorten(', '.join(each.reworded))}. Verdicts, figures and witnesses agree. "
-        "For the words, rely on what `envcert verify` prints."
-        for each in bundles
-        if each.reworded
-    ]
+def verification_notes(bundles: Iterable[CheckedBundle]) -> list[str]:
+    """For each bundle whose result is not simply derived again: what was done, and what the signature alone covers."""
+    notes = []
+    for each in bundles:
+        whose = f"The bundle of {each.judgement.result.model.file}, from envcert {each.version},"
+        if each.proved_afresh:
+            cause = "is of format 1" if each.format == 1 else "has certificates that this release no longer reads"
+            notes.append(f"{whose} {cause}: its verdicts were proved afresh, and its numbers evaluated again.")
+        elif not each.is_exact:
+            notes.append(f"{whose} differs in form from this release's result: its verdicts and numbers are true.")
+        if not each.is_exact:
+            unchecked = "Its words" if each.format == 1 else "Its accounts of causes and proofs"
+            if each.format > 1 and each.reworded:
+                unchecked += f", and its {shorten(', '.join(each.reworded))},"
+            notes.append(f"{unchecked} are covered by the signature alone. Rely on those that `envcert verify` prints.")
+    return notes

@@ -39,6 +39,14 @@ Timeout = Annotated[
         help="A time for the whole run, in place of the fixed amount of work. What is open then is undecided.",
     ),
 ]
+TimeToProveAfresh = Annotated[
+    float | None,
+    Option(
+        "--timeout",
+        metavar="SECONDS",
+        help="A time for proving an earlier release's verdicts afresh, in place of the fixed amount of work.",
+    ),
+]
 Jobs = Annotated[
     int | None, Option("--jobs", metavar="N", min=1, help="Use at most N processes, in place of one for each core.")
 ]

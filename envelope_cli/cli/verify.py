@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 from envelope_cli.cli import options
-from envelope_cli.cli.messages import emit, printable, rewording_notes
+from envelope_cli.cli.messages import emit, printable, verification_notes
 
 
 class Arithmetic(StrEnum):
@@ -25,9 +25,11 @@ def verify(
         Arithmetic, Option(help="With arb, re-check in multi-precision alone.")
     ] = Arithmetic.binary64,
     jobs: options.Jobs = None,
+    timeout: options.TimeToProveAfresh = None,
 ) -> None:
     """Check a bundle's signature and hashes, then re-check every verdict from its certificate, with no search.
 
+    The verdicts of evidence from an earlier release are proved afresh.
     Exits 0 if the evidence is intact, trusted and true, whatever its verdicts are, and 4 if it is not.
     """
     from envelope_cli import api
@@ -37,11 +39,11 @@ def verify(
     with terminal.progress_bar() as progress:
         if progress:
             progress(0, 1, "re-checking the certificates")
-        found = api.verify(bundle, signers=signers, arithmetic=arithmetic.value, jobs=jobs)
+        found = api.verify(bundle, signers=signers, arithmetic=arithmetic.value, jobs=jobs, timeout=timeout)
     lines = [
         f"Verified: the {found.kind} is intact, and its verdicts re-check in {arithmetic}.",
         f"Signed by {found.signer}, {found.fingerprint}",
-        *rewording_notes(found.bundles),
+        *verification_notes(found.bundles),
     ]
     emit("".join([*map(terminal.describe, found.results), *(f"{printable(line)}\n" for line in lines)]))
     raise Exit(EXIT_CODES[found.verdict] if require_pass else 0)

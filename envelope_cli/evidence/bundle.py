@@ -1,14 +1,17 @@
 """The evidence bundle for one model."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from hashlib import sha256
 from pathlib import Path
 
-from envelope_cli.evidence import checksums, editions
+from envelope_cli.errors import VerificationError
+from envelope_cli.evidence import checksums
 from envelope_cli.evidence.judgement import Judgement
 from envelope_cli.evidence.keys import Key
-from envelope_cli.evidence.manifest import MANIFEST, new_manifest, read_json
+from envelope_cli.evidence.manifest import MANIFEST, Json, listed_inputs, new_manifest, read_json
 from envelope_cli.evidence.publish import publish
-from envelope_cli.evidence.subject import Subject
+from envelope_cli.evidence.subject import Study, Subject
+from envelope_cli.formula.source import SourceFile
 from envelope_cli.report import templating
 
 RESULT = "result.json"
@@ -31,24 +34,59 @@ def reports(files: checksums.Files) -> Mapping[str, bytes]:
     )
 
 
+def as_written(files: checksums.Files) -> str:
+    """A hash of the result and the certificates that the kernel derived it from.
+
+    It tells a certificate that was damaged later from one that envcert has outgrown. No verdict rests on it.
+    """
+    derivation = {RESULT: checksums.required(files, RESULT), **checksums.within(files, "certificates")}
+    return sha256(checksums.listing(derivation)).hexdigest()
+
+
+def _inputs(subject: Subject) -> list[tuple[SourceFile, Json]]:
+    """Each file that a bundle holds, with its role and all else that is needed to read it again."""
+    data = zip(subject.reduced_data, subject.study.data_hashes, strict=True)
+    return [
+        (subject.study.source, {"role": "spec"}),
+        (subject.source, {"role": "model", "dialect": subject.dialect}),
+        *((file, {"role": "data", "original_sha256": original}) for file, original in data),
+    ]
+
+
+def input_reader(files: checksums.Files, manifest: Json) -> Callable[[], Subject]:
+    """A function that reads a bundle's inputs again. A malformed list of them raises here, and not in it."""
+    listed, replaces_data = listed_inputs(manifest)
+    by_role: dict[str, list[tuple[SourceFile, Json]]] = {"spec": [], "model": [], "data": []}
+    for entry in listed:
+        content = checksums.required(files, f"inputs/{entry['file']}")
+        by_role[entry["role"]].append((SourceFile(str(entry["file"]), content), entry))
+    if unused := checksums.within(files, "inputs").keys() - {entry["file"] for entry in listed}:
+        raise VerificationError(f"inputs/{min(unused)} is not one of the inputs")
+    ((spec, _),), ((model, reading),) = by_role["spec"], by_role["model"]
+    dialect = None if reading["dialect"] is None else str(reading["dialect"])
+    data = [file for file, _ in by_role["data"]]
+    hashes = [bytes.fromhex(entry["original_sha256"]).hex() for _, entry in by_role["data"] if manifest["format"] > 1]
+    return lambda: Study(spec, data, replaces_data=replaces_data, data_hashes=hashes).subject(model, dialect)
+
+
 def write_bundle(judgement: Judgement, out: Path, key: Key) -> None:
     """Write and sign a bundle, whole or not at all."""
     from envelope_cli.report.plots import report_plots
 
-    subject, study = judgement.subject, judgement.subject.study
-    inputs = {
-        "spec": study.source.name,
-        "model": subject.source.name,
-        "dialect": subject.dialect,
-        "data": [file.name for file in study.data],
-        "replaces_data": study.replaces_data,
-    }
+    subject = judgement.subject
+    inputs = _inputs(subject)
     files = {
-        MANIFEST: new_manifest("bundle", inputs=inputs, typeset=typeset(subject)),
         RESULT: judgement.result.to_json().encode(),
-        **{f"inputs/{file.name}": file.content for file in subject.files},
+        **{f"inputs/{file.name}": file.content for file, _ in inputs},
         **{f"certificates/{name}.json": text.encode() for name, text in judgement.certificates.items()},
         **checksums.placed("plots", report_plots(judgement)),
-        **checksums.placed("templates", editions.installed()),
+        **checksums.placed("templates", templating.installed()),
     }
+    files[MANIFEST] = new_manifest(
+        "bundle",
+        inputs=[{"file": file.name, **entry} for file, entry in inputs],
+        replaces_data=subject.study.replaces_data,
+        typeset=typeset(subject),
+        as_written=as_written(files),
+    )
     publish(out, "bundle", checksums.sealed({**files, **reports(files)}, key))

@@ -5,14 +5,16 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from envelope_cli.evidence import checksums, editions
+from envelope_cli.evidence import checksums
 from envelope_cli.evidence.bundle import RESULT
 from envelope_cli.evidence.judgement import Judgement
 from envelope_cli.evidence.keys import Key
-from envelope_cli.evidence.manifest import MANIFEST, Json, new_manifest, read_json
+from envelope_cli.evidence.manifest import MANIFEST, Json, listed_inputs, new_manifest, read_json
+from envelope_cli.evidence.objectives import assess
 from envelope_cli.evidence.publish import publish
-from envelope_cli.evidence.signature import fingerprint, signer_of
+from envelope_cli.evidence.signature import fingerprint
 from envelope_cli.report import templating
+from envelope_cli.result import plain
 
 
 @dataclass(frozen=True)
@@ -24,18 +26,27 @@ class Member:
     result: Json
     manifest: Json
     fingerprint: str
+    objectives: list[Json]  # none in format 1, whose templates judge them
+    is_restated: bool  # whether `result` was derived on binding, and is not the bundle's own
+
+
+def restated(folder: str) -> str:
+    """The file that holds a bundle's result as it was derived when the dossier was bound, if that is not its own."""
+    return f"results/{folder.removeprefix('bundles/')}.json"
 
 
 def _members(files: checksums.Files) -> list[Member]:
-    folders = read_json(files[MANIFEST], MANIFEST)["bundles"]
-    results = [read_json(files[f"{folder}/{RESULT}"], RESULT) for folder in folders]
+    manifest = read_json(files[MANIFEST], MANIFEST)
+    folders, objectives = manifest["bundles"], manifest.get("objectives", {})
+    results = [read_json(files.get(restated(folder)) or files[f"{folder}/{RESULT}"], RESULT) for folder in folders]
     uses = Counter(result["model"]["file"] for result in results)
     members = []
     for number, (folder, result) in enumerate(zip(folders, results, strict=True), 1):
         inner, name = checksums.within(files, folder), result["model"]["file"]
-        key = fingerprint(signer_of(inner[checksums.SUMS], inner[checksums.SIGNATURE]))
+        key = fingerprint(checksums.signer(inner))
         label = name if uses[name] == 1 else f"{name} ({number})"
-        members.append(Member(folder, label, result, read_json(inner[MANIFEST], MANIFEST), key))
+        own = read_json(inner[MANIFEST], MANIFEST)
+        members.append(Member(folder, label, result, own, key, objectives.get(folder, []), restated(folder) in files))
     return members
 
 
@@ -44,7 +55,7 @@ def _groups(members: Sequence[Member]) -> list[list[Member]]:
     groups: dict[tuple[object, ...], list[Member]] = {}
     for member in members:
         hashes = [file["sha256"] for file in (member.result["spec"], *member.result["data"])]
-        groups.setdefault((*hashes, member.manifest["inputs"]["replaces_data"]), []).append(member)
+        groups.setdefault((*hashes, listed_inputs(member.manifest)[1]), []).append(member)
     return list(groups.values())
 
 
@@ -71,8 +82,11 @@ def write_dossier(bundles: Sequence[tuple[checksums.Files, Judgement]], out: Pat
         folder = f"bundles/{number}-{Path(judgement.result.model.file).stem}"
         files |= checksums.placed(folder, held)
         judgements[folder] = judgement
-    files[MANIFEST] = new_manifest("dossier", bundles=list(judgements))
-    files |= checksums.placed("templates", editions.installed())
+        if (result := judgement.result.to_json().encode()) != held[RESULT]:
+            files[restated(folder)] = result
+    objectives = {folder: plain(assess(judgement)) for folder, judgement in judgements.items()}
+    files[MANIFEST] = new_manifest("dossier", bundles=list(judgements), objectives=objectives)
+    files |= checksums.placed("templates", templating.installed())
     for number, group in enumerate(_groups(_members(files)), 1):
         plots = comparison_plots({member.label: judgements[member.folder] for member in group})
         files |= {f"plots/{name}-{number}.svg": plot for name, plot in plots.items()}

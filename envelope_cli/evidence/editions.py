@@ -1,33 +1,21 @@
-"""Which code and templates made a piece of evidence, and whether envcert has released them."""
+"""The register of releases, each with the edition of its document templates. No other templates are ever run."""
 
 import re
 from collections.abc import Mapping
-from functools import cache
 from hashlib import sha256
-from pathlib import Path
+from typing import NamedTuple
 
-_PACKAGE = Path(__file__).parents[1]
-# A wheel has the templates inside the package, and a checkout has them beside it.
-TEMPLATES = (_PACKAGE if (_PACKAGE / "templates").is_dir() else _PACKAGE.parent) / "templates"
+from envelope_cli import __version__
+from envelope_cli.errors import VerificationError
+from envelope_cli.report import templating
+from envelope_cli.report.wording import TEMPLATES
+
 REGISTER = TEMPLATES / "editions.txt"
-# The code that decides a result and words it.
-_WORDING = ("formula", "spec", "kernel", "accuracy", "result.py", "evidence/judgement.py", "evidence/subject.py")
 
 
-@cache
-def build() -> str:
-    """A hash of the source that words results. Two installations with the same build word them alike."""
-    root, digest = _PACKAGE, sha256()
-    for part in _WORDING:
-        for path in sorted((root / part).rglob("*.py")) or [root / part]:
-            digest.update(path.read_bytes().replace(b"\r\n", b"\n"))
-    return digest.hexdigest()[:16]
-
-
-def installed() -> dict[str, bytes]:
-    """This release's document templates."""
-    found = [entry for entry in (TEMPLATES / "documents").iterdir() if entry.name.endswith((".j2", ".css"))]
-    return {entry.name: entry.read_text("utf-8").encode() for entry in found}
+class Release(NamedTuple):
+    edition: str
+    version: str
 
 
 def edition(templates: Mapping[str, bytes]) -> str:
@@ -35,6 +23,17 @@ def edition(templates: Mapping[str, bytes]) -> str:
     return sha256(b"".join(named)).hexdigest()
 
 
-def released() -> list[str]:
-    """The editions of the templates, and the builds, that envcert has released."""
-    return re.findall(r"(?m)^[0-9a-f]+", REGISTER.read_text("utf-8"))
+def current() -> Release:
+    return Release(edition(templating.installed()), __version__)
+
+
+def released() -> list[Release]:
+    return [Release(*entry) for entry in re.findall(r"(?m)^([0-9a-f]{64}) (\S+)", REGISTER.read_text("utf-8"))]
+
+
+def is_earlier(templates: Mapping[str, bytes], version: str) -> bool:
+    """Whether these are of a registered release other than this one. Refuses templates that are not envcert's own."""
+    release = Release(edition(templates), version)
+    if release.edition not in {each.edition for each in (current(), *released())}:
+        raise VerificationError("its templates are not envcert's own: they were changed, or come from a later release")
+    return release != current() and release in released()

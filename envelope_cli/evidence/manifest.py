@@ -10,15 +10,17 @@ from typing import Any, Literal, TypeAlias
 
 from envelope_cli import __version__
 from envelope_cli.errors import InputError, VerificationError
-from envelope_cli.evidence.editions import build
 
 Kind: TypeAlias = Literal["bundle", "dossier"]
 Json: TypeAlias = dict[str, Any]
 
 MANIFEST = "manifest.json"
-FORMAT = 1
-_FIELDS = {"envcert", "format", "created", "versions", "build"}
-_FIELDS_BY_KIND = {"bundle": {*_FIELDS, "inputs", "typeset"}, "dossier": {*_FIELDS, "bundles"}}
+FORMAT = 2
+_FIELDS = {"envcert", "format", "created", "versions"}
+_FIELDS_BY_FORMAT = {
+    1: {"bundle": {"build", "inputs", "typeset"}, "dossier": {"build", "bundles"}},
+    2: {"bundle": {"inputs", "replaces_data", "typeset", "as_written"}, "dossier": {"bundles", "objectives"}},
+}
 _LIBRARIES = {"numpy": "numpy", "python-flint": "flint"}  # those that the verdicts' arithmetic rests on
 
 
@@ -35,7 +37,7 @@ def created() -> str:
 def new_manifest(kind: Kind, **fields: Any) -> bytes:
     versions = {"envcert": __version__, "python": platform.python_version()}
     versions |= {name: import_module(module).__version__ for name, module in _LIBRARIES.items()}
-    manifest = {"envcert": kind, "format": FORMAT, "created": created(), "versions": versions, "build": build()}
+    manifest = {"envcert": kind, "format": FORMAT, "created": created(), "versions": versions}
     return (json.dumps(manifest | fields, indent=2, ensure_ascii=False) + "\n").encode()
 
 
@@ -61,15 +63,29 @@ def read_manifest(content: bytes) -> Json:
     manifest = read_json(content, MANIFEST)
     if manifest.get("envcert") not in ("bundle", "dossier"):
         raise VerificationError(f"{MANIFEST} describes neither a bundle nor a dossier")
-    if manifest.get("format") != FORMAT:
-        raise VerificationError(f"its format is {manifest.get('format')}, and this envcert reads {FORMAT}; upgrade it")
-    if odd := manifest.keys() ^ _FIELDS_BY_KIND[manifest["envcert"]]:
+    if type(number := manifest.get("format")) is not int or number not in _FIELDS_BY_FORMAT:
+        raise VerificationError(f"its format is {number}, and this envcert reads 1 to {FORMAT}; upgrade it")
+    if odd := manifest.keys() ^ (_FIELDS | _FIELDS_BY_FORMAT[number][manifest["envcert"]]):
         raise VerificationError(f"{MANIFEST} has a field too many or too few: {min(odd)}")
+    if not isinstance(manifest.get("replaces_data", False), bool):
+        raise VerificationError(f"{MANIFEST} gives replaces_data as neither true nor false")
     versions = manifest["versions"]
     if not isinstance(versions, dict) or "envcert" not in versions:
         raise VerificationError(f"{MANIFEST} has no versions")
-    forms = [(r"[\d-]{10}T[\d:]{8}Z", manifest["created"]), ("[0-9a-f]{16}", manifest["build"])]
+    forms = [(r"[\d-]{10}T[\d:]{8}Z", manifest["created"])]
+    forms += [("[0-9a-f]{16,64}", manifest[key]) for key in ("build", "as_written") if key in manifest]
     forms += [(r"[a-z-]{1,20} \d[\w.+-]{0,39}", f"{name} {version}") for name, version in versions.items()]
     if not all(re.fullmatch(form, str(value)) for form, value in forms):
-        raise VerificationError(f"{MANIFEST} has a malformed date, build or version")
+        raise VerificationError(f"{MANIFEST} has a malformed date, hash or version")
     return manifest
+
+
+def listed_inputs(manifest: Json) -> tuple[list[Json], bool]:
+    """A bundle's inputs as the present format lists them, and whether `--data` replaced the spec's own."""
+    inputs = manifest["inputs"]
+    if manifest["format"] > 1:
+        return list(inputs), manifest["replaces_data"]
+    listed = [{"role": "spec", "file": inputs["spec"]}]
+    listed += [{"role": "model", "file": inputs["model"], "dialect": inputs["dialect"]}]
+    listed += [{"role": "data", "file": name} for name in inputs["data"]]
+    return listed, inputs["replaces_data"] is True

@@ -76,10 +76,6 @@ class Subject:
         return pool(self.datasets)
 
     @property
-    def files(self) -> tuple[SourceFile, ...]:
-        return (self.study.source, self.source, *self.study.data)
-
-    @property
     def reduced_data(self) -> tuple[SourceFile, ...]:
         """The data files with only the columns that are used."""
         return tuple(SourceFile(each.declared.file, reduced(each.rows.table)) for each in self.datasets)

@@ -4,31 +4,30 @@ import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import zip_longest
 from pathlib import Path
+from typing import Any
 
 from jinja2 import TemplateError
 
 from envelope_cli.errors import InputError, MissingExtra, VerificationError
-from envelope_cli.evidence import bundle, checksums, dossier, editions
-from envelope_cli.evidence.agreement import Agreement
-from envelope_cli.evidence.judgement import Arithmetic, Judgement, judge
-from envelope_cli.evidence.manifest import MANIFEST, Json, Kind, read_json, read_manifest
+from envelope_cli.evidence import bundle, checksums, dossier, editions, recheck
+from envelope_cli.evidence.comparison import differences
+from envelope_cli.evidence.judgement import Judgement
+from envelope_cli.evidence.manifest import FORMAT, MANIFEST, Json, Kind, read_json, read_manifest
+from envelope_cli.evidence.objectives import assess
+from envelope_cli.evidence.recheck import Recheck
 from envelope_cli.evidence.signature import fingerprint
 from envelope_cli.evidence.signers import Trust
-from envelope_cli.evidence.subject import Study, Subject
-from envelope_cli.formula.source import SourceFile
 from envelope_cli.formula.wording import shorten
-from envelope_cli.kernel.clauses.context import ProofContext
-from envelope_cli.kernel.clauses.obligations import obligations
-from envelope_cli.parallel import Workers
-from envelope_cli.result import Result, Verdict, overall
+from envelope_cli.report.wording import worded
+from envelope_cli.result import Result, Verdict, overall, plain
 
 _COMMON = rf"{checksums.SUMS}|{checksums.SIGNATURE}|{MANIFEST}|plots/[\w-]+\.svg|templates/[^/]+"
 _LAYOUT: dict[Kind, str] = {
     "bundle": rf"{_COMMON}|{bundle.RESULT}|report\.(md|html)|inputs/[^/]+|certificates/[^/]+\.json",
-    "dossier": rf"{_COMMON}|dossier\.(md|html)|bundles/[^/]+/.+",
+    "dossier": rf"{_COMMON}|dossier\.(md|html)|bundles/[^/]+/.+|results/[^/]+\.json",
 }
 
 
@@ -36,7 +35,11 @@ _LAYOUT: dict[Kind, str] = {
 class CheckedBundle:
     files: checksums.Files
     judgement: Judgement  # as derived again
-    reworded: tuple[str, ...]  # the fields that an earlier release worded otherwise
+    format: int
+    version: str  # of the envcert that wrote it
+    is_exact: bool = True  # whether the stored result is the derived one; if not, its verdicts and numbers are true
+    proved_afresh: bool = False  # in place of by its own certificates
+    reworded: tuple[str, ...] = ()  # the descriptions that an earlier release gave otherwise
 
 
 @dataclass(frozen=True)
@@ -57,9 +60,7 @@ class Verification:
         return overall(result.verdict for result in self.results)
 
 
-def verify_folder(
-    folder: Path, trust: Trust, arithmetic: Arithmetic = "binary64", workers: Workers | None = None
-) -> Verification:
+def verify_folder(folder: Path, trust: Trust, check: Recheck) -> Verification:
     if not folder.is_dir():
         raise InputError("this is not a folder; name the folder of a bundle or dossier", str(folder))
     with _inside(str(folder)):
@@ -77,9 +78,9 @@ def verify_folder(
         files |= checksums.read(folder, sizes, checksums.listed(files[checksums.SUMS], sizes).keys() - files.keys())
         manifest = _intact(files)
         if manifest["envcert"] == "bundle":
-            bundles: Sequence[CheckedBundle] = [_check_bundle(files, manifest, arithmetic, workers)]
+            bundles: Sequence[CheckedBundle] = [_check_bundle(files, manifest, check)]
         else:
-            bundles = _check_dossier(files, manifest, arithmetic, workers)
+            bundles = _check_dossier(files, manifest, check)
     return Verification(manifest["envcert"], signer, fingerprint(public), tuple(bundles))
 
 
@@ -101,105 +102,112 @@ def _well_formed(what: str) -> Iterator[None]:
     """Around code that takes the shape of untrusted JSON for granted."""
     try:
         yield
-    except (
-        LookupError,
-        TypeError,
-        ValueError,
-        ArithmeticError,
-        AttributeError,
-        RecursionError,
-        TemplateError,
-    ) as error:
+    except (*recheck.MALFORMED, TemplateError) as error:
         raise VerificationError(f"{what} is malformed or incomplete ({shorten(str(error))})") from None
-
-
-def _file(files: checksums.Files, name: str) -> bytes:
-    if name not in files:
-        raise VerificationError(f"{name} is missing")
-    return files[name]
 
 
 def _intact(files: checksums.Files) -> Json:
     """The manifest of a folder whose files are those listed, and belong there."""
-    checksums.require_unchanged(files, checksums.listed(_file(files, checksums.SUMS), files))
-    manifest = read_manifest(_file(files, MANIFEST))
+    checksums.require_unchanged(files, checksums.listed(checksums.required(files, checksums.SUMS), files))
+    manifest = read_manifest(checksums.required(files, MANIFEST))
     for name in files:
         if not re.fullmatch(_LAYOUT[manifest["envcert"]], name):
             raise VerificationError(f"{name} is no part of a {manifest['envcert']}")
     return manifest
 
 
-def _subject(files: checksums.Files, manifest: Json) -> Subject:
+def _is_earlier(files: checksums.Files, manifest: Json) -> bool:
+    """Call this before any of the folder's templates is run."""
+    return editions.is_earlier(checksums.within(files, "templates"), manifest["versions"]["envcert"])
+
+
+def _check_bundle(files: checksums.Files, manifest: Json, check: Recheck) -> CheckedBundle:
+    earlier, stored = _is_earlier(files, manifest), read_json(checksums.required(files, bundle.RESULT), bundle.RESULT)
     with _well_formed(MANIFEST):
-        inputs = manifest["inputs"]
-        names = [inputs["spec"], inputs["model"], *inputs["data"]]
-        spec, model, *data = (SourceFile(name + "", _file(files, f"inputs/{name}")) for name in names)
-        replaces_data, dialect = inputs["replaces_data"] is True, inputs["dialect"]
-        if unused := checksums.within(files, "inputs").keys() - names:
-            raise VerificationError(f"inputs/{min(unused)} is not one of the inputs")
-    return Study(spec, data, replaces_data=replaces_data).subject(model, None if dialect is None else str(dialect))
-
-
-def _check_bundle(
-    files: checksums.Files, manifest: Json, arithmetic: Arithmetic, workers: Workers | None
-) -> CheckedBundle:
-    stored = read_json(_file(files, bundle.RESULT), bundle.RESULT)
-    subject = _subject(files, manifest)
+        read_inputs = bundle.input_reader(files, manifest)
+    subject = read_inputs()
     certificates = {
         name.removesuffix(".json"): content.decode(errors="replace")
         for name, content in checksums.within(files, "certificates").items()
     }
-    due = {obligation.name for obligation in obligations(ProofContext(subject.envelope, subject.samples))}
-    if unused := certificates.keys() - due:
-        raise VerificationError(f"certificates/{min(unused)}.json is no certificate of this spec")
-    judgement = judge(subject, certificates, arithmetic, workers)
+    recheck.require_no_other_certificates(subject, certificates)
+    hints = certificates if manifest["format"] == FORMAT else {}
+    checked = CheckedBundle(files, check.judge(subject, hints), manifest["format"], manifest["versions"]["envcert"])
     with _well_formed(f"{bundle.RESULT} or {MANIFEST}"):
-        reworded = _require_result(stored, manifest, judgement)
+        derived = json.loads(checked.judgement.result.to_json())
+        if "as_written" in manifest and manifest["as_written"] != bundle.as_written(files):
+            recheck.require_as_derived(stored, derived)
+        if manifest["format"] > 1:
+            _require_words(stored, files)
+        if not hints or recheck.lost_verdicts(stored, derived):
+            checked = replace(checked, judgement=check.prove_afresh(stored, subject, hints), proved_afresh=True)
+        checked = _require_true(stored, checked, check, earlier=earlier)
+        checked = _require_description(
+            "typeset", manifest["typeset"], bundle.typeset(subject), checked, earlier=earlier
+        )
         _require_documents(files, bundle.reports(files))
-    return CheckedBundle(files, judgement, reworded)
+    return checked
 
 
-def _require_result(stored: Json, manifest: Json, judgement: Judgement) -> tuple[str, ...]:
-    """Returns the fields that an earlier release worded otherwise."""
-    spec, subject, build = judgement.result.spec, judgement.subject, manifest["build"]
-    names = frozenset([*(each.name for each in spec.inputs), spec.output.name, *spec.definitions])
-    earlier = build != editions.build() and build in editions.released()
-    agreement = Agreement(not earlier, names, subject.study.source.text)
-    try:
-        agreement.require(stored, json.loads(judgement.result.to_json()))
-        agreement.require({"typeset": manifest["typeset"]}, {"typeset": bundle.typeset(subject)})
-    except VerificationError as error:
-        if earlier or build == editions.build():
-            raise
-        maker = f"envcert {manifest['versions']['envcert']}, build {build}"
-        hint = f"It claims to come from {maker}, which this one does not know; if so, verify it with that"
-        raise VerificationError(f"{error}. {hint}") from None
-    return tuple(agreement.reworded)
+def _require_words(stored: Json, files: checksums.Files) -> None:
+    recheck.require_equal(stored, worded(stored, checksums.within(files, "templates")))
 
 
-def _check_dossier(
-    files: checksums.Files, manifest: Json, arithmetic: Arithmetic, workers: Workers | None
-) -> list[CheckedBundle]:
+def _require_description(
+    key: str, stored: Any, derived: Any, checked: CheckedBundle, *, earlier: bool
+) -> CheckedBundle:
+    """A field of the manifest that the code derives, so that an earlier release may give it otherwise."""
+    if not earlier:
+        recheck.require_equal({key: stored}, {key: derived})
+    return checked if stored == derived else replace(checked, is_exact=False, reworded=(*checked.reworded, key))
+
+
+def _require_true(stored: Json, checked: CheckedBundle, check: Recheck, *, earlier: bool) -> CheckedBundle:
+    if not any(differences(stored, json.loads(checked.judgement.result.to_json()))):
+        return checked
+    reworded = check.require_true(stored, checked.judgement, earlier=earlier)
+    return replace(checked, is_exact=False, reworded=tuple(dict.fromkeys((*checked.reworded, *reworded))))
+
+
+def _check_dossier(files: checksums.Files, manifest: Json, check: Recheck) -> list[CheckedBundle]:
     """The dossier's signature covers its bundles, so theirs need only be genuine."""
-    checked = []
+    earlier, bundles = _is_earlier(files, manifest), []
     with _well_formed(MANIFEST):
         folders = list(manifest["bundles"])
         held = {"/".join(name.split("/")[:2]) for name in files if name.startswith("bundles/")}
         if not folders or sorted(folders) != sorted(held):
             raise VerificationError(f"{MANIFEST} does not list the bundles that are here")
+    allowed = set(map(dossier.restated, folders)) if manifest["format"] > 1 else set()
+    if unused := {name for name in files if name.startswith("results/")} - allowed:
+        raise VerificationError(f"{min(unused)} is no part of this dossier")
     for folder in folders:
         with _inside(folder):
             inner = checksums.within(files, folder)
             checksums.signer(inner)
-            checked.append(_check_bundle(inner, _intact(inner), arithmetic, workers))
+            checked = _check_bundle(inner, _intact(inner), check)
+        if (name := dossier.restated(folder)) in files:
+            with _inside(name), _well_formed("it"):
+                stored = read_json(files[name], name)
+                _require_words(stored, files)
+                checked = _require_true(stored, checked, check, earlier=earlier)
+        if "objectives" in manifest:
+            with _well_formed(MANIFEST):
+                checked = _require_description(
+                    "objectives",
+                    manifest["objectives"][folder],
+                    plain(assess(checked.judgement)),
+                    checked,
+                    earlier=earlier,
+                )
+        bundles.append(checked)
     with _well_formed(MANIFEST):
         _require_documents(files, dossier.documents(files))
-    return checked
+    return bundles
 
 
 def _require_documents(files: checksums.Files, expected: Mapping[str, bytes]) -> None:
     for name, content in expected.items():
-        lines = zip_longest(_file(files, name).split(b"\n"), content.split(b"\n"))
+        lines = zip_longest(checksums.required(files, name).split(b"\n"), content.split(b"\n"))
         for number, (found, due) in enumerate(lines, 1):
             if found != due:
                 text = shorten(re.sub("<[^<>]*>", " ", (due or b"").decode()))

@@ -3,7 +3,6 @@
 import json
 from dataclasses import dataclass
 
-from envelope_cli.evidence import editions
 from envelope_cli.report import templating
 from envelope_cli.result import Finding, Result
 from envelope_cli.text import one_line
@@ -55,7 +54,7 @@ def junit(result: Result, spec_path: str) -> bytes:
 
 
 def step_summary(result: Result) -> bytes:
-    documents = templating.documents("summary", editions.installed(), result=json.loads(result.to_json()))
+    documents = templating.documents("summary", templating.installed(), result=json.loads(result.to_json()))
     summary = documents["summary.md"]
     if len(summary) > MAX_SUMMARY_BYTES:
         summary = summary[: summary.rindex(b"\n", 0, MAX_SUMMARY_BYTES)] + b"\n\nThe rest is in the report.\n"

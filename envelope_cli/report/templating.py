@@ -15,7 +15,7 @@ from jinja2.runtime import Context
 from markupsafe import Markup
 
 from envelope_cli.errors import VerificationError
-from envelope_cli.evidence import editions
+from envelope_cli.report.wording import TEMPLATES
 from envelope_cli.text import one_line
 
 FORMATS = ("md", "html")
@@ -83,11 +83,15 @@ def _render(sources: Mapping[str, bytes], name: str, context: Mapping[str, Any])
 
 def render(name: str, **context: Any) -> bytes:
     """One of the templates that are not documents."""
-    return _render({name: (editions.TEMPLATES / name).read_bytes()}, name, context)
+    return _render({name: (TEMPLATES / name).read_bytes()}, name, context)
+
+
+def installed() -> dict[str, bytes]:
+    """This release's document templates."""
+    found = [entry for entry in (TEMPLATES / "documents").iterdir() if entry.name.endswith((".j2", ".css"))]
+    return {entry.name: entry.read_text("utf-8").encode() for entry in found}
 
 
 def documents(name: str, templates: Mapping[str, bytes], **context: Any) -> dict[str, bytes]:
-    """A document in each format. Only templates that envcert has itself released are ever run."""
-    if templates != editions.installed() and editions.edition(templates) not in editions.released():
-        raise VerificationError("its templates are not envcert's own: they were changed, or come from a later release")
+    """A document in each format. Pass only templates that envcert has released."""
     return {f"{name}.{each}": _render(templates, f"{name}.j2", {**context, "format": each}) for each in FORMATS}

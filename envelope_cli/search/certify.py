@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
 from time import monotonic
 
@@ -116,9 +116,11 @@ def certify(
     workers: Workers | None = None,
     progress: Callable[[int, int, str], None] | None = None,
     effort: float = 1.0,
+    only: Collection[str] | None = None,
 ) -> dict[str, str]:
-    """Certificates by name. `effort` scales the budget, and `timeout` replaces it."""
+    """Certificates by name, for all obligations or `only` these. `effort` scales the budget, and `timeout` replaces it."""
     workers, everything = workers or Workers(1), list(obligations(ProofContext(envelope, samples)))
+    everything = [each for each in everything if only is None or each.name in only]
     campaign = Campaign(Search(workers), effort, None if timeout is None else monotonic() + timeout)
     if progress:
         campaign.announce = lambda obligation: progress(len(campaign.finished), len(everything), _title(obligation))

@@ -4,15 +4,13 @@ import json
 import os
 import shutil
 import sys
-from dataclasses import replace
 
 import pytest
 
 import envelope_cli
 from envelope_cli import VerificationError, verify
-from envelope_cli.cli.messages import rewording_notes
-from envelope_cli.evidence import checksums, editions, judgement
-from tests.support.evidence import contents, edit, edit_json, envcert, sign_again, write_case
+from envelope_cli.evidence import checksums
+from tests.support.evidence import SPEC, contents, edit, edit_json, envcert, put, sign_again, write_case
 
 
 def refused(folder, cause, **options):
@@ -53,7 +51,7 @@ def test_an_added_file_is_refused_even_if_signed(copy, name):
 
 def test_no_path_leads_out(copy, tmp_path):
     outside = shutil.copy(copy / "inputs/model.txt", tmp_path / "outside.txt")
-    edit_json(copy / "manifest.json", lambda manifest: manifest["inputs"].update(model="../../outside.txt"))
+    edit_json(copy / "manifest.json", lambda manifest: manifest["inputs"][1].update(file="../../outside.txt"))
     sign_again(copy)
     refused(copy, "outside.txt is missing")
     sealed = checksums.sealed({"../outside.txt": outside.read_bytes()}, envelope_cli.api.Destination.prepare(copy).key)
@@ -75,58 +73,50 @@ def test_sizes_are_limited(copy):
     refused(copy, "over the limit")
 
 
-def put(*path, value):
-    def change(document):
-        for step in path[:-1]:
-            document = document[step]
-        document[path[-1]] = value(document[path[-1]]) if callable(value) else value
-
-    return change
-
-
 LIES = {
     "verdict": put("verdict", value="pass"),
     r"clauses\[ceiling\].verdict": put("clauses", 1, "verdict", value="proved"),
     r"clauses\[ceiling\].advisory": put("clauses", 1, "advisory", value=True),
-    r"clauses\[ceiling\].witness": put("clauses", 1, "witness", value=[{"x": ["1.9", "1.9"]}]),
-    r"clauses\[ceiling\].reason": put("clauses", 1, "reason", value="y(2) = 1.7501, above 1.75"),
-    r"clauses\[floor\].figure": put("clauses", 0, "figure", value=lambda text: text.replace("1.125", "1.126")),
+    r"clauses\[ceiling\].witness": put("clauses", 1, "witness", value=[{"x": ["1", "1"]}]),
+    r"clauses\[ceiling\].values.value": put("clauses", 1, "values", "value", "bounds", value=["1.7501", "1.7501"]),
+    r"clauses\[floor\].margin": put("clauses", 0, "margin", value=["0.63", "0.64"]),
     r"clauses\[floor\].statement": put("clauses", 0, "statement", value=lambda text: text.replace(">", "<")),
     r"clauses\[floor\].why": put("clauses", 0, "why", value="The authority asked for it."),
-    r"clauses\[rising\].statement": put("clauses", 2, "statement", value=lambda text: text.replace("incr", "decr")),
     r"clauses\[rising\].written": put("clauses", 2, "written", value="increasing: y"),
     "clauses as": put("clauses", value=lambda clauses: clauses[:1]),
-    "points.lowest.x": put("points", "lowest", "x", value=["0.7", "0.8"]),
-    "points as": put("points", value={}),
+    "points.lowest": put("points", "lowest", "x", value=["0.7", "0.8"]),
     r"accuracy\[rows.csv\].rmse": put("accuracy", 0, "rmse", value=0.001),
     "spec.severity": put("spec", "severity", value="catastrophic"),
+    "spec.definitions": put("spec", "definitions", value={}),
     r"spec.inputs\[1\].range": put("spec", "inputs", 0, "range", value=["0", "3"]),
     "model.formula": put("model", "formula", value=["y = (x - 0.75)^2 + 0.625"]),
+    "warnings": put("warnings", value=["The authority has seen it."]),
 }
 
 
-@pytest.mark.parametrize("claims_an_earlier_release", [False, True])
+@pytest.mark.parametrize("as_if_written", [False, True])
 @pytest.mark.parametrize("place", LIES)
-def test_a_lie_is_refused_though_signed_and_reported_consistently(copy, monkeypatch, place, claims_an_earlier_release):
+def test_a_lie_is_refused_though_signed_and_reported_consistently(copy, place, as_if_written):
     edit_json(copy / "result.json", LIES[place])
-    if claims_an_earlier_release:
-        monkeypatch.setattr(editions, "released", lambda: ["0" * 16])
-        edit_json(copy / "manifest.json", put("build", value="0" * 16))
-    sign_again(copy, render=True)
+    sign_again(copy, render=True, reword=True, as_if_written=as_if_written)
     refused(copy, f"the stored result gives {place}")
 
 
-@pytest.mark.parametrize(("arithmetic", "build"), [("binary64", None), ("arb", None), ("binary64", "0" * 16)])
-def test_not_even_a_word_may_differ(copy, arithmetic, build):
-    edit_json(copy / "result.json", put("clauses", 0, "proof", value=["The authority has seen it."]))
-    edit_json(copy / "manifest.json", put("build", value=build or editions.build()))
-    sign_again(copy, render=True)
-    refused(copy, r"clauses\[floor\].proof" + ".*does not know" * bool(build), arithmetic=arithmetic)
+@pytest.mark.parametrize("as_if_written", [False, True])
+@pytest.mark.parametrize(
+    ("position", "key", "words"), [(0, "proof", ["Approved."]), (0, "figure", "a wide margin"), (1, "reason", "a tie")]
+)
+def test_not_even_a_word_may_differ(copy, position, key, words, as_if_written):
+    edit_json(copy / "result.json", put("clauses", position, key, value=words))
+    sign_again(copy, render=True, as_if_written=as_if_written)
+    refused(copy, rf"clauses\[\w+\].{key}")
 
 
-def test_an_unknown_build_that_agrees_in_every_word_is_accepted(original, monkeypatch):
-    monkeypatch.setattr(editions, "build", lambda: "f" * 16)
-    assert verify(original).bundles[0].reworded == ()
+def test_a_version_that_does_not_go_with_the_templates_gets_no_leeway(copy):
+    edit_json(copy / "result.json", LIES["warnings"])
+    edit_json(copy / "manifest.json", put("versions", "envcert", value="0.1.0"))
+    sign_again(copy, render=True, as_if_written=True)
+    refused(copy, "gives warnings")
 
 
 @pytest.mark.parametrize("name", ["report.md", "report.html"])
@@ -189,7 +179,7 @@ def test_an_added_field_is_refused(copy):
 
 
 def test_a_later_format_asks_for_an_upgrade(copy):
-    edit_json(copy / "manifest.json", put("format", value=2))
+    edit_json(copy / "manifest.json", put("format", value=3))
     sign_again(copy)
     refused(copy, "upgrade")
 
@@ -204,26 +194,6 @@ def test_malformed_fields_are_refusals_and_never_faults(copy, name):
             refused(copy, ".")
 
 
-def test_a_later_release_with_other_words_and_templates_accepts_the_bundle(original, monkeypatch):
-    today, build, replay = editions.installed(), editions.build(), judgement.replay
-
-    def reworded(*arguments, **options):
-        findings = replay(*arguments, **options)
-        clauses = {
-            name: replace(found, figure=f"Shown in 7 steps; {found.figure}", proof=("By other words.",))
-            for name, found in findings.clauses.items()
-        }
-        return replace(findings, clauses=clauses)
-
-    monkeypatch.setattr(judgement, "replay", reworded)
-    monkeypatch.setattr(editions, "build", lambda: "f" * 16)
-    monkeypatch.setattr(editions, "released", lambda: [editions.edition(today), build])
-    monkeypatch.setattr(editions, "installed", lambda: today | {"report.j2": b"Another report"})
-    (checked,) = verify(original).bundles
-    assert len(checked.reworded) == 6
-    assert "an earlier release wrote the report on model.txt" in rewording_notes([checked])[0]
-
-
 def test_the_command_exits_0_and_gates_on_request(copy):
     assert "Verified" in envcert("verify", copy, check=True).stdout
     assert envcert("verify", copy, "--require-pass").returncode == 1
@@ -234,7 +204,7 @@ def test_the_command_exits_0_and_gates_on_request(copy):
 
 
 def test_a_bundle_with_replaced_data_and_a_dialect_verifies(tmp_path):
-    spec, model = write_case(tmp_path, model="square(x0 - 0.75) + 1.125")
+    spec, model = write_case(tmp_path, SPEC.replace(", role: test", ""), model="square(x0 - 0.75) + 1.125")
     (tmp_path / "other").mkdir()
     other = shutil.copy(tmp_path / "rows.csv", tmp_path / "other")
     result = envelope_cli.check(spec, model, data=[other, tmp_path / "rows.csv"], dialect="pysr", out=tmp_path / "out")

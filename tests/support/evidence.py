@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from envelope_cli.evidence import bundle, checksums, keys
+from envelope_cli.report.wording import worded
 
 ROOT = Path(__file__).parents[2]
 EXAMPLE = ROOT / "specs" / "mini_nimbus"
@@ -47,12 +48,32 @@ def contents(folder):
     return {path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
-def sign_again(folder, render=False):
-    """What a dishonest holder of the trusted key would do. With `render`, the reports are made to match as well."""
+def sign_again(folder, render=False, reword=False, as_if_written=False):
+    """What a dishonest holder of the trusted key would do.
+
+    With `reword` the result's words are made to match its data, and with `render` the reports to match the result.
+    With `as_if_written` the manifest says that envcert wrote the result and the certificates as they now are.
+    """
     files = {name: data for name, data in contents(folder).items() if name not in (checksums.SUMS, checksums.SIGNATURE)}
+    if reword:
+        files["result.json"] = json.dumps(worded(json.loads(files["result.json"]))).encode()
+    if as_if_written:
+        manifest = json.loads(files["manifest.json"]) | {"as_written": bundle.as_written(files)}
+        files["manifest.json"] = json.dumps(manifest).encode()
     files |= bundle.reports(files) if render else {}
     for name, content in checksums.sealed(files, keys.signing_key()).items():
         (folder / name).write_bytes(content)
+
+
+def put(*path, value):
+    """A change for `edit_json`. A value that is a function is applied to the old one."""
+
+    def change(document):
+        for step in path[:-1]:
+            document = document[step]
+        document[path[-1]] = value(document[path[-1]]) if callable(value) else value
+
+    return change
 
 
 def edit(path, old, new):

@@ -1,0 +1,174 @@
+"""Whether a stored result is true of its inputs.
+
+A certificate is a hint. Where the stored ones no longer give the stored verdicts, these are proved afresh. That is the
+one way in which evidence of every earlier format and release is verified.
+"""
+
+import json
+import re
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import TypeAlias
+
+from envelope_cli.errors import VerificationError
+from envelope_cli.evidence.comparison import Difference, Field, differences, same_box
+from envelope_cli.evidence.confirmation import Confirmation, same_places
+from envelope_cli.evidence.judgement import Arithmetic, Judgement, judge
+from envelope_cli.evidence.manifest import Json
+from envelope_cli.evidence.subject import Subject
+from envelope_cli.expr.term import Comparison
+from envelope_cli.kernel.checker import replay
+from envelope_cli.kernel.clauses.context import ProofContext
+from envelope_cli.kernel.clauses.obligations import obligations
+from envelope_cli.parallel import Workers
+from envelope_cli.result import CLAIMS, NOTES, WORDS, overall, plain
+from envelope_cli.spec.envelope import Clause, Holds, Kind, Scope
+
+# Finds certificates for the obligations of these names. The kernel checks whatever it returns.
+Search: TypeAlias = Callable[[Subject, Collection[str]], Mapping[str, str]]
+
+# What reading JSON of the wrong shape raises.
+MALFORMED = (LookupError, TypeError, ValueError, ArithmeticError, AttributeError, RecursionError)
+
+_FINDING_FIELDS = "|".join(CLAIMS + NOTES + WORDS)
+# Findings are confirmed one by one, and words follow from the data beside them.
+_NOT_FACTS = re.compile(
+    rf"(format|verdict|points|locations|(defined|clauses)\.({_FINDING_FIELDS})|accuracy\.(reason|figure))\b.*"
+)
+# Descriptions and assessments that the code makes, so that another release may make them otherwise.
+_DESCRIPTIONS = re.compile(
+    r"(warnings|clauses\.(statement|bounds_slope)|model\.(formula|summary|conversions|variables)"
+    r"|data\.(title|line)|accuracy\.(role|overlap|columns|cause)|spec\.(output|inputs)\.unit)\b.*"
+)
+
+
+@dataclass(frozen=True)
+class Recheck:
+    search: Search
+    arithmetic: Arithmetic = "binary64"
+    workers: Workers | None = None
+
+    def judge(self, subject: Subject, certificates: Mapping[str, str]) -> Judgement:
+        with _own_faults():
+            return judge(subject, certificates, self.arithmetic, self.workers)
+
+    def prove_afresh(self, stored: Json, subject: Subject, hints: Mapping[str, str]) -> Judgement:
+        """Search for the stored verdicts. An "undecided" claims nothing, so no work is spent on it."""
+        findings = [stored["defined"], *stored["clauses"]]
+        if len(findings) != len(subject.envelope.clauses) + 1:
+            raise Difference(("clauses",), len(stored["clauses"]), len(subject.envelope.clauses)).refusal()
+        verdicts = dict(zip(_names(subject, points=False), (each["verdict"] for each in findings), strict=True))
+        wanted = [name for name in _names(subject) if verdicts.get(name) != "undecided"]
+        with _own_faults():
+            found = self.search(subject, wanted)
+        return self.judge(subject, {**hints, **found})
+
+    def require_true(self, stored: Json, judgement: Judgement, *, earlier: bool) -> tuple[str, ...]:
+        """Raise VerificationError unless every verdict and number of the stored result is true.
+
+        Descriptions must be equal too, unless an `earlier` release made them. Returns those that differ.
+        """
+        derived, envelope = json.loads(judgement.result.to_json()), judgement.subject.envelope
+        described = _require_same_facts(stored, judgement, earlier=earlier)
+        _require_verdicts(stored, derived)
+        for name, box in stored["points"].items():
+            if not same_box(box, derived["points"].get(name, {})):
+                raise Difference(("points", name), box, derived["points"].get(name)).refusal()
+        for name, old in stored.get("locations", {}).items():
+            if old["verdict"] == "proved" and not same_places(old, new := derived["locations"][name]):
+                raise Difference(("locations", name, "marks"), old["marks"], new["marks"]).refusal()
+        is_defined = Holds((Comparison(envelope.output, "==", envelope.output),))
+        claims = [(is_defined, envelope.domain), *((clause.kind, clause.scope) for clause in envelope.clauses)]
+        for (kind, scope), (field, old, new) in zip(claims, _findings(stored, derived), strict=True):
+            if old["verdict"] == "refuted" or (old["verdict"] == "proved" and kind is not is_defined):
+                Confirmation(kind, scope, field, partial(self._decide, judgement.subject)).require(old, new)
+                if not earlier and old["verdict"] == "refuted" and same_places(old, new):
+                    require_equal(*({key: each[key] for key in ("cause", "names")} for each in (old, new)), field)
+        return described
+
+    def _decide(self, subject: Subject, kind: Kind, scope: Scope) -> Json:
+        envelope = replace(subject.envelope, clauses=(Clause("claim", kind, scope, ""),))
+        subject = replace(subject, envelope=envelope)
+        with _own_faults():
+            certificates = self.search(subject, _names(subject)[1:])
+            findings = replay(envelope, subject.samples, certificates, arithmetic=self.arithmetic, workers=self.workers)
+        found: Json = plain(findings.clauses["claim"])
+        return found
+
+
+@contextmanager
+def _own_faults() -> Iterator[None]:
+    """Around the search and the kernel, so that a caller does not blame their faults on malformed evidence."""
+    try:
+        yield
+    except MALFORMED as error:
+        raise RuntimeError(f"{type(error).__name__}: {error}").with_traceback(error.__traceback__) from None
+
+
+def require_equal(stored: Json, derived: Json, field: Field = ()) -> None:
+    for difference in differences(stored, derived, field):
+        raise difference.refusal()
+
+
+def require_as_derived(stored: Json, derived: Json) -> None:
+    """Equality, with a verdict that is not reached named first, as all other differences follow from that."""
+    for difference, finding in lost_verdicts(stored, derived):
+        raise difference.refusal(finding["reason"])
+    require_equal(stored, derived)
+
+
+def lost_verdicts(stored: Json, derived: Json) -> list[tuple[Difference, Json]]:
+    """The stored verdicts that are not derived again, each with the finding that is."""
+    located = [
+        (("locations", name), old, derived["locations"][name]) for name, old in stored.get("locations", {}).items()
+    ]
+    return [
+        (Difference((*field, "verdict"), old["verdict"], new["verdict"]), new)
+        for field, old, new in (*located, *_findings(stored, derived))
+        if old["verdict"] not in ("undecided", new["verdict"])
+    ]
+
+
+def _names(subject: Subject, points: bool = True) -> list[str]:
+    """Of the obligations, and so of the certificates. Definedness is the first."""
+    every = obligations(ProofContext(subject.envelope, subject.samples))
+    return [each.name for each in every if points or each.subject is None or isinstance(each.subject, Clause)]
+
+
+def require_no_other_certificates(subject: Subject, names: Collection[str]) -> None:
+    if unused := set(names) - set(_names(subject)):
+        raise VerificationError(f"certificates/{min(unused)}.json is no certificate of this spec")
+
+
+def _findings(stored: Json, derived: Json) -> Iterator[tuple[Field, Json, Json]]:
+    yield ("defined",), stored["defined"], derived["defined"]
+    for old, new in zip(stored["clauses"], derived["clauses"], strict=False):
+        yield ("clauses", f"[{new['id']}]"), old, new
+
+
+def _require_verdicts(stored: Json, derived: Json) -> None:
+    for difference, finding in lost_verdicts(stored, derived):
+        if finding["verdict"] == "undecided":
+            raise difference.refusal(f"it could not be proved afresh ({finding['reason']})")
+        raise difference.refusal(finding["reason"] or finding["figure"])
+    required = [stored["defined"], *(each for each in stored["clauses"] if not each["advisory"]), *stored["accuracy"]]
+    if stored["verdict"] != (due := overall(each["verdict"] for each in required)):
+        raise Difference(("verdict",), stored["verdict"], due).refusal()
+
+
+def _require_same_facts(stored: Json, judgement: Judgement, *, earlier: bool) -> tuple[str, ...]:
+    """All but the findings: hashes, the user's own text, and the accuracy."""
+    result, described = judgement.result, []
+    measurement = max((abs(row.measured) for each in result.accuracy for row in each.worst), default=0.0)
+    for difference in differences(stored, result):
+        pattern = difference.pattern
+        if _NOT_FACTS.fullmatch(pattern) or difference.is_rounding(1.0 if "relative" in pattern else measurement):
+            continue
+        if pattern in ("accuracy.verdict", "accuracy.limits.verdict") and difference.stored == "undecided":
+            continue
+        if not (earlier and _DESCRIPTIONS.fullmatch(pattern)):
+            raise difference.refusal()
+        described.append(difference.name)
+    return tuple(described)
