@@ -78,7 +78,7 @@ class Region:
         return {span.name: span.low for span in self.spans if span.low is span.high}
 
     @property
-    def walls(self) -> tuple[Fact, ...]:
+    def constraints(self) -> tuple[Fact, ...]:
         """The facts, then each input's lower and upper bound."""
         ends = (expr for name, low, high in self.spans for expr in (var(name) - low, high - var(name)))
         return (*self.facts, *(Fact(expr, GE) for expr in ends))

@@ -91,20 +91,20 @@ class Node:
 _nodes: WeakValueDictionary[bytes, Node] = WeakValueDictionary()
 
 
-def spelling(data: Any) -> str:
+def canonical_text(data: Any) -> str:
     """Text that identifies nodes, numbers and tuples of them, the same in every process."""
     if type(data) is Fraction or type(data) is int:
         return f"{data.numerator:x}/{data.denominator:x}"
     if isinstance(data, tuple):
-        return f"({','.join(map(spelling, data))})"
+        return f"({','.join(map(canonical_text, data))})"
     if isinstance(data, frozenset):
-        return spelling(tuple(sorted(data)))
+        return canonical_text(tuple(sorted(data)))
     return data.digest.hex() if isinstance(data, Node) else repr(data)
 
 
 def make(op: str, args: tuple[Node, ...] = (), data: Any = None) -> Node:
     """The node with exactly this structure."""
-    digest = sha256(f"{op} {spelling(data)} ".encode() + b"".join([arg.digest for arg in args])).digest()
+    digest = sha256(f"{op} {canonical_text(data)} ".encode() + b"".join([arg.digest for arg in args])).digest()
     node = _nodes.get(digest)
     if node is None:
         node = Node()

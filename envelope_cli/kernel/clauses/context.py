@@ -95,7 +95,11 @@ class ProofContext:
         return substitute(expr, {coordinate(p, name): x for p, point in points.items() for name, x in point.items()})
 
     def region(self, prover: Prover, scope: Scope) -> Region:
-        """The points of the box at which each `where` comparison is defined and holds, for both sides of a kink."""
+        """The points of the box at which each `where` comparison is defined and holds, for both sides of a kink.
+
+        A fact may keep `either` nodes. A proof then covers each point that some choice admits, and a witness must be
+        admitted by every choice.
+        """
         region = box = _box(scope)
         for comparison in scope.where:
             needed = [*comparison.left.conditions, *comparison.right.conditions]
@@ -107,8 +111,6 @@ class ProofContext:
                     forms = self.forms(prover, [expr], box)
                 for (plain,) in forms:
                     if not holds_on_box(Fact(plain, signs), box):
-                        if structure.has(plain, ["either"]):
-                            raise Gap("kink_in_where")
                         region = region.given(*_without_root(Fact(plain, signs)))
         return region
 

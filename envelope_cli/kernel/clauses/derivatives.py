@@ -16,7 +16,7 @@ from functools import reduce
 
 import numpy as np
 
-from envelope_cli.exact.constants import Point, Unknown, compare
+from envelope_cli.exact.constants import Point, compare
 from envelope_cli.exact.region import Region
 from envelope_cli.expr import structure
 from envelope_cli.expr.derivative import derivative, one_sided_limits
@@ -40,7 +40,7 @@ from envelope_cli.expr.rewrite import factors
 from envelope_cli.expr.term import ANY, EQ, GE, GT, NE, Condition, Fact
 from envelope_cli.kernel.enclosure.natural import program
 from envelope_cli.kernel.proof.goals import Inhabited, all_hold, is_total, shows
-from envelope_cli.kernel.proof.prover import Prover, need
+from envelope_cli.kernel.proof.prover import Prover, Refused, need
 from envelope_cli.kernel.proof.tree import outer_box
 from envelope_cli.kernel.rules.box_signs import holds_on_box
 from envelope_cli.kernel.rules.continuity import has_thin_edges, is_analytic, is_continuous, shapes
@@ -106,7 +106,7 @@ class _Derivative:
                 found = self._in_several_inputs(body, along, outer)
                 # Another place, or another ambient region, has sides of its own.
                 return substitute(found if outer is region and is_local else _with_own_choices(found, place), place)
-        raise Unknown("the region may leave no room to approach a kink")
+        raise Refused("room-to-approach")
 
     def _in_several_inputs(self, body: Node, along: Sequence[str], ambient: Region) -> Node:
         """Of a mixed derivative, all but the steps along the last input must be smooth."""
@@ -114,7 +114,8 @@ class _Derivative:
         while not self._is_smooth(body, along):
             if len(set(along)) == 1:
                 return self._by_limits(body, along, ambient)
-            need(is_total(self.prover, body, ambient) and is_analytic(self.prover, body, along[:1], ambient))
+            need(is_total(self.prover, body, ambient), "defined")
+            need(is_analytic(self.prover, body, along[:1], ambient), "analytic")
             body, along = derivative(body, along[0]), along[1:]
         return reduce(derivative, along, body)
 
@@ -144,7 +145,7 @@ class _Derivative:
         def at_isolated(point: Node) -> Node:
             node = true_derivative(written, along, [span.name for span in ambient.spans])
             fixed = replace(self, node=node, region=ambient.at({name: point}))
-            need(is_local or fixed._is_smooth(written, along), "the domain leaves no room to approach a point")
+            need(is_local or fixed._is_smooth(written, along), "room-to-approach")
             return fixed.resolved()
 
         cuts: list[Node] = []
@@ -172,15 +173,15 @@ class _Derivative:
         """
         prover, name = self.prover, along[0]
         lower = derivatives(body, name, len(along) - 1)
-        need(all(has_thin_edges(prover, each, name, ambient) for each in (body, lower[-1])))
+        need(all(has_thin_edges(prover, each, name, ambient) for each in (body, lower[-1])), "thin-edges")
         for order, each in enumerate(lower):
             if not is_continuous(prover, each, ambient):
                 limits = one_sided_limits(each, name)
                 other = _with_own_choices(limits, {}) if order else body
-                need(all(is_total(prover, form, ambient) for form in (body, limits)))
-                need(shows(prover, limits - other, EQ, ambient))
+                need(all(is_total(prover, form, ambient) for form in (body, limits)), "limits-exist")
+                need(shows(prover, limits - other, EQ, ambient), "continuous")
         slope = derivative(lower[-1], name, both_sides=True)
-        need(self._hold_at_place(structure.conditions(slope, structure.domain)))
+        need(self._hold_at_place(structure.conditions(slope, structure.domain)), "slope-limits-exist")
         return slope
 
 

@@ -20,7 +20,7 @@ from typing import Any, ClassVar, Generic, Protocol, TypeAlias, TypeVar
 
 from envelope_cli.exact.constants import Point, Unknown
 from envelope_cli.exact.region import Region
-from envelope_cli.expr.graph import spelling
+from envelope_cli.expr.graph import canonical_text
 
 Step: TypeAlias = Mapping[str, Any]  # the rule's tag under "rule", and its parameters by name
 Answer = TypeVar("Answer")
@@ -98,7 +98,7 @@ class Goal(Generic[Answer]):
             if value != field.default:
                 plain = (value.spans, value.facts, value.empty) if isinstance(value, Region) else value
                 parts.append((position, plain))
-        return sha256(f"{self.tag}{spelling(tuple(parts))}".encode()).hexdigest()
+        return sha256(f"{self.tag}{canonical_text(tuple(parts))}".encode()).hexdigest()
 
     @property
     def key(self) -> str:

@@ -38,7 +38,7 @@ def _contact(prover: Prover, claim: SignClaim, point: Point, multipliers: Sequen
     box = Region(claim.region.spans)
     point, lagrangian, penalties = point_in(box, point), claim.expr, []
     for multiplier in multipliers:
-        constraint, signs = item(claim.region.walls, multiplier.constraint)
+        constraint, signs = item(claim.region.constraints, multiplier.constraint)
         weight, penalty = constant(multiplier.weight), constant(multiplier.penalty)
         need(sign(constraint, point) == 0, "constraint-active")
         need(not structure.has(constraint, structure.JUMPS), "constraint-smooth")

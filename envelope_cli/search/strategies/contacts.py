@@ -124,7 +124,9 @@ def contact_steps(sampler: Sampler, expr: Node, optimum: Optimum) -> Iterator[St
     if not weights:
         yield step
         return
-    sizes = np.nan_to_num(np.abs(box.values([region.walls[index].expr for index in weights], box.points))).max(axis=1)
+    sizes = np.nan_to_num(np.abs(box.values([region.constraints[index].expr for index in weights], box.points))).max(
+        axis=1
+    )
     room = np.nan_to_num(np.abs(list(map(approximate, weights.values()))) / sizes).tolist()
     for share in (0, 1 / 32, 1 / 2):
         entries = zip(weights.items(), room, strict=True)

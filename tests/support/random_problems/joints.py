@@ -36,39 +36,44 @@ REGIONS = {
 }
 
 
-def _joint(rng, names):
+def _joint(rng, names, guard):
     pieces = ["1", "2", "(-1)", "x", "(1 + x)", *(["(2 + y)", "y"] if "y" in names else [])]
-    text = rng.choice(JOINTS).replace("G", rng.choice(GUARDS[names]))
+    text = rng.choice(JOINTS).replace("G", guard)
     return text.replace("A", rng.choice(pieces)).replace("B", rng.choice(pieces))
 
 
-def _slope_claim(rng, problem, **scope):
-    """Its limit is the least or the greatest slope seen, so that its truth often turns on a joint."""
+def _slope_claim(rng, problem, guard, **scope):
+    """Its limit is the least or the greatest slope seen. Half the limits are tight only where the guard is 0."""
     claim = Claim("slope", None, tie=True, order=rng.choice([1, 1, 1, 2]), **scope)
-    claim.along = rng.choice(["x", "x", *problem.inputs])
-    claim.taken_at = rng.choice(["0", "0.5", "(-x)", "(0.5*x - 0.5)"]) if rng.random() < 0.25 else ""
-    referee = Referee(problem, claim, lenient=False)
-    seen = [slope for line in referee.lines() for point in line[::2] for slope in referee.slopes(point) or ()]
-    extreme, relations = rng.choice([(min, [">", ">="]), (max, ["<", "<="])])
+    claim.along = rng.choice(["x", "x", "x", *problem.inputs])
+    claim.taken_at = rng.choice(["0", "0.5", "(-x)", "(0.5*x - 0.5)"]) if rng.random() < 0.2 else ""
+    referee, at_joint = Referee(problem, claim, lenient=False), rng.random() < 0.5
+    points = [point for line in referee.lines() for point in line[::2] if not (at_joint and value(guard, point))]
+    seen = [slope for point in points for slope in referee.slopes(point) or ()]
+    extreme, relations, away = rng.choice([(min, [">", ">", ">="], "-"), (max, ["<", "<", "<="], "+")])
     claim.relation = rng.choice(relations)
-    claim.level = spelt(Fraction(int(mp.nint(extreme(seen, default=0) * 16)), 16) + rng.choice([0, 0, 0, 1, -1]))
+    level = spelt(Fraction(int(mp.nint(extreme(seen, default=0) * 16)), 16) + rng.choice([0, 0, 0, 0, 1, -1]))
+    claim.level = f"({level} {away} 20*abs({guard}))" if at_joint else level
     return claim
 
 
 def joints(rng):
     """Slopes and second derivatives in place, at other places and in `where`, on regions with isolated points too."""
     names = rng.choice(["x", "xy", "xy"])
-    parts = [*(_joint(rng, names) for _ in range(rng.choice([1, 1, 2]))), rng.choice(["x", "0.5*x**2", names[-1]])]
+    guards = rng.choices(GUARDS[names], k=rng.choice([1, 1, 2]))
+    parts = [*(_joint(rng, names, guard) for guard in guards), rng.choice(["x", "0.5*x**2", names[-1]])]
     problem = Problem(" + ".join(parts), dict.fromkeys(names, (Fraction(-1), Fraction(1))), [], exact_slopes=True)
     problem.places = [{"x": number(x)} for x in HALVES]
     for _ in range(8):
         over = {name: tuple(sorted(rng.sample(HALVES, 2))) for name in names if rng.random() < 0.4}
         if rng.random() < 0.2:
-            condition = _slope_claim(rng, problem, over=over)
+            condition = _slope_claim(rng, problem, guards[0], over=over)
             claim = Claim("bound", None, over, relation="<", level=spelt(rng.choice(HALVES)), tie=True)
             claim.only_if = condition
         else:
-            claim = _slope_claim(rng, problem, over=over, where=rng.choice(REGIONS[names]) * (rng.random() < 0.3))
+            claim = _slope_claim(
+                rng, problem, guards[0], over=over, where=rng.choice(REGIONS[names]) * (rng.random() < 0.3)
+            )
         if (false := is_false(problem, claim)) is not None:
             claim.truth = False if false else None
             problem.claims.append(claim)
