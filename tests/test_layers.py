@@ -5,30 +5,34 @@ import re
 import subprocess
 import sys
 import zipfile
+from collections import defaultdict
+from graphlib import TopologicalSorter
 
 from tests.support.evidence import EXAMPLE, ROOT, contents, envcert, write_case
 
 PACKAGE = ROOT / "envelope_cli"
-TRUSTED = {"errors", "formula", "spec", "kernel", "accuracy"}
-CONSTANTS = {"kernel.exact", "kernel.digits"}
-BELOW_API = TRUSTED | {"estimate", "parallel", "search", "text", "result", "evidence"}
-MAY_IMPORT = {
-    "errors": set(),
-    "text": set(),
-    "formula": {"errors", *CONSTANTS},
-    "spec": {"errors", "formula", *CONSTANTS},
-    "kernel": {"errors", "formula", "spec.envelope"},
-    "accuracy": {"errors", "formula", "kernel", "spec.envelope"},
-    "estimate": {"formula", "kernel"},
-    "parallel": {"errors"},
-    "result": TRUSTED,
-    "search": TRUSTED | {"estimate", "parallel"},
-    "evidence": BELOW_API - {"search"} | {"__version__"},
-    "api": BELOW_API,
-    "discover": BELOW_API | {"api"},
-    "cli": BELOW_API | {"api", "discover", "__version__"},
-    "__init__": {"api", "discover", "errors", "result"},
-    "__main__": {"cli"},
+# From the lowest to the highest. A package or module may import only from the layers before its own.
+LAYERS = [
+    {"errors", "text", "run", "slope_choices", "__version__"},
+    {"expr", "parallel"},
+    {"exact"},
+    {"formula", "estimate"},
+    {"spec"},
+    {"kernel"},
+    {"accuracy"},
+    {"result", "search"},
+    {"report"},
+    {"evidence"},
+    {"api"},
+    {"discover"},
+    {"cli", "__init__"},
+    {"__main__"},
+]
+LEVELS = {name: level for level, layer in enumerate(LAYERS) for name in layer}
+TRUSTED = {"expr", "exact", "formula", "spec", "kernel", "accuracy"}
+FORBIDDEN = {
+    **dict.fromkeys(TRUSTED, ("envelope_cli.estimate.", "envelope_cli.parallel.", "sympy.", "mpmath.", "jinja2.")),
+    **dict.fromkeys(("report", "evidence"), ("envelope_cli.search.",)),
 }
 
 
@@ -41,17 +45,39 @@ def imports(path):
             yield from (f"{node.module}.{alias.name}" for alias in node.names)
 
 
+def modules():
+    """Each module's path within the package, and the names that it imports."""
+    return {path.relative_to(PACKAGE).with_suffix("").parts: list(imports(path)) for path in PACKAGE.rglob("*.py")}
+
+
+def own(name):
+    return tuple(name.split(".")[1:]) if name.startswith("envelope_cli.") else ()
+
+
 def test_imports_run_one_way():
-    faults = []
-    for path in PACKAGE.rglob("*.py"):
-        layer = path.relative_to(PACKAGE).parts[0].removesuffix(".py")
-        allowed = tuple(f"envelope_cli.{name}." for name in {layer, *MAY_IMPORT[layer]})
-        guarded = ("envelope_cli.", "sympy.", "mpmath.") if layer in TRUSTED else "envelope_cli."
-        wrong = [
-            name for name in imports(path) if f"{name}.".startswith(guarded) and not f"{name}.".startswith(allowed)
-        ]
-        faults += [f"{path.relative_to(PACKAGE)} imports {name}" for name in wrong]
+    faults = [
+        f"{'.'.join(module)} imports {name}"
+        for module, names in modules().items()
+        for name in names
+        if f"{name}.".startswith(FORBIDDEN.get(module[0], ()))
+        or (own(name) and own(name)[0] != module[0] and LEVELS[own(name)[0]] >= LEVELS[module[0]])
+    ]
     assert faults == []
+
+
+def test_no_cycle_runs_through_a_sub_package():
+    """A sub-package counts as one. A module that lies directly in a package counts alone."""
+
+    def unit(parts):
+        exists = (PACKAGE / "/".join(parts[:2])).with_suffix(".py").exists() or (PACKAGE / "/".join(parts[:2])).is_dir()
+        return ".".join(parts[:2]) if exists else f"{parts[0]}.__init__"
+
+    needs = defaultdict(set)
+    for module, names in modules().items():
+        if any(path.is_dir() and path.name != "__pycache__" for path in (PACKAGE / module[0]).glob("*")):
+            needs[unit(module)] |= {unit(own(name)) for name in names if own(name)[:1] == module[:1]} - {unit(module)}
+    assert {"kernel.rules", "kernel.proof"} <= needs["kernel.clauses"]
+    TopologicalSorter(needs).prepare()
 
 
 def loaded(*arguments):
@@ -61,15 +87,15 @@ def loaded(*arguments):
 
 
 def test_verify_never_loads_the_search(sailplanes):
-    modules = loaded("verify", sailplanes / "dossier")
-    assert "envelope_cli.kernel.checker" in modules
-    assert not modules & {"envelope_cli.search", "envelope_cli.estimate", "sympy", "mpmath"}
+    names = loaded("verify", sailplanes / "dossier")
+    assert "envelope_cli.kernel.checker" in names
+    assert not names & {"envelope_cli.search", "envelope_cli.estimate", "sympy", "mpmath"}
 
 
 def test_a_check_without_a_bundle_loads_nothing_for_one(tmp_path):
-    modules = loaded("check", *write_case(tmp_path), "--no-report")
-    assert "envelope_cli.search" in modules
-    assert not modules & {"jinja2", "cryptography", "rich", "pint", "onnx"}
+    names = loaded("check", *write_case(tmp_path), "--no-report")
+    assert "envelope_cli.search" in names
+    assert not names & {"envelope_cli.report.templating", "cryptography", "rich", "pint", "onnx"}
 
 
 def test_a_wheel_has_the_templates_and_works_outside_the_checkout(tmp_path):

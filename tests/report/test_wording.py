@@ -41,6 +41,8 @@ CASES = [
     ({"holds": "none.x > 0"}, "no_such_point", "the point none does not exist"),
     ({"holds": "two.x > 0"}, "point_not_unique", "the point two is not unique: x = 0.25, 0.5, with y = 1"),
     ({"holds": "1/(x-0.5) < 9", **LINE}, "undefined", "1/(x-0.5) is undefined at x = 0.5, y = 1: its divisor"),
+    ({"holds": "d(sqrt(x), x) > 0", **LINE}, "undefined", "d(sqrt(x), x) is undefined at x = 0, y = 1: the derivative"),
+    ({"holds": "f >= 0"}, "comparisons_hold", "the margin to 0 is exactly 0, tightest found at x = 0, y = 0"),
     ({"increasing": "f", "along": "x"}, "monotone", "never falls"),
     ({"decreasing": "-f", "along": "x", "strict": True}, "strictly_monotone", "falls throughout"),
     ({"decreasing": "f", **LINE}, "wrong_direction", "f rises from 1 at x = 0 to 2 at x = 1, with y = 1"),
