@@ -55,7 +55,7 @@ def _with_one_of(schema: Schema, keys: dict[str, Schema]) -> Schema:
 
 _NUMBER = _text("A number or a constant expression, such as pi/2, with an optional unit.")
 _RANGE = _pair(_NUMBER)
-_UNIT = _text("A unit as pint spells it, such as km/h; 1 for a pure number.")
+_UNIT = _text("A unit, such as km/h; 1 for a pure number.")
 _OF = _text("The expression that the clause is about.")
 _OVER = _by_name(_RANGE, "Narrower ranges for some inputs.")
 _WHERE = _one_or_list({"type": "string"}, "Comparisons that must all hold.")
