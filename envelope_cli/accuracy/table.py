@@ -49,7 +49,8 @@ _SPLIT_NUMBER = re.compile(r"(?:^|,)\s*[-+]?[1-9]\d{0,2},\d{3}(?:\.\d*)?,")
 # What a spreadsheet shows in place of a value: #N/A, #DIV/0!, #NAME? or ####.
 _NO_VALUE = re.compile(r" *(?:#N/?[AVD]\b|#[A-Z/0]+[!?]|#{3,}[,;|\t])")
 _ORIGIN = re.compile(
-    r"\b(?:not )?(?:computed|calculated|simulated|synthetic|estimated|interpolated|measured)\b", re.ASCII
+    r"\b(?:not )?(?:computed|calculated|simulated|synthetic|estimated|interpolated|measured)\b",
+    re.ASCII | re.IGNORECASE,
 )
 
 
@@ -71,7 +72,7 @@ def text_lines(source: SourceFile) -> list[str]:
 
 def _origin(title: Sequence[str]) -> str:
     """The words of a title that tell how the data arose: "computed, not measured". The rest of it stays private."""
-    return ", ".join(dict.fromkeys(word for line in title for word in _ORIGIN.findall(line.lower())))
+    return ", ".join(dict.fromkeys(word for line in title for word in _ORIGIN.findall(line)))
 
 
 class Table:

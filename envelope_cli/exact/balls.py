@@ -3,11 +3,12 @@
 from collections.abc import Mapping, Sequence
 from fractions import Fraction
 
-from flint import arb, arb_mat, ctx, fmpq
+from flint import arb, arb_mat, ctx
 
 from envelope_cli.expr.derivative import derivative
 from envelope_cli.expr.graph import Node, walk
 from envelope_cli.expr.operations import JUMPS, OPERATIONS
+from envelope_cli.expr.rationals import to_fmpq
 from envelope_cli.expr.structure import branch, evaluated
 from envelope_cli.run import run_cache
 
@@ -17,7 +18,7 @@ NEWTON_STEPS = 40
 
 
 def from_fraction(value: Fraction) -> arb:
-    return arb(fmpq(value.numerator, value.denominator))
+    return arb(to_fmpq(value))
 
 
 def to_fractions(value: arb) -> tuple[Fraction, Fraction]:
@@ -88,7 +89,7 @@ def _apply(node: Node, known: Mapping[Node, arb]) -> arb:
         return from_fraction(node.data)
     if op == "sum":
         if "weights" not in node.memo:
-            node.memo["weights"] = [fmpq(c.numerator, c.denominator) for c in (node.data[0], *node.data[1])]
+            node.memo["weights"] = [to_fmpq(c) for c in (node.data[0], *node.data[1])]
         offset, *weights = node.memo["weights"]
         return sum((arg * weight for arg, weight in zip(args, weights, strict=True)), arb(offset))
     if not all(arg.is_finite() for arg in args):

@@ -10,10 +10,11 @@ from fractions import Fraction
 from math import comb, prod
 from typing import Any, TypeAlias
 
-from flint import fmpq, fmpq_mpoly_ctx
+from flint import fmpq_mpoly_ctx
 
 from envelope_cli.expr.functions import FUNCTIONS
 from envelope_cli.expr.graph import ONE, ZERO, Node, call, linear, product, rebuild, transform, walk
+from envelope_cli.expr.rationals import to_fmpq, to_fraction
 from envelope_cli.expr.rewrite import basic, common_measure, single_angles
 from envelope_cli.run import run_cache
 
@@ -26,14 +27,6 @@ MAX_ROOT_POWER = 48  # roots of one base share an atom if they are at most this 
 
 class TooLarge(Exception):
     """The normal form would pass a limit."""
-
-
-def _rational(value: Fraction) -> fmpq:
-    return fmpq(value.numerator, value.denominator)
-
-
-def _fraction(value: Any) -> Fraction:
-    return Fraction(int(value.p), int(value.q))
 
 
 def _radical(node: Node) -> tuple[Node, int] | None:
@@ -117,18 +110,18 @@ class Ring:
     def _evaluate(self, node: Node) -> Quotient:
         """The quotient for a node whose operands have theirs."""
         if node.op == "const":
-            return self._one * _rational(node.data), self._one
+            return self._one * to_fmpq(node.data), self._one
         if node.op == "product":
             result = self._one, self._one
             for key in zip(node.args, node.data, strict=True):
                 result = self._product(result, self._values[key])
             return result
         if node.op == "sum":
-            top, bottom = self._one * _rational(node.data[0]), self._one
+            top, bottom = self._one * to_fmpq(node.data[0]), self._one
             for weight, arg in zip(node.data[1], node.args, strict=True):
                 over, under = self._values[arg, Fraction(1)]
                 common = bottom.gcd(under)
-                top = self.times(top, under / common) + self.times(over, bottom / common) * _rational(weight)
+                top = self.times(top, under / common) + self.times(over, bottom / common) * to_fmpq(weight)
                 bottom = self.times(bottom, under / common)
             return top, bottom
         atom = self._atom(node)
@@ -183,7 +176,7 @@ class Ring:
     def node(self, polynomial: Polynomial) -> Node:
         """The polynomial as an expression."""
         return linear(
-            (_fraction(weight), product(zip(self.atoms, map(int, powers), strict=False)))
+            (to_fraction(weight), product(zip(self.atoms, map(int, powers), strict=False)))
             for powers, weight in polynomial.terms()
         )
 
@@ -192,7 +185,7 @@ class Ring:
         if len(polynomial) > MAX_FACTORED_TERMS:
             raise TooLarge
         scale, parts = polynomial.factor()
-        return _fraction(scale), [(part, int(power)) for part, power in parts]
+        return to_fraction(scale), [(part, int(power)) for part, power in parts]
 
 
 def expanded(root: Node) -> Node:

@@ -17,7 +17,7 @@ def test_only_the_used_columns_remain_on_their_lines(subject):
     [reduced] = subject("x", PRIVATE, **ENTRIES).reduced_data
     assert reduced.name == "d0.csv"
     assert reduced.text.split("\n") == [
-        *("# computed, not measured", "", '"Speed [kt]","f"', ""),
+        *("# Computed, not measured", "", '"Speed [kt]","f"', ""),
         *("1.50,-2e-1", "", "", "2,0.1000000000000000000001", "99,3", ""),
     ]
 

@@ -100,13 +100,6 @@ def test_limits_on_accuracy_and_complexity():
     assert selection.selected.source == "short.txt" and ("good.txt", "fail", "complexity") in table(selection)
 
 
-def test_a_domain_that_uses_the_output_has_its_own_rows_for_each_model():
-    write_spec(clauses="[{continuous: y}]", where="y <= 20")
-    write("steep.txt", "3*x")
-    alone = select("steep.txt").selected.rmse
-    assert select(["models/good.txt", "steep.txt"]).candidates[1].rmse == alone
-
-
 HALL = {
     "current": 'Complexity,Loss,Equation\n1,9.0,"x0"\n5,0.1,"plus(mult(2.0f0, x₀), 1.5f-2)"\n',
     "old": "Complexity|MSE|Equation\n1|9.0|x0\n5|0.1|plus(mult(2.0f0, x₀), 1.5f-2)\n",

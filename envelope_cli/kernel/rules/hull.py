@@ -13,6 +13,7 @@ from envelope_cli.exact.constants import Point, compare, sign
 from envelope_cli.exact.region import Region
 from envelope_cli.expr.derivative import derivative
 from envelope_cli.expr.graph import ONE, PI, ZERO, Node, linear, substitute, var
+from envelope_cli.expr.rationals import to_fmpq, to_fraction
 from envelope_cli.expr.rewrite import terms
 from envelope_cli.expr.term import GE, LE, Fact
 from envelope_cli.kernel.enclosure.natural import values
@@ -70,7 +71,7 @@ def corners(region: Region) -> Iterator[Point]:
             matrix = fmpq_mat(count, count, [_number(derivative(cut, name)) for cut in active for name in solved])
             if count and matrix.det() == 0:
                 continue
-            inverse = [[Fraction(int(x.p), int(x.q)) for x in row] for row in matrix.inv().tolist()] if count else []
+            inverse = [[to_fraction(x) for x in row] for row in matrix.inv().tolist()] if count else []
             others = [span for span in region.spans if span.name not in solved]
             for ends in product(*(dict.fromkeys([span.low, span.high]) for span in others)):
                 point = {span.name: end for span, end in zip(others, ends, strict=True)}
@@ -81,11 +82,11 @@ def corners(region: Region) -> Iterator[Point]:
 
 
 def _number(node: Node) -> fmpq:
-    return fmpq(node.data.numerator, node.data.denominator)
+    return to_fmpq(node.data)
 
 
 def _combined(weights: Sequence[fmpq], nodes: Sequence[Node]) -> Node:
-    return linear((Fraction(int(x.p), int(x.q)), node) for x, node in zip(weights, nodes, strict=True))
+    return linear((to_fraction(x), node) for x, node in zip(weights, nodes, strict=True))
 
 
 @Mixture.rule("rows")

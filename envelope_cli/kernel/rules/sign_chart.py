@@ -7,7 +7,7 @@ from itertools import pairwise
 from math import prod
 
 import numpy as np
-from flint import arb, ctx, fmpq, fmpq_poly
+from flint import arb, ctx, fmpq_poly
 
 from envelope_cli.exact.balls import to_fractions
 from envelope_cli.exact.constants import Undefined, compare, sign
@@ -16,6 +16,7 @@ from envelope_cli.exact.region import Region, Span, affine_root, between
 from envelope_cli.expr.derivative import derivative
 from envelope_cli.expr.graph import Node, const, linear, var
 from envelope_cli.expr.rational_form import Ring, TooLarge, vanishes
+from envelope_cli.expr.rationals import to_fmpq, to_fraction
 from envelope_cli.expr.rewrite import factors
 from envelope_cli.expr.structure import SWITCHES, evident_signs, has, oriented, power_signs
 from envelope_cli.expr.term import GT, LT, NE, Fact
@@ -260,7 +261,7 @@ def numerator(expr: Node, name: str) -> fmpq_poly | None:
 
 def sign_changes(polynomial: fmpq_poly, low: Fraction, high: Fraction) -> int:
     """By Descartes' rule, the number of roots in (low, high), with multiplicity, if this is 0 or 1."""
-    start, end = (fmpq(each.numerator, each.denominator) for each in (low, high))
+    start, end = (to_fmpq(each) for each in (low, high))
     reverse = fmpq_poly(polynomial(fmpq_poly([start, end - start])).coeffs()[::-1])
     weights = [weight for weight in reverse(fmpq_poly([1, 1])).coeffs() if weight != 0]
     return sum(first * second < 0 for first, second in pairwise(weights))
@@ -280,7 +281,7 @@ def _polynomial(prover: Prover, goal: Chart, cuts: Sequence[Fraction]) -> SignCh
     if polynomial is None or polynomial.is_zero():
         raise Refused("rational-function")
     polynomial //= polynomial.gcd(polynomial.derivative())
-    simple = linear((Fraction(int(c.p), int(c.q)), var(name) ** k) for k, c in enumerate(polynomial.coeffs()))
+    simple = linear((to_fraction(c), var(name) ** k) for k, c in enumerate(polynomial.coeffs()))
     need(cuts and compare(const(cuts[0]), goal.low) <= 0 <= compare(const(cuts[-1]), goal.high), "cuts-span-interval")
     roots = []
     for left, right in pairwise(map(const, cuts)):
