@@ -3,10 +3,10 @@
 import pytest
 
 from envelope_cli.errors import InputError
-from envelope_cli.exact.constants import Unknown
 from envelope_cli.kernel.clauses.obligations import Obligation
 from envelope_cli.kernel.proof.certificate import Certificate, Entry, dumps, loads
 from envelope_cli.kernel.proof.goals import Inhabited, SignClaim
+from envelope_cli.kernel.proof.prover import Refused
 from tests.support.biased_search import CheckingSearch, steered_search
 from tests.support.crafted_steps import STEPS, chart, node, parted
 from tests.support.proving import check, search, subject
@@ -22,9 +22,11 @@ def answer(goal, step):
 
 
 @pytest.mark.parametrize("name", STEPS)
-def test_a_crafted_step_is_refused(name):
-    with pytest.raises(Unknown):
-        answer(*STEPS[name])
+def test_a_crafted_step_is_refused_for_its_own_premise(name):
+    premise, crafted = STEPS[name]
+    with pytest.raises(Refused) as refusal:
+        answer(*crafted)
+    assert refusal.value.premise == premise
 
 
 def verdict_without(kind, model, inputs, clause, **sections):
