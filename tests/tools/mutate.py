@@ -47,8 +47,8 @@ def premises(function):
     """Each premise's tag, and the expression that establishes it. Each part of a conjunction counts as one."""
     calls = (node for node in ast.walk(function) if isinstance(node, ast.Call) and isinstance(node.func, ast.Name))
     for call in sorted(calls, key=lambda call: call.lineno):
-        if call.func.id in ("need", "require"):
-            tag, condition = ast.literal_eval(call.args[-1]), call.args[0] if call.func.id == "need" else call
+        if call.func.id in ("need", "require") and isinstance(call.args[-1], ast.Constant):
+            tag, condition = call.args[-1].value, call.args[0] if call.func.id == "need" else call
             is_conjunction = isinstance(condition, ast.BoolOp) and isinstance(condition.op, ast.And)
             yield from ((tag, each) for each in (condition.values if is_conjunction else [condition]))
 

@@ -39,7 +39,7 @@ def _count_of(prover: Prover, context: ProofContext, region: Region, kind: Count
     elif set(region.used(expr)) <= {name}:
         tally = counting.on_line(prover, expr, name, region, what)
     else:
-        need(counting.on_every_slice(prover, expr, name, region, what, (least, most)))
+        need(counting.on_every_slice(prover, expr, name, region, what, (least, most)), "slice-count")
         return context.proved("counted_on_slices", what=what, least=least, most=most)
     found = len(tally.points)
     if tally.obstacle:

@@ -21,7 +21,7 @@ def within_range(prover: Prover, context: ProofContext, region: Region) -> Findi
         least, most = Amount(low, context.units[name]), Amount(high, context.units[name])
         for slack in (var(name) - low, high - var(name)):
             found = decide(prover, slack, GE, region)
-            need(found is not None)
+            need(found is not None, "within-range")
             if found and not found.holds:
                 raise context.refutation("outside_data_range", found.points, input=name, least=least, most=most)
         parts.append(context.proved("data_range", input=name, least=least, most=most))

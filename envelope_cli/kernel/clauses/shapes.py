@@ -20,7 +20,7 @@ def continuous(
 ) -> Finding:
     """A composition of continuous operations is continuous where it is defined. Any other needs the goal Continuity."""
     if not has(expr, JUMPS):
-        need(is_total(prover, expr, region))
+        need(is_total(prover, expr, region), "defined")
         return context.proved("continuous", of=kind.of.text)
     found = prover.answer(Continuity(expr, region))
     if not found.holds:

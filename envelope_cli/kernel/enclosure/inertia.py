@@ -1,4 +1,4 @@
-"""Rule 7: the signs of the eigenvalues of every matrix in an interval Hessian."""
+"""The signs of the eigenvalues of every matrix in an interval Hessian."""
 
 from collections.abc import Sequence
 

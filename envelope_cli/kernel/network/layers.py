@@ -92,7 +92,7 @@ class _Reader:
     def _unit(self, activation: Node | None, *operands: Form) -> Form:
         self.depths.append(1 + max(map(self._depth, operands)))
         self.units.append((activation, operands))
-        need(len(self.depths) <= MAX_COLUMNS, "the network is too large")
+        need(len(self.depths) <= MAX_COLUMNS, "network-small-enough")
         return {len(self.depths) - 1: Fraction(1)}
 
     def _new_activation(self, argument: Node, activation: Node) -> Form:

@@ -36,7 +36,7 @@ class Refused(Unknown):
         self.premise = premise
 
 
-def need(condition: object, premise: str = "") -> None:
+def need(condition: object, premise: str) -> None:
     """Refuse the step unless the condition holds. The premise's tag says what should have been true."""
     if not condition:
         raise Refused(premise)
