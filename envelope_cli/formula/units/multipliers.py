@@ -43,7 +43,7 @@ def of_sum(terms: Iterable[Multipliers]) -> Multipliers:
 def of_product(factors: Iterable[tuple[Multipliers, Fraction | int]]) -> Multipliers:
     terms = NONE
     for factor, exponent in factors:
-        if factor != NONE and abs(exponent) < 100:
+        if factor != NONE and -100 < exponent < 100:
             pairs = islice(product(terms, factor), _MOST_TERMS)
             terms = tuple((*old, *(float(exponent) * size for size in new))[-_MOST_NUMBERS:] for old, new in pairs)
     return terms

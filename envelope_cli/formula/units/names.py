@@ -47,7 +47,7 @@ def _offsets() -> dict[str, Fraction]:
 @cache
 def known_names() -> dict[str, str]:
     """Each name with its definition. A name of its own, such as ft, comes before one with a prefix."""
-    prefixed = {}
+    prefixed: dict[str, str] = {}
     units = [(symbols, _spellings([], words), meaning) for symbols, words, meaning in _rows(table.PREFIXED)]
     for short, long, decade in _rows(table.PREFIXES):
         for symbols, words, meaning in units:

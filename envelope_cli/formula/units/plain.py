@@ -19,7 +19,7 @@ _MOST_VISITS = 10_000
 
 def _angles(node: Node, units: Mapping[str, Unit]) -> Iterator[tuple[str, Unit, float]]:
     """The angles of which a value is a multiple, or a sum of multiples: the name, unit and factor of each."""
-    pending, seen = [(node, 1.0)], set()
+    pending, seen = [(node, 1.0)], set[tuple[Node, float]]()
     while pending and len(seen) < _MOST_VISITS:
         node, factor = entry = pending.pop()
         if entry in seen:
