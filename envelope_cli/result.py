@@ -80,7 +80,6 @@ class ClauseResult(Finding):
     why: str
     advisory: bool
     line: int  # in the spec
-    bounds_slope: bool  # whether it limits a derivative or fixes a direction
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,6 @@ from hashlib import sha256
 from envelope_cli.accuracy.dataset import DataSet
 from envelope_cli.evidence.findings import inputs_of
 from envelope_cli.evidence.subject import Subject
-from envelope_cli.expr.graph import walk
 from envelope_cli.result import (
     ClauseResult,
     DataSummary,
@@ -18,7 +17,6 @@ from envelope_cli.result import (
     SpecSummary,
 )
 from envelope_cli.spec.document import Entry
-from envelope_cli.spec.envelope import Holds, Kind, Monotone
 
 
 def clause_results(subject: Subject, findings: Mapping[str, Finding]) -> tuple[ClauseResult, ...]:
@@ -34,7 +32,6 @@ def clause_results(subject: Subject, findings: Mapping[str, Finding]) -> tuple[C
             why=clause.why,
             advisory=clause.advisory,
             line=clause.line,
-            bounds_slope=_bounds_slope(clause.kind),
         )
         for clause, entry in zip(envelope.clauses, entries, strict=True)
     )
@@ -55,13 +52,6 @@ def _definitions(subject: Subject) -> dict[str, str]:
     sections = subject.study.spec.sections
     entries = [pair for key in ("define", "points") if key in sections for pair in sections[key].mapping.items()]
     return {name: _fields(entry.value) if isinstance(entry.value, dict) else _written(entry) for name, entry in entries}
-
-
-def _bounds_slope(kind: Kind) -> bool:
-    if isinstance(kind, Holds):
-        sides = [side.value for link in kind.comparisons for side in (link.left, link.right)]
-        return any(node.op == "d" for node in walk(*sides))
-    return isinstance(kind, Monotone)
 
 
 def spec_summary(subject: Subject) -> SpecSummary:

@@ -33,7 +33,7 @@ def marked_up(isolated, tmp_path_factory):
     folder, quoted = tmp_path_factory.mktemp("markup"), json.dumps(MARKUP)
     spec = SPEC.replace("Ramp", quoted).replace("It stays positive.", quoted) + f"use: {{purpose: {quoted}}}\n"
     files = write_case(folder, spec)
-    edit(folder / "rows.csv", "x,y", "<b>Rig 4</b>\nx,y")
+    edit(folder / "rows.csv", "x,y", "x,y (<b>Rig 4</b>)")
     check(*files, out=folder / "bundle")
     dossier([folder / "bundle"], folder / "dossier")
     return folder
@@ -150,4 +150,6 @@ def test_a_dossier_keeps_specs_apart_and_claims_only_what_is_shown(original, mar
     text = files["dossier.md"].decode()
     assert keys.signing_key().fingerprint in text
     states = dict(re.findall(r"^\| ([A-Z]+-\d+).*?\*\*(\w+)\*\*", text, re.MULTILINE))
-    assert [states[name] for name in ("DM-06", "LM-09", "LM-10", "IMP-06")] == ["open", "supported", "open", "open"]
+    assert [states[name] for name in ("DM-06", "LM-09", "LM-10", "IMP-06")] == ["open"] * 4
+    assert states["DA-02"] == "supported"
+    assert text.count("| The model failed its check. |") == 8
