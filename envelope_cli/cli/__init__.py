@@ -52,7 +52,7 @@ def _tune_process() -> None:
     # Work is spread by --jobs. Threads in the linear algebra cost start-up time, and can change its last digits.
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
     # Most objects live to the end, so looking for garbage often, or once more on the way out, is time lost.
-    gc.set_threshold(50_000)
+    gc.set_threshold(250_000)
     atexit.register(gc.freeze)
 
 

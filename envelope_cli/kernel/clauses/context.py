@@ -149,8 +149,7 @@ class ProofContext:
             fact, *guards = (Fact(expr, each.signs) for expr, each in zip(exprs, facts, strict=True))
             if structure.has(condition.fact.expr, ["d"]):
                 for each in structure.conditions(fact.expr, structure.domain):
-                    problem = "the derivative does not exist there"
-                    yield Condition(each.fact, (*guards, *each.guards), condition.subject, problem)
+                    yield Condition(each.fact, (*guards, *each.guards), condition.subject, "no_derivative")
             yield Condition(fact, tuple(guards), condition.subject, condition.problem)
 
     def _meets(self, prover: Prover, condition: Condition, region: Region) -> bool:
