@@ -65,8 +65,14 @@ def input_reader(files: checksums.Files, manifest: Json) -> Callable[[], Subject
     ((spec, _),), ((model, reading),) = by_role["spec"], by_role["model"]
     dialect = None if reading["dialect"] is None else str(reading["dialect"])
     data = [file for file, _ in by_role["data"]]
-    hashes = [bytes.fromhex(entry["original_sha256"]).hex() for _, entry in by_role["data"] if manifest["format"] > 1]
-    return lambda: Study(spec, data, replaces_data=replaces_data, data_hashes=hashes).subject(model, dialect)
+    is_first = manifest["format"] == 1
+    hashes = None if is_first else [bytes.fromhex(entry["original_sha256"]).hex() for _, entry in by_role["data"]]
+
+    def read() -> Subject:
+        study = Study(spec, data, replaces_data=replaces_data, data_hashes=hashes, keeps_settings=not is_first)
+        return study.subject(model, dialect)
+
+    return read
 
 
 def write_bundle(judgement: Judgement, out: Path, key: Key) -> None:

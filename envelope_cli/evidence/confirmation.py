@@ -38,6 +38,8 @@ class Confirmation:
 
     def require(self, stored: Json, derived: Json) -> None:
         """Raise VerificationError unless each number that the stored finding gives is true."""
+        if stored["verdict"] == "refuted" or not isinstance(self.kind, kinds.Holds):
+            self._require_equal("margin", stored, derived)
         if stored["verdict"] == "refuted":
             self._require_refutation(stored, derived)
         elif isinstance(self.kind, kinds.Holds):

@@ -19,11 +19,12 @@ from envelope_cli.evidence.judgement import Arithmetic, Judgement, judge
 from envelope_cli.evidence.manifest import Json
 from envelope_cli.evidence.subject import Subject
 from envelope_cli.expr.term import Comparison
-from envelope_cli.kernel.checker import replay
+from envelope_cli.kernel.checker import Findings, replay
 from envelope_cli.kernel.clauses.context import ProofContext
 from envelope_cli.kernel.clauses.obligations import obligations
+from envelope_cli.kernel.proof.decoding import Malformed
 from envelope_cli.parallel import Workers
-from envelope_cli.result import CLAIMS, NOTES, WORDS, overall, plain
+from envelope_cli.result import CLAIMS, FORMAT, NOTES, WORDS, overall, plain
 from envelope_cli.spec.envelope import Clause, Holds, Kind, Scope
 
 # Finds certificates for the obligations of these names. The kernel checks whatever it returns.
@@ -40,7 +41,7 @@ _NOT_FACTS = re.compile(
 # Descriptions and assessments that the code makes, so that another release may make them otherwise.
 _DESCRIPTIONS = re.compile(
     r"(warnings|clauses\.(statement|bounds_slope)|model\.(formula|summary|conversions|variables)"
-    r"|data\.(title|line)|accuracy\.(role|overlap|columns|cause)|spec\.(output|inputs)\.unit)\b.*"
+    r"|data\.(title|line)|accuracy\.(overlap|columns|cause)|spec\.(output|inputs)\.unit)\b.*"
 )
 
 
@@ -54,6 +55,27 @@ class Recheck:
         with _own_faults():
             return judge(subject, certificates, self.arithmetic, self.workers)
 
+    def require_as_derived(self, stored: Json, judgement: Judgement) -> None:
+        """Require equality. A certificate that does not check is named first, as the differences follow from it."""
+        derived = json.loads(judgement.result.to_json())
+        if not (found := next(differences(stored, derived), None)):
+            return
+        for difference, finding in lost_verdicts(stored, derived):
+            raise difference.refusal(self._damage(judgement) or finding["reason"])
+        raise found.refusal(self._damage(judgement))
+
+    def _damage(self, judgement: Judgement) -> str:
+        """The first certificate that cannot be read or has a step that is refused, with the place."""
+        findings = self._replay(judgement.subject, judgement.certificates)
+        for name in judgement.certificates:
+            refusal = findings.replays[name].refusal
+            if isinstance(refusal, Malformed):
+                return f"certificates/{name}.json is malformed at {refusal}"
+            if refusal and refusal.rule:
+                step = f"step {refusal.key} ({refusal.goal}/{refusal.rule})"
+                return f"in certificates/{name}.json, {step} fails its premise {refusal.premise}"
+        return ""
+
     def prove_afresh(self, stored: Json, subject: Subject, hints: Mapping[str, str]) -> Judgement:
         """Search for the stored verdicts. An "undecided" claims nothing, so no work is spent on it."""
         findings = [stored["defined"], *stored["clauses"]]
@@ -61,9 +83,7 @@ class Recheck:
             raise Difference(("clauses",), len(stored["clauses"]), len(subject.envelope.clauses)).refusal()
         verdicts = dict(zip(_names(subject, points=False), (each["verdict"] for each in findings), strict=True))
         wanted = [name for name in _names(subject) if verdicts.get(name) != "undecided"]
-        with _own_faults():
-            found = self.search(subject, wanted)
-        return self.judge(subject, {**hints, **found})
+        return self.judge(subject, {**hints, **self._search(subject, wanted)})
 
     def require_true(self, stored: Json, judgement: Judgement, *, earlier: bool) -> tuple[str, ...]:
         """Raise VerificationError unless every verdict and number of the stored result is true.
@@ -91,11 +111,17 @@ class Recheck:
     def _decide(self, subject: Subject, kind: Kind, scope: Scope) -> Json:
         envelope = replace(subject.envelope, clauses=(Clause("claim", kind, scope, ""),))
         subject = replace(subject, envelope=envelope)
-        with _own_faults():
-            certificates = self.search(subject, _names(subject)[1:])
-            findings = replay(envelope, subject.samples, certificates, arithmetic=self.arithmetic, workers=self.workers)
-        found: Json = plain(findings.clauses["claim"])
+        found: Json = plain(self._replay(subject, self._search(subject, _names(subject)[1:])).clauses["claim"])
         return found
+
+    def _search(self, subject: Subject, names: Collection[str]) -> Mapping[str, str]:
+        with _own_faults():
+            return self.search(subject, names)
+
+    def _replay(self, subject: Subject, certificates: Mapping[str, str]) -> Findings:
+        with _own_faults():
+            envelope, samples = subject.envelope, subject.samples
+            return replay(envelope, samples, certificates, arithmetic=self.arithmetic, workers=self.workers)
 
 
 @contextmanager
@@ -112,11 +138,10 @@ def require_equal(stored: Json, derived: Json, field: Field = ()) -> None:
         raise difference.refusal()
 
 
-def require_as_derived(stored: Json, derived: Json) -> None:
-    """Equality, with a verdict that is not reached named first, as all other differences follow from that."""
-    for difference, finding in lost_verdicts(stored, derived):
-        raise difference.refusal(finding["reason"])
-    require_equal(stored, derived)
+def is_exact(stored: Json, judgement: Judgement) -> bool:
+    """Whether a stored result is the derived one, but for fields that were added since."""
+    fields = {key: value for key, value in stored.items() if key != "format"}
+    return stored["format"] == FORMAT and not any(differences(fields, judgement.result))
 
 
 def lost_verdicts(stored: Json, derived: Json) -> list[tuple[Difference, Json]]:

@@ -86,7 +86,8 @@ class Study:
 
     `data` stands in for the files that the spec declares, in their order. With `replaces_data` it may be any number of
     files, as for `--data`. Without it, the declared files are read from beside the spec. If the files are reduced
-    copies, `data_hashes` has the SHA-256 of their originals.
+    copies, `data_hashes` has the SHA-256 of their originals. Replacing files take the roles and columns of the spec's
+    entries, unless `keeps_settings` is false, as for bundles of format 1.
     """
 
     @exclusive_run()
@@ -97,6 +98,7 @@ class Study:
         *,
         replaces_data: bool = False,
         data_hashes: Sequence[str] | None = None,
+        keeps_settings: bool = True,
     ) -> None:
         self.names = Names()
         self.source = self.names.give(source)
@@ -107,7 +109,9 @@ class Study:
             data = [_read_declared(entry, source.name) for entry in spec.data]
         self.data = tuple(map(self.names.give, data))
         self.data_hashes = tuple(data_hashes or (sha256(file.content).hexdigest() for file in self.data))
-        declared = _replaced(spec.data, self.data, source.name) if replaces_data else spec.data
+        declared = (
+            _replaced(spec.data if keeps_settings else (), self.data, source.name) if replaces_data else spec.data
+        )
         if len(declared) != len(self.data):
             raise InputError(f"it declares {len(declared)} data sets, but {len(self.data)} are given", source.name)
         renamed = tuple(replace(entry, file=file.name) for entry, file in zip(declared, self.data, strict=True))

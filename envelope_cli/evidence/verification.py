@@ -1,6 +1,5 @@
 """Check a bundle or dossier as one who trusts neither its author nor the search. Any fault raises VerificationError."""
 
-import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -13,7 +12,6 @@ from jinja2 import TemplateError
 
 from envelope_cli.errors import InputError, MissingExtra, VerificationError
 from envelope_cli.evidence import bundle, checksums, dossier, editions, recheck
-from envelope_cli.evidence.comparison import differences
 from envelope_cli.evidence.judgement import Judgement
 from envelope_cli.evidence.manifest import FORMAT, MANIFEST, Json, Kind, read_json, read_manifest
 from envelope_cli.evidence.objectives import assess
@@ -117,8 +115,11 @@ def _intact(files: checksums.Files) -> Json:
 
 
 def _is_earlier(files: checksums.Files, manifest: Json) -> bool:
-    """Call this before any of the folder's templates is run."""
-    return editions.is_earlier(checksums.within(files, "templates"), manifest["versions"]["envcert"])
+    """Whether an earlier release wrote the folder. Call this before any of its templates is run."""
+    earlier = editions.is_earlier(checksums.within(files, "templates"), manifest["versions"]["envcert"])
+    if manifest["format"] != FORMAT and not earlier:
+        raise VerificationError(f"no release with its version and templates wrote format {manifest['format']}")
+    return earlier
 
 
 def _check_bundle(files: checksums.Files, manifest: Json, check: Recheck) -> CheckedBundle:
@@ -134,75 +135,70 @@ def _check_bundle(files: checksums.Files, manifest: Json, check: Recheck) -> Che
     hints = certificates if manifest["format"] == FORMAT else {}
     checked = CheckedBundle(files, check.judge(subject, hints), manifest["format"], manifest["versions"]["envcert"])
     with _well_formed(f"{bundle.RESULT} or {MANIFEST}"):
-        derived = json.loads(checked.judgement.result.to_json())
-        if "as_written" in manifest and manifest["as_written"] != bundle.as_written(files):
-            recheck.require_as_derived(stored, derived)
         if manifest["format"] > 1:
+            if manifest["as_written"] != bundle.as_written(files):
+                check.require_as_derived(stored, checked.judgement)
             _require_words(stored, files)
-        if not hints or recheck.lost_verdicts(stored, derived):
+        if manifest["format"] < FORMAT or recheck.lost_verdicts(stored, plain(checked.judgement.result)):
             checked = replace(checked, judgement=check.prove_afresh(stored, subject, hints), proved_afresh=True)
-        checked = _require_true(stored, checked, check, earlier=earlier)
-        checked = _require_description(
-            "typeset", manifest["typeset"], bundle.typeset(subject), checked, earlier=earlier
-        )
+        checked = _require_true(stored, checked, check, earlier)
+        checked = _require_description("typeset", manifest["typeset"], bundle.typeset(subject), checked, earlier)
         _require_documents(files, bundle.reports(files))
     return checked
 
 
 def _require_words(stored: Json, files: checksums.Files) -> None:
+    """A result's words must follow from its data, by the folder's own templates."""
     recheck.require_equal(stored, worded(stored, checksums.within(files, "templates")))
 
 
-def _require_description(
-    key: str, stored: Any, derived: Any, checked: CheckedBundle, *, earlier: bool
-) -> CheckedBundle:
+def _require_true(stored: Json, checked: CheckedBundle, check: Recheck, earlier: bool) -> CheckedBundle:
+    if recheck.is_exact(stored, checked.judgement):
+        return checked
+    reworded = check.require_true(stored, checked.judgement, earlier=earlier)
+    return replace(checked, is_exact=False, reworded=tuple(dict.fromkeys((*checked.reworded, *reworded))))
+
+
+def _require_description(key: str, stored: Any, derived: Any, checked: CheckedBundle, earlier: bool) -> CheckedBundle:
     """A field of the manifest that the code derives, so that an earlier release may give it otherwise."""
     if not earlier:
         recheck.require_equal({key: stored}, {key: derived})
     return checked if stored == derived else replace(checked, is_exact=False, reworded=(*checked.reworded, key))
 
 
-def _require_true(stored: Json, checked: CheckedBundle, check: Recheck, *, earlier: bool) -> CheckedBundle:
-    if not any(differences(stored, json.loads(checked.judgement.result.to_json()))):
-        return checked
-    reworded = check.require_true(stored, checked.judgement, earlier=earlier)
-    return replace(checked, is_exact=False, reworded=tuple(dict.fromkeys((*checked.reworded, *reworded))))
-
-
 def _check_dossier(files: checksums.Files, manifest: Json, check: Recheck) -> list[CheckedBundle]:
-    """The dossier's signature covers its bundles, so theirs need only be genuine."""
-    earlier, bundles = _is_earlier(files, manifest), []
+    earlier = _is_earlier(files, manifest)
     with _well_formed(MANIFEST):
         folders = list(manifest["bundles"])
         held = {"/".join(name.split("/")[:2]) for name in files if name.startswith("bundles/")}
         if not folders or sorted(folders) != sorted(held):
             raise VerificationError(f"{MANIFEST} does not list the bundles that are here")
-    allowed = set(map(dossier.restated, folders)) if manifest["format"] > 1 else set()
-    if unused := {name for name in files if name.startswith("results/")} - allowed:
+    if unused := {name for name in files if name.startswith("results/")} - set(map(dossier.restated, folders)):
         raise VerificationError(f"{min(unused)} is no part of this dossier")
-    for folder in folders:
-        with _inside(folder):
-            inner = checksums.within(files, folder)
-            checksums.signer(inner)
-            checked = _check_bundle(inner, _intact(inner), check)
-        if (name := dossier.restated(folder)) in files:
-            with _inside(name), _well_formed("it"):
-                stored = read_json(files[name], name)
-                _require_words(stored, files)
-                checked = _require_true(stored, checked, check, earlier=earlier)
-        if "objectives" in manifest:
-            with _well_formed(MANIFEST):
-                checked = _require_description(
-                    "objectives",
-                    manifest["objectives"][folder],
-                    plain(assess(checked.judgement)),
-                    checked,
-                    earlier=earlier,
-                )
-        bundles.append(checked)
+    bundles = [_check_member(files, manifest, folder, check, earlier) for folder in folders]
     with _well_formed(MANIFEST):
         _require_documents(files, dossier.documents(files))
     return bundles
+
+
+def _check_member(files: checksums.Files, manifest: Json, folder: str, check: Recheck, earlier: bool) -> CheckedBundle:
+    """A bundle, and what the dossier says of it. The dossier's signature covers it, so its own need only be genuine."""
+    with _inside(folder):
+        inner = checksums.within(files, folder)
+        checksums.signer(inner)
+        checked = _check_bundle(inner, _intact(inner), check)
+    if (name := dossier.restated(folder)) in files:
+        with _inside(name), _well_formed("it"):
+            stored = read_json(files[name], name)
+            _require_words(stored, files)
+            for difference, _ in recheck.lost_verdicts(read_json(inner[bundle.RESULT], bundle.RESULT), stored):
+                raise VerificationError(f"its {difference.name} is not that of the bundle")
+            checked = _require_true(stored, checked, check, earlier)
+    if manifest["format"] == 1:
+        return checked
+    derived = plain(assess(checked.judgement))
+    with _well_formed(MANIFEST):
+        return _require_description("objectives", manifest["objectives"][folder], derived, checked, earlier)
 
 
 def _require_documents(files: checksums.Files, expected: Mapping[str, bytes]) -> None:
