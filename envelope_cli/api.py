@@ -62,6 +62,7 @@ def find_certificates(
     progress: Progress | None = None,
     effort: float = 1.0,
     only: Collection[str] | None = None,
+    margins: bool = True,
 ) -> dict[str, str]:
     """The search alone. `effort` scales its budget, and `seconds` replaces it."""
     from envelope_cli.search.certify import certify
@@ -75,6 +76,7 @@ def find_certificates(
             progress=progress,
             effort=effort,
             only=only,
+            margins=margins,
         )
 
 
@@ -86,10 +88,13 @@ def evaluate(
     workers: Workers | None = None,
     progress: Progress | None = None,
     effort: float = 1.0,
+    margins: bool = True,
 ) -> Judgement:
-    """Search for certificates, and have the kernel judge them."""
+    """Search for certificates, and have the kernel judge them. Without `margins`, their lower ends stay at 0."""
     seconds = _search_seconds(deadline)
-    certificates = find_certificates(subject, seconds=seconds, workers=workers, progress=progress, effort=effort)
+    certificates = find_certificates(
+        subject, seconds=seconds, workers=workers, progress=progress, effort=effort, margins=margins
+    )
     return judge(subject, certificates, workers=workers)
 
 

@@ -145,8 +145,6 @@ class Confirmation:
         if isinstance(self.kind, kinds.Monotone | kinds.Convex):
             return [self.kind.of]
         links = self.kind.comparisons if isinstance(self.kind, kinds.Holds) else ()
-        if role == "slack":
-            return [_slack(link) for link in links]
         sides = [side for link in links for side in (link.left, link.right)]
         return [side for side in sides if (side.text == text if text else not side.value.free)]
 

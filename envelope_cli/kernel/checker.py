@@ -8,7 +8,7 @@ from envelope_cli.exact.constants import Unknown
 from envelope_cli.kernel.clauses.context import ProofContext
 from envelope_cli.kernel.clauses.findings import Box, Finding
 from envelope_cli.kernel.clauses.obligations import obligations
-from envelope_cli.kernel.proof.certificate import Certificate, Malformed, loads
+from envelope_cli.kernel.proof.certificate import Certificate, Malformed, Stuck, loads
 from envelope_cli.kernel.proof.checker import Checked, Checker, Refusal
 from envelope_cli.kernel.proof.parameters import constant
 from envelope_cli.kernel.proof.prover import Here, Mapper, Outcome
@@ -80,7 +80,11 @@ def replay(
             certificate = loads(certificates[obligation.name]) if obligation.name in certificates else certificate
         except Malformed as error:
             malformed = error
-        answer, subject = checker.check(obligation, certificate), obligation.subject
+        try:
+            answer = checker.check(obligation, certificate)
+        except MemoryError:
+            answer, certificate = None, Certificate({}, Stuck("memory"))
+        subject = obligation.subject
         uses = tuple(context.names_in(*(term.value for term in obligation.terms)))
         obligation.record(answer)
         if isinstance(answer, Outcome):

@@ -87,7 +87,7 @@ def _decide_linearly(cover: Cover, ends: Array, full: Floats, refine: bool) -> D
                 each.plane.slack,
                 branching_scores(bound, each),
             )
-            for each in cover.relaxations(ends, refine)
+            for each in cover.lower_bounds(ends, refine)
         ]
         least, rough, centre, slack, shares = (np.concatenate(each, axis=-1) for each in zip(*parts, strict=True))
         scores[[cover.names.index(name) for name in bound.layers.inputs]] = np.nan_to_num(shares / shares.max(axis=0))
@@ -205,6 +205,8 @@ class Bisection:
         limit = search.work + allowance
         while self.state == "open" and search.work < limit and not search.exhausted():
             self.advance(search)
+        if self.state == "full":
+            search.note_full()
         if not isinstance(self._frontier, int) and tree.fullness(self._frontier) > KEPT_FULLNESS:
             self._frontier = self._frontier.shape[2]
         return self.state

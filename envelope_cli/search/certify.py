@@ -15,14 +15,15 @@ from envelope_cli.kernel.proof.certificate import dumps
 from envelope_cli.kernel.proof.samples import Samples
 from envelope_cli.parallel import Workers
 from envelope_cli.search.engine import Knowledge, Search
-from envelope_cli.search.strategies import (
-    charts,  # noqa: F401  (strategies)
-    claims,  # noqa: F401  (strategies)
-    extrema,  # noqa: F401  (strategies)
-    regions,  # noqa: F401  (strategies)
-    roots,  # noqa: F401  (strategies)
-    shapes,  # noqa: F401  (strategies)
-    slices,  # noqa: F401  (strategies)
+from envelope_cli.search.strategies import (  # noqa: F401  (they register themselves)
+    brackets,
+    charts,
+    claims,
+    extrema,
+    regions,
+    roots,
+    shapes,
+    slices,
 )
 from envelope_cli.spec.envelope import Clause, Envelope, SpecialPoint, WithinData
 
@@ -76,9 +77,13 @@ class Campaign:
         return found is not None
 
 
-def _first_rounds(task: tuple[list[Obligation], Knowledge, float, float | None]) -> tuple[dict[str, str], set[str]]:
-    group, knowledge, effort, seconds = task
-    campaign = Campaign(Search(knowledge=knowledge), effort, None if seconds is None else monotonic() + seconds)
+def _first_rounds(
+    task: tuple[list[Obligation], Knowledge, float, bool, float | None],
+) -> tuple[dict[str, str], set[str]]:
+    group, knowledge, effort, margins, seconds = task
+    campaign = Campaign(
+        Search(knowledge=knowledge, margins=margins), effort, None if seconds is None else monotonic() + seconds
+    )
     campaign.run(group, range(SPREAD_ROUNDS))
     return campaign.certificates, campaign.finished
 
@@ -102,7 +107,7 @@ def _spread(campaign: Campaign, groups: list[list[Obligation]], workers: Workers
         share = min(1, workers.jobs / (len(groups) - start))
         seconds = campaign.deadline and max(0, campaign.deadline - monotonic()) * share
         batch = [[replace(each, context=context) for each in group] for group in groups[start : start + size]]
-        tasks = [(group, knowledge, campaign.effort, seconds) for group in batch]
+        tasks = [(group, knowledge, campaign.effort, campaign.search.margins, seconds) for group in batch]
         for certificates, finished in workers.map(_first_rounds, tasks):
             campaign.certificates |= certificates
             campaign.finished |= finished
@@ -117,11 +122,15 @@ def certify(
     progress: Callable[[int, int, str], None] | None = None,
     effort: float = 1.0,
     only: Collection[str] | None = None,
+    margins: bool = True,
 ) -> dict[str, str]:
-    """Certificates by name, for all obligations or `only` these. `effort` scales the budget, and `timeout` replaces it."""
+    """Certificates by name, for all obligations or `only` these.
+
+    `effort` scales the budget, and `timeout` replaces it. Without `margins`, no work goes into their lower ends.
+    """
     workers, everything = workers or Workers(1), list(obligations(ProofContext(envelope, samples)))
     everything = [each for each in everything if only is None or each.name in only]
-    campaign = Campaign(Search(workers), effort, None if timeout is None else monotonic() + timeout)
+    campaign = Campaign(Search(workers, margins=margins), effort, None if timeout is None else monotonic() + timeout)
     if progress:
         campaign.announce = lambda obligation: progress(len(campaign.finished), len(everything), _title(obligation))
     basis = [each for each in everything if not isinstance(each.subject, Clause)]

@@ -14,6 +14,7 @@ from envelope_cli.kernel.proof.certificate import Certificate, Entry, Stuck
 from envelope_cli.kernel.proof.goals import Chart, Convexity, Monotonicity, SignClaim
 from envelope_cli.kernel.proof.prover import PROVED, Answer, Goal, Here, Prover, Step
 from envelope_cli.kernel.rules.cover import Covered
+from envelope_cli.kernel.rules.infimum import Infimum
 from envelope_cli.parallel import Workers
 
 Strategy = Callable[["Search", Any], Iterator[Step]]
@@ -25,6 +26,8 @@ STRATEGIES: dict[type, Strategy] = {}
 # Work is counted, not timed, so that verdicts repeat. A unit is about a microsecond.
 STEP_WORK, NODE_WORK = 400, 15
 MAX_DEPTH = 40
+# A margin may take this much work, plus this multiple of the work that the clause took in its last round.
+MARGIN_WORK, MARGIN_SHARE = 1_000_000, 3
 # Steps that may lead nowhere for a long time.
 SPECULATIVE: dict[type, tuple[str, ...]] = {
     SignClaim: ("face", "line", "shear", "parts", "squares", "split", "terms"),
@@ -56,13 +59,15 @@ class Attempt:
 class Search(Prover):
     """Its answers guide the search, and are never verdicts."""
 
-    def __init__(self, workers: Workers | None = None, knowledge: Knowledge = ({}, {})) -> None:
+    def __init__(self, workers: Workers | None = None, knowledge: Knowledge = ({}, {}), margins: bool = True) -> None:
+        """Without `margins`, a margin's lower end is left at 0."""
+        self.margins = margins
         self.workers, self.jobs = workers or Here(), workers.jobs if workers else 1
         self.attempts: list[Attempt] = []
         self.scratch: dict[Any, Any] = {}  # what strategies keep between rounds
         self.work = 0.0
-        self.allowance = self._limit = 0.0
-        self.starved = False
+        self.allowance = self._limit = self._began = 0.0
+        self.starved = self._full = False
         self.stuck: dict[str, Any] = {}
         self._deadline: float | None = None
         self._answers, self._steps = dict(knowledge[0]), dict(knowledge[1])
@@ -75,7 +80,8 @@ class Search(Prover):
     def begin(self, allowance: float, total: float, deadline: float | None) -> None:
         """Start a round, in which one bisection may do `allowance` work, and all of them `total`."""
         self.allowance, self._limit, self._deadline = allowance, self.work + total, deadline
-        self.starved, self.stuck = False, {}
+        self.starved, self.stuck, self._began = False, {}, self.work
+        self._full = False
         self._failed.clear()
 
     @property
@@ -97,6 +103,18 @@ class Search(Prover):
         finally:
             self._limit = limit
 
+    @contextmanager
+    def for_margin(self) -> Iterator[None]:
+        """A budget of its own, which leaves the clause's as it was."""
+        kept = self._limit - self.work, self.allowance, self._began - self.work, self.starved, dict(self.stuck)
+        self.allowance = MARGIN_WORK + MARGIN_SHARE * (self.work - self._began) if self.margins else -1
+        self._limit = self.work + self.allowance
+        try:
+            yield
+        finally:
+            left, self.allowance, since, self.starved, self.stuck = kept
+            self._limit, self._began = self.work + left, self.work + since
+
     def starve(self) -> None:
         """Note that more work might have given another result."""
         self.starved = True
@@ -105,6 +123,10 @@ class Search(Prover):
     def _doubt(self) -> None:
         for attempt in self.attempts:
             attempt.provisional = True
+
+    def note_full(self) -> None:
+        """Memory was short, so that is the cause if the obligation stays open. More work would not help."""
+        self._full = True
 
     def note_stuck(self, point: Point, cause: str) -> None:
         """The outermost claim's note is the one that users can act on."""
@@ -136,7 +158,8 @@ class Search(Prover):
                 self.stuck = self.stuck or self._hopeless[key]
                 return
         circular = any(attempt.goal.digest == digest for attempt in self.attempts)
-        if circular or (digest, refute) in self._failed or len(self.attempts) > MAX_DEPTH or self.exhausted():
+        spent = not isinstance(goal, Infimum) and self.exhausted()  # a wide bracket costs next to nothing
+        if circular or (digest, refute) in self._failed or len(self.attempts) > MAX_DEPTH or spent:
             self._doubt()
             return
         attempt = Attempt(goal, refute)
@@ -145,6 +168,9 @@ class Search(Prover):
             self._try_steps(attempt)
         except (Unknown, RecursionError):
             pass
+        except MemoryError:
+            self.scratch.clear()
+            self.note_full()
         finally:
             self.attempts.pop()
         if attempt.provisional or not self.attempts:  # an obligation may be waiting for a point
@@ -173,7 +199,7 @@ class Search(Prover):
     def certificate(self, goal: Goal[Any]) -> Certificate:
         if goal.digest not in self._steps:
             cause = "time" if self.late else self.stuck.get("cause", "budget" if self.starved else "rule")
-            note: dict[str, Any] = {**self.stuck, "cause": cause}
+            note: dict[str, Any] = {**self.stuck, "cause": "memory" if self._full and cause != "contact" else cause}
             return Certificate({}, Stuck(**{key: note[key] for key in Stuck._fields if key in note}))
         steps: dict[str, Entry] = {}
         pending = [goal.digest]

@@ -12,7 +12,7 @@ from envelope_cli.expr.functions import FUNCTIONS
 from envelope_cli.expr.graph import Node, walk
 from envelope_cli.expr.structure import SWITCHES
 from envelope_cli.kernel.arithmetic.binary64 import BINARY64
-from envelope_cli.kernel.network.backsubstitution import Matrix, Network, Relaxation, network
+from envelope_cli.kernel.network.backsubstitution import LowerBound, Matrix, Network, network
 from envelope_cli.kernel.network.layers import ARGUMENT, layers
 from envelope_cli.run import run_cache
 
@@ -70,7 +70,7 @@ class NetworkEstimator:
         return form(self._network.output)
 
 
-def branching_scores(bound: Network, found: Relaxation) -> Floats:
+def branching_scores(bound: Network, found: LowerBound) -> Floats:
     """For each input and box, about how much of the bound's shortfall is due to the input's width.
 
     A unit's error grows with the width of its operand, which is due to the inputs and to earlier units' errors.

@@ -123,7 +123,6 @@ def test_a_chain_has_the_least_margin_only_if_its_links_share_a_unit(judgement):
 @pytest.mark.parametrize(
     ("margin", "words"),
     [
-        (None, "is at most 4.13,"),
         (["3.9999", "4.1201"], "is at least 3.99 and at most 4.13,"),
         (["4.12", "4.12"], "is exactly 4.12,"),
     ],

@@ -24,6 +24,7 @@ from envelope_cli.kernel.proof.goals import (
 from envelope_cli.kernel.proof.tree import FACE, HIGH, HOLDS, HOLE, KEEP, LOW, ORDER, OUTSIDE
 from envelope_cli.kernel.rules.continuity import IsolatedZeros
 from envelope_cli.kernel.rules.hull import InHull, Mixture
+from envelope_cli.kernel.rules.infimum import Infimum
 from envelope_cli.kernel.rules.tangency import Multiplier
 from tests.support.enclosures import term
 from tests.support.proving import subject
@@ -463,6 +464,10 @@ STEPS = {
     "a point that is no segment": (
         "has-segment",
         (Inhabited("x", cut(LINE, "-x**2")), {"rule": "point", "point": at(0)}),
+    ),
+    "a margin above the least value": (
+        "lower-bound",
+        (Infimum(node("x**2 + 1"), LINE, ZERO), {"rule": "bracket", "point": at(1), "low": node(1.5)}),
     ),
     "a region that is not empty": ("region-empty", (Inhabited(None, cut(LINE, "-x**2")), {"rule": "empty"})),
     "a negative share of a row": ("weights-not-negative", mixture(3, 0, [0, 1])),

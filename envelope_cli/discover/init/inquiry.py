@@ -32,7 +32,9 @@ class Inquiry:
     def result(self, subject: Subject) -> Result:
         now = time.monotonic()
         deadline = self.deadline and now + (self.deadline - now) * TIME_SHARE
-        return evaluate(subject, deadline=deadline, workers=self.workers, progress=self.progress, effort=EFFORT).result
+        return evaluate(
+            subject, deadline=deadline, workers=self.workers, progress=self.progress, effort=EFFORT, margins=False
+        ).result
 
     def decide(self, claims: Sequence[DraftClause]) -> Sequence[Finding]:
         """Claims that are put together share their work."""

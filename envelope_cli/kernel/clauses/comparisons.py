@@ -6,12 +6,13 @@ from typing import NamedTuple
 
 from envelope_cli.exact.constants import Gap, Point, Unknown, compare, value_at
 from envelope_cli.exact.region import Region, flipped
-from envelope_cli.expr.graph import Node, substitute
+from envelope_cli.expr.graph import ZERO, Node, substitute
 from envelope_cli.expr.term import EQ, GE, NE, RELATIONS, Comparison, Signs, Term
 from envelope_cli.kernel.clauses.context import ProofContext, Refutation
 from envelope_cli.kernel.clauses.findings import Amount, Finding
-from envelope_cli.kernel.proof.goals import Tightest, decide
+from envelope_cli.kernel.proof.goals import decide
 from envelope_cli.kernel.proof.prover import Prover
+from envelope_cli.kernel.rules.infimum import Infimum
 from envelope_cli.spec.envelope import Holds
 
 _SYMBOLS = {signs: symbol for symbol, signs in RELATIONS.items()}
@@ -118,10 +119,11 @@ def _proved(prover: Prover, context: ProofContext, region: Region, link: Link) -
 
 
 def _inequality(prover: Prover, context: ProofContext, region: Region, link: Link) -> Finding:
-    """The slack at any point of the region is an upper bound on the margin."""
-    point = prover.ask(Tightest(substitute(link.slack, region.fixed), region))
-    if point is None:
+    """The margin is the infimum of the slack, which is proved to be at least 0."""
+    bracket = prover.ask(Infimum(substitute(link.slack, region.fixed), region, ZERO))
+    if bracket is None:
         return context.proved("inequality")
+    point = bracket.point
     value, limit = _amount(context, link.value, point), _amount(context, link.limit, point)
     if value.node is None or limit.node is None:
         return context.proved("inequality")
@@ -129,11 +131,10 @@ def _inequality(prover: Prover, context: ProofContext, region: Region, link: Lin
     return context.proved(
         "inequality",
         [point],
-        margin=None,
+        margin=(bracket.low, slack),
         margin_unit=value.unit,
         value=value,
         limit=limit,
-        slack=Amount(slack, value.unit),
         relation=_SYMBOLS[link.signs],
     )
 
@@ -142,8 +143,7 @@ def _tightest(forms: list[Finding]) -> Finding:
     """One finding for a link that has a form for each one-sided derivative."""
 
     def upper_bound(finding: Finding) -> Decimal:
-        bounds = finding.values["slack"].bounds if "slack" in finding.values else finding.margin
-        return Decimal(bounds[1] if bounds else "Infinity")
+        return Decimal(finding.margin[1] if finding.margin else "Infinity")
 
     return _with_least_margin(min(forms, key=upper_bound), tuple(forms))
 

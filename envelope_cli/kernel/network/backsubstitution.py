@@ -116,7 +116,7 @@ class Plane(NamedTuple):
         return np.asarray(self.slack + abs(self.slopes).sum(axis=0) - self.centre)
 
 
-class Relaxation(NamedTuple):
+class LowerBound(NamedTuple):
     least: Array  # floats: the expression is no less than this wherever it is defined on the box, or this is NaN
     plane: Plane  # the first one
     coefficients: Array  # (columns, boxes): the coefficient that each column had on the way to it
@@ -135,7 +135,7 @@ class Network:
         self.stride = max(32, CACHED_CELLS // max(map(len, forms), default=1))
         np.empty(30 << 20, np.uint8)  # once glibc has freed a block this large, it stops unmapping smaller ones
 
-    def __call__(self, ends: Array, refine: bool = True) -> Relaxation:
+    def __call__(self, ends: Array, refine: bool = True) -> LowerBound:
         """`ends` are finite floats (-low, high), with a row for each of the layers' inputs. Call inside `active()`."""
         arithmetic = self.arithmetic
         enclosures, layer_bounds, moderate = self._forward(ends)
@@ -147,7 +147,7 @@ class Network:
             )
             planes += [second, Plane(*((one + other) / 2 for one, other in zip(first, second, strict=True)))]
         least = -np.min([ceiling(plane.negated_minimum(), arithmetic) for plane in planes], axis=0)
-        return Relaxation(np.where(moderate & np.isfinite(least), least, np.nan), first, coefficients, layer_bounds)
+        return LowerBound(np.where(moderate & np.isfinite(least), least, np.nan), first, coefficients, layer_bounds)
 
     def _forward(self, ends: Array) -> tuple[Enclosures, list[LayerBounds], Mask]:
         """Also returns where every unit is defined, and no size is HUGE."""

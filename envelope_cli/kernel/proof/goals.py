@@ -131,14 +131,6 @@ class Inhabited(Goal[Outcome], tag="inhabited"):
     region: Region
 
 
-@dataclass(frozen=True)
-class Tightest(Goal[Point], tag="tightest"):
-    """A point of the region where the search found the expression smallest. No verdict rests on it."""
-
-    expr: Node
-    region: Region
-
-
 def shows(prover: Prover, expr: Node, signs: Signs, region: Region) -> bool:
     claim = SignClaim.that(expr, signs, region)
     return claim.is_evident() or prover.proves(claim)

@@ -3,6 +3,7 @@
 from envelope_cli.kernel.rules import (  # noqa: F401
     composition,
     hull,
+    infimum,
     monotone,
     points,
     signs,

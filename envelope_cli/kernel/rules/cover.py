@@ -16,7 +16,7 @@ from envelope_cli.expr.term import ANY, GE, GT, LE, Fact
 from envelope_cli.kernel.arithmetic.interval import Arithmetic, Array, Interval, Mask
 from envelope_cli.kernel.arithmetic.multiprecision import Multiprecision
 from envelope_cli.kernel.enclosure.taylor import Bounds, TaylorForm, taylor_form
-from envelope_cli.kernel.network.backsubstitution import Relaxation, network
+from envelope_cli.kernel.network.backsubstitution import LowerBound, network
 from envelope_cli.kernel.proof import tree
 from envelope_cli.kernel.proof.prover import PROVED, Goal, Here, Outcome, Prover, need
 from envelope_cli.kernel.proof.tree import Subdivision
@@ -76,7 +76,7 @@ class Cover:
         fails = [facts.values[row].within(ANY - fact.signs) for row, fact in enumerate(self.facts)]
         return np.asarray(np.any(fails, axis=0)), facts
 
-    def relaxations(self, ends: Array, refine: bool) -> Iterator[Relaxation]:
+    def lower_bounds(self, ends: Array, refine: bool) -> Iterator[LowerBound]:
         """For one run of the boxes after another. Call inside `active()`."""
         bound = network(self.goals[0].expr, self.arithmetic)
         ends = ends[:, [self.names.index(name) for name in bound.layers.inputs]]
@@ -122,7 +122,7 @@ def _settled(task: tuple[Cover, tree.Level]) -> bool:
         with cover.arithmetic.active():
             outside, _ = cover.outside(Interval(cover.arithmetic.numbers(ends), cover.arithmetic))
             runs = (
-                cover.relaxations(ends[:, :, ~outside & ((codes == tree.REFINED) == on)], on) for on in (False, True)
+                cover.lower_bounds(ends[:, :, ~outside & ((codes == tree.REFINED) == on)], on) for on in (False, True)
             )
             return all((each.least > 0).all() for run in runs for each in run)
     found = cover.assess(ends)

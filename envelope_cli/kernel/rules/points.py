@@ -3,7 +3,7 @@
 from envelope_cli.exact.constants import Gap, Point, compare
 from envelope_cli.exact.region import Region, between
 from envelope_cli.expr.graph import Node, substitute
-from envelope_cli.kernel.proof.goals import Inhabited, Least, Tightest, is_empty
+from envelope_cli.kernel.proof.goals import Inhabited, Least, is_empty
 from envelope_cli.kernel.proof.parameters import only_input, point_in
 from envelope_cli.kernel.proof.prover import PROVED, Outcome, Prover, need, refuted
 from envelope_cli.kernel.rules import counting
@@ -98,9 +98,3 @@ def _empty(prover: Prover, goal: Inhabited) -> Outcome:
     """
     need(is_empty(prover, goal.region), "region-empty")
     return refuted()
-
-
-@Tightest.rule("point")
-def _tightest(prover: Prover, goal: Tightest, point: Point) -> Point:
-    """Premise: the point lies in the region. Conclusion: nothing more; no verdict rests on it."""
-    return point_in(goal.region, point)

@@ -17,7 +17,9 @@ from envelope_cli.exact.region import Region
 from envelope_cli.expr.derivative import derivative
 from envelope_cli.expr.graph import PI, Node, const
 from envelope_cli.expr.term import EQ
-from envelope_cli.kernel.arithmetic.interval import Mask
+from envelope_cli.kernel.arithmetic.interval import Interval, Mask
+from envelope_cli.kernel.arithmetic.multiprecision import Multiprecision
+from envelope_cli.kernel.enclosure.natural import program
 from envelope_cli.run import run_cache
 from envelope_cli.search.networks import NetworkEstimator, is_network
 
@@ -206,6 +208,18 @@ class Sampler:
         )
         kept = ~(costs > costs[-1] + margin * abs(costs[-1]))
         return map(self._spelt, compress(options, kept))
+
+
+class PreciseSampler(Sampler):
+    """Evaluates in Arb, for expressions that cancel in binary64."""
+
+    ARITHMETIC = Multiprecision(192)
+
+    def values(self, exprs: Sequence[Node], points: Floats) -> Floats:
+        with self.ARITHMETIC.active():
+            boxes = Interval.between(points, points, self.ARITHMETIC)
+            found = program(tuple(exprs), self.names, self.ARITHMETIC)(boxes).values.high.astype(float)
+        return np.where(np.isfinite(found), found, np.nan)
 
 
 def typical_size(values: Floats) -> float:

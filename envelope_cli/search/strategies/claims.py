@@ -15,7 +15,7 @@ from envelope_cli.exact.region import between
 from envelope_cli.expr import structure
 from envelope_cli.expr.graph import const
 from envelope_cli.expr.term import EQ, GE, GT, NE, Fact
-from envelope_cli.kernel.proof.goals import SignClaim, Tightest
+from envelope_cli.kernel.proof.goals import SignClaim
 from envelope_cli.kernel.proof.prover import Step
 from envelope_cli.kernel.rules.signs import claim_guards
 from envelope_cli.search.bisection import Bisection, by_natural_enclosure
@@ -305,13 +305,3 @@ def _claim(search: Search, claim: SignClaim) -> Iterator[Step]:
     if step := by_natural_enclosure(Fact(claim.expr, claim.signs), claim.region):
         yield step
     yield from ClaimSearch(search, claim).steps()
-
-
-@strategy(Tightest)
-def _tightest(search: Search, goal: Tightest) -> Iterator[Step]:
-    sampler = Sampler(goal.region, goal.region.used(goal.expr))
-    names, lowest = search.scratch.get(("lowest", goal.expr), ((), None))
-    starts = np.concatenate([sampler.points, *([lowest[:, None]] if names == sampler.names and names else [])], axis=1)
-    if starts.shape[1]:
-        for point in sampler.typable(goal.expr, sampler.descend(goal.expr, starts, 12, 1e-4)[0], 1e-4):
-            yield {"rule": "point", "point": point}
