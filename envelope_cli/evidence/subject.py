@@ -109,9 +109,8 @@ class Study:
             data = [_read_declared(entry, source.name) for entry in spec.data]
         self.data = tuple(map(self.names.give, data))
         self.data_hashes = tuple(data_hashes or (sha256(file.content).hexdigest() for file in self.data))
-        declared = (
-            _replaced(spec.data if keeps_settings else (), self.data, source.name) if replaces_data else spec.data
-        )
+        entries = spec.data if keeps_settings else ()
+        declared = _replaced(entries, self.data, source.name) if replaces_data else spec.data
         if len(declared) != len(self.data):
             raise InputError(f"it declares {len(declared)} data sets, but {len(self.data)} are given", source.name)
         renamed = tuple(replace(entry, file=file.name) for entry, file in zip(declared, self.data, strict=True))

@@ -160,13 +160,13 @@ def test_a_mistake_in_the_spec_is_not_blamed_on_the_candidates():
 
 
 def test_a_full_search_goes_only_to_those_that_may_win(monkeypatch):
-    searches, search = [], trial.certify
+    searches, search = [], trial.find_certificates
 
-    def weak(envelope, samples, *, timeout, effort):
+    def weak(subject, *, seconds, effort):
         searches.append(effort)
-        return search(envelope, samples) if effort == 1 else {}
+        return search(subject) if effort == 1 else {}
 
-    monkeypatch.setattr(trial, "certify", weak)
+    monkeypatch.setattr(trial, "find_certificates", weak)
     assert table(select())[2:4] == [("good.txt", "pass"), ("rough.txt", "undecided", "defined")]
     assert searches == [contest.CHEAP_EFFORT] * 4 + [1] * 3
 

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
-from envelope_cli.api import SEARCH_SHARE
+from envelope_cli.api import SEARCH_SHARE, find_certificates
 from envelope_cli.discover.select.candidates import Candidate, without_dialect
 from envelope_cli.discover.select.selection import Entry
 from envelope_cli.errors import InputError, MissingExtra
@@ -18,7 +18,6 @@ from envelope_cli.evidence.subject import Study, Subject
 from envelope_cli.formula.source import SourceFile
 from envelope_cli.kernel.checker import replay
 from envelope_cli.result import overall
-from envelope_cli.search.certify import certify
 
 DEFINED, ACCURACY, COMPLEXITY = "defined", "accuracy", "complexity"
 Check = tuple[str, str, str]  # a verdict, on what, and its reason
@@ -109,8 +108,8 @@ def judged(rules: Rules, allowance: Allowance, trial: Trial) -> Trial:
     try:
         subject = subject_of(rules, trial.candidate)
         envelope, samples = subject.envelope, subject.samples
+        certificates = find_certificates(subject, seconds=allowance.seconds(), effort=allowance.effort)
         with subject.names.as_typed():
-            certificates = certify(envelope, samples, timeout=allowance.seconds(), effort=allowance.effort)
             findings = describe(envelope, samples, replay(envelope, samples, certificates))
     except InputError as error:
         return _refused(trial.candidate, error)
