@@ -32,12 +32,13 @@ class BracketSearch:
         self.sampler = Sampler(goal.region, goal.region.used(goal.expr))
         self.low, self.high = Fraction(0), Fraction(0)
         self.point: Point | None = None
+        self.noise = TIE * typical_size(self.sampler.values([self.height], self.sampler.points))
 
     def descend(self, starts: Floats) -> None:
         sampler = self.sampler
         place, least = sampler.descend(self.height, starts, 12, 1e-4)
         self._take_first(sampler.typable(self.height, place, 1e-4))
-        if self.high and least <= TIE * typical_size(sampler.values([self.height], sampler.points)):
+        if self.high and least <= self.noise:
             for guess in sampler.guesses(place):
                 self._take_first([guess])
         blurred = self.high and not self.high * 49 / 50 < least < self.high * 51 / 50
@@ -62,7 +63,8 @@ class BracketSearch:
         refutations, open_at = 0, None
         for _ in range(MOST_CLAIMS):
             ceiling = self.high if open_at is None else min(self.high, open_at)
-            if self.low >= ceiling * AIM[0] or self.search.exhausted():
+            fading = refutations > 2 and self.high < self.noise  # as it does toward an open boundary
+            if self.low >= ceiling * AIM[0] or fading or self.search.exhausted():
                 return
             # A point that descent cannot improve may be far from the lowest, so bisect after two of them.
             aimed = (self.low + ceiling) / 2 if open_at is not None or refutations > 1 else ceiling
