@@ -10,8 +10,8 @@ from envelope_cli.expr.graph import ZERO
 from envelope_cli.expr.term import Term
 from envelope_cli.formula.limits import size
 from envelope_cli.formula.model import Model
-from envelope_cli.formula.text.compiler import Compiled
-from envelope_cli.formula.units.quantity import Quantity
+from envelope_cli.formula.program.operations import given
+from envelope_cli.formula.units.quantity import Quantity, zero
 from envelope_cli.formula.units.unit import parse_unit
 from envelope_cli.formula.wording import listing, shorten
 from envelope_cli.spec import schema
@@ -34,8 +34,8 @@ def bind(spec: Spec, model: Model) -> Envelope:
     expressions.budget.steps_left += MODEL_COPIES * size(
         model.term.value, *(c.fact.expr for c in model.term.conditions)
     )
-    output = Quantity(model.term.value, parse_unit(spec.output_unit))
-    expressions.values[spec.output_name] = Compiled(output, model.term.conditions)
+    output = Quantity(given(model.term.value, model.term.conditions), parse_unit(spec.output_unit))
+    expressions.values[spec.output_name] = output
     defines, points = _read_names(spec, expressions)
     clauses = _read_clauses(spec, model, expressions)
     accuracy = sections["accuracy"].fields(schema.ACCURACY) if "accuracy" in sections else {}
@@ -82,8 +82,9 @@ def _read_names(spec: Spec, expressions: Expressions) -> tuple[dict[str, Term], 
             line = sections.get("where", sections["inputs"]).line
             expressions.domain = Scope(box, read_cuts(expressions, sections), line)
         elif name in defines:
-            expressions.values[name] = _define(defines[name], expressions)
+            value = _define(defines[name], expressions)
             with placed(defines[name]):
+                expressions.define(name, value)
                 terms[name] = expressions.term(expressions.values[name], name)
         else:
             places.append(_point(name, points[name], expressions))
@@ -117,14 +118,14 @@ def _in_order(spec: Spec, expressions: Expressions, defines: dict[str, Entry], p
         raise sources[cycle[0]][0].error(f"the definitions are circular: {path}{reason}; break the cycle") from None
 
 
-def _define(entry: Entry, expressions: Expressions) -> Compiled:
+def _define(entry: Entry, expressions: Expressions) -> Quantity:
     fields = entry.long_form("expr", schema.DEFINE)
-    value, conditions = expressions.compiled(fields["expr"].expression)
+    value = expressions.compiled(fields["expr"].expression)
     if "unit" in fields:
         unit = parse_unit(declared_unit(fields))
         with placed(entry):
             value = Quantity(expressions.unit_rules.express(value, unit), unit)
-    return Compiled(value, conditions)
+    return value
 
 
 def _point(name: str, entry: Entry, expressions: Expressions) -> SpecialPoint:
@@ -169,7 +170,7 @@ def _read_clauses(spec: Spec, model: Model, expressions: Expressions) -> tuple[C
 
 def _limit(entry: Entry, expressions: Expressions, output: Quantity) -> Limit:
     if relative := entry.text.endswith("%"):
-        value = expressions.constant(replace(entry, value=entry.text[:-1]), Quantity(ZERO)) / 100
+        value = expressions.constant(replace(entry, value=entry.text[:-1]), zero()) / 100
     else:
         value = expressions.constant(entry, output, difference=True)
     with placed(entry):

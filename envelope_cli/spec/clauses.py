@@ -85,8 +85,7 @@ class ClauseReader:
     def subject(self, entry: Entry) -> tuple[Term, Quantity]:
         """What the clause is about, and a quantity that has its unit."""
         tree = entry.expression
-        compiled = self.expressions.compiled(tree)
-        like = compiled.quantity
+        like = compiled = self.expressions.compiled(tree)
         if like.unit.is_hidden_ratio:
             like = replace(like, unit=PURE, doubt=like.unclear)
         return self.expressions.term(compiled, shorten(entry.text)), like

@@ -13,8 +13,11 @@ from envelope_cli.expr import structure
 from envelope_cli.expr.graph import ONE, ZERO, Node, select, substitute, true_derivative, var
 from envelope_cli.expr.term import ANY, GE, Comparison, Condition, Fact, Term
 from envelope_cli.formula.limits import size
+from envelope_cli.formula.program.instructions import Instruction
+from envelope_cli.formula.program.lowering import conditions_of, node_of
+from envelope_cli.formula.program.operations import After, given
 from envelope_cli.formula.text.builtins import BUILTINS, builtin_name, call_builtin, unknown_function
-from envelope_cli.formula.text.compiler import Compiled, Compiler
+from envelope_cli.formula.text.compiler import Compiler
 from envelope_cli.formula.text.syntax import Syntax, Task, run
 from envelope_cli.formula.units.quantity import Quantity
 from envelope_cli.formula.units.rules import UnitRules
@@ -55,20 +58,34 @@ class Expressions(Compiler):
         super().__init__(UnitRules(lenient=True))
         self.units = units
         self.functions = functions  # the output and the defined names
-        self.values: dict[str, Compiled] = {}  # of the functions
+        self.values: dict[str, Quantity] = {}  # of the functions
         self.points: dict[str, str | None] = {}  # the input that the bare name stands for, if there is one
         self.domain = Scope({})
 
-    def compiled(self, tree: Syntax) -> Compiled:
+    def compiled(self, tree: Syntax) -> Quantity:
         if tree.kind == "compare" and not tree.parenthesised:
             raise tree.error(f"{tree.text} is a comparison; use holds, or put it in parentheses to get 1 or 0")
-        return run(self.isolated(tree))
+        return run(self.visit(tree))
 
-    def term(self, compiled: Compiled, text: str) -> Term:
-        value = compiled.quantity
-        if value.unit.is_hidden_ratio:
-            value = Quantity(self.unit_rules.express(value, PURE))
-        return _term(value.node, compiled.conditions, text, value.unit)
+    def define(self, name: str, quantity: Quantity) -> None:
+        """Its conditions are gathered once, and its bare numbers have their unit for good."""
+        value = given(quantity.node, conditions_of(quantity.value, self.budget))
+        self.values[name] = replace(quantity, value=value, adopted=None)
+
+    def term(self, quantity: Quantity, text: str) -> Term:
+        if quantity.unit.is_hidden_ratio:
+            quantity = Quantity(self.unit_rules.express(quantity, PURE))
+        return self._term(quantity.value, text, quantity.unit)
+
+    def _term(self, value: Instruction, text: str, unit: Unit) -> Term:
+        """The condition that a point exists stays only if the point has cancelled out of the value."""
+        points = {name.partition(".")[0] for name in node_of(value).free if "." in name}
+
+        def is_needed(fact: Fact) -> bool:
+            return fact.signs != ANY or fact.expr.op != "var" or fact.expr.data.partition(".")[0] not in points
+
+        conditions = tuple(each for each in conditions_of(value, self.budget) if is_needed(each.fact))
+        return Term(node_of(value), conditions, text, unit.shown)
 
     def comparisons(self, entry: Entry) -> list[Comparison]:
         tree = entry.expression
@@ -80,21 +97,20 @@ class Expressions(Compiler):
         links = []
         for relation, ((left_tree, left), (right_tree, right)) in zip(tree.operators, pairwise(sides), strict=True):
             try:
-                self.require_alike([left_tree, right_tree], [left.quantity, right.quantity])
-                first, second, unit = self.unit_rules.compare(left.quantity, right.quantity)
+                self.require_alike([left_tree, right_tree], [left, right])
+                first, second, unit = self.unit_rules.compare(left, right)
+                terms = self._term(first, left_tree.text, unit), self._term(second, right_tree.text, unit)
             except InputError as failure:
                 raise self.locate(tree, failure) from None
-            terms = (
-                _term(first, left.conditions, left_tree.text, unit),
-                _term(second, right.conditions, right_tree.text, unit),
-            )
             links.append(Comparison(terms[0], relation, terms[1]))
         return links
 
     def constant(self, entry: Entry, like: Quantity, *, difference: bool = False) -> Node:
         """A constant, as a plain number in the unit of `like`."""
         tree = entry.expression
-        value, conditions = self.compiled(tree)
+        value = self.compiled(tree)
+        with placed(entry):
+            conditions = conditions_of(value.value, self.budget)
         if value.node.free or any(fact.expr.free for each in conditions for fact in (each.fact, *each.guards)):
             raise entry.error(f"{tree.text} must be a constant; to bound a region by an expression, use where")
         try:
@@ -105,7 +121,7 @@ class Expressions(Compiler):
         if difference:
             value, like = (replace(each, unit=each.unit.difference) for each in (value, like))
         with placed(entry):
-            return self.unit_rules.take_unit(value, like)
+            return node_of(self.unit_rules.take_unit(value, like))
 
     def range(self, entry: Entry, like: Quantity, *, difference: bool = False) -> Range:
         low, high = (self.constant(end, like, difference=difference) for end in entry.pair)
@@ -115,7 +131,7 @@ class Expressions(Compiler):
             return low, high if is_below(low, high) else low
 
     def input(self, name: str) -> Quantity:
-        return Quantity(var(name), self.units[name])
+        return Quantity(given(var(name)), self.units[name])
 
     def declares(self, name: str) -> bool:
         return name in self.units or name in self.values or name in self.points
@@ -127,8 +143,7 @@ class Expressions(Compiler):
         if name in self.units:
             return self.input(name)
         if name in self.values:
-            self.include(self.values[name].conditions)
-            return replace(self.values[name].quantity, adopted=None)  # its bare numbers have their unit for good
+            return self.values[name]
         if point in self.points:
             axis = axis or self.points[point] or ""
             if axis not in self.units:
@@ -144,15 +159,15 @@ class Expressions(Compiler):
 
     def _coordinate(self, tree: Syntax, point: str, axis: str) -> Quantity:
         place = var(coordinate(point, axis))
-        self.require(Fact(place, ANY), tree, f"the point {point} must exist")
-        return Quantity(place, self.units[axis])
+        exists = Condition(Fact(place, ANY), (), tree.text, f"the point {point} must exist")
+        return Quantity(given(place, [exists]), self.units[axis])
 
     def called(self, tree: Syntax) -> Task[Quantity]:
         if tree.kind == "at":
             head, *arguments = tree.args
             if not self.is_derivative(head):
                 raise tree.error(f"an operator is missing after {head.text}, such as * for a product")
-            return (yield from self._apply(tree, (yield from self.isolated(head)), arguments))
+            return (yield from self._apply(tree, (yield self.visit(head)), arguments))
         if self.is_derivative(tree):
             return (yield from self._derivative(tree))
         if tree.name in self.values:
@@ -183,17 +198,17 @@ class Expressions(Compiler):
             raise tree.error(f"in {tree.text}, d needs an expression and then inputs: {listing(self.units, 'or')}")
         if len(along) > MAX_ORDER:
             raise tree.error(f"the order of {tree.text} is above the limit of {MAX_ORDER}")
-        body, conditions = yield from self.isolated(tree.args[0])
-        self.include(conditions)
+        body = yield self.visit(tree.args[0])
+        conditions = list(conditions_of(body.value, self.budget))
         for name, indicator in product(dict.fromkeys(along), filter(None, map(_violation_indicator, conditions))):
-            around = true_derivative(indicator, [name], list(self.units))
-            self.require(Fact(around, ANY), tree, "the expression must be defined around the place")
+            around = Fact(true_derivative(indicator, [name], list(self.units)), ANY)
+            conditions.append(Condition(around, (), tree.text, "the expression must be defined around the place"))
         unit = multiply([(body.unit.difference, 1), *((self.units[name].difference, -1) for name in along)])
         node = true_derivative(body.node, along, list(self.units))
-        self.require(Fact(node, ANY), tree, "the derivative must exist")
-        return Quantity(node, unit, loose=True, doubt=body.doubt, multipliers=body.multipliers)
+        conditions.append(Condition(Fact(node, ANY), (), tree.text, "the derivative must exist"))
+        return Quantity(given(node, conditions), unit, loose=True, doubt=body.doubt, multipliers=body.multipliers)
 
-    def _apply(self, tree: Syntax, function: Compiled, arguments: Sequence[Syntax]) -> Task[Quantity]:
+    def _apply(self, tree: Syntax, function: Quantity, arguments: Sequence[Syntax]) -> Task[Quantity]:
         if len(arguments) == 1 and arguments[0].kind == "name" and arguments[0].name in self.points:
             values = [self._coordinate(tree, arguments[0].name, axis) for axis in self.units]
         elif len(arguments) == len(self.units):
@@ -201,20 +216,21 @@ class Expressions(Compiler):
         else:
             raise tree.error(f"{tree.text} needs an argument for each input, in this order: {listing(self.units)}")
         place = {
-            name: self.unit_rules.take_unit(value, self.input(name))
+            name: node_of(self.unit_rules.take_unit(value, self.input(name)))
             for name, value in zip(self.units, values, strict=True)
         }
-        self._keep_inside(tree, place)
-        self.budget.spend(size(function.quantity.node))
-        self.include(self._moved(function.conditions, place))
-        return replace(function.quantity, node=substitute(function.quantity.node, place), adopted=None)
+        conditions = list(self._inside_domain(tree, place))
+        self.budget.spend(size(function.node))
+        conditions += self._moved(conditions_of(function.value, self.budget), place)
+        result = given(substitute(function.node, place), conditions)
+        return replace(function, value=self.emit(After(), tree, *(each.value for each in values), result), adopted=None)
 
     def _moved(self, conditions: Iterable[Condition], place: Mapping[str, Node]) -> Iterator[Condition]:
         for condition in conditions:
             self.budget.spend(sum(size(fact.expr) for fact in (condition.fact, *condition.guards)))
             yield condition.at(place)
 
-    def _keep_inside(self, tree: Syntax, place: Mapping[str, Node]) -> None:
+    def _inside_domain(self, tree: Syntax, place: Mapping[str, Node]) -> Iterator[Condition]:
         """A call is defined only in the domain, where the inputs and every point already lie."""
         origins = {
             name: node.data.rpartition(".") if node.op == "var" else ("", "", "") for name, node in place.items()
@@ -235,7 +251,7 @@ class Expressions(Compiler):
                 if not constants.satisfies([condition], {}):
                     raise tree.error(f"in {tree.text}, {condition.problem}; call it inside the domain, or widen that")
             except constants.Unknown:
-                self.include([condition])
+                yield condition
 
 
 def _violation_indicator(condition: Condition) -> Node | None:
@@ -251,13 +267,3 @@ def _violation_indicator(condition: Condition) -> Node | None:
     for guard, taken in reversed(guards):
         indicator = select(guard, *(indicator if sign in taken else ZERO for sign in sorted(ANY)))
     return indicator
-
-
-def _term(value: Node, conditions: tuple[Condition, ...], text: str, unit: Unit) -> Term:
-    """The condition that a point exists stays only if the point has cancelled out of the value."""
-    points = {name.partition(".")[0] for name in value.free if "." in name}
-
-    def is_needed(fact: Fact) -> bool:
-        return fact.signs != ANY or fact.expr.op != "var" or fact.expr.data.partition(".")[0] not in points
-
-    return Term(value, tuple(each for each in conditions if is_needed(each.fact)), text, unit.shown)

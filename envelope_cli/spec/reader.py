@@ -8,10 +8,9 @@ from dataclasses import dataclass, field, replace
 from pathlib import PurePath
 from typing import Any, cast
 
-from envelope_cli.expr.graph import ZERO
 from envelope_cli.formula.source import SourceFile
 from envelope_cli.formula.text.tokens import NAME
-from envelope_cli.formula.units.quantity import Quantity
+from envelope_cli.formula.units.quantity import zero
 from envelope_cli.formula.units.unit import parse_unit
 from envelope_cli.formula.wording import shorten
 from envelope_cli.spec import schema
@@ -102,7 +101,7 @@ def _input(name: str, entry: Entry, constants: Expressions) -> Input:
     fields = entry.long_form("range", schema.INPUT)
     unit = declared_unit(fields)
     ends = replace(fields["range"], label=name)
-    return Input(name, constants.range(ends, Quantity(ZERO, parse_unit(unit))), unit)
+    return Input(name, constants.range(ends, zero(parse_unit(unit))), unit)
 
 
 def _data(entry: Entry, names: list[str]) -> DataSource:

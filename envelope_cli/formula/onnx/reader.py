@@ -13,14 +13,12 @@ from typing import Any
 import numpy as np
 
 from envelope_cli.errors import InputError, MissingExtra
-from envelope_cli.expr.graph import Node, walk
-from envelope_cli.expr.term import Condition
+from envelope_cli.expr.graph import walk
 from envelope_cli.formula.onnx.inputs import Feed, assign_inputs, feeds_of
 from envelope_cli.formula.onnx.operators import ACTIVATIONS, OPERATORS
 from envelope_cli.formula.onnx.tensors import Operator, Reading, Tensor, Unsupported, in_float16, stored
 from envelope_cli.formula.program.formats import FLOAT16, FORMATS, Format
 from envelope_cli.formula.program.instructions import Instruction, Place, Program
-from envelope_cli.formula.program.lowering import conditions_of, node_of
 from envelope_cli.formula.program.operations import Input
 from envelope_cli.formula.source import SourceFile
 from envelope_cli.formula.wording import shorten
@@ -36,14 +34,6 @@ class OnnxModel:
     variables: Mapping[str, str]  # the graph's input, named in the same way -> the spec's input
     summary: tuple[str, ...]  # a sentence an entry
     complexity: int  # the number of weights and operations in the outputs' expressions
-
-    @property
-    def value(self) -> Node:
-        return node_of(*self.program.outputs.values())
-
-    @property
-    def conditions(self) -> tuple[Condition, ...]:
-        return conditions_of(next(iter(self.program.outputs.values())))
 
 
 def read_onnx(source: SourceFile, input_names: Sequence[str]) -> OnnxModel:
@@ -164,8 +154,6 @@ def _convert(model: Any, names: Sequence[str]) -> OnnxModel:
     except (ValueError, TypeError, LookupError, AttributeError, ArithmeticError) as error:
         cause = ascii(str(error))[1:-1][:120]
         raise Unsupported(f"cannot read {step} ({cause}); export the model again, with an example of one row") from None
-    if len(outputs) != 1:
-        raise Unsupported(f"the model gives {len(outputs)} numbers for a row; export it with one output")
     variables = {
         column: name
         for feed, filling in feeds.items()

@@ -18,6 +18,7 @@ from typing import NamedTuple, Protocol, TypeAlias
 
 from envelope_cli.expr.graph import Node, post_order
 from envelope_cli.expr.term import Condition, Fact
+from envelope_cli.formula.limits import Budget
 from envelope_cli.formula.program.formats import REAL, Format
 
 Lowered: TypeAlias = (
@@ -35,8 +36,9 @@ class Source(Protocol):
     @property
     def line(self) -> int: ...
 
-    def operand(self, position: int) -> str:
-        """How a message names one of its operands: "x - 2", or nothing."""
+    @property
+    def operands(self) -> tuple[str, ...]:
+        """How a message names its first operands, if it does: "1", "x - 2"."""
 
 
 class Place(NamedTuple):
@@ -45,9 +47,6 @@ class Place(NamedTuple):
     text: str = ""
     line: int = 1
     operands: tuple[str, ...] = ()
-
-    def operand(self, position: int) -> str:
-        return self.operands[position] if position < len(self.operands) else ""
 
 
 class Operation(ABC):
@@ -61,6 +60,9 @@ class Operation(ABC):
         """What the instruction needs in order to be defined, beyond defined operands."""
         return ()
 
+    def charge(self, budget: Budget, operands: Sequence[Node]) -> None:  # noqa: B027
+        """Count any work for `value` that is out of proportion to its result, before it is done."""
+
 
 @dataclass(eq=False, repr=False, slots=True)
 class Instruction:
@@ -72,7 +74,7 @@ class Instruction:
 
     def needs(self, fact: Fact, problem: str, guards: tuple[Fact, ...] = ()) -> Condition:
         """A condition of this instruction. In `problem`, `{0}` and `{1}` stand for the texts of its operands."""
-        named = problem.format(*map(self.source.operand, range(min(len(self.operands), 2))))
+        named = problem.format(*self.source.operands, "", "")
         return Condition(fact, guards, self.source.text, " ".join(named.split()))
 
 

@@ -9,7 +9,7 @@ from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain
-from typing import cast
+from typing import Any, cast
 
 from envelope_cli.expr.graph import Node, post_order
 from envelope_cli.expr.term import Condition, Fact, Term
@@ -53,7 +53,7 @@ class Branching(Operation):
         """Operands, each with facts: it is needed where they all hold. Those that the facts depend on come first."""
 
 
-def node_of(result: Instruction) -> Node:
+def node_of(result: Instruction, budget: Budget | None = None) -> Node:
     """The value in real arithmetic, wherever the instruction is defined. The order of calls does not affect it."""
     pending: list[tuple[Instruction, dict[Instruction, int] | None]] = [(result, None)]
     while result.lowered is None:
@@ -64,19 +64,21 @@ def node_of(result: Instruction) -> Node:
         if parts is None and isinstance(operation, Chain) and any(map(operation.absorbs, instruction.operands)):
             parts = operation.parts(instruction)
         operands = instruction.operands if parts is None else parts
-        if missing := [(each, None) for each in operands if each.lowered is None]:
-            pending += [(instruction, parts), *reversed(missing)]
+        nodes: list[Any] = [each.lowered for each in operands]
+        if None in nodes:
+            pending += [(instruction, parts), *((each, None) for each in operands if each.lowered is None)]
             continue
-        nodes = cast(list[Node], [each.lowered for each in operands])
+        if budget:
+            operation.charge(budget, nodes)
         if parts is None:
             instruction.lowered = operation.value(nodes, instruction)
         else:
             instruction.lowered = cast(Chain, operation).combine(zip(nodes, parts.values(), strict=True))
-    return cast(Node, result.lowered)
+    return result.lowered  # type: ignore[return-value]  # only `Element` asks for several results, and not here
 
 
 def term_of(result: Instruction, text: str = "", unit: str = "", budget: Budget | None = None) -> Term:
-    return Term(node_of(result), conditions_of(result, budget), text, unit)
+    return Term(node_of(result, budget), conditions_of(result, budget), text, unit)
 
 
 def _settled(fact: Fact) -> bool | None:

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, cast
 
 from envelope_cli.expr.graph import ONE, ZERO, Node, const, linear, product, real_power, select, var
 from envelope_cli.expr.term import ANY, EQ, GE, GT, NE, RELATIONS, Condition, Fact
+from envelope_cli.formula.limits import Budget
 from envelope_cli.formula.program.instructions import Instruction, Operation
 from envelope_cli.formula.program.library import LIBRARY, truncated
 from envelope_cli.formula.program.lowering import Branching, Chain, node_of
@@ -65,6 +66,10 @@ class Expression(Operation):
         return self.needed
 
 
+def given(node: Node, needed: Iterable[Condition] = ()) -> Instruction:
+    return Instruction(Expression(node, tuple(needed)))
+
+
 @dataclass(frozen=True)
 class Undefined(Operation):
     """No value at all. As a branch of `Choose`, it leaves the program undefined where that branch is taken."""
@@ -102,6 +107,9 @@ class Sum(Chain):
     def combine(self, parts: Iterable[tuple[Node, int]]) -> Node:
         return linear((sign, node) for node, sign in parts)
 
+    def charge(self, budget: Budget, operands: Sequence[Node]) -> None:
+        budget.before_sum(operands)
+
     def conditions(self, instruction: Instruction) -> Iterable[Condition]:
         return _integer_fits(instruction)
 
@@ -125,6 +133,9 @@ class Product(Chain):
 
     def combine(self, parts: Iterable[tuple[Node, int]]) -> Node:
         return product(parts)
+
+    def charge(self, budget: Budget, operands: Sequence[Node]) -> None:
+        budget.before_product(operands)
 
     def conditions(self, instruction: Instruction) -> Iterator[Condition]:
         if self.exponents == (1, -1):
@@ -245,6 +256,8 @@ def facts_of(condition: Instruction) -> list[Fact]:
         case Compare(relation):
             left, right = map(node_of, condition.operands)
             return [Fact(left - right, RELATIONS[relation])]
+        case Cast() if condition.format.kind == "bool":
+            return [_fact_of(condition.operands[0])]
         case All():
             return [_fact_of(operand) for operand in condition.operands]
     return [_fact_of(condition)]

@@ -1,50 +1,51 @@
-"""A syntax tree to its value and the conditions under which it is defined. Subclasses say what the names mean.
+"""A syntax tree to the instructions that compute it, in the order written. Subclasses say what the names mean.
 
-The graph simplifies as it is built, so each partial operation records its condition here, as it was written.
+Each value is lowered as soon as it is written, so that its size is counted and a refusal can name its place.
 """
 
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from fractions import Fraction
 from itertools import pairwise
-from typing import NamedTuple
 
 from envelope_cli.errors import InputError
 from envelope_cli.exact import constants
-from envelope_cli.expr.graph import ONE, PI, ZERO, Node, call, const, real_power, select
-from envelope_cli.expr.term import ANY, EQ, GE, GT, NE, RELATIONS, Condition, Fact
+from envelope_cli.expr.graph import ONE, PI, Node, call
 from envelope_cli.formula.limits import Budget
-from envelope_cli.formula.text.syntax import Syntax, Task
+from envelope_cli.formula.program.formats import BOOL, REAL, Format
+from envelope_cli.formula.program.instructions import Instruction, Operation
+from envelope_cli.formula.program.lowering import node_of
+from envelope_cli.formula.program.operations import (
+    ADD,
+    DIVIDE,
+    MULTIPLY,
+    NEGATE,
+    SUBTRACT,
+    All,
+    Call,
+    Cast,
+    Choose,
+    Compare,
+    Constant,
+    Expression,
+    Power,
+)
+from envelope_cli.formula.text.syntax import Span, Syntax, Task, run
 from envelope_cli.formula.units import multipliers
 from envelope_cli.formula.units.quantity import Quantity
-from envelope_cli.formula.units.rules import UnitRules
+from envelope_cli.formula.units.rules import UnitRules, have_one_unit
 from envelope_cli.formula.units.unit import PURE, DimensionError, Unit, UnitError, multiply, parse_unit
 
 EULER = call("exp", ONE)
 _CONSTANTS = {"pi": PI} | {
     f"{module}.{name}": node for module in ("np", "numpy", "math") for name, node in (("pi", PI), ("e", EULER))
 }
-
-
-class Compiled(NamedTuple):
-    quantity: Quantity
-    conditions: tuple[Condition, ...] = ()
-
-
-def _settled(fact: Fact) -> bool | None:
-    """The truth of a fact about a rational constant."""
-    value = fact.expr.rational
-    return None if value is None else (value > 0) - (value < 0) in fact.signs
-
-
-def choose(facts: Sequence[Fact], then: Node, otherwise: Node) -> Node:
-    """`then` where all the facts hold."""
-    for expr, signs in reversed(facts):
-        then = select(expr, *(then if sign in signs else otherwise for sign in (-1, 0, 1)))
-    return then
+_OPERATIONS = {"+": ADD, "-": SUBTRACT, "*": MULTIPLY, "/": DIVIDE}
+_PARTIAL = {"*": replace(MULTIPLY, partial=True), "/": replace(DIVIDE, partial=True)}
+_OPENED = {"sum": ("+", "-"), "product": ("*",)}  # after these, parentheses do not affect the rules of units
 
 
 class Compiler(ABC):
@@ -53,7 +54,6 @@ class Compiler(ABC):
         self.budget = Budget()
         self.first_converted = ""  # the first term whose units needed a factor
         self.angles: list[tuple[Syntax, str, Node]] = []  # the calls of sin and its kin, with name and argument
-        self._conditions: dict[tuple[Fact, tuple[Fact, ...]], Condition] = {}
 
     @abstractmethod
     def declares(self, name: str) -> bool: ...
@@ -91,37 +91,27 @@ class Compiler(ABC):
             located.subject, located.problem = subject, failure.message
         return located
 
-    def require(self, fact: Fact, tree: Syntax, problem: str, guards: tuple[Fact, ...] = ()) -> None:
-        if not _settled(fact):
-            self.include([Condition(fact, (), self.subject(tree), problem)], guards)
+    def source(self, tree: Syntax, operands: tuple[str, ...] = ()) -> Span:
+        return Span(tree.passage, tree.start, tree.end, operands)
 
-    def include(self, conditions: Iterable[Condition], guards: Sequence[Fact] = ()) -> None:
-        """Add conditions, which matter only where the guards hold."""
-        if any(_settled(guard) is False for guard in guards):
-            return
-        outer = tuple(guard for guard in guards if not _settled(guard))
-        for condition in conditions:
-            self.budget.spend(1 + (len(outer) + len(condition.guards)) // 32)
-            if (condition.fact, ()) not in self._conditions and not _settled(condition.fact):
-                guarded = replace(condition, guards=(*outer, *condition.guards)) if outer else condition
-                self._conditions.setdefault((guarded.fact, guarded.guards), guarded)
+    def emit(self, operation: Operation, tree: Syntax, *operands: Instruction, format: Format = REAL) -> Instruction:
+        texts = (self.operand(tree.args[0]),) if isinstance(operation, Call | Power) else ()
+        return Instruction(operation, operands, format, self.source(tree, texts))
 
-    def isolated(self, tree: Syntax) -> Task[Compiled]:
-        """The tree's value with its own conditions, which are not added to those being gathered."""
-        outer, self._conditions = self._conditions, {}
-        quantity = yield self.visit(tree)
-        inner, self._conditions = self._conditions, outer
-        return Compiled(quantity, tuple(inner.values()))
-
-    def visit(self, tree: Syntax) -> Task[Quantity]:
+    def visit(self, tree: Syntax, *, in_sum: bool = False) -> Task[Quantity]:
+        """A sum that only another sum uses is lowered with that one, so a running total takes linear time."""
         try:
             quantity = yield from self._evaluate(tree)
-            self.budget.built(quantity.node)
+            if not (in_sum and ADD.absorbs(quantity.value) and not quantity.bare):
+                self._lower(quantity.value)
         except InputError as failure:
             raise self.locate(tree, failure) from None
         if self.unit_rules.conversions and not self.first_converted:
             self.first_converted = self.subject(tree)
         return quantity
+
+    def _lower(self, value: Instruction) -> None:
+        self.budget.built(node_of(value, self.budget))
 
     def visit_all(self, trees: Iterable[Syntax]) -> Task[list[Quantity]]:
         quantities = []
@@ -132,26 +122,24 @@ class Compiler(ABC):
     def _evaluate(self, tree: Syntax) -> Task[Quantity]:
         match tree.kind:
             case "number":
+                value = self.emit(Constant(tree.value), tree)
                 if tree.unit:
-                    return Quantity(const(tree.value), self.literal_unit(tree.unit), literal=True)
-                return Quantity(const(tree.value), bare=True, multipliers=multipliers.of_number(const(tree.value)))
+                    return Quantity(value, self.literal_unit(tree.unit), literal=True)
+                return Quantity(value, bare=True, multipliers=multipliers.of_number(node_of(value)))
             case "name" if tree.name in _CONSTANTS and not self.declares(tree.name):
                 number = _CONSTANTS[tree.name]
-                return Quantity(number, bare=True, multipliers=multipliers.of_number(PI if number is PI else ONE))
+                numbers = multipliers.of_number(PI if number is PI else ONE)
+                return Quantity(self.emit(Expression(number), tree), bare=True, multipliers=numbers)
             case "name":
                 return (yield from self.named(tree))
             case "sum":
-                signs, operands, _ = zip(*tree.operands(("+", "-")), strict=True)
-                terms = yield from self.visit_all(operands)
-                self.require_alike(operands, terms)
-                self.budget.before_sum(term.node for term in terms)
-                return self.unit_rules.add(list(zip(signs, terms, strict=True)))
+                return (yield from self._sum(tree))
             case "product":
                 return (yield from self._product(tree))
             case "power":
                 return (yield from self._power(tree))
             case "compare":
-                return Quantity(choose((yield from self._facts(tree)), ONE, ZERO), bare=True)
+                return Quantity(self.emit(Cast(), tree, (yield from self._condition(tree))), bare=True)
         return (yield from self.called(tree))
 
     def require_alike(self, trees: Sequence[Syntax], values: Sequence[Quantity]) -> None:
@@ -166,69 +154,86 @@ class Compiler(ABC):
                     f"but {self.operand(earlier)} is {expected.described}"
                 )
 
+    def _sum(self, tree: Syntax) -> Task[Quantity]:
+        signs, operands, _ = zip(*tree.operands(_OPENED["sum"]), strict=True)
+        terms: list[Quantity] = []
+        for operand in operands:
+            terms.append((yield self.visit(operand, in_sum=True)))
+        self.require_alike(operands, terms)
+        if terms[0].unit.is_temperature or not have_one_unit(terms):
+            for term in terms:  # the rules of units look at them
+                if term.value.lowered is None:
+                    self._lower(term.value)
+        return self.unit_rules.add(list(zip(signs, terms, strict=True)), self._join(tree))
+
     def _product(self, tree: Syntax) -> Task[Quantity]:
         factors = []
-        for exponent, operand, parent in tree.operands(("*",)):
-            factor = yield self.visit(operand)
-            if exponent < 0:
-                divisor = self.unit_rules.from_zero(factor).node
-                self.require(Fact(divisor, NE), parent, f"its divisor {self.operand(operand)} is 0")
-            factors.append((factor, exponent))
-        self.budget.before_product(factor.node for factor, _ in factors)
-        return self.unit_rules.multiply(factors)
+        for exponent, operand, _ in tree.operands(_OPENED["product"]):
+            factors.append(((yield self.visit(operand)), exponent))
+        return self.unit_rules.multiply(factors, self._join(tree))
+
+    def _join(self, tree: Syntax) -> Callable[[list[Instruction]], Instruction]:
+        return lambda operands: run(self._grouped(tree, iter(operands), is_whole=True))
+
+    def _grouped(self, tree: Syntax, operands: Iterator[Instruction], *, is_whole: bool) -> Task[Instruction]:
+        """The operands of a sum or product, joined two at a time: from the left, and as the parentheses say."""
+        source, last = self.source(tree), len(tree.args) - 1
+        for position, (operator, arg) in enumerate(zip(tree.operators, tree.args, strict=True)):
+            is_opened = arg.kind == tree.kind and operator in _OPENED[tree.kind]
+            operand = (yield self._grouped(arg, operands, is_whole=False)) if is_opened else next(operands)
+            if position == 0:
+                result = Instruction(NEGATE, (operand,), REAL, source) if operator == "-" else operand
+            else:
+                table = _OPERATIONS if tree.kind == "sum" or (is_whole and position == last) else _PARTIAL
+                named = self.source(tree, ("", self.operand(arg))) if operator == "/" else source
+                result = Instruction(table[operator], (result, operand), REAL, named)
+        return result
 
     def _power(self, tree: Syntax) -> Task[Quantity]:
         base = tree.args[0]
         if base.kind == "name" and base.name == "e" and not self.declares("e"):
             exponent = yield self.visit(tree.args[1])
             argument = self.unit_rules.pure(exponent, "exponent")
-            self.budget.before_power(EULER, argument)
-            return Quantity(call("exp", argument), bare=exponent.bare)
+            self.budget.before_power(EULER, node_of(argument))
+            return Quantity(self.emit(Call("exp"), tree, argument), bare=exponent.bare)
         return self.power(tree, *(yield from self.visit_all(tree.args)))
 
     def power(self, tree: Syntax, base: Quantity, exponent: Quantity) -> Quantity:
         """A power whose base is the tree's first argument."""
-        index = self.unit_rules.pure(exponent, "exponent")
-        self.budget.before_power(base.node, index)
-        if (rational := _rational_exponent(index)) is not None:
-            return replace(self.rational_power(tree, base, rational), bare=base.bare and exponent.bare)
-        node, name = self.unit_rules.pure(base, "base"), self.operand(tree.args[0])
-        self.require(Fact(node, GE), tree, f"its base {name} is negative")
-        self.require(Fact(index, GT), tree, f"its base {name} is 0 and its exponent is not positive", (Fact(node, EQ),))
-        return Quantity(real_power(node, index), bare=base.bare and exponent.bare)
+        index, bare = self.unit_rules.pure(exponent, "exponent"), base.bare and exponent.bare
+        self.budget.before_power(base.node, node_of(index))
+        if (rational := _rational_exponent(node_of(index))) is None:
+            return Quantity(self.emit(Power(None), tree, self.unit_rules.pure(base, "base"), index), bare=bare)
+        return replace(self.rational_power(tree, base, rational, Power(rational), index), bare=bare)
 
-    def rational_power(self, tree: Syntax, base: Quantity, exponent: Fraction) -> Quantity:
-        base, name = self.unit_rules.from_zero(base), self.operand(tree.args[0])
-        if exponent.denominator == 1:
-            if exponent < 0:
-                self.require(Fact(base.node, NE), tree, f"its divisor {name} is 0")
-        else:
-            role = "base" if tree.kind == "power" else "argument"
-            signs, fault = (GE, "negative") if exponent > 0 else (GT, "not positive")
-            self.require(Fact(base.node, signs), tree, f"its {role} {name} is {fault}")
-            if not base.unit.dimension and any(n.denominator > 1 for _, n in multiply([(base.unit, exponent)]).symbols):
-                base = Quantity(self.unit_rules.express(base, PURE))
-        return self.unit_rules.multiply([(base, exponent)])
+    def rational_power(
+        self, tree: Syntax, base: Quantity, exponent: Fraction, operation: Operation, *others: Instruction
+    ) -> Quantity:
+        """The operation, which takes the base and any others, raises the base to this exponent."""
+        base = self.unit_rules.from_zero(base)
+        is_root = exponent.denominator != 1 and not base.unit.dimension
+        if is_root and any(n.denominator > 1 for _, n in multiply([(base.unit, exponent)]).symbols):
+            base = Quantity(self.unit_rules.express(base, PURE))
+        return self.unit_rules.multiply([(base, exponent)], lambda bases: self.emit(operation, tree, *bases, *others))
 
-    def _facts(self, tree: Syntax) -> Task[list[Fact]]:
-        """What holds where a condition is true: each link of a comparison, or that any other value is not 0."""
+    def _condition(self, tree: Syntax) -> Task[Instruction]:
+        """True where each link of a comparison holds, or where any other value is not 0."""
         if tree.kind != "compare":
-            return [Fact(self.unit_rules.signed((yield self.visit(tree))).node, NE)]
+            return self.emit(Cast(), tree, self.unit_rules.signed((yield self.visit(tree))).value, format=BOOL)
         sides = yield from self.visit_all(tree.args)
         self.require_alike(tree.args, sides)
-        links = [self.unit_rules.compare(left, right) for left, right in pairwise(sides)]
-        return [Fact(left - right, RELATIONS[how]) for (left, right, _), how in zip(links, tree.operators, strict=True)]
+        links = [
+            self.emit(Compare(relation), tree, *self.unit_rules.compare(left, right)[:2], format=BOOL)
+            for (left, right), relation in zip(pairwise(sides), tree.operators, strict=True)
+        ]
+        return links[0] if len(links) == 1 else self.emit(All(), tree, *links, format=BOOL)
 
     def where(self, tree: Syntax) -> Task[Quantity]:
-        facts = yield from self._facts(tree.args[0])
-        then = yield from self.isolated(tree.args[1])
-        otherwise = yield from self.isolated(tree.args[2])
-        self.include(then.conditions, facts)
-        for fact in facts:
-            self.include(otherwise.conditions, [Fact(fact.expr, ANY - fact.signs)])
-        self.require_alike(tree.args[1:], [then.quantity, otherwise.quantity])
-        nodes, common = self.unit_rules.align([then.quantity, otherwise.quantity])
-        return replace(common, node=choose(facts, *nodes))
+        condition = yield from self._condition(tree.args[0])
+        branches = yield from self.visit_all(tree.args[1:])
+        self.require_alike(tree.args[1:], branches)
+        values, common = self.unit_rules.align(branches)
+        return replace(common, value=self.emit(Choose(), tree, condition, *values))
 
 
 def _rational_exponent(exponent: Node) -> Fraction | None:

@@ -3,20 +3,23 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import cache
+from dataclasses import dataclass, field, replace
+from functools import cache, cached_property
+from itertools import chain
 
 from envelope_cli.errors import InputError
-from envelope_cli.expr.graph import var
 from envelope_cli.formula.limits import MAX_MODEL_BYTES, MAX_STEPS, TOO_LARGE
+from envelope_cli.formula.program.instructions import Instruction, Place, Program
+from envelope_cli.formula.program.operations import After, Input
 from envelope_cli.formula.source import SourceFile
 from envelope_cli.formula.text.builtins import BUILTINS, builtin_name, call_builtin, count_arguments, unknown_function
-from envelope_cli.formula.text.compiler import Compiled, Compiler
+from envelope_cli.formula.text.compiler import Compiler
 from envelope_cli.formula.text.dialects import DIALECTS, PLAIN, Dialect, dialect_advice
 from envelope_cli.formula.text.misreadings import require_clear_model, require_enough_digits
 from envelope_cli.formula.text.parser import parse_statements
-from envelope_cli.formula.text.syntax import Passage, Statement, Syntax, Task, run
+from envelope_cli.formula.text.syntax import Passage, Span, Statement, Syntax, Task, run
 from envelope_cli.formula.units.quantity import Quantity
 from envelope_cli.formula.units.rules import UnitRules
 from envelope_cli.formula.units.unit import PURE, Unit, parse_unit
@@ -27,7 +30,7 @@ _WHAT_FOLLOWS = "put # before a note below it, or indent a line that continues i
 
 
 @dataclass(frozen=True)
-class Program:
+class Formula:
     statements: Sequence[Statement]  # the last is the model
     dialect: Dialect
     variables: Mapping[str, str]  # the producer's numbered variable -> input
@@ -35,8 +38,14 @@ class Program:
     def trees(self) -> Iterator[Syntax]:
         return (tree for statement in self.statements for tree in statement.body.walk())
 
+    @cached_property
+    def uses(self) -> Counter[str]:
+        """How often each name is used. A use in a helper counts twice, since each call repeats it."""
+        helpers = (tree for statement in self.statements if statement.parameters for tree in statement.body.walk())
+        return Counter(tree.name for tree in chain(self.trees(), helpers) if tree.kind == "name")
 
-def read_program(source: SourceFile, inputs: Sequence[str], output_name: str, dialect: Dialect) -> Program:
+
+def read_formula(source: SourceFile, inputs: Sequence[str], output_name: str, dialect: Dialect) -> Formula:
     source.limit_size(MAX_MODEL_BYTES)
     if re.match("Complexity[,|]", source.text):
         raise InputError("this is a hall of fame, a table of several models; pass it to envcert select", source.name, 1)
@@ -72,7 +81,7 @@ def read_program(source: SourceFile, inputs: Sequence[str], output_name: str, di
     require_clear_model(statements, inputs, output_name)
     require_enough_digits(statements, dialect)
     _limit_expansion(statements)
-    return Program(statements, dialect, variables)
+    return Formula(statements, dialect, variables)
 
 
 def _limit_expansion(statements: Sequence[Statement]) -> None:
@@ -124,28 +133,37 @@ class _Frame:
     site: Syntax | None = None  # the call in the user's own text that led here
 
 
-class ProgramCompiler(Compiler):
-    """Reads a program as quantities in `units`, or with `plain` as numbers alone."""
+def _input(name: str, unit: Unit) -> Quantity:
+    return Quantity(Instruction(Input(name), source=Place(name)), unit)
 
-    def __init__(self, program: Program, units: Mapping[str, Unit], *, plain: bool) -> None:
+
+class FormulaCompiler(Compiler):
+    """Reads a formula as quantities in `units`, or with `plain` as numbers alone."""
+
+    def __init__(self, formula: Formula, units: Mapping[str, Unit], *, plain: bool) -> None:
         super().__init__(UnitRules(lenient=False))
-        self.program, self.units, self.plain = program, units, plain
-        self.positions = {statement.name: index for index, statement in enumerate(program.statements)}
-        self.frame = _Frame(len(program.statements) - 1)
-        self.values: dict[int, Compiled] = {}
+        self.formula, self.units, self.plain = formula, units, plain
+        self.positions = {statement.name: index for index, statement in enumerate(formula.statements)}
+        self.frame = _Frame(len(formula.statements) - 1)
+        self.inputs = {name: _input(name, PURE if plain else unit) for name, unit in units.items()}
+        self.values: dict[int, Quantity] = {}
         self.used: set[int] = set()
 
-    def model(self) -> Compiled:
-        return run(self.isolated(self.program.statements[-1].body))
+    def model(self) -> Quantity:
+        return run(self.visit(self.formula.statements[-1].body))
+
+    def program(self, outputs: Mapping[str, Instruction]) -> Program:
+        assignments = {self.formula.statements[at].name: self.values[at].value for at in sorted(self.values)}
+        return Program({name: each.value for name, each in self.inputs.items()}, outputs, assignments)
 
     def unused(self) -> list[Statement]:
         """The statements that the model does not need. Mistakes in them are reported all the same."""
-        unused = [index for index in range(len(self.program.statements) - 1) if index not in self.used]
+        unused = [index for index in range(len(self.formula.statements) - 1) if index not in self.used]
         for index in unused:
-            statement = self.program.statements[index]
-            self.frame = _Frame(index, {name: (Quantity(var(name)), name) for name in statement.parameters})
-            run(self.isolated(statement.body))
-        return [self.program.statements[index] for index in unused]
+            statement = self.formula.statements[index]
+            self.frame = _Frame(index, {name: (_input(name, PURE), name) for name in statement.parameters})
+            run(self.visit(statement.body))
+        return [self.formula.statements[index] for index in unused]
 
     def declares(self, name: str) -> bool:
         in_file = self.frame.position >= 0 and (name in self.units or name in self.positions)
@@ -166,6 +184,10 @@ class ProgramCompiler(Compiler):
             else tree.text
         )
 
+    def source(self, tree: Syntax, operands: tuple[str, ...] = ()) -> Span:
+        site = self.frame.site or tree
+        return Span(site.passage, site.start, site.end, operands, "" if site is tree else self.subject(tree))
+
     def error(self, tree: Syntax, message: str) -> InputError:
         return (self.frame.site or tree).error(message)
 
@@ -174,18 +196,18 @@ class ProgramCompiler(Compiler):
         if position >= self.frame.position:
             raise tree.error(f"{tree.text} is used before it is assigned; assign it on an earlier line")
         self.used.add(position)
-        return self.program.statements[position]
+        return self.formula.statements[position]
 
     def named(self, tree: Syntax) -> Task[Quantity]:
         if tree.name in self.frame.arguments:
             return self.frame.arguments[tree.name][0]
-        name = self.program.variables.get(tree.name, tree.name)
+        name = self.formula.variables.get(tree.name, tree.name)
         if name in self.units:
-            return Quantity(var(name), PURE if self.plain else self.units[name])
+            return self.inputs[name]
         if name not in self.positions:
             advice = (
                 SPELLINGS.get(name)
-                or ("" if self.program.dialect.name else dialect_advice(name))
+                or ("" if self.formula.dialect.name else dialect_advice(name))
                 or suggestion(name, [*self.units, *self.positions, "pi"])
                 or "assign it on an earlier line, or add it to the spec's inputs"
             )
@@ -195,19 +217,18 @@ class ProgramCompiler(Compiler):
             raise tree.error(f"{tree.text} is a function; call it, as in {statement.text.partition('=')[0][:80]}")
         if position not in self.values:
             caller, self.frame = self.frame, _Frame(position)
-            self.values[position] = yield from self.isolated(statement.body)
+            self.values[position] = yield self.visit(statement.body, in_sum=self.formula.uses[name] == 1)
             self.frame = caller
-        self.include(self.values[position].conditions)
-        return self.values[position].quantity
+        return self.values[position]
 
     def called(self, tree: Syntax) -> Task[Quantity]:
         if tree.kind == "at":
             raise tree.error(f"an operator is missing after {tree.args[0].text}, such as * for a product")
         name, position = builtin_name(tree.name), self.positions.get(tree.name)
-        helpers = _dialect_helpers(self.program.dialect.name)
+        helpers = _dialect_helpers(self.formula.dialect.name)
         if self.frame.position >= 0:
             # A helper that takes a built-in's name may call that built-in.
-            is_helper = position is not None and self.program.statements[position].parameters
+            is_helper = position is not None and self.formula.statements[position].parameters
             if position is not None and is_helper and not (position == self.frame.position and name in BUILTINS):
                 return (yield from self._expand(tree, self._earlier(tree), position))
             if name in helpers:
@@ -227,6 +248,7 @@ class ProgramCompiler(Compiler):
         arguments = zip(values, map(self.operand, tree.args), strict=True)
         caller = self.frame
         self.frame = _Frame(position, dict(zip(helper.parameters, arguments, strict=True)), caller.site or tree)
-        value: Quantity = yield self.visit(helper.body)
+        result: Quantity = yield self.visit(helper.body)
         self.frame = caller
-        return value
+        computed = [each.value for each in values if each.value.operands]  # they count even if the helper drops them
+        return replace(result, value=self.emit(After(), tree, *computed, result.value)) if computed else result

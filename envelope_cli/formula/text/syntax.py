@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import re
+from bisect import bisect_left
 from collections.abc import Generator, Iterator
 from dataclasses import dataclass, field
 from fractions import Fraction
-from typing import Any, Literal, TypeAlias, TypeVar
+from functools import cached_property
+from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar
 
 from envelope_cli.errors import InputError
 from envelope_cli.formula.wording import shorten
@@ -37,7 +40,32 @@ class Passage:
     first_line: int = 1
 
     def error(self, message: str, position: int) -> InputError:
-        return InputError(message, self.file, self.first_line + self.text.count("\n", 0, position))
+        return InputError(message, self.file, self.line(position))
+
+    def line(self, position: int) -> int:
+        return self.first_line + bisect_left(self._line_ends, position)
+
+    @cached_property
+    def _line_ends(self) -> list[int]:
+        return [match.start() for match in re.finditer("\n", self.text)]
+
+
+class Span(NamedTuple):
+    """The source of an instruction. It keeps no tree alive."""
+
+    passage: Passage
+    start: int
+    end: int
+    operands: tuple[str, ...] = ()
+    subject: str = ""  # how messages name it, if not by its own text
+
+    @property
+    def text(self) -> str:
+        return self.subject or shorten(self.passage.text, self.start, self.end)
+
+    @property
+    def line(self) -> int:
+        return self.passage.line(self.start)
 
 
 @dataclass(eq=False, repr=False, slots=True)

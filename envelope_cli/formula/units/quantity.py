@@ -5,7 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from envelope_cli.expr.graph import Node
+from envelope_cli.expr.graph import ZERO, Node
+from envelope_cli.formula.program.instructions import Instruction
+from envelope_cli.formula.program.lowering import node_of
+from envelope_cli.formula.program.operations import given
 from envelope_cli.formula.units.multipliers import NONE, Multipliers
 from envelope_cli.formula.units.unit import PURE, Unit
 
@@ -25,7 +28,7 @@ def either(first: Unit, second: Unit) -> Doubt:
 
 @dataclass(frozen=True, slots=True)
 class Quantity:
-    node: Node  # counts `unit`
+    value: Instruction  # counts `unit`
     unit: Unit = PURE
     bare: bool = False  # made of numbers that have no unit of their own
     literal: bool = False  # one number, as typed
@@ -38,5 +41,14 @@ class Quantity:
     on_scale: bool = False  # it has a factor such as T - 20, read as a plain number of degrees
 
     @property
+    def node(self) -> Node:
+        return node_of(self.value)
+
+    @property
     def unclear(self) -> Doubt | None:
         return either(PURE, self.unit) if self.unit.is_hidden_ratio else self.doubt
+
+
+def zero(unit: Unit = PURE) -> Quantity:
+    """A quantity that serves only for its unit."""
+    return Quantity(given(ZERO), unit)

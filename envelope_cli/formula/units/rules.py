@@ -10,14 +10,18 @@ Three rules refuse text that has two readings:
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from fractions import Fraction
+from typing import TypeAlias
 
-from envelope_cli.expr.graph import ONE, PI, ZERO, Node, const, linear, product, walk
+from envelope_cli.expr.graph import ONE, PI, ZERO, Node, const, walk
+from envelope_cli.formula.program.instructions import Instruction
+from envelope_cli.formula.program.lowering import node_of
+from envelope_cli.formula.program.operations import Convert
 from envelope_cli.formula.units import multipliers
 from envelope_cli.formula.units.multipliers import NONE, Multipliers
-from envelope_cli.formula.units.quantity import Doubt, Quantity, either
+from envelope_cli.formula.units.quantity import Doubt, Quantity, either, zero
 from envelope_cli.formula.units.unit import (
     DEGREE,
     KELVIN,
@@ -31,6 +35,9 @@ from envelope_cli.formula.units.unit import (
     require_same_turns,
 )
 
+# Writes the instructions of a sum, product or power, once its operands are in the right units.
+Join: TypeAlias = Callable[[list[Instruction]], Instruction]
+
 _FROM_ABSOLUTE_ZERO = Doubt(
     "it could count from absolute zero or from the scale's own (for that, subtract the scale's 0 from the temperature)",
     about_zero=True,
@@ -39,6 +46,12 @@ _POINT_OR_DIFFERENCE = (
     "a term could be a temperature or a difference of two; "
     "give each number its unit, with delta_degC or delta_degF for a difference"
 )
+
+
+def converted(value: Instruction, scale: Node, offset: Node = ZERO) -> Instruction:
+    if scale is ONE and offset is ZERO:
+        return value
+    return Instruction(Convert(scale, offset), (value,), source=value.source)
 
 
 def _exact_text(node: Node) -> str:
@@ -76,6 +89,14 @@ def _ambiguous(number: Node, doubt: Doubt, unit: Unit) -> UnitError:
 
 def _alike(first: Unit, second: Unit) -> bool:
     return first.scale is second.scale and first.offset == second.offset
+
+
+def have_one_unit(values: Sequence[Quantity]) -> bool:
+    """Also in its spelling, so that it does not matter which of the values lends it to their sum."""
+    first = values[0].unit
+    return all(
+        v.unit is first or (v.unit, v.unit.label, v.unit.typed) == (first, first.label, first.typed) for v in values
+    )
 
 
 def _multiplies_pi(number: Node) -> bool:
@@ -127,26 +148,26 @@ class UnitRules:
     def adapts(self, value: Quantity) -> bool:
         return value.bare and (self.lenient or value.node is ZERO)
 
-    def express(self, value: Quantity, unit: Unit, beside: Multipliers = NONE) -> Node:
+    def express(self, value: Quantity, unit: Unit, beside: Multipliers = NONE) -> Instruction:
         """The value as a plain number of `unit`. `beside` multiplies what it is added to or compared with."""
         if value.bare:
             self._require_plain_number(value.node, unit)
         if self.adapts(value) or value.unit.symbols == unit.symbols:
-            return value.node
+            return value.value
         if value.loose and value.unit.offset and value.unit.offset != unit.offset:
             if value.unit.difference != unit:
                 raise UnitError(_POINT_OR_DIFFERENCE)
-            return value.node
+            return value.value
         scale, offset = convert(value.unit, unit)
         if value.subtracted and unit.offset and not value.unit.offset:
             raise UnitError(f"{_POINT_OR_DIFFERENCE}; K is converted to {unit} automatically")
         if scale is ONE and offset is ZERO:
-            return value.node
+            return value.value
         origin = f", from 0 {value.unit} = {_exact_text(offset)} {unit}" if offset is not ZERO else ""
         step = f"1 {value.unit.difference.shown} = {_exact_text(scale)} {unit.difference.shown}{origin}"
         self.conversions[" ".join(step.split())] = None
         _require_unconverted(multipliers.of_product([(value.multipliers, 1), (beside, -1)]), value.unit, unit, scale)
-        return value.node * scale + offset
+        return converted(value.value, scale, offset)
 
     def _require_plain_number(self, number: Node, unit: Unit) -> None:
         """Refuse a bare number that the rule for specs, or for models, would likely misread."""
@@ -164,19 +185,19 @@ class UnitRules:
         elif unit.typed and unit.is_angle and unit.scale is not ONE and not _multiplies_pi(number):
             raise _ambiguous(number, either(RADIAN, unit), unit)
 
-    def pure(self, value: Quantity, role: str) -> Node:
+    def pure(self, value: Quantity, role: str) -> Instruction:
         if value.unit.dimension:
             raise DimensionError(f"its {role} is {value.unit.described}, but must have no dimension")
         return self.express(value, PURE)
 
-    def radians(self, angle: Quantity) -> Node:
+    def radians(self, angle: Quantity) -> Instruction:
         """The argument of sin, cos or tan."""
-        node = self.pure(angle, "argument")
+        radians = self.pure(angle, "argument")
         if angle.unit.angle and angle.unit.scale is not ONE and multipliers.contain(angle.multipliers, PI):
             raise _converted_twice(angle.unit, PURE, "with pi")
-        return node
+        return radians
 
-    def take_unit(self, value: Quantity, of: Quantity, beside: Multipliers = NONE) -> Node:
+    def take_unit(self, value: Quantity, of: Quantity, beside: Multipliers = NONE) -> Instruction:
         """The value as a plain number of another's unit, which must be beyond doubt for any bare number in it."""
         doubt = of.unclear
         if self.adapts(value):
@@ -188,19 +209,21 @@ class UnitRules:
             raise _ambiguous(value.adopted, doubt or either(value.unit, of.unit), of.unit)
         return self.express(value, of.unit, beside)
 
-    def align(self, values: Sequence[Quantity]) -> tuple[list[Node], Quantity]:
+    def align(self, values: Sequence[Quantity]) -> tuple[list[Instruction], Quantity]:
         """The values as plain numbers of one unit, and a quantity that stands for any of them."""
         values = self._ratios_as_numbers(self._temperatures_alike(values))
         typed = [value for value in values if not self.adapts(value)]
         if not typed:
             numbers = multipliers.of_sum(value.multipliers for value in values)
-            return [value.node for value in values], Quantity(values[0].node, bare=True, multipliers=numbers)
+            return [value.value for value in values], Quantity(values[0].value, bare=True, multipliers=numbers)
         _require_one_origin(typed)
-        lead = min(typed, key=lambda value: (bool(value.unclear), not value.node.free, value.literal))
+        lead = typed[0]
+        if not have_one_unit(typed):
+            lead = min(typed, key=lambda value: (bool(value.unclear), not value.node.free, value.literal))
         doubts = (v.doubt or (None if _alike(lead.unit, v.unit) else either(lead.unit, v.unit)) for v in typed)
         numbers_taken = (v.node if self.adapts(v) else v.adopted for v in values)
         common = Quantity(
-            lead.node,
+            lead.value,
             lead.unit,
             bare=all(value.bare for value in values),
             doubt=max(filter(None, doubts), key=lambda doubt: doubt.about_zero, default=None),
@@ -244,27 +267,26 @@ class UnitRules:
             raise UnitError(_POINT_OR_DIFFERENCE)
         return values
 
-    def compare(self, left: Quantity, right: Quantity) -> tuple[Node, Node, Unit]:
+    def compare(self, left: Quantity, right: Quantity) -> tuple[Instruction, Instruction, Unit]:
         (first, second), common = self.align([left, right])
         return first, second, common.unit
 
-    def add(self, terms: Sequence[tuple[int, Quantity]]) -> Quantity:
+    def add(self, terms: Sequence[tuple[int, Quantity]], join: Join) -> Quantity:
         if any(value.unit.offset for _, value in terms):
-            return self._add_temperatures(terms)
-        nodes, common = self.align([value for _, value in terms])
+            return self._add_temperatures(terms, join)
+        operands, common = self.align([value for _, value in terms])
         if common.unit.is_ratio and common.adopted:  # 1 - eta and 100 - eta are both common
             raise _ambiguous(common.adopted, either(PURE, common.unit), common.unit)
-        node = linear(zip([sign for sign, _ in terms], nodes, strict=True))
-        total = replace(common, node=node, loose=True, literal=len(terms) == 1 and terms[0][1].literal)
+        total = replace(common, value=join(operands), loose=True, literal=len(terms) == 1 and terms[0][1].literal)
         if not total.unit.is_temperature:
             return total
         if points := [sign for sign, value in terms if _counts_kelvin(value) and not value.loose]:
             total = replace(total, subtracted=sum(points) <= 0)
         if total.unit.is_temperature_difference and any(_counts_kelvin(value) for _, value in terms):
-            return replace(total, node=self.express(total, KELVIN), unit=KELVIN)
+            return replace(total, value=self.express(total, KELVIN), unit=KELVIN)
         return total
 
-    def _add_temperatures(self, terms: Sequence[tuple[int, Quantity]]) -> Quantity:
+    def _add_temperatures(self, terms: Sequence[tuple[int, Quantity]], join: Join) -> Quantity:
         """The signs of the terms in degC or degF add up to 1 in a temperature, and to 0 in a difference."""
         readings = [(sign, value) for sign, value in terms if value.unit.offset]
         others = [(sign, value) for sign, value in terms if not value.unit.offset]
@@ -275,11 +297,8 @@ class UnitRules:
             for v in typed
         )
         doubt = next(filter(None, doubts), None)
-        step = Quantity(ZERO, unit.difference, doubt=doubt)
-        node = linear(
-            (sign, self.express(value, unit) if value.unit.offset else self.take_unit(value, step))
-            for sign, value in terms
-        )
+        step = replace(zero(unit.difference), doubt=doubt)
+        total = join([self.express(v, unit) if v.unit.offset else self.take_unit(v, step) for _, v in terms])
         adopted = next(filter(None, (value.node if value.bare else value.adopted for _, value in terms)), None)
         adopted = None if adopted is ZERO else adopted
         if adopted and doubt:
@@ -292,13 +311,13 @@ class UnitRules:
             subtracted = any(sign < 0 and not value.loose for sign, value in kelvins)
             subtracted |= any(value.subtracted for _, value in terms)
             doubt = _FROM_ABSOLUTE_ZERO._replace(units=(unit,)) if subtracted else doubt
-            return Quantity(node, unit, doubt=doubt, adopted=adopted, loose=loose, subtracted=subtracted)
+            return Quantity(total, unit, doubt=doubt, adopted=adopted, loose=loose, subtracted=subtracted)
         if not kelvins and (origins == 0 or (origins == -1 and loose)):
-            return Quantity(node, unit.difference, doubt=doubt, adopted=adopted, on_scale=origins != 0)
+            return Quantity(total, unit.difference, doubt=doubt, adopted=adopted, on_scale=origins != 0)
         balanced = origins == 0 or (len(readings) == 1 and origins + sum(sign for sign, _ in kelvins) == 0)
         if loose or (not balanced and any(value.literal for _, value in readings)):
             raise UnitError("it adds temperatures; write a difference in the unit delta_degC or delta_degF")
-        kelvin = self.express(Quantity(node, unit), KELVIN) + (origins - 1) * unit.offset
+        kelvin = converted(self.express(Quantity(total, unit), KELVIN), ONE, const((origins - 1) * unit.offset))
         doubt = doubt if balanced else _FROM_ABSOLUTE_ZERO
         return Quantity(kelvin, KELVIN, doubt=doubt, loose=True, subtracted=origins < 0)
 
@@ -332,7 +351,7 @@ class UnitRules:
         if value.literal:
             raise UnitError(
                 f"{_written(value.node, value.unit)} could be a difference or a temperature; "
-                f"write {_written(value.node, value.unit.difference)} or {_written(kelvin, KELVIN)}"
+                f"write {_written(value.node, value.unit.difference)} or {_written(node_of(kelvin), KELVIN)}"
             )
         return Quantity(kelvin, KELVIN, doubt=_FROM_ABSOLUTE_ZERO)
 
@@ -342,7 +361,7 @@ class UnitRules:
             raise UnitError(f"the sign of a temperature depends on its unit; subtract 0 [{value.unit}] first")
         return replace(self.from_zero(value), on_scale=value.on_scale, literal=False)
 
-    def multiply(self, factors: Sequence[tuple[Quantity, Fraction | int]]) -> Quantity:
+    def multiply(self, factors: Sequence[tuple[Quantity, Fraction | int]], join: Join) -> Quantity:
         """The product of powers."""
         absolute = next((v.unit for v, _ in factors if v.unit.offset and not v.loose and not v.literal), None)
         if absolute and any(
@@ -378,7 +397,7 @@ class UnitRules:
         if unit.has_ratio and [n for v, n in named if v.unit.symbols or v.node.free] != [1]:
             doubt = doubt or either(unit.without_ratios, unit)
         return Quantity(
-            product((value.node, exponent) for value, exponent in bases),
+            join([value.value for value, _ in bases]),
             unit,
             bare=not named,
             literal=bool(scaled and scaled.literal and unit.is_ratio and not any(v.node.free for v, _ in bases)),
