@@ -21,6 +21,7 @@ from envelope_cli.kernel.proof.goals import is_empty
 from envelope_cli.kernel.proof.parameters import constant, point_in, span_of
 from envelope_cli.kernel.proof.prover import PROVED, Goal, Outcome, Prover, need, refuted
 from envelope_cli.kernel.proof.samples import Samples
+from envelope_cli.run import run_cache
 
 MAX_CORNERS = 1 << 14
 
@@ -89,6 +90,12 @@ def _combined(weights: Sequence[fmpq], nodes: Sequence[Node]) -> Node:
     return linear((to_fraction(x), node) for x, node in zip(weights, nodes, strict=True))
 
 
+@run_cache(1 << 14)
+def _exact_row(samples: Samples, row: int) -> Point:
+    """Neighbouring corners are mixtures of much the same rows."""
+    return samples.exact(row)
+
+
 @Mixture.rule("rows")
 def _rows(prover: Prover, goal: Mixture, rows: Sequence[int]) -> Outcome:
     """Barycentric coordinates, found by solving the normal equations exactly.
@@ -98,7 +105,7 @@ def _rows(prover: Prover, goal: Mixture, rows: Sequence[int]) -> Outcome:
     Conclusion: the point is a convex combination of the rows.
     """
     need(rows and all(0 <= row < len(goal.samples) for row in rows), "index-in-range")
-    chosen = [goal.samples.exact(row) for row in rows]
+    chosen = [_exact_row(goal.samples, row) for row in rows]
     system, targets = [[fmpq(1)] * len(rows)], [ONE]
     for name, target in goal.point:
         entries = [row[name] for row in chosen]
