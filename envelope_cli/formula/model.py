@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -16,6 +15,7 @@ from envelope_cli.formula.program.lowering import node_of, term_of
 from envelope_cli.formula.program.operations import Undefined
 from envelope_cli.formula.source import SourceFile
 from envelope_cli.formula.text.dialects import find_dialect
+from envelope_cli.formula.text.misreadings import default_decimals
 from envelope_cli.formula.text.parser import parse_statements
 from envelope_cli.formula.text.statements import Formula, FormulaCompiler, read_formula
 from envelope_cli.formula.text.syntax import Passage
@@ -154,15 +154,8 @@ def _require_plain_reading(numbers: FormulaCompiler, value: Node, output_name: s
 
 
 def _rounding_warnings(formula: Formula) -> Iterator[str]:
-    decimals = [tree for tree in formula.trees() if tree.kind == "number" and "." in tree.name]
-    remedy = formula.dialect.rounding_remedy or "print the model with all its digits"
-    if vanished := next((tree for tree in decimals if re.fullmatch(r"-?0\.000+", tree.name)), None):
-        yield (
-            f"The constant {vanished.text} looks like a small one that was rounded away, "
-            f"so this may not be the model that was fitted; {remedy}."
-        )
-    elif formula.dialect.rounding_remedy and decimals and all(re.search(r"\.\d{3}$", tree.name) for tree in decimals):
+    if default_decimals(formula.statements, formula.dialect):
         yield (
             f"Every constant has 3 decimals, as {formula.dialect.name} prints them by default, "
-            f"so this may differ from the model that was fitted; {remedy}."
+            f"so this may differ from the model that was fitted; {formula.dialect.rounding_remedy}."
         )

@@ -59,7 +59,7 @@ class Entry:
     @property
     def pair(self) -> tuple[Entry, Entry]:
         if not isinstance(self.value, list):
-            raise self._expected("a range with two finite ends that belong to it, such as [0, 1.5]")
+            raise self._expected("a range of two numbers, finite and both included, such as [0, 1.5]")
         if any(
             isinstance(end.value, str) and _NO_END.fullmatch(end.value.partition("[")[0].strip()) for end in self.value
         ):

@@ -22,7 +22,7 @@ from envelope_cli.formula.text.syntax import Syntax, Task, run
 from envelope_cli.formula.units.quantity import Quantity
 from envelope_cli.formula.units.rules import UnitRules
 from envelope_cli.formula.units.unit import PURE, Unit, multiply
-from envelope_cli.formula.wording import listing, shorten, suggestion
+from envelope_cli.formula.wording import SPELLINGS, listing, shorten, suggestion
 from envelope_cli.spec.document import Entry
 from envelope_cli.spec.envelope import Range, Scope, coordinate
 
@@ -90,7 +90,10 @@ class Expressions(Compiler):
     def comparisons(self, entry: Entry) -> list[Comparison]:
         tree = entry.expression
         if tree.kind != "compare":
-            raise entry.error(f"{entry.label} needs a comparison, such as {tree.text} < 1")
+            advice = "compare it with its bound"
+            if any(part.kind == "compare" for part in tree.walk()):
+                advice += f", or for a condition that is to be true, write {tree.text} > 0"
+            raise entry.error(f"{entry.label} needs a comparison, but {tree.text} is a value; {advice}")
         if "!=" in tree.operators:
             raise entry.error(f"{entry.label} compares with <, <=, >, >= or ==; for a != b, write abs(a - b) > 0")
         sides = [(side, self.compiled(side)) for side in tree.args]
@@ -153,8 +156,9 @@ class Expressions(Compiler):
             return self._coordinate(tree, point, axis)
         known = [*self.units, *self.values, *self.points]
         if not known:
-            raise tree.error(f"{tree.text} is not a number; write a finite number, or an expression such as pi/2")
-        advice = "write exp(1)" if name == "e" else suggestion(name, known) or f"the names here are {listing(known)}"
+            advice = SPELLINGS.get(name, "write a finite number, or an expression such as pi/2")
+            raise tree.error(f"{tree.text} is not a number; {advice}")
+        advice = SPELLINGS.get(name) or suggestion(name, known) or f"the names here are {listing(known)}"
         raise tree.error(f"unknown name {tree.text}; {advice}")
 
     def _coordinate(self, tree: Syntax, point: str, axis: str) -> Quantity:

@@ -35,6 +35,7 @@ CONDITIONS = [
     ("not (x < 3)", "not a < b", BOTH, lambda x: x >= 3),
     ("!(x < 3)", "not a < b", BOTH, lambda x: x >= 3),
     ("~(x < 3)", "not a < b", BOTH, lambda x: x >= 3),
+    ("max((x < 1), (3 < x))", "a condition that is to be true", {}, lambda x: x < 1 or x > 3),
     ("x != 3", "a != b", BOTH, lambda x: x != 3),
     ("x == 3 ± 1", "a within t of b", BOTH | {"t": "1"}, lambda x: 2 <= x <= 4),
     ("x ∈ [1, 3]", "x ∈ [a, b]", {"a": "1", "b": "3"}, lambda x: 1 <= x <= 3),
