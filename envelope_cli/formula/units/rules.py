@@ -110,10 +110,11 @@ def _counts_kelvin(value: Quantity) -> bool:
 
 
 def _converted_twice(source: Unit, target: Unit, factor: str) -> UnitError:
+    slope = f", or [1/{source}] for one that is per {source}" if source.is_angle else ""
     return UnitError(
         f"a value that is {source.described} is converted to {target.shown or 'a pure number'} automatically, "
         f"and its numbers seem to do that again; remove the factor {factor} if it is that conversion, "
-        "or else give each number a unit, with [1] for a pure one"
+        f"or else give each number a unit, with [1] for a pure one{slope}"
     )
 
 
@@ -254,6 +255,9 @@ class UnitRules:
 
     def _temperatures_alike(self, values: Sequence[Quantity]) -> Sequence[Quantity]:
         """The values as all temperatures or all differences. Beside a difference, 2 [degC] is one too."""
+        negated = any(value.subtracted and value.doubt and value.doubt.about_zero for value in values)
+        if negated and any(value.unit.is_temperature_difference for value in values):
+            raise UnitError(_POINT_OR_DIFFERENCE)
         if not any(value.unit.offset for value in values):
             return values
         typed = [value for value in values if not self.adapts(value)]
