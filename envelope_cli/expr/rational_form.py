@@ -228,7 +228,7 @@ def vanishes(root: Node) -> bool:
     Premise: in one of its normal forms, the numerator reduces to the zero polynomial.
     Theorem: rewrites and relations keep the value, and the denominator is not 0 where the expression is defined.
     """
-    for form in (rewrite(root) for rewrite in SPELLINGS.values()):
+    for form in (rewrite(root) for rewrite in REWRITINGS.values()):
         try:
             ring = Ring(form)
             if ring.reduce(ring.quotient(form)[0])[0].is_zero():
@@ -238,7 +238,7 @@ def vanishes(root: Node) -> bool:
     return False
 
 
-SPELLINGS: dict[str, Callable[[Node], Node]] = {
+REWRITINGS: dict[str, Callable[[Node], Node]] = {
     "plain": lambda root: root,
     "basic": canonical,
     "angles": lambda root: single_angles(canonical(root)),
@@ -246,13 +246,13 @@ SPELLINGS: dict[str, Callable[[Node], Node]] = {
 
 
 @run_cache(1024)
-def factored(root: Node, spelling: str) -> Node:
+def factored(root: Node, rewriting: str) -> Node:
     """The expression as a product of powers of irreducible polynomials in its atoms. Raises TooLarge."""
-    root = SPELLINGS[spelling](root)
+    root = REWRITINGS[rewriting](root)
     ring = Ring(root)
     top, bottom = ring.quotient(root)
     sides = [(top, 1), (bottom, -1)]
-    if spelling != "plain":
+    if rewriting != "plain":
         sides[:1] = zip(ring.reduce(top), (1, -1), strict=True)
     if sides[0][0].is_zero():
         return ZERO

@@ -95,13 +95,13 @@ def edges(node: Node) -> list[Condition]:
     return [Condition(Fact(expr, NE)) for expr in (*closed, *OPERATIONS[node.op].cusps(node))]
 
 
-def seams(node: Node) -> list[Condition]:
-    """What this one operation needs, where it is defined, in order to be analytic."""
+def singularities(node: Node) -> list[Condition]:
+    """What this one operation needs, where it is defined, in order to be analytic: no switching surface or edge."""
     return [Condition(Fact(guard(node), NE))] if node.op in SWITCHES else edges(node)
 
 
 def moving(own: Callable[[Node], list[Condition]], names: Iterable[str]) -> Callable[[Node], list[Condition]]:
-    """Of an operation's edges or seams, those that matter to derivatives along these inputs.
+    """Of an operation's edges or singularities, those that matter to derivatives along these inputs.
 
     A fixed base matters under a moving exponent, because the formal derivative takes its logarithm.
     """

@@ -17,7 +17,7 @@ from envelope_cli.exact.limits import INFINITE, Approach
 from envelope_cli.exact.region import Region, Span
 from envelope_cli.expr import structure
 from envelope_cli.expr.graph import ONE, ZERO, const, floor, make, var
-from envelope_cli.expr.rational_form import SPELLINGS, TooLarge, factored, vanishes
+from envelope_cli.expr.rational_form import REWRITINGS, TooLarge, factored, vanishes
 from envelope_cli.expr.term import ANY, Fact
 from tests.support.enclosures import ball_encloses, real, term
 from tests.support.mp_oracle import Beyond, minus, mp, value
@@ -65,18 +65,18 @@ def test_signs_and_rewrites_agree_with_the_oracle():
     for text in (*DELICATE, *(formula(rng, "xy", rng.choice([2, 3])) for _ in range(120))):
         with suppress(InputError, Beyond):
             read = term(text)
-            spellings = [spell(read.value) for spell in SPELLINGS.values()]
+            forms = [rewrite(read.value) for rewrite in REWRITINGS.values()]
             with suppress(TooLarge):
-                spellings += [factored(read.value, name) for name in SPELLINGS]
+                forms += [factored(read.value, name) for name in REWRITINGS]
             for x in PLACES if text in DELICATE else rng.sample(PLACES, 3):
                 places = {"x": x, "y": rng.choice(PLACES)}
                 wanted = value(text, {name: value(place) for name, place in places.items()})
                 point = {name: term(place).value for name, place in places.items()}
-                decided += agrees(read, spellings, point, wanted, (text, places))
+                decided += agrees(read, forms, point, wanted, (text, places))
     assert decided > 600
 
 
-def agrees(read, spellings, point, wanted, where):
+def agrees(read, forms, point, wanted, where):
     """Asserts it, and returns whether the kernel could tell."""
     try:
         assert constants.satisfies(read.conditions, point) == (wanted is not None), where
@@ -84,8 +84,8 @@ def agrees(read, spellings, point, wanted, where):
             assert constants.sign(read.value, point) == mp.sign(wanted), where
             assert mp.sign(wanted) in structure.evident_signs(read.value), where
             assert not wanted or not vanishes(read.value), where
-            for spelling in spellings:
-                found = constants.enclosure(constants.value_at(spelling, point))
+            for form in forms:
+                found = constants.enclosure(constants.value_at(form, point))
                 assert ball_encloses(found, wanted, (1 + abs(wanted)) * 1e-50), where
     except constants.Undefined:
         raise AssertionError(where) from None

@@ -128,7 +128,7 @@ class _Derivative:
 
         Conclusion: the formal derivative is the true one. Theorem: the chain rule.
         """
-        singular = structure.conditions(body, structure.moving(structure.seams, along))
+        singular = structure.conditions(body, structure.moving(structure.singularities, along))
         needed = [*structure.conditions(body, structure.domain), *singular]
         return not structure.has(body, ("floor", "either", "d")) and self._hold_at_place(needed)
 

@@ -27,7 +27,7 @@ def shapes(prover: Prover, expr: Node, name: str, region: Region) -> list[Shape]
 
 def is_analytic(prover: Prover, expr: Node, names: Sequence[str], region: Region) -> bool:
     """Whether an expression that is defined on the region is shown to be analytic in these inputs near each point."""
-    needed = conditions(expr, structure.moving(structure.seams, names))
+    needed = conditions(expr, structure.moving(structure.singularities, names))
     return not has(expr, ("floor", "either", "d")) and all_hold(prover, needed, region)
 
 

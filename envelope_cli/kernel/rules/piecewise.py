@@ -114,7 +114,7 @@ def _next_steps(formula: Node, span: Span, known: dict[Node, int]) -> tuple[list
             continue
         need(node.op not in ("floor", "either", "d"), "piecewise-analytic")
         domain = structure.domain(node)
-        own = [each.fact.expr for each in (*structure.seams(node), *domain) if not each.guards]
+        own = [each.fact.expr for each in (*structure.singularities(node), *domain) if not each.guards]
         if missing := [test for test in own if test not in known]:
             tests.update(dict.fromkeys(missing))
         elif node.op in structure.SWITCHES:

@@ -52,7 +52,7 @@ def _is_interior(region: Region, point: Point) -> bool:
         expr
         for expr in active
         if not structure.has(expr, ("floor", "either"))
-        and satisfies(structure.conditions(expr, structure.seams), point)
+        and satisfies(structure.conditions(expr, structure.singularities), point)
     ]
     crossing = any(sign(derivative(expr, name), point) for expr in smooth for name in region.free)
     need(crossing or not active, "inside-or-on-boundary")

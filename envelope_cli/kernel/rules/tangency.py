@@ -42,7 +42,7 @@ def _contact(prover: Prover, claim: SignClaim, point: Point, multipliers: Sequen
         weight, penalty = constant(multiplier.weight), constant(multiplier.penalty)
         need(sign(constraint, point) == 0, "constraint-active")
         need(not structure.has(constraint, structure.JUMPS), "constraint-smooth")
-        need(satisfies(structure.conditions(constraint, structure.seams), point), "constraint-smooth")
+        need(satisfies(structure.conditions(constraint, structure.singularities), point), "constraint-smooth")
         for side in signs - EQ:
             require(prover, (weight - penalty * constraint) * side, GE, claim.region, "sign-of-multiplier")
         lagrangian -= weight * constraint

@@ -208,7 +208,7 @@ def _convexity(search: Search, goal: Convexity) -> Iterator[Step]:
         yield from breaches.by_sampling()
         if set(region.used(expr)) <= {name}:
             yield from breaches.by_chart(search)
-        if structure.conditions(expr, structure.seams):
+        if structure.conditions(expr, structure.singularities):
             yield from _chains(goal)
         yield from breaches.by_claim(search, derivatives(expr, name, 2)[-1])
     if structure.has(expr, ("abs", "max")) and len(moving_terms(expr, name)) > 1:

@@ -1,14 +1,15 @@
 """Strategies that work on slices: for a count on every slice, and for an obligation that may fail on one."""
 
-from collections.abc import Iterator
-from fractions import Fraction
+from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
 
 import numpy as np
 
 from envelope_cli.estimate import Floats, formal
+from envelope_cli.exact.constants import Unknown
 from envelope_cli.expr import structure
 from envelope_cli.expr.derivative import derivative
-from envelope_cli.expr.graph import Node, substitute, walk
+from envelope_cli.expr.graph import PI, Node, call, substitute, walk
 from envelope_cli.kernel.clauses.context import Refutation
 from envelope_cli.kernel.clauses.obligations import Obligation, slice_inputs
 from envelope_cli.kernel.proof.goals import SliceCount
@@ -20,6 +21,8 @@ from envelope_cli.search.strategies.witnesses import crossings, lines_through
 from envelope_cli.spec.envelope import Count, Holds
 
 MAX_SURFACES = 6
+MAX_EARLY_NODES, MAX_EARLY_LINES = 100, 2
+Candidates = Callable[[Search, Obligation, Sampler], Iterator[tuple[str, Floats]]]
 COLLARS = (Fraction(0), Fraction(1, 64), Fraction(1, 4096))
 MAX_ROLLE_ORDER = 5
 
@@ -67,33 +70,65 @@ def _candidates(search: Search, obligation: Obligation, sampler: Sampler) -> Ite
         yield from ((names[0], place) for place in _miscounted(sampler, exprs[0], obligation.kind))
     if stuck := search.stuck.get("point"):
         yield from ((name, sampler.floats([stuck])[:, 0]) for name in names[:4] if set(sampler.names) <= set(stuck))
-    jumps = [node for node in walk(*exprs) if node.op in ("select", "floor")]
-    surfaces = [each.fact.expr for expr in exprs for each in structure.conditions(expr, structure.seams)]
-    tests = [node.args[0] - node - Fraction(1, 2) if node.op == "floor" else node.args[0] for node in jumps]
-    for test in list(dict.fromkeys([*tests, *surfaces]))[:MAX_SURFACES]:
-        spread = np.concatenate(
-            [sampler.points[:, :1], sampler.points[:, ::-1][:, :64], sampler.points[:, 1:32]], axis=1
-        )
-        yield from ((name, place) for name, place in crossings(sampler, test, spread, 2) if name in names)
-    sloped = any(structure.has(term.value, ["d"]) for term in obligation.terms)
-    if surfaces or sloped or isinstance(obligation.kind, Count):
+    bodies = [substitute(body, region.fixed) for _, body in _differentiated_bodies(obligation)]
+    exprs += [body for body in bodies if body.free.issubset(sampler.names)]
+    yield from _on_surfaces(sampler, exprs, names)
+    singular = any(structure.conditions(expr, structure.singularities) for expr in exprs)
+    if singular or bodies or isinstance(obligation.kind, Count):
         yield from ((name, place) for name in names[:3] for place in sampler.points[:, :3].T)
 
 
-@strategy(Obligation)
-def _obligation(search: Search, obligation: Obligation) -> Iterator[Step]:
-    yield {"rule": "direct"}
-    if isinstance(obligation.kind, Holds) and search.stuck.get("cause") == "budget":  # it has a margin, and needs time
-        return
+def _on_surfaces(sampler: Sampler, exprs: Sequence[Node], names: Sequence[str]) -> Iterator[tuple[str, Floats]]:
+    """Points where a line along one of these inputs crosses a jump, a kink or an edge."""
+    jumps = [node for node in walk(*exprs) if node.op in ("select", "floor")]
+    surfaces = [each.fact.expr for expr in exprs for each in structure.conditions(expr, structure.singularities)]
+    tests = [call("sin", PI * node.args[0]) if node.op == "floor" else node.args[0] for node in jumps]
+    spread = np.concatenate([sampler.points[:, :1], sampler.points[:, ::-1][:, :64], sampler.points[:, 1:32]], axis=1)
+    for test in list(dict.fromkeys([*tests, *surfaces]))[:MAX_SURFACES]:
+        yield from ((name, place) for name, place in crossings(sampler, test, spread, 2) if name in names)
+
+
+def _differentiated_bodies(obligation: Obligation) -> list[tuple[Sequence[str], Node]]:
+    """For each derivative: its inputs, and what it is taken of. A formal derivative would hide the jumps."""
+    nodes = (node for node in walk(*(term.value for term in obligation.terms)) if node.op == "d")
+    return [
+        (node.data[1], substitute(formal(node.data[0]), dict(zip(node.data[2], map(formal, node.args), strict=True))))
+        for node in nodes
+    ]
+
+
+def _where_derivatives_may_fail(
+    search: Search, obligation: Obligation, sampler: Sampler
+) -> Iterator[tuple[str, Floats]]:
+    """One line shows quickly that a derivative is missing, while trying to prove it there can take the whole budget."""
+    for along, body in _differentiated_bodies(obligation):
+        body = substitute(body, sampler.region.fixed)
+        risky = structure.has(body, structure.JUMPS) or len(along) > 1
+        if risky and body.free.issubset(sampler.names) and len(walk(body)) <= MAX_EARLY_NODES:
+            names = [name for name in slice_inputs(obligation, sampler.region) if name in along]
+            yield from islice(_on_surfaces(sampler, [body], names), MAX_EARLY_LINES)
+
+
+def _slices(search: Search, obligation: Obligation, candidates: Candidates) -> Iterator[Step]:
     try:
         region = obligation.context.region(search, obligation.scope)
-    except Refutation:
+    except (Refutation, Unknown):
         return
     if len(region.free) < 2 or not slice_inputs(obligation, region):
         return
     sampler, tried = Sampler(region, region.free), []
-    for name, place in _candidates(search, obligation, sampler) if sampler.points.size else ():
+    for name, place in candidates(search, obligation, sampler) if sampler.points.size else ():
         for point in sampler.roundings(place)[1::4] or sampler.roundings(place):
             if (line := (name, {other: x for other, x in point.items() if other != name})) not in tried:
                 tried.append(line)
                 yield {"rule": "slice", "input": name, "point": point}
+
+
+@strategy(Obligation)
+def _obligation(search: Search, obligation: Obligation) -> Iterator[Step]:
+    if _differentiated_bodies(obligation):
+        yield from _slices(search, obligation, _where_derivatives_may_fail)
+    yield {"rule": "direct"}
+    has_margin = isinstance(obligation.kind, Holds) and search.stuck.get("cause") == "budget"  # it only needs time
+    if not has_margin:
+        yield from _slices(search, obligation, _candidates)
