@@ -1,6 +1,7 @@
 """Strategies that work on slices: for a count on every slice, and for an obligation that may fail on one."""
 
 from collections.abc import Callable, Iterator, Sequence
+from fractions import Fraction
 from itertools import islice
 
 import numpy as np
