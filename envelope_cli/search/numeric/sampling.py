@@ -179,10 +179,10 @@ class Sampler:
             columns.append(column)
         return list(dict.fromkeys(zip(*columns, strict=True))) or [()]
 
-    def _spelt(self, spelling: tuple[str, ...]) -> dict[str, Node]:
+    def _spelt(self, texts: tuple[str, ...]) -> dict[str, Node]:
         return {
             name: getattr(self.region.span(name), text) if text in ("low", "high") else _number(text)
-            for name, text in zip(self.names, spelling, strict=True)
+            for name, text in zip(self.names, texts, strict=True)
         }
 
     def guesses(self, point: Floats) -> Iterator[dict[str, Node]]:
