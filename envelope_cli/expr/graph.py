@@ -94,7 +94,7 @@ _nodes: WeakValueDictionary[bytes, Node] = WeakValueDictionary()
 def canonical_text(data: Any) -> str:
     """Text that identifies nodes, numbers and tuples of them, the same in every process."""
     if type(data) is Fraction or type(data) is int:
-        return f"{data.numerator:x}/{data.denominator:x}"
+        return "%x/%x" % data.as_integer_ratio()  # noqa: UP031  # half the time of an f-string
     if isinstance(data, tuple):
         return f"({','.join(map(canonical_text, data))})"
     if isinstance(data, frozenset):
@@ -109,7 +109,7 @@ def make(op: str, args: tuple[Node, ...] = (), data: Any = None) -> Node:
     if node is None:
         node = Node()
         node.op, node.args, node.data, node.digest, node.memo = op, args, data, digest, {}
-        node.free = frozenset([data]) if op == "var" else frozenset().union(*[arg.free for arg in args])
+        node.free = frozenset([data]) if op == "var" else frozenset().union(*{arg.free for arg in args})
         _nodes[digest] = node
     return node
 
@@ -121,8 +121,12 @@ def _unflatten(rows: list[tuple[str, list[int], Any]]) -> Node:
     return nodes[-1]
 
 
+def _fraction(value: Rational) -> Fraction:
+    return value if type(value) is Fraction else Fraction(value)
+
+
 def const(value: Rational) -> Node:
-    return make("const", (), Fraction(value))
+    return make("const", (), _fraction(value))
 
 
 def var(name: str) -> Node:
@@ -159,9 +163,7 @@ def linear(terms: Iterable[tuple[Rational, Node]], offset: Rational = 0) -> Node
     if len(kept) == 1 and kept[0][1] == 1 and not offset:
         return kept[0][0]
     parts, coefficients = zip(*kept, strict=True)
-    return make(
-        "sum", parts, (Fraction(offset), tuple(c if type(c) is Fraction else Fraction(c) for c in coefficients))
-    )
+    return make("sum", parts, (_fraction(offset), tuple(map(_fraction, coefficients))))
 
 
 def total(terms: Iterable[Node]) -> Node:
@@ -186,20 +188,24 @@ def product(factors: Iterable[tuple[Node, Rational]]) -> Node:
         if base is ZERO and exponent > 0:
             return ZERO
         if whole and base.op == "const" and _foldable(base.data, exponent):
-            scale *= base.data ** int(exponent)
+            factor = base.data if exponent == 1 else base.data ** int(exponent)
+            scale = factor if scale == 1 else scale * factor
         elif whole and base.op == "sum" and len(base.args) == 1 and not base.data[0]:
             pending += [(const(base.data[1][0]), exponent), (base.args[0], exponent)]
         elif base.op == "product" and (whole or (len(base.args) == 1 and base.data[0].denominator != 1)):
-            pending += [(inner, power * exponent) for inner, power in zip(base.args, base.data, strict=True)]
+            pending += [
+                (inner, power if exponent == 1 else power * exponent)
+                for inner, power in zip(base.args, base.data, strict=True)
+            ]
         else:
-            powers[base] = powers.get(base, 0) + exponent
+            powers[base] = powers[base] + exponent if base in powers else exponent
     kept = sorted([entry for entry in powers.items() if entry[1]], key=_by_digest)
     if not kept:
         return const(scale)
     if len(kept) == 1 and kept[0][1] == 1:
         node = kept[0][0]
     else:
-        node = make("product", tuple(base for base, _ in kept), tuple(Fraction(power) for _, power in kept))
+        node = make("product", tuple(base for base, _ in kept), tuple(_fraction(power) for _, power in kept))
     return node if scale == 1 else linear([(scale, node)])
 
 

@@ -34,7 +34,8 @@ def _fractions(node: Node) -> tuple[Fraction, ...]:
 
 
 def _bits(value: Fraction) -> int:
-    return max(value.numerator.bit_length(), value.denominator.bit_length())
+    numerator, denominator = value.as_integer_ratio()
+    return (abs(numerator) | denominator).bit_length()
 
 
 def size(*roots: Node) -> int:
@@ -67,6 +68,8 @@ class Budget:
 
     def built(self, node: Node) -> None:
         self.spend(1 + len(node.args))
+        if node.op not in ("const", "sum", "product"):
+            return
         for part in _fractions(node):
             if (bits := _bits(part)) > 256:
                 self._spend_bits(bits)

@@ -10,7 +10,7 @@ until it reaches an output, as a NaN does.
 
 from __future__ import annotations
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -49,7 +49,7 @@ class Place(NamedTuple):
     operands: tuple[str, ...] = ()
 
 
-class Operation(ABC):
+class Operation:  # no `ABC`, whose `isinstance` is slow
     """What an instruction does. It holds whatever is fixed before the inputs are known, such as weights."""
 
     @abstractmethod
@@ -60,7 +60,7 @@ class Operation(ABC):
         """What the instruction needs in order to be defined, beyond defined operands."""
         return ()
 
-    def charge(self, budget: Budget, operands: Sequence[Node]) -> None:  # noqa: B027
+    def charge(self, budget: Budget, operands: Sequence[Node]) -> None:
         """Count any work for `value` that is out of proportion to its result, before it is done."""
 
 

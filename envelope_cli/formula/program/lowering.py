@@ -55,8 +55,14 @@ class Branching(Operation):
 
 def node_of(result: Instruction, budget: Budget | None = None) -> Node:
     """The value in real arithmetic, wherever the instruction is defined. The order of calls does not affect it."""
+    if result.lowered is None:
+        _lower(result, budget)
+    return result.lowered  # type: ignore[return-value]  # only `Element` asks for several results, and not here
+
+
+def _lower(result: Instruction, budget: Budget | None) -> None:
     pending: list[tuple[Instruction, dict[Instruction, int] | None]] = [(result, None)]
-    while result.lowered is None:
+    while pending:
         instruction, parts = pending.pop()
         operation = instruction.operation
         if instruction.lowered is not None:
@@ -74,7 +80,6 @@ def node_of(result: Instruction, budget: Budget | None = None) -> Node:
             instruction.lowered = operation.value(nodes, instruction)
         else:
             instruction.lowered = cast(Chain, operation).combine(zip(nodes, parts.values(), strict=True))
-    return result.lowered  # type: ignore[return-value]  # only `Element` asks for several results, and not here
 
 
 def term_of(result: Instruction, text: str = "", unit: str = "", budget: Budget | None = None) -> Term:
@@ -96,7 +101,7 @@ def _own_conditions(result: Instruction) -> dict[Instruction, list[Condition]]:
             for each in instruction.operation.conditions(instruction)
             if not _settled(each.fact) and False not in map(_settled, each.guards)
         ]
-        if own or not found.keys().isdisjoint(instruction.operands):
+        if own or (found and not found.keys().isdisjoint(instruction.operands)):
             found[instruction] = own
     return found
 

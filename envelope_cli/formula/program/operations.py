@@ -161,17 +161,19 @@ class Power(Operation):
         return real_power(*operands) if self.exponent is None else operands[0] ** self.exponent
 
     def conditions(self, instruction: Instruction) -> Iterator[Condition]:
+        if self.exponent is not None and self.exponent.denominator == 1 and self.exponent.numerator >= 0:
+            yield from _integer_fits(instruction)
+            return
         base, exponent = map(node_of, instruction.operands)
-        if self.exponent is None or (self.exponent.denominator != 1 and self.exponent > 0):
+        if self.exponent is None or self.exponent > 0:
             yield instruction.needs(Fact(base, GE), "its base {0} is negative")
         if self.exponent is None:
             problem = "its base {0} is 0 and its exponent is not positive"
             yield instruction.needs(Fact(exponent, GT), problem, (Fact(base, EQ),))
-        elif self.exponent < 0 and self.exponent.denominator == 1:
+        elif self.exponent.denominator == 1:
             yield instruction.needs(Fact(base, NE), "its divisor {0} is 0")
         elif self.exponent < 0:
             yield instruction.needs(Fact(base, GT), "its base {0} is not positive")
-        yield from _integer_fits(instruction)
 
 
 @dataclass(frozen=True)

@@ -95,7 +95,7 @@ class Compiler(ABC):
         return Span(tree.passage, tree.start, tree.end, operands)
 
     def emit(self, operation: Operation, tree: Syntax, *operands: Instruction, format: Format = REAL) -> Instruction:
-        texts = (self.operand(tree.args[0]),) if isinstance(operation, Call | Power) else ()
+        texts = (self.operand(tree.args[0]),) if isinstance(operation, (Call, Power)) else ()
         return Instruction(operation, operands, format, self.source(tree, texts))
 
     def visit(self, tree: Syntax, *, in_sum: bool = False) -> Task[Quantity]:
