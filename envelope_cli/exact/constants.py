@@ -11,6 +11,7 @@ from flint import arb, ctx
 from envelope_cli.exact.balls import ball, certain_sign, taken_branch, to_fractions
 from envelope_cli.expr.functions import FUNCTIONS
 from envelope_cli.expr.graph import PI, ZERO, Node, const, make, rebuild, replace, substitute, var, walk
+from envelope_cli.expr.operations import OPERATIONS
 from envelope_cli.expr.rational_form import Ring, TooLarge, canonical, factored, vanishes
 from envelope_cli.expr.rewrite import factors, terms
 from envelope_cli.expr.structure import branch, oriented
@@ -211,10 +212,8 @@ def _settle_one(node: Node, args: list[Node]) -> Node:
         raise Unknown("the value is not a single constant")
     if op == "either":
         return args[0]
-    if op == "abs":
-        return args[0] * sign(args[0])
-    if op == "max":
-        return args[0] if compare(*args) >= 0 else args[1]
+    if exact := OPERATIONS[op].exact:
+        return exact(sign, node.data, *args)
     if op == "floor":
         low, high = bounds(args[0], TIE_BITS)
         if high - low >= 1:

@@ -130,7 +130,7 @@ class _Derivative:
         """
         singular = structure.conditions(body, structure.moving(structure.singularities, along))
         needed = [*structure.conditions(body, structure.domain), *singular]
-        return not structure.has(body, ("floor", "either", "d")) and self._hold_at_place(needed)
+        return not structure.has(body, (*structure.UNGUARDED_JUMPS, "d")) and self._hold_at_place(needed)
 
     def _on_line(self, written: Node, body: Node, ambient: Region, is_local: bool) -> Node:
         """Premises: the body and the ambient region depend on one input, and the body is defined on that region.

@@ -10,8 +10,8 @@ from typing import Any, Literal, NamedTuple
 
 from envelope_cli.exact.constants import Point
 from envelope_cli.expr import graph
-from envelope_cli.expr.functions import FUNCTIONS
 from envelope_cli.expr.graph import Node
+from envelope_cli.expr.operations import OPERATIONS
 from envelope_cli.kernel.proof.decoding import MAX_DIGITS, Malformed, declared, decode, decode_fields, encode, expect
 from envelope_cli.kernel.proof.prover import Goal, Step
 
@@ -19,7 +19,7 @@ __all__ = ["FORMAT", "Certificate", "Entry", "Malformed", "Stuck", "dumps", "loa
 
 FORMAT = 2
 MAX_NESTED_ROOTS = 24
-_ARITY = {"pi": 0, "pow": 2, "abs": 1, "floor": 1, "max": 2, "select": 4} | dict.fromkeys(FUNCTIONS, 1)
+_ARITY = {op: entry.arity for op, entry in OPERATIONS.items() if entry.arity is not None}
 _DATA: dict[str, Any] = {  # what follows the operands in a row
     "const": tuple[Fraction],
     "var": tuple[str],

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from envelope_cli.exact.region import Region
 from envelope_cli.expr import structure
 from envelope_cli.expr.graph import Node, substitute, walk
-from envelope_cli.expr.structure import JUMPS, conditions, has
+from envelope_cli.expr.structure import JUMPS, UNGUARDED_JUMPS, conditions, has
 from envelope_cli.expr.term import EQ, GE, GT, LE, NE, Fact
 from envelope_cli.kernel.proof.goals import Continuity, SignClaim, all_hold, is_empty, is_total, require
 from envelope_cli.kernel.proof.parameters import labelled, span_of
@@ -28,7 +28,7 @@ def shapes(prover: Prover, expr: Node, name: str, region: Region) -> list[Shape]
 def is_analytic(prover: Prover, expr: Node, names: Sequence[str], region: Region) -> bool:
     """Whether an expression that is defined on the region is shown to be analytic in these inputs near each point."""
     needed = conditions(expr, structure.moving(structure.singularities, names))
-    return not has(expr, ("floor", "either", "d")) and all_hold(prover, needed, region)
+    return not has(expr, (*UNGUARDED_JUMPS, "d")) and all_hold(prover, needed, region)
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ def has_thin_edges(prover: Prover, expr: Node, name: str, region: Region) -> boo
         edge, part = each.fact.expr, region.given(*each.guards).opened([name])
         if not (SignClaim.that(edge, NE, part).is_evident() or prover.proves(IsolatedZeros(edge, name, part))):
             return False
-    return not has(expr, ("floor", "either", "d"))
+    return not has(expr, (*UNGUARDED_JUMPS, "d"))
 
 
 def is_continuous(prover: Prover, expr: Node, region: Region) -> bool:

@@ -112,7 +112,7 @@ def _next_steps(formula: Node, span: Span, known: dict[Node, int]) -> tuple[list
         if not blocked.isdisjoint(structure.evaluated(node)):
             blocked.add(node)
             continue
-        need(node.op not in ("floor", "either", "d"), "piecewise-analytic")
+        need(node.op not in (*structure.UNGUARDED_JUMPS, "d"), "piecewise-analytic")
         domain = structure.domain(node)
         own = [each.fact.expr for each in (*structure.singularities(node), *domain) if not each.guards]
         if missing := [test for test in own if test not in known]:

@@ -51,7 +51,7 @@ def _is_interior(region: Region, point: Point) -> bool:
     smooth = [
         expr
         for expr in active
-        if not structure.has(expr, ("floor", "either"))
+        if not structure.has(expr, structure.UNGUARDED_JUMPS)
         and satisfies(structure.conditions(expr, structure.singularities), point)
     ]
     crossing = any(sign(derivative(expr, name), point) for expr in smooth for name in region.free)
@@ -72,7 +72,7 @@ def _isolate(
     Conclusion: the listed points inside the region are all its strict local extrema and saddles, with these kinds.
     """
     expr, region, names = goal.expr, goal.region, goal.region.free
-    need(not structure.has(expr, ("floor", "either")) and is_continuous(prover, expr, region), "continuous")
+    need(not structure.has(expr, structure.UNGUARDED_JUMPS) and is_continuous(prover, expr, region), "continuous")
     need(all(is_continuous(prover, fact.expr, Region(region.spans)) for fact in region.facts), "facts-continuous")
     holes = covered_but_for_holes(prover, nonzero_slopes(expr, region), region, subdivision, total=True, names=names)
     ends = hole_ends(subdivision, len(names))

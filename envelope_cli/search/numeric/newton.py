@@ -10,6 +10,7 @@ from typing import Any
 from envelope_cli.exact.constants import Unknown, bounds, value_at
 from envelope_cli.expr.derivative import derivative
 from envelope_cli.expr.graph import Node, make, walk
+from envelope_cli.expr.operations import JUMPS
 
 BITS = 320
 LARGEST_BITS = 256  # of a function's argument; mpmath would take for ever on a huge one
@@ -83,7 +84,7 @@ def refined(equations: Sequence[Node], start: Mapping[str, float], scales: Seque
 
     names = list(start)
     slopes = [derivative(equation, name) for equation in equations for name in names]
-    if any(node.op in ("select", "either", "floor") for node in walk(*equations, *slopes)):
+    if any(node.op in JUMPS for node in walk(*equations, *slopes)):
         return None
     with mp.workprec(BITS):
         evaluate, flat, calls = evaluator(mp, equations, names), evaluator(mp, slopes, names), count()
