@@ -49,7 +49,9 @@ class Confirmation:
 
     def _require_refutation(self, stored: Json, derived: Json) -> None:
         places = stored["witness"] or stored["marks"]
-        if not same_places(stored, derived) and places:
+        is_ordered = isinstance(self.kind, kinds.Monotone | kinds.Convex)
+        is_reordered = stored["witness"] and not is_ordered and self._are_near(derived["witness"], stored["witness"])
+        if places and not (same_places(stored, derived) or is_reordered):
             found = next(self._refutations_at(places, stored), None)
             self._need(found is not None, "witness", places)
             derived = found or derived
@@ -120,17 +122,17 @@ class Confirmation:
             return
         if known:
             self._require_equal("margin_unit", stored, derived)
-        (low, high), slacks = map(_fraction, margin), [_slack(link) for link in links]
-        if not known or low > _fraction(known[0]):
+        (low, high), slacks = map(Decimal, margin), [_slack(link) for link in links]
+        if not known or low > Decimal(known[0]):
             self._need(self._is("proved", [_against(each, ">=", low) for each in slacks], {}), "margin", margin)
-        if not known or high < _fraction(known[1]):
+        if not known or high < Decimal(known[1]):
             self._need(self._is("refuted", [_against(each, ">", high) for each in slacks], {}), "margin", margin)
 
     def _require_value(self, role: str, value: Json, box: Json) -> None:
         """In the box, the term is neither always below the stored enclosure, nor always above it."""
         if value["bounds"] is None:
             return
-        (low, high), ranges = map(_fraction, value["bounds"]), _hull([box])
+        (low, high), ranges = map(Decimal, value["bounds"]), _hull([box])
         confirmed = any(
             term.unit == value["unit"]
             and low <= high
@@ -242,5 +244,8 @@ def _slack(link: Comparison) -> Term:
     return Term(difference, link.left.conditions + link.right.conditions, unit=link.left.unit)
 
 
-def _against(term: Term, relation: str, number: Fraction) -> Comparison:
-    return Comparison(term, relation, Term(const(number)))
+def _against(term: Term, relation: str, number: Decimal) -> Comparison:
+    """The power of ten stands apart, as a value such as 1e-4000000 is too long to write out."""
+    sign, digits, exponent = number.as_tuple()
+    limit = const(int(Decimal((sign, digits, 0)))) * const(10) ** int(exponent)
+    return Comparison(term, relation, Term(limit))

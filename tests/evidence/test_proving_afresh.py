@@ -77,6 +77,7 @@ TRUE = {
     "a jump": witness(4, [("1", "0.125")]),
     "a slice": witness(5, [("1.5", "0.75")]),
     "a wide margin": margin("0.01", "7"),
+    "a tiny lower end": margin("1e-4000000", "1e4000000"),
     "the exact margin": margin("0.5", "0.5"),
 }
 FALSE = {
