@@ -19,7 +19,7 @@ from envelope_cli.expr.graph import Node, post_order
 from envelope_cli.formula.program.formats import FLOAT16, FORMATS, Format
 from envelope_cli.formula.program.instructions import Instruction, Operation, Place
 from envelope_cli.formula.program.lowering import node_of
-from envelope_cli.formula.program.operations import Call, Constant, Dense
+from envelope_cli.formula.program.operations import Call, Constant, Dense, Element
 
 Tensor: TypeAlias = NDArray[Any]
 MAX_WORK = 1_100_000  # weights read, and terms built
@@ -52,7 +52,7 @@ class Reading:
                 terms = sum(len(node.args) if node.op == "sum" else 1 for node in map(node_of, step.operands))
                 self.reserve([terms, len(step.operation.weights)])
             if isinstance(node := node_of(step), Node):
-                self.reserve([len(node.args)], weight=0.02)
+                self.reserve([len(node.args)], weight=0 if isinstance(step.operation, Element) else 0.1)
                 _limit_numbers(node)
         return node_of(result)
 
