@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from fractions import Fraction
+from functools import cached_property
 from typing import Any, TypeAlias
 
 from envelope_cli.errors import InputError, VerificationError
@@ -78,7 +79,7 @@ class Confirmation:
         elif len(places) > 1:
             return
         found = self._decided(kind, hull)
-        if found["verdict"] == "refuted" and all(self._is_within(box, hull) for box in found["witness"]):
+        if found["verdict"] == "refuted" and all(_meet(_hull([box]), self._widened(hull)) for box in found["witness"]):
             yield found
 
     def _fails_between(self, kind: kinds.Monotone | kinds.Convex, places: list[Json]) -> bool:
@@ -187,24 +188,32 @@ class Confirmation:
             pass
         return {"verdict": "undecided"}
 
-    def _widened(self, ranges: Ranges) -> Ranges:
-        reach = {name: _NEIGHBOURHOOD * bounds(high - low)[1] for name, (low, high) in self.scope.box.items()}
-        return {name: (low - reach[name], high + reach[name]) for name, (low, high) in ranges.items()}
+    @cached_property
+    def _reach(self) -> dict[str, Fraction]:
+        return {name: _NEIGHBOURHOOD * bounds(high - low)[1] for name, (low, high) in self.scope.box.items()}
 
-    def _is_within(self, box: Json, ranges: Ranges) -> bool:
-        near, own = self._widened(ranges), _hull([box])
-        return all(low <= own[name][1] and own[name][0] <= high for name, (low, high) in near.items())
+    def _widened(self, ranges: Ranges) -> Ranges:
+        return {name: (low - self._reach[name], high + self._reach[name]) for name, (low, high) in ranges.items()}
 
     def _are_near(self, boxes: list[Json], stored: list[Json]) -> bool:
         """Whether the two lists give the same points, in any order."""
-        return len(boxes) == len(stored) and all(
-            any(self._is_within(box, _hull([other])) and self._is_point(other) for other in stored) for box in boxes
-        )
+        if len(boxes) != len(stored) or not all(map(self._is_point, stored)):
+            return False
+        unmatched = [_hull([box]) for box in boxes]
+        for box in stored:
+            near = self._widened(_hull([box]))
+            if (match := next((each for each in unmatched if _meet(each, near)), None)) is None:
+                return False
+            unmatched.remove(match)
+        return True
 
     def _is_point(self, box: Json) -> bool:
-        ranges = _hull([box])
-        lowest = self._widened({name: (low, low) for name, (low, _) in ranges.items()})
-        return all(high <= lowest[name][1] or _is_narrow(box[name]) for name, (_, high) in ranges.items())
+        ranges = _hull([box]).items()
+        return all(high - low <= self._reach[name] or _is_narrow(box[name]) for name, (low, high) in ranges)
+
+
+def _meet(first: Ranges, second: Ranges) -> bool:
+    return all(low <= first[name][1] and first[name][0] <= high for name, (low, high) in second.items())
 
 
 def same_places(stored: Json, derived: Json) -> bool:
