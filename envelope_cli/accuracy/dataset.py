@@ -8,13 +8,13 @@ from itertools import pairwise
 
 import numpy as np
 
-from envelope_cli.accuracy.header import is_numeric, quoted
 from envelope_cli.accuracy.rows import Rows
-from envelope_cli.accuracy.table import Floats, Indices, Table
 from envelope_cli.errors import InputError
 from envelope_cli.exact.digits import show
 from envelope_cli.expr.graph import ONE, ZERO, Node, var, walk
 from envelope_cli.expr.term import GE, LE, Condition, Fact
+from envelope_cli.formula.delimited.header import is_numeric, quoted
+from envelope_cli.formula.delimited.table import Floats, Indices, Table
 from envelope_cli.formula.source import SourceFile
 from envelope_cli.kernel.arithmetic.interval import Mask
 from envelope_cli.kernel.enclosure import natural

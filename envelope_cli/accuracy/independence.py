@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from envelope_cli.accuracy.dataset import DataSet
-from envelope_cli.accuracy.table import Floats
+from envelope_cli.formula.delimited.table import Floats
 from envelope_cli.kernel.arithmetic.interval import Mask
 
 if TYPE_CHECKING:

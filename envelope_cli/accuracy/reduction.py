@@ -7,7 +7,7 @@ import io
 
 import numpy as np
 
-from envelope_cli.accuracy.table import Table
+from envelope_cli.formula.delimited.table import Table
 
 BLOCK_ROWS = 1 << 16
 

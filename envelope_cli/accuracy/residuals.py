@@ -12,11 +12,11 @@ import numpy as np
 from flint import ctx
 
 from envelope_cli.accuracy.rows import Point, Rows
-from envelope_cli.accuracy.table import Floats, Indices
 from envelope_cli.exact import constants
 from envelope_cli.exact.balls import ball
 from envelope_cli.expr.graph import Node, absolute, linear, substitute, var, walk
 from envelope_cli.expr.term import Term
+from envelope_cli.formula.delimited.table import Floats, Indices
 from envelope_cli.kernel.arithmetic.elementary import float_ends
 
 Bounds = tuple[float, float]

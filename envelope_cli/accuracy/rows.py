@@ -7,11 +7,11 @@ from functools import cached_property
 
 import numpy as np
 
-from envelope_cli.accuracy.table import Floats, Indices, Table
 from envelope_cli.exact import constants
 from envelope_cli.exact.balls import approximate
 from envelope_cli.expr.graph import ONE, ZERO, Node, const, var
 from envelope_cli.expr.term import Condition, Signs
+from envelope_cli.formula.delimited.table import Floats, Indices, Table
 from envelope_cli.kernel.arithmetic.interval import Mask
 from envelope_cli.kernel.enclosure import natural
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from envelope_cli.accuracy.table import Floats
+from envelope_cli.formula.delimited.table import Floats
 from envelope_cli.formula.units.unit import parse_unit
 
 DIGITS = 3

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from envelope_cli.accuracy.table import Floats
+from envelope_cli.formula.delimited.table import Floats
 
 POPULATION, GENERATIONS, TUNING_STEPS = 300, 40, 10
 PER_LENGTH = 2  # the runner-up of a length may pass where the best does not

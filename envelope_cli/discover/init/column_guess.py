@@ -6,11 +6,11 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from envelope_cli.accuracy.table import Table
 from envelope_cli.discover.init.layout import Layout
 from envelope_cli.errors import InputError
 from envelope_cli.estimate import Estimator, Floats
 from envelope_cli.expr.graph import Node
+from envelope_cli.formula.delimited.table import Table
 from envelope_cli.formula.source import SourceFile
 from envelope_cli.formula.wording import listing
 

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from envelope_cli.accuracy.header import Header, likely_header, quoted
-from envelope_cli.accuracy.table import Table, text_lines
 from envelope_cli.errors import InputError
+from envelope_cli.formula.delimited.header import Header, likely_header, quoted
+from envelope_cli.formula.delimited.table import Table, text_lines
 from envelope_cli.formula.limits import MAX_MODEL_BYTES
 from envelope_cli.formula.source import SourceFile
 from envelope_cli.formula.text.dialects import dialect_advice, find_dialect

@@ -8,8 +8,8 @@ import re
 from collections.abc import Mapping, Sequence
 from itertools import islice
 
-from envelope_cli.accuracy.header import MAX_TITLE_LINES
 from envelope_cli.errors import InputError
+from envelope_cli.formula.delimited.header import MAX_TITLE_LINES
 from envelope_cli.formula.source import SourceFile
 from envelope_cli.formula.text.dialects import DIALECTS, Dialect
 from envelope_cli.formula.text.tokens import NAME

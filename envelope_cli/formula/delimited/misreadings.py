@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from envelope_cli.accuracy.header import quoted, split
 from envelope_cli.errors import InputError
+from envelope_cli.formula.delimited.header import quoted, split
 
 if TYPE_CHECKING:
-    from envelope_cli.accuracy.table import Table
+    from envelope_cli.formula.delimited.table import Table
 
 BLOCK_ROWS = 4096
 MAX_SUMMARY_ROWS = 12

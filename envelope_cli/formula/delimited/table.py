@@ -16,7 +16,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from envelope_cli.accuracy.header import (
+from envelope_cli.errors import InputError
+from envelope_cli.formula.delimited.header import (
     BLANKS,
     COMMENT_MARKS,
     Heading,
@@ -27,8 +28,7 @@ from envelope_cli.accuracy.header import (
     split,
     unmarked,
 )
-from envelope_cli.accuracy.misreadings import refuse_summary, refuse_thousands
-from envelope_cli.errors import InputError
+from envelope_cli.formula.delimited.misreadings import refuse_summary, refuse_thousands
 from envelope_cli.formula.source import SourceFile
 
 Floats = NDArray[np.float64]
