@@ -7,7 +7,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -38,6 +38,8 @@ class GraphOperation:
     cusps: Callable[[Node], Sequence[Node]] = lambda node: ()
     switch: Switch | None = None
     jumps: bool = False  # it may be discontinuous, or have kinks that no guard locates
+    # Arguments, each with the floats near which the operation has kinks or jumps. Only the search reads them.
+    breaks: Callable[[Node], Iterable[tuple[Node, Any]]] = lambda node: ()
     # The signs that it can have, from those of its arguments.
     signs: Callable[..., Signs] = lambda *arguments: ANY
 

@@ -24,6 +24,7 @@ from envelope_cli.kernel.rules.cover import MAX_TAYLOR_TERMS, Assessment, Cover,
 from envelope_cli.search.engine import Search
 from envelope_cli.search.networks import branching_scores, is_network
 from envelope_cli.search.numeric.sampling import estimator
+from envelope_cli.search.thresholds import choose_cuts, cuts_around, thresholds
 
 State = Literal["open", "done", "violated", "stuck", "full"]  # full: the next level might not fit in memory
 CAUTIOUS = Binary64(slack=8)
@@ -164,6 +165,11 @@ class Bisection:
         self._lowest = np.inf
         self._full = np.maximum(root.ends.sum(axis=0).astype(float), 1e-300)
         self._levels: list[bytes] = []  # each compressed
+        exprs = [each.expr for each in (*goals, *region.facts)]
+        self.candidates = [
+            cuts_around(thresholds(exprs, name)) for name in names
+        ]  # sorted cuts, tried before midpoints
+        self._cuts: list[bytes] = []
         self._unrefined_levels = 0  # still to go without a network's second backward pass
         self._probe_at = 256 if len(names) == 1 or bits > 53 else 4096
 
@@ -171,11 +177,14 @@ class Bisection:
     def frontier(self) -> Array:
         if isinstance(self._frontier, int):
             closed = self._packed(bytes([tree.HOLDS]) * self._frontier)
-            self._frontier = deque(tree.unfold(self._root, closed), 1)[0].boxes
+            self._frontier = deque(tree.unfold(self._root, closed, self._packed_cuts()), 1)[0].boxes
         return self._frontier
 
     def _packed(self, last: bytes = b"") -> str:
         return tree.pack([*map(zlib.decompress, self._levels), last])
+
+    def _packed_cuts(self) -> str:
+        return tree.pack(self._cuts) if self._cuts else ""
 
     def middles(self) -> Array:
         with self.cover.arithmetic.active():
@@ -183,8 +192,8 @@ class Bisection:
 
     def subdivision(self) -> tree.Subdivision:
         holes = tuple(tuple((-low, high) for low, high in hole) for hole in self.holes.T.tolist())
-        cover = self.cover
-        return tree.Subdivision(self._packed(), cover.arithmetic.bits, cover.order, holes, cover.linear)
+        cover, cuts = self.cover, self._packed_cuts()
+        return tree.Subdivision(self._packed(), cover.arithmetic.bits, cover.order, holes, cover.linear, cuts)
 
     def step(self) -> Step:
         return {"rule": "cover", "subdivision": self.subdivision()}
@@ -193,7 +202,7 @@ class Bisection:
         """Linear bounds cannot see a tie, or a margin below their slack."""
         if self.cover.linear:
             self.cover = replace(self.cover, arithmetic=CAUTIOUS, linear=False)
-            self._frontier, self._levels = self._root.ends, []
+            self._frontier, self._levels, self._cuts = self._root.ends, [], []
 
     def add_hole(self, low: Floats, high: Floats) -> None:
         self._start_again_by_taylor()
@@ -280,8 +289,12 @@ class Bisection:
     def _grow(self, codes: Array, faces: Array) -> None:
         level = tree.Level(self.frontier, codes, faces)
         self._levels.append(zlib.compress(tree.level_bytes(level), 1))
+        cuts = None
+        if any(each.size for each in self.candidates):
+            cuts = choose_cuts(level, self.candidates)
+            self._cuts.append(cuts.astype("<f8").tobytes())
         with self.cover.arithmetic.active():
-            self._frontier = tree.children(level, self.cover.arithmetic)
+            self._frontier = tree.children(level, self.cover.arithmetic, cuts)
 
 
 def _inherited(scores: Floats, codes: Array) -> Floats:

@@ -2,6 +2,8 @@
 
 The bytes run level by level. A level has one code for each of its boxes, then for each FACE box one byte an input:
 KEEP, LOW or HIGH. The next level is the lower halves, then the upper halves, then the faces.
+
+A box is split at its midpoint, unless a second stream gives another place: a little-endian binary64 for each split.
 """
 
 import zlib
@@ -37,6 +39,7 @@ class Subdivision(NamedTuple):
     order: int  # of the Taylor form
     holes: Sequence[Sequence[tuple[float, float]]] = ()  # boxes that are left to other premises
     linear: bool = False  # whether to use a network's linear relaxation in place of the Taylor form
+    cuts: str = ""  # from `pack`: where a cover's boxes are split
 
 
 class Level(NamedTuple):
@@ -70,12 +73,16 @@ def fullness(boxes: Array) -> float:
     return boxes.size / (MAX_FLOATS if boxes.dtype == float else MAX_BALLS)
 
 
-def children(level: Level, arithmetic: Arithmetic) -> Array:
-    """Two halves cover their box, whatever `middle` returns between its ends."""
+def children(level: Level, arithmetic: Arithmetic, cuts: Array | None = None) -> Array:
+    """Two halves cover their box, wherever between its ends it is cut. A cut that is not inside it is ignored."""
     split = level.codes < FACE
     lower, upper = level.boxes[:, :, split], level.boxes[:, :, split]
     place = level.codes[split], np.arange(lower.shape[2])
-    middle = arithmetic.middle(-lower[0][place], lower[1][place])
+    low, high = -lower[0][place], lower[1][place]
+    middle = arithmetic.middle(low, high)
+    if cuts is not None and cuts.size:
+        cuts = arithmetic.numbers(np.concatenate([cuts, np.full(middle.size - cuts.size, np.nan)]))
+        middle = np.where((low < cuts) & (cuts < high), cuts, middle)
     lower[1][place], upper[0][place] = middle, -middle
     boxes, faces = level.boxes[:, :, level.codes == FACE], level.faces[:, level.codes == FACE]
     flattened = np.stack([np.where(faces == HIGH, -boxes[1], boxes[0]), np.where(faces == LOW, -boxes[0], boxes[1])])
@@ -101,9 +108,11 @@ def count_leaves(packed: str) -> int:
     return int((_stream(packed) > FACE).sum())
 
 
-def unfold(root: Interval, packed: str) -> Iterator[Level]:
+def unfold(root: Interval, packed: str, packed_cuts: str = "") -> Iterator[Level]:
     """The levels of a complete tree. Raises Unknown if any box has no code."""
     stream, boxes, width = _stream(packed), root.ends, root.ends.shape[1]
+    cuts = _stream(packed_cuts)
+    cuts = cuts[: cuts.size // 8 * 8].view("<f8")
     while count := boxes.shape[2]:
         codes, stream = stream[:count], stream[count:]
         size = int((codes == FACE).sum()) * width
@@ -114,8 +123,9 @@ def unfold(root: Interval, packed: str) -> Iterator[Level]:
         faces[:, codes == FACE], stream = stream[:size].reshape(-1, width).T, stream[size:]
         level = Level(boxes, codes, faces)
         yield level
+        own, cuts = np.split(cuts, [(codes < FACE).sum()])
         with root.arithmetic.active():
-            boxes = children(level, root.arithmetic)
+            boxes = children(level, root.arithmetic, own)
 
 
 def gathered(levels: Sequence[Level]) -> Level:

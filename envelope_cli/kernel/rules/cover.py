@@ -155,7 +155,7 @@ def _enclosures(prover: Prover, goal: Covered) -> Outcome:
     for the face could fall into one. A `linear` cover shows that one expression is positive, by linear relaxation.
     Conclusion: the goal holds.
     """
-    (packed, bits, order, _, linear), names, (first, *others) = goal.subdivision, goal.names, goal.alternatives
+    (packed, bits, order, _, linear, cuts), names, (first, *others) = goal.subdivision, goal.names, goal.alternatives
     need(0 <= order <= MAX_ORDER and comb(len(names) + order, order) <= MAX_TAYLOR_TERMS, "order-in-range")
     need(not linear or (not others and first.signs >= GT and bits == 53 and first.expr.free), "linear-lower-bound")
     holes = hole_ends(goal.subdivision, len(names))
@@ -172,7 +172,7 @@ def _enclosures(prover: Prover, goal: Covered) -> Outcome:
         need(workers.map(_settled, tasks) == [True] * len(tasks), "box-settled")
         waiting.clear()
 
-    for level in tree.unfold(root, packed):
+    for level in tree.unfold(root, packed, cuts):
         need(in_holes(level.boxes[:, :, level.codes == tree.HOLE], holes).all(), "box-in-hole")
         need(not holes.size or not (level.codes == tree.FACE).any(), "no-face-beside-holes")
         waiting.append(tree.chosen(level, (level.codes >= tree.FACE) & (level.codes != tree.HOLE)))
