@@ -105,7 +105,8 @@ class Recheck:
             if old["verdict"] == "refuted" or (old["verdict"] == "proved" and kind is not is_defined):
                 Confirmation(kind, scope, field, partial(self._decide, judgement.subject)).require(old, new)
                 if not earlier and old["verdict"] == "refuted" and same_places(old, new):
-                    require_equal(*({key: each[key] for key in ("cause", "names")} for each in (old, new)), field)
+                    for key in ("cause", "names"):
+                        require_equal(old[key], new[key], (*field, key))
         return described
 
     def _decide(self, subject: Subject, kind: Kind, scope: Scope) -> Json:
