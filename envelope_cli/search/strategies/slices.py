@@ -18,7 +18,7 @@ from envelope_cli.kernel.proof.prover import Step
 from envelope_cli.kernel.rules.slice_counts import CROSSING
 from envelope_cli.search.engine import Search, strategy
 from envelope_cli.search.numeric.sampling import Sampler
-from envelope_cli.search.strategies.witnesses import crossings, lines_through
+from envelope_cli.search.strategies.witnesses import crossings, lines_through, zeros
 from envelope_cli.spec.envelope import Count, Holds
 
 MAX_SURFACES = 6
@@ -108,6 +108,11 @@ def _where_derivatives_may_fail(
         if risky and body.free.issubset(sampler.names) and len(walk(body)) <= MAX_EARLY_NODES:
             names = [name for name in slice_inputs(obligation, sampler.region) if name in along]
             yield from islice(_on_surfaces(sampler, [body], names), MAX_EARLY_LINES)
+            if body.free.isdisjoint(names):  # taken at a fixed place, it meets a joint only on the lines through it
+                guards, starts = structure.guards(body), sampler.points[:, :8]
+                joints = (point for guard in guards for point in zeros(search, sampler, guard, starts))
+                for point in islice(joints, MAX_EARLY_LINES):
+                    yield from ((name, sampler.floats([dict(point)])[:, 0]) for name in names)
 
 
 def _slices(search: Search, obligation: Obligation, candidates: Candidates) -> Iterator[Step]:

@@ -24,6 +24,8 @@ CASES = {
     "the slope of abs has two sides": (False, "x*abs(x) + y", SQUARE, {"holds": "d(f, x, x) > -2 - x^2"}),
     "a second derivative through masks": (True, "sign(x)*x^2 + y", SQUARE, {"holds": "abs(d(f, x, x)) == 2"}),
     "no second derivative at a kink": (False, "max((x + y)*y, 2*(x + y))", SQUARE, {"holds": "d(f, x, x) <= 1"}),
+    "no second derivative at a fixed place": (False, "abs(x + y - 0.3)", SQUARE, {"holds": "d(f, x, x)(0, y) < 1"}),
+    "a kink in a where": (False, "abs(x - y)", SQUARE, {"holds": "f < 1", "where": "d(f, x) < 0"}),
     "a jump across the input is harmless": (True, "abs(x) + sign(y)", SQUARE, {"holds": "d(f, x) <= 1"}),
     "a kink at another place": (True, "abs(x - y)", SQUARE, {"holds": "d(f, x)(-x, y/2) <= 1"}),
     "two places have their own sides": (False, "abs(x - y)", SQUARE, {"holds": "d(f, x)(y, y) == d(f, x)(1, 1)"}),

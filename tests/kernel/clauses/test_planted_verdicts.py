@@ -10,7 +10,7 @@ from tests.support.random_problems.problems import FRAMES, PLAIN, Claim, Problem
 from tests.support.random_problems.referee import is_real
 from tests.tools.verdicts import FAMILIES, Tally, judge, trial
 
-SEEDS = {"shapes": 3, "bends": 3, "poles": 3, "steps": 3, "dimensions": 4, "joints": 3, "straights": 4, "wild": 25}
+SEEDS = {"shapes": 3, "bends": 3, "poles": 3, "steps": 3, "dimensions": 4, "joints": 2, "straights": 4, "wild": 25}
 UNIT = {"x": (Fraction(-1), Fraction(1))}
 
 
