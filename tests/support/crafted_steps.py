@@ -121,6 +121,14 @@ def in_hull(x, y, rule, **step):
     return InHull(box(x=x, y=y), SAMPLES), {"rule": rule, **step}
 
 
+class IrrationalRows:
+    def __len__(self):
+        return 1
+
+    def exact(self, row):
+        return {"x": node("sqrt(2)")}
+
+
 def mixture(x, y, rows):
     return Mixture(tuple(at(x, y).items()), SAMPLES), {"rule": "rows", "rows": rows}
 
@@ -212,6 +220,10 @@ STEPS = {
     "a twin that is another operation": (
         "same-function",
         claim("y - x**3", "outer", box(x=(-1, 0), y=(-1, -0.5)), node=label("x**3"), at=node("y**(1/3)")),
+    ),
+    "a twin outside the domain": (
+        "twin-defined",
+        claim("sqrt(x) - 5", "outer", UNIT, node=label("sqrt(x)"), at=node(-1)),
     ),
     "a twin that differs": ("difference-of-values", claim("exp(x) - 5", "outer", node=label("exp(x)"), at=node(-2))),
     "arguments out of order": ("arguments-in-order", claim("exp(x) - 1", "outer", node=label("exp(x)"), at=node(0))),
@@ -498,6 +510,10 @@ STEPS = {
     "a negative share, at an irrational point": ("weights-not-negative", mixture("pi", 0, [0, 1])),
     "rows that miss an irrational point": ("rows-combine-to-point", mixture(0, "pi", [0, 1])),
     "a row used twice": ("rows-independent", mixture(0, 0, [0, 0, 1])),
+    "rows that are not rational": (
+        "rational-data",
+        (Mixture((("x", node(1)),), IrrationalRows()), {"rule": "rows", "rows": [0]}),
+    ),
     "a corner outside": ("corner-in-hull", in_hull((0, 3), (0, 0), "corners")),
     "a plane through a row": ("rows-behind-plane", in_hull((0, 2), (0, 0), "plane", point=at(2), normal=ALONG_X)),
     "a plane between the rows": ("rows-behind-plane", in_hull((0, 2), (0, 0), "plane", point=at(1), normal=ALONG_X)),

@@ -144,6 +144,11 @@ class Covered(Goal[Outcome], tag="covered"):
     subdivision: Subdivision
     total: bool
 
+    @property
+    def key(self) -> str:
+        """Without the subdivision, so that a damaged one is refused for what is wrong with it."""
+        return replace(self, subdivision=Subdivision("", 0, 0)).digest[:12]
+
 
 @Covered.rule("enclosures")
 def _enclosures(prover: Prover, goal: Covered) -> Outcome:

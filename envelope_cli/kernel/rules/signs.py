@@ -24,7 +24,7 @@ from envelope_cli.kernel.proof.parameters import (
     point_in,
     span_of,
 )
-from envelope_cli.kernel.proof.prover import PROVED, Outcome, Prover, Refused, need, refuted
+from envelope_cli.kernel.proof.prover import PROVED, Outcome, Prover, Refused, need, needing, refuted
 from envelope_cli.kernel.proof.tree import Subdivision
 from envelope_cli.kernel.rules.box_signs import signs_on_box
 from envelope_cli.kernel.rules.cover import covered_but_for_holes, inside
@@ -253,7 +253,8 @@ def _outer(prover: Prover, claim: SignClaim, node: str, at: Node) -> Outcome:
         need(twin in claim.expr.args, "twin-defined")
         need(twin.op == term.op and twin.args == (other,) and twin.data == term.data, "same-function")
     else:
-        need(compare(value_at(twin, {}), twin) == 0, "twin-defined")
+        with needing("twin-defined"):
+            need(compare(value_at(twin, {}), twin) == 0, "twin-defined")
     require(prover, claim.expr - weight * (term - twin), EQ, claim.region, "difference-of-values")
     signs = flipped(claim.signs, direction if weight > 0 else -direction)
     require(prover, term.args[0] - other, signs, claim.region, "arguments-in-order")

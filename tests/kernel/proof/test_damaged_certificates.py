@@ -3,7 +3,6 @@
 import json
 import os
 import random
-import re
 from contextlib import suppress
 from functools import cache
 from unittest.mock import patch
@@ -87,10 +86,20 @@ def test_steps_moved_to_the_opposite_claim_show_nothing_false(name, truth):
     assert verdict(other, steered_search(other, offered, 0.1)) != VERDICTS[truth]
 
 
+def trees_of_the_verdict(steps, entry):
+    """A margin's trees are left out, for the verdict stands without them."""
+    if entry.step.get("subdivision"):
+        yield entry.step["subdivision"].tree
+    for premise in (steps[key] for key in entry.premises if steps[key].goal != "infimum"):
+        yield from trees_of_the_verdict(steps, premise)
+
+
 @pytest.mark.parametrize("name", ["bound", "network", "roots", "stationary"])
 def test_a_tree_without_one_of_its_leaves_does_not_check(name):
     case, certificates = genuine(name, True)
-    packed = max(re.findall(r'"tree": "([^"]*)"', certificates["clause-1"]), key=len)
+    steps = loads(certificates["clause-1"]).steps
+    (root,) = (entry for entry in steps.values() if entry.goal == "obligation")
+    packed = max(trees_of_the_verdict(steps, root), key=len)
     for pruned in pruned_trees(packed):
         changed = certificates["clause-1"].replace(packed, pruned)
         assert verdict(case, {**certificates, "clause-1": changed}) == "undecided"

@@ -83,9 +83,9 @@ def test_the_innermost_refusal_is_given():
     assert refusal(text)[1:] == ("covered", "", "step-present")
 
 
-def test_another_tree_is_another_premise():
-    text, key = changed(boxes(tree=tree.pack([bytes([tree.HOLDS])])))
-    assert refusal(text) == (key, "sign", "cover", "covered")
+def test_a_damaged_tree_is_refused_for_its_box():
+    text, _ = changed(boxes(tree=tree.pack([bytes([tree.HOLDS])])))
+    assert refusal(text)[1:] == ("covered", "enclosures", "box-settled")
 
 
 def test_an_exception_in_a_rule_is_a_fault():
