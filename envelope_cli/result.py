@@ -91,6 +91,13 @@ class Quantity:
 
 
 @dataclass(frozen=True)
+class OutputSummary:
+    name: str
+    unit: str
+    limits: dict[str, str]  # as typed
+
+
+@dataclass(frozen=True)
 class SpecSummary:
     file: str
     sha256: str
@@ -99,10 +106,17 @@ class SpecSummary:
     purpose: str
     severity: str
     inputs: tuple[Quantity, ...]
-    output: Quantity
+    output: Quantity  # the first of `outputs`
+    outputs: tuple[OutputSummary, ...]
     where: tuple[str, ...]
     definitions: dict[str, str]  # defined names and points, as in the spec
-    limits: dict[str, str]  # as typed
+    limits: dict[str, str]  # of `output`
+
+
+@dataclass(frozen=True)
+class FileSummary:
+    file: str
+    sha256: str
 
 
 @dataclass(frozen=True)
@@ -114,6 +128,13 @@ class ModelSummary:
     summary: tuple[str, ...]  # of a network
     variables: dict[str, str]  # the producer's variable -> input
     conversions: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class ReferenceSummary(ModelSummary):
+    name: str
+    inputs: tuple[Quantity, ...]  # its own, if it does not have the spec's
+    outputs: tuple[Quantity, ...]
 
 
 @dataclass(frozen=True)
@@ -135,7 +156,9 @@ class Result:
     warnings: tuple[str, ...]
     spec: SpecSummary
     model: ModelSummary
-    data: tuple[DataSummary, ...]  # in the order of `accuracy`
+    data: tuple[DataSummary, ...]
+    references: tuple[ReferenceSummary, ...] = ()
+    files: tuple[FileSummary, ...] = ()  # all that the spec and the models name, but the data
 
     @property
     def passed(self) -> bool:
@@ -144,6 +167,10 @@ class Result:
     @property
     def exit_code(self) -> int:
         return EXIT_CODES[self.verdict]
+
+    def accuracy_name(self, accuracy: Accuracy) -> str:
+        """What lists of checks call it."""
+        return f"accuracy of {accuracy.output}" if len(self.spec.outputs) > 1 else "accuracy"
 
     def clause(self, id: str) -> ClauseResult:
         return {clause.id: clause for clause in self.clauses}[id]

@@ -37,7 +37,7 @@ def test_no_other_check_runs_while_one_is_under_way(tmp_path):
 def test_a_model_does_not_outlive_its_check():
     subject = Study(SourceFile("spec.yaml", SPEC.encode())).subject(SourceFile("model.txt", b"sin(x) + exp(-x)/1234"))
     assert evaluate(subject).result
-    model = weakref.ref(subject.envelope.output.value)
+    model = weakref.ref(subject.model.term.value)
     del subject
     gc.collect()
     assert model() is None

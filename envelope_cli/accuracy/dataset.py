@@ -13,8 +13,8 @@ from envelope_cli.errors import InputError
 from envelope_cli.exact.digits import show
 from envelope_cli.expr.graph import ONE, ZERO, Node, var, walk
 from envelope_cli.expr.term import GE, LE, Condition, Fact
-from envelope_cli.formula.delimited.header import is_numeric, quoted
-from envelope_cli.formula.delimited.table import Floats, Indices, Table
+from envelope_cli.formula.delimited.header import find_columns, is_numeric, quoted
+from envelope_cli.formula.delimited.table import Floats, Indices, Table, text_lines
 from envelope_cli.formula.source import SourceFile
 from envelope_cli.kernel.arithmetic.interval import Mask
 from envelope_cli.kernel.enclosure import natural
@@ -35,7 +35,7 @@ class DataSet:
 
     @property
     def approximate(self) -> Mapping[str, Floats]:
-        """The inputs and the output in every row, for plots."""
+        """The inputs, and the outputs that have a column, in every row, for plots."""
         return self.rows.approximate
 
     @property
@@ -48,12 +48,12 @@ def read_datasets(sources: Sequence[SourceFile], envelope: Envelope) -> tuple[Da
     datasets = tuple(_read(source, declared, envelope) for source, declared in zip(sources, envelope.data, strict=True))
     for name, unit in _units(envelope).items():
         if not unit:
-            _require_one_unit(name, [dataset.rows.table for dataset in datasets])
+            _require_one_unit(name, [each.rows.table for each in datasets if name in each.rows.table.headings])
     return datasets
 
 
 def _units(envelope: Envelope) -> dict[str, str]:
-    return {each.name: each.unit for each in envelope.inputs} | {envelope.output.text: envelope.output_unit}
+    return {each.name: each.unit for each in envelope.inputs} | {each.name: each.unit for each in envelope.outputs}
 
 
 def _require_one_unit(name: str, tables: Sequence[Table]) -> None:
@@ -79,10 +79,32 @@ def _rescales(text: str, unit: str) -> bool:
         return False
 
 
+def _headings(source: SourceFile, declared: DataSource, envelope: Envelope) -> dict[str, str]:
+    """The heading of each input, and of each output that must have a column or does have one.
+
+    An output must have one if it has a limit or the spec gives its heading. A file with no output's column is refused,
+    unless the spec has a use for the inputs alone.
+    """
+    headings = {name: declared.columns.get(name, name) for name in _units(envelope)}
+    optional = [each.name for each in envelope.outputs if not each.limits and each.name not in declared.columns]
+    if not optional or (len(envelope.outputs) == 1 and not envelope.uses_samples):
+        return headings
+    required = {name: heading for name, heading in headings.items() if name not in optional}
+    header, _ = find_columns(source.name, text_lines(source), required)
+
+    def has_column(name: str) -> bool:
+        """Letter case may differ, but `Cl` does not take the column of `CL`."""
+        found = [header.headings[column] for column in header.matches(name)]
+        return any(each.name == name or {each.name, each.text}.isdisjoint(headings.values()) for each in found)
+
+    present = {name: heading for name, heading in headings.items() if name in required or has_column(name)}
+    return present if envelope.uses_samples or len(present) > len(envelope.inputs) else headings
+
+
 def _read(source: SourceFile, declared: DataSource, envelope: Envelope) -> DataSet:
     units = _units(envelope)
-    table = Table(source, {name: declared.columns.get(name, name) for name in units})
-    rows = Rows(table, {name: _conversion(table, name, unit) for name, unit in units.items()})
+    table = Table(source, _headings(source, declared, envelope))
+    rows = Rows(table, {name: _conversion(table, name, units[name]) for name in table.headings})
     dataset = DataSet(declared, tuple(each.name for each in envelope.inputs), rows, *_in_domain(rows, envelope))
     inside = int(dataset.inside.sum())
     if not inside or (2 * inside < len(dataset) and not declared.skip_outside):

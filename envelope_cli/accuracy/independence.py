@@ -58,7 +58,7 @@ def _shared(own: DataSet, other: DataSet) -> Mask:
         shared = _among([[_leading_bits(each.approximate[name]) for each in (own, other)] for name in own.inputs])
         if shared.all():
             return shared
-        steps = {name: _in_steps(name, own, other) for name in own.approximate}
+        steps = {name: _in_steps(name, own, other) for name in own.approximate if name in other.approximate}
         crowding = math.prod(_crowding(*steps[name]) for name in own.inputs)
         beyond_chance = ABOVE_CHANCE * len(own) * len(other) * crowding
         half = min(len(own), len(other)) / 2

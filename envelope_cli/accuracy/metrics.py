@@ -15,7 +15,7 @@ from envelope_cli.accuracy.independence import overlap
 from envelope_cli.accuracy.residuals import Bounds, Residuals, sizes
 from envelope_cli.exact import constants
 from envelope_cli.exact.digits import rounded, short_between
-from envelope_cli.spec.envelope import Envelope, Limit
+from envelope_cli.spec.envelope import Envelope, Limit, Output
 
 Verdict = Literal["met", "missed", "undecided"]
 # Why limits are not met, or figures leave rows out: the model has no value in a row, a row cannot be placed on one side
@@ -52,6 +52,7 @@ class Accuracy:
     """Figures are in the output's unit. They cover the rows where the model has a value, and are None without any."""
 
     file: str
+    output: str
     role: str | None
     rows: int  # inside the domain
     rows_outside: int
@@ -67,7 +68,7 @@ class Accuracy:
     lines_outside: tuple[int, ...] = ()  # the first LISTED_LINES
     lines_undefined: tuple[int, ...] = ()
     overlap: dict[str, int] = field(default_factory=dict)  # another file -> how many of these rows it has too
-    columns: dict[str, str] = field(default_factory=dict)  # each input and the output -> the heading it was read from
+    columns: dict[str, str] = field(default_factory=dict)  # each input and this output -> the heading it was read from
     line_unplaced: int | None = None  # the first row that is too near an edge of the domain or the model to be placed
     # These words are rendered from the rest by the templates.
     reason: str = ""  # the cause
@@ -75,33 +76,40 @@ class Accuracy:
 
 
 def measure(envelope: Envelope, datasets: Sequence[DataSet]) -> list[Accuracy]:
-    return [replace(_accuracy(envelope, dataset), overlap=overlap(dataset, datasets)) for dataset in datasets]
+    """For each data set in turn, on each output that has a column in it."""
+    return [
+        replace(_accuracy(output, dataset), overlap=shared)
+        for dataset, shared in ((dataset, overlap(dataset, datasets)) for dataset in datasets)
+        for output in envelope.outputs
+        if output.name in dataset.rows.table.headings
+    ]
 
 
-def _accuracy(envelope: Envelope, dataset: DataSet) -> Accuracy:
+def _accuracy(output: Output, dataset: DataSet) -> Accuracy:
     inside = np.flatnonzero(dataset.inside)
-    possibly_defined, defined = dataset.rows.satisfying(envelope.output.conditions, inside)
+    possibly_defined, defined = dataset.rows.satisfying(output.term.conditions, inside)
     undefined = inside[~possibly_defined & dataset.surely_inside[inside]]
     unsettled = inside[~(defined & dataset.surely_inside[inside])]
     found = Accuracy(
         dataset.declared.file,
+        output.name,
         dataset.declared.role,
         rows=len(inside),
         rows_outside=len(dataset) - len(inside),
         rows_undefined=len(undefined),
         lines_outside=tuple(dataset.lines[~dataset.inside][:LISTED_LINES].tolist()),
         lines_undefined=tuple(dataset.lines[undefined[:LISTED_LINES]].tolist()),
-        columns={name: heading.text for name, heading in dataset.rows.table.headings.items()},
+        columns={name: dataset.rows.table.headings[name].text for name in (*dataset.inputs, output.name)},
     )
-    residuals = Residuals(dataset.rows, envelope.output, inside[defined]) if defined.any() else None
+    residuals = Residuals(dataset.rows, output.term, inside[defined]) if defined.any() else None
     if residuals:
-        found = _with_figures(found, residuals, envelope)
+        found = _with_figures(found, residuals)
     forced: Verdict | None = None
     if undefined.size:
         forced, found = "missed", replace(found, cause="undefined")
     elif unsettled.size:
         forced, found = "undecided", replace(found, cause="unplaced", line_unplaced=int(dataset.lines[unsettled[0]]))
-    limits = tuple(_judge(metric, limit, residuals, forced) for metric, limit in envelope.limits.items())
+    limits = tuple(_judge(metric, limit, residuals, forced) for metric, limit in output.limits.items())
     for verdict in ("missed", "undecided"):
         if failing := [limit for limit in limits if limit.verdict == verdict]:
             return replace(found, limits=limits, verdict=failing[0].verdict, cause=found.cause or "limit")
@@ -136,7 +144,7 @@ def _settled(residuals: Residuals, metric: str) -> Bounds:
     return residuals.bounds(metric)
 
 
-def _with_figures(found: Accuracy, residuals: Residuals, envelope: Envelope) -> Accuracy:
+def _with_figures(found: Accuracy, residuals: Residuals) -> Accuracy:
     rmse, max_error = (_settled(residuals, metric) for metric in METRICS)
     least, most = residuals.mean_measurement
     return replace(
@@ -145,11 +153,11 @@ def _with_figures(found: Accuracy, residuals: Residuals, envelope: Envelope) -> 
         max_error=_figure(*max_error),
         relative_rmse=_figure(rmse[0] / most, rmse[1] / least) if least else None,
         relative_max_error=_figure(max_error[0] / most, max_error[1] / least) if least else None,
-        worst=_worst(residuals, envelope),
+        worst=_worst(residuals, found),
     )
 
 
-def _worst(residuals: Residuals, envelope: Envelope) -> tuple[Row, ...]:
+def _worst(residuals: Residuals, found: Accuracy) -> tuple[Row, ...]:
     with np.errstate(over="ignore"):
         mantissa, exponent = np.frexp(sizes(residuals.low, residuals.high)[1])
         size = np.ldexp(np.rint(mantissa * 2**24), exponent)  # coarse, so that equal errors stay in file order
@@ -160,8 +168,8 @@ def _worst(residuals: Residuals, envelope: Envelope) -> tuple[Row, ...]:
     rows = []
     for position in positions:
         low, high, row = float(residuals.low[position]), float(residuals.high[position]), residuals.rows[position]
-        values = {name: float(f"{column[row]:.15g}") for name, column in residuals.data.approximate.items()}
-        measured = values.pop(envelope.output.text)
+        values = {name: float(f"{residuals.data.approximate[name][row]:.15g}") for name in found.columns}
+        measured = values.pop(found.output)
         error, model = _figure(low, high), _figure(measured + low, measured + high)
         if error is not None and model is not None:
             rows.append(Row(int(residuals.data.table.lines[row]), values, measured, model, error))

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from envelope_cli.cli.layout import tabulate
 from envelope_cli.cli.messages import printable
 from envelope_cli.report.wording import macros
-from envelope_cli.result import Result, plain
+from envelope_cli.result import Result
 
 if TYPE_CHECKING:
     from envelope_cli.api import Progress
@@ -28,7 +28,7 @@ def _rows(result: Result) -> Iterator[tuple[str, str, str]]:
         text = 'for the same reason as "model defined"' if text == defined.reason else text
         yield clause.verdict, f"{clause.id} (advisory)" if clause.advisory else clause.id, text
     for data in result.accuracy:
-        yield data.verdict, "accuracy", data.figure
+        yield data.verdict, result.accuracy_name(data), data.figure
 
 
 def _counted(number: int, thing: str) -> str:
@@ -43,7 +43,7 @@ def _tally(result: Result) -> str:
     parts += [f"{count} of {clauses} {verdict}" for verdict, count in counts.items() if count][:1]
     fits = {data.verdict for data in result.accuracy}
     parts += [f"accuracy {verdict}" for verdict in ("missed", "undecided", "met") if verdict in fits][:1]
-    if left_out := sum(data.rows_outside for data in result.accuracy):
+    if left_out := sum({data.file: data.rows_outside for data in result.accuracy}.values()):
         parts.append(f"{_counted(left_out, 'row')} left out")
     return ", ".join(parts)
 
@@ -52,7 +52,13 @@ def describe(result: Result) -> str:
     """The text for standard output."""
     variables = ", ".join(f"{variable} is {name}" for variable, name in result.model.variables.items())
     notes = [f"Variables: {variables}"] if variables else []
-    notes += [f"Columns of {data.file}: {macros('accuracy.j2').columns(plain(data))}" for data in result.accuracy]
+    for reference in result.references:
+        variables = ", ".join(f"{variable} is {name}" for variable, name in reference.variables.items())
+        notes.append(f"Reference {reference.name}: {reference.file}" + f", where {variables}" * bool(variables))
+    columns: dict[str, dict[str, str]] = {}
+    for data in result.accuracy:
+        columns.setdefault(data.file, {}).update(data.columns)
+    notes += [f"Columns of {file}: {macros('accuracy.j2').columns({'columns': it})}" for file, it in columns.items()]
     notes += [*(f"Warning: {warning}" for warning in result.warnings), CAVEAT]
     notes.append(f"{result.verdict.upper()}: {_tally(result)}")
     title = f"{result.spec.name}: {result.model.file}"

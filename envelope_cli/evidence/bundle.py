@@ -10,7 +10,7 @@ from envelope_cli.evidence.judgement import Judgement
 from envelope_cli.evidence.keys import Key
 from envelope_cli.evidence.manifest import MANIFEST, Json, listed_inputs, new_manifest, read_json
 from envelope_cli.evidence.publish import publish
-from envelope_cli.evidence.subject import Study, Subject
+from envelope_cli.evidence.subject import Mention, Study, Subject
 from envelope_cli.formula.source import SourceFile
 from envelope_cli.report import templating
 
@@ -50,13 +50,14 @@ def _inputs(subject: Subject) -> list[tuple[SourceFile, Json]]:
         (subject.study.source, {"role": "spec"}),
         (subject.source, {"role": "model", "dialect": subject.dialect}),
         *((file, {"role": "data", "original_sha256": original}) for file, original in data),
+        *((file, {"role": "named", **mention._asdict()}) for mention, file in subject.named_files.items()),
     ]
 
 
 def input_reader(files: checksums.Files, manifest: Json) -> Callable[[], Subject]:
     """A function that reads a bundle's inputs again. A malformed list of them raises here, and not in it."""
     listed, replaces_data = listed_inputs(manifest)
-    by_role: dict[str, list[tuple[SourceFile, Json]]] = {"spec": [], "model": [], "data": []}
+    by_role: dict[str, list[tuple[SourceFile, Json]]] = {"spec": [], "model": [], "data": [], "named": []}
     for entry in listed:
         content = checksums.required(files, f"inputs/{entry['file']}")
         by_role[entry["role"]].append((SourceFile(str(entry["file"]), content), entry))
@@ -67,10 +68,16 @@ def input_reader(files: checksums.Files, manifest: Json) -> Callable[[], Subject
     data = [file for file, _ in by_role["data"]]
     is_first = manifest["format"] == 1
     hashes = None if is_first else [bytes.fromhex(entry["original_sha256"]).hex() for _, entry in by_role["data"]]
+    named = {Mention(*(str(entry[key]) for key in Mention._fields)): file for file, entry in by_role["named"]}
 
     def read() -> Subject:
-        study = Study(spec, data, replaces_data=replaces_data, data_hashes=hashes, keeps_settings=not is_first)
-        return study.subject(model, dialect)
+        study = Study(
+            spec, data, replaces_data=replaces_data, data_hashes=hashes, keeps_settings=not is_first, named_files=named
+        )
+        subject = study.subject(model, dialect)
+        if len(subject.named_files) != len(by_role["named"]):
+            raise VerificationError(f"{MANIFEST} lists a file that neither the spec nor a model names")
+        return subject
 
     return read
 

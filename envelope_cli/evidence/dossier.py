@@ -51,10 +51,11 @@ def _members(files: checksums.Files) -> list[Member]:
 
 
 def _groups(members: Sequence[Member]) -> list[list[Member]]:
-    """Models are compared where they were checked against the same spec and the same data."""
+    """Models are compared where they were checked against the same spec, references and data."""
     groups: dict[tuple[object, ...], list[Member]] = {}
     for member in members:
-        hashes = [file["sha256"] for file in (member.result["spec"], *member.result["data"])]
+        files = member.result["spec"], *member.result["data"], *member.result.get("references", ())
+        hashes = [file["sha256"] for file in files]
         groups.setdefault((*hashes, listed_inputs(member.manifest)[1]), []).append(member)
     return list(groups.values())
 

@@ -1,6 +1,6 @@
 """The kernel's findings as a result gives them: with notes for the reader, and in words. No verdict changes here."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -16,7 +16,7 @@ from envelope_cli.kernel.proof.checker import Checked
 from envelope_cli.kernel.proof.samples import Samples
 from envelope_cli.report.wording import Wording
 from envelope_cli.result import Finding, NearestData, Quantity, Row, plain
-from envelope_cli.spec.envelope import Envelope
+from envelope_cli.spec.envelope import Envelope, Input
 
 RANGE_DIGITS = 12
 # By cause: how many data rows are named beside the witness.
@@ -31,10 +31,10 @@ class Described(NamedTuple):
     clauses: dict[str, Finding]
 
 
-def inputs_of(envelope: Envelope) -> tuple[Quantity, ...]:
+def quantities(inputs: Sequence[Input]) -> tuple[Quantity, ...]:
     return tuple(
         Quantity(each.name, each.unit, (show(low, RANGE_DIGITS), show(high, RANGE_DIGITS)), compare(low, high) == 0)
-        for each in envelope.inputs
+        for each in inputs
         for low, high in [each.range]
     )
 
@@ -58,7 +58,7 @@ def describe(envelope: Envelope, samples: Samples, findings: Findings) -> Descri
         return replace(finding, **wording.of(plain(finding)))
 
     locations = {name: noted(f"point-{n}", each) for n, (name, each) in enumerate(findings.locations.items(), 1)}
-    wording = Wording(plain(inputs_of(envelope)), plain(locations))
+    wording = Wording(plain(quantities(envelope.inputs)), plain(locations))
     return Described(
         worded(noted("defined", findings.defined)),
         {name: worded(each) for name, each in locations.items()},

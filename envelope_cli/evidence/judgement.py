@@ -10,7 +10,14 @@ from envelope_cli.accuracy.independence import lack
 from envelope_cli.accuracy.metrics import Accuracy, measure
 from envelope_cli.evidence.findings import describe
 from envelope_cli.evidence.subject import Subject
-from envelope_cli.evidence.summaries import clause_results, data_summary, model_summary, spec_summary
+from envelope_cli.evidence.summaries import (
+    clause_results,
+    data_summary,
+    file_summaries,
+    model_summary,
+    reference_summaries,
+    spec_summary,
+)
 from envelope_cli.kernel.checker import replay
 from envelope_cli.parallel import Workers
 from envelope_cli.report.wording import accuracy_words, macros
@@ -54,6 +61,8 @@ def judge(
         spec=spec_summary(subject),
         model=model_summary(subject),
         data=tuple(map(data_summary, subject.study.data_hashes, subject.datasets)),
+        references=reference_summaries(subject),
+        files=file_summaries(subject),
     )
     return Judgement(subject, certificates, result)
 
@@ -62,7 +71,8 @@ def accuracy_of(subject: Subject) -> tuple[Accuracy, ...]:
     """The accuracy on each data set, with its words."""
     with subject.names.as_typed():
         measured = measure(subject.envelope, subject.datasets)
-    return tuple(replace(data, **accuracy_words(plain(data), subject.envelope.output.unit)) for data in measured)
+    units = {output.name: output.term.unit for output in subject.envelope.outputs}
+    return tuple(replace(data, **accuracy_words(plain(data), units[data.output])) for data in measured)
 
 
 def _data_gaps(envelope: Envelope, accuracy: tuple[Accuracy, ...]) -> list[str]:

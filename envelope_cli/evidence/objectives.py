@@ -50,9 +50,12 @@ def _performance(judgement: Judgement) -> Objective:
     tests = [each for each in judgement.result.accuracy if each.role == "test"]
     if cause := lack(judgement.result.accuracy):
         return Objective("LM-09", cause)
-    if unknown := tuple(each.file for each in tests if each.cause or each.rmse is None):
+    if unknown := tuple(dict.fromkeys(each.file for each in tests if each.cause or each.rmse is None)):
         return Objective("LM-09", "no-figures", unknown)
-    return Objective("LM-09", None, tuple(each.file for each in tests))
+    files = tuple(dict.fromkeys(each.file for each in tests))
+    if len({each.output for each in tests}) < len(judgement.subject.envelope.outputs):
+        return Objective("LM-09", "no-figures", files)
+    return Objective("LM-09", None, files)
 
 
 def _proved(judgement: Judgement) -> list[Clause]:
@@ -68,7 +71,7 @@ def _verification(judgement: Judgement) -> Objective:
 
 
 def _stability(judgement: Judgement) -> Objective:
-    """LM-12: on the whole domain, the output is continuous, and its slope along each free input is bounded both ways.
+    """LM-12: on the whole domain, each output is continuous, and its slope along each free input is bounded both ways.
 
     A domain that is cut by the model's own values leaves out just the places where the model may be unstable.
     """
@@ -77,26 +80,27 @@ def _stability(judgement: Judgement) -> Objective:
         return Objective("LM-12", "cut-by-model")
     domain = envelope.domain
     whole = [each for each in _proved(judgement) if (each.scope.box, each.scope.where) == (domain.box, domain.where)]
-    continuity = [
-        each.id for each in whole if isinstance(each.kind, Continuous) and each.kind.of.value is envelope.output.value
-    ]
-    if not continuity:
-        return Objective("LM-12", "no-continuity")
-    limits = {each.id: set(_slope_limits(each, envelope)) for each in whole}
-    limited = set().union(*limits.values())
-    if unlimited := tuple(name for name in free_inputs(domain.box) if not {(name, -1), (name, 1)} <= limited):
-        return Objective("LM-12", "no-slope-limit", unlimited)
-    return Objective("LM-12", None, (continuity[0], *(id for id, sides in limits.items() if sides)))
+    grounds: list[str] = []
+    for output in (term.value for term in envelope.terms):
+        continuity = [each.id for each in whole if isinstance(each.kind, Continuous) and each.kind.of.value is output]
+        if not continuity:
+            return Objective("LM-12", "no-continuity")
+        limits = {each.id: set(_slope_limits(each, output, envelope)) for each in whole}
+        limited = set().union(*limits.values())
+        if unlimited := tuple(name for name in free_inputs(domain.box) if not {(name, -1), (name, 1)} <= limited):
+            return Objective("LM-12", "no-slope-limit", unlimited)
+        grounds += [continuity[0], *(id for id, sides in limits.items() if sides)]
+    return Objective("LM-12", None, tuple(dict.fromkeys(grounds)))
 
 
-def _slope_limits(clause: Clause, envelope: Envelope) -> Iterator[tuple[str, int]]:
+def _slope_limits(clause: Clause, output: Node, envelope: Envelope) -> Iterator[tuple[str, int]]:
     """Each input along which the clause bounds the output's slope, with the side: -1 from below, 1 from above."""
     kind = clause.kind
-    if isinstance(kind, Monotone) and kind.of.value is envelope.output.value:
+    if isinstance(kind, Monotone) and kind.of.value is output:
         yield kind.along, -kind.direction
     if isinstance(kind, Holds):
         names = [each.name for each in envelope.inputs]
-        slopes = {true_derivative(envelope.output.value, [name], names): name for name in names}
+        slopes = {true_derivative(output, [name], names): name for name in names}
         for comparison in kind.comparisons:
             derivatives = [node for node in walk(comparison.fact.expr) if node.op == "d"]
             for slope in filter(slopes.__contains__, derivatives):

@@ -99,7 +99,7 @@ class Recheck:
         for name, old in stored.get("locations", {}).items():
             if old["verdict"] == "proved" and not same_places(old, new := derived["locations"][name]):
                 raise Difference(("locations", name, "marks"), old["marks"], new["marks"]).refusal()
-        is_defined = Holds((Comparison(envelope.output, "==", envelope.output),))
+        is_defined = Holds(tuple(Comparison(term, "==", term) for term in envelope.terms))
         claims = [(is_defined, envelope.domain), *((clause.kind, clause.scope) for clause in envelope.clauses)]
         for (kind, scope), (field, old, new) in zip(claims, _findings(stored, derived), strict=True):
             if old["verdict"] == "refuted" or (old["verdict"] == "proved" and kind is not is_defined):

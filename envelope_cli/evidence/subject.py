@@ -6,25 +6,29 @@ Files go by portable names from here on, so that no result or bundle shows a use
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import partial
 from hashlib import sha256
 from os import PathLike
 from pathlib import Path
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from envelope_cli.accuracy.dataset import DataSet, pool, read_datasets
 from envelope_cli.accuracy.reduction import reduced
 from envelope_cli.errors import InputError
-from envelope_cli.formula.model import Model, read_model
+from envelope_cli.formula.model import Model, ModelRequest
+from envelope_cli.formula.readers import read_model
 from envelope_cli.formula.source import SourceFile
+from envelope_cli.formula.wording import listing, shorten
 from envelope_cli.kernel.proof.samples import Samples
 from envelope_cli.run import exclusive_run
 from envelope_cli.spec.bind import bind
 from envelope_cli.spec.dependence import cut_by_model
 from envelope_cli.spec.envelope import DataSource, Envelope
-from envelope_cli.spec.reader import Spec, read_spec
+from envelope_cli.spec.expressions import placed
+from envelope_cli.spec.reader import Reference, Spec, read_spec
 
 FilePath: TypeAlias = str | PathLike[str]
 
@@ -59,6 +63,26 @@ class Names:
             raise type(error)(error.message, self.typed.get(error.file or "", error.file), error.line) from None
 
 
+class Mention(NamedTuple):
+    """Where one file names another. The path is hashed, so that a manifest shows no folder."""
+
+    named_by: str
+    path_sha256: str
+
+    @classmethod
+    def of(cls, by: SourceFile, path: str) -> Mention:
+        return cls(by.name, sha256(path.encode()).hexdigest())
+
+
+@dataclass(frozen=True)
+class ModelFile:
+    """A file that was read as a model."""
+
+    source: SourceFile
+    request: ModelRequest
+    model: Model
+
+
 @dataclass(frozen=True)
 class Subject:
     """One model, bound to a study's envelope."""
@@ -70,6 +94,8 @@ class Subject:
     envelope: Envelope
     datasets: tuple[DataSet, ...]
     names: Names
+    references: tuple[ModelFile, ...] = ()  # in the spec's order
+    named_files: Mapping[Mention, SourceFile] = field(default_factory=dict)  # the references, and what models name
 
     @property
     def samples(self) -> Samples:
@@ -80,6 +106,11 @@ class Subject:
         """The data files with only the columns that are used."""
         return tuple(SourceFile(each.declared.file, reduced(each.rows.table)) for each in self.datasets)
 
+    def bound_to(self, model: Model) -> Envelope:
+        """The envelope that another model would have."""
+        spec, references = self.study.source, [each.model for each in self.references]
+        return bind(self.study.spec, model, references, lambda path: self.named_files[Mention.of(spec, path)])
+
 
 class Study:
     """A spec with its data, read once for any number of models.
@@ -88,6 +119,8 @@ class Study:
     files, as for `--data`. Without it, the declared files are read from beside the spec. If the files are reduced
     copies, `data_hashes` has the SHA-256 of their originals. Replacing files take the roles and columns of the spec's
     entries, unless `keeps_settings` is false, as for bundles of format 1.
+
+    Files that the spec or a model names are read from beside the one that names them, or else all from `named_files`.
     """
 
     @exclusive_run()
@@ -99,10 +132,12 @@ class Study:
         replaces_data: bool = False,
         data_hashes: Sequence[str] | None = None,
         keeps_settings: bool = True,
+        named_files: Mapping[Mention, SourceFile] | None = None,
     ) -> None:
         self.names = Names()
         self.source = self.names.give(source)
-        self.replaces_data = replaces_data
+        self.replaces_data, self._bundled = replaces_data, named_files
+        self._on_disk: dict[Path, SourceFile] = {}
         with self.names.as_typed():
             spec = read_spec(self.source)
         if data is None:
@@ -128,17 +163,47 @@ class Study:
         """Read a model, which need not be on disk, and bind the envelope to it."""
         names = Names(dict(self.names.typed))
         source, spec = names.give(model), self.spec
+        named: dict[Mention, SourceFile] = {}
+
+        def read_named(by: SourceFile, path: str) -> SourceFile:
+            mention = Mention.of(by, path)
+            if mention not in named:
+                named[mention] = names.give(self._named_file(mention, Path(names.typed[by.name]), path))
+            return named[mention]
+
+        def read_file(file: SourceFile, request: ModelRequest) -> ModelFile:
+            return ModelFile(file, request, read_model(file, replace(request, read_named=partial(read_named, file))))
+
+        def read_reference(reference: Reference) -> ModelFile:
+            with placed(reference.file):
+                return read_file(read_named(self.source, reference.file.text), reference.request)
+
         with names.as_typed():
-            read = read_model(source, spec.input_units, spec.output_name, spec.output_unit, dialect)
-            envelope = bind(spec, read)
+            read = read_file(source, replace(spec.request, dialect=dialect)).model
+            references = tuple(map(read_reference, spec.references))
+            envelope = bind(spec, read, [each.model for each in references], partial(read_named, self.source))
             if spec.data and (cut := cut_by_model(spec)):
                 raise cut.error(
-                    f"this `where` uses the output {spec.output_name}, which in a row of data may be the measurement or"
-                    " the model's value, and the model would choose the rows that it is judged on; write it in the"
-                    " inputs alone, or move it to each clause's own `where`, so that accuracy covers every row"
+                    f"this `where` uses the output {listing(spec.outputs, 'or')}, which in a row of data may be the"
+                    " measurement or the model's value, and the model would choose the rows that it is judged on; write"
+                    " it in the inputs alone, or move it to each clause's own `where`, so that accuracy covers"
+                    " every row"
                 )
             self._datasets = self._datasets or read_datasets(self.data, envelope)
-        return Subject(self, source, dialect, read, envelope, self._datasets, names)
+        return Subject(self, source, dialect, read, envelope, self._datasets, names, references, named)
+
+    def _named_file(self, mention: Mention, by: Path, path: str) -> SourceFile:
+        """A mistake has no place yet, so that it is reported where the file is named."""
+        if self._bundled is not None:
+            if mention not in self._bundled:
+                raise InputError(f"{shorten(path)} is not among the inputs")
+            return self._bundled[mention]
+        if (place := by.parent / path) not in self._on_disk:
+            try:
+                self._on_disk[place] = SourceFile.read(place)
+            except InputError as error:
+                raise InputError(f"{error.file}: {error.message} (paths are relative to {by.name})") from None
+        return self._on_disk[place]
 
 
 def _replaced(declared: Sequence[DataSource], files: Sequence[SourceFile], spec_path: str) -> list[DataSource]:

@@ -3,17 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import replace
 from hashlib import sha256
 
 from envelope_cli.accuracy.dataset import DataSet
-from envelope_cli.evidence.findings import inputs_of
+from envelope_cli.evidence.findings import quantities
 from envelope_cli.evidence.subject import Subject
+from envelope_cli.formula.model import Model
+from envelope_cli.formula.source import SourceFile
 from envelope_cli.result import (
     ClauseResult,
     DataSummary,
+    FileSummary,
     Finding,
     ModelSummary,
+    OutputSummary,
     Quantity,
+    ReferenceSummary,
     SpecSummary,
 )
 from envelope_cli.spec.document import Entry
@@ -56,6 +62,10 @@ def _definitions(subject: Subject) -> dict[str, str]:
 
 def spec_summary(subject: Subject) -> SpecSummary:
     envelope, source = subject.envelope, subject.study.source
+    outputs = tuple(
+        OutputSummary(each.name, each.term.unit, {metric: limit.text for metric, limit in each.limits.items()})
+        for each in envelope.outputs
+    )
     return SpecSummary(
         file=source.name,
         sha256=sha256(source.content).hexdigest(),
@@ -63,25 +73,46 @@ def spec_summary(subject: Subject) -> SpecSummary:
         name=envelope.name,
         purpose=envelope.purpose,
         severity=envelope.severity,
-        inputs=inputs_of(envelope),
-        output=Quantity(envelope.output.text, envelope.output.unit),
+        inputs=quantities(envelope.inputs),
+        output=Quantity(outputs[0].name, outputs[0].unit),
+        outputs=outputs,
         where=tuple(comparison.text for comparison in envelope.domain.where),
         definitions=_definitions(subject),
-        limits={name: limit.text for name, limit in envelope.limits.items()},
+        limits=outputs[0].limits,
+    )
+
+
+def _model_summary(source: SourceFile, model: Model, dialect: str | None) -> ModelSummary:
+    return ModelSummary(
+        file=source.name,
+        sha256=sha256(source.content).hexdigest(),
+        dialect=dialect,
+        formula=tuple(model.lines),
+        summary=tuple(model.summary),
+        variables=dict(model.variables),
+        conversions=model.conversions,
     )
 
 
 def model_summary(subject: Subject) -> ModelSummary:
-    model = subject.model
-    return ModelSummary(
-        file=subject.source.name,
-        sha256=sha256(subject.source.content).hexdigest(),
-        dialect=subject.dialect,
-        formula=tuple(model.lines),
-        summary=tuple(model.summary),
-        variables=dict(model.variables),
-        conversions=subject.envelope.conversions,
+    summary = _model_summary(subject.source, subject.model, subject.dialect)
+    return replace(summary, conversions=subject.envelope.conversions)
+
+
+def reference_summaries(subject: Subject) -> tuple[ReferenceSummary, ...]:
+    return tuple(
+        ReferenceSummary(
+            **vars(_model_summary(read.source, read.model, read.request.dialect)),
+            name=declared.name,
+            inputs=quantities(declared.inputs),
+            outputs=tuple(Quantity(name, term.unit) for name, term in read.model.terms.items()),
+        )
+        for declared, read in zip(subject.study.spec.references, subject.references, strict=True)
     )
+
+
+def file_summaries(subject: Subject) -> tuple[FileSummary, ...]:
+    return tuple(FileSummary(file.name, sha256(file.content).hexdigest()) for file in subject.named_files.values())
 
 
 def data_summary(original_hash: str, dataset: DataSet) -> DataSummary:

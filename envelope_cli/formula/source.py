@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import codecs
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
 from os import PathLike
 from pathlib import Path
+from typing import TypeAlias
 
 from envelope_cli.errors import InputError
 
@@ -50,3 +52,12 @@ class SourceFile:
         if "\0" in text:
             raise InputError("this is not a text file; save it as plain text with the encoding UTF-8", self.name, 1)
         return re.sub(r"\r\n?", "\n", text)
+
+
+# Gives a file that another names, by the path as written there. The evidence then holds that file too.
+# If it cannot be read, the InputError has no place yet.
+ReadNamed: TypeAlias = Callable[[str], SourceFile]
+
+
+def no_named_files(path: str) -> SourceFile:
+    raise InputError("no other file can be read from here")

@@ -41,8 +41,10 @@ def cases(result: Result) -> list[Case]:
     for clause in result.clauses:
         name = f"{'advisory ' * clause.advisory}clause {clause.id}"
         found.append(_case(name, clause.line, clause, [clause.statement, clause.why], clause.advisory))
-    for data, file in zip(result.accuracy, result.data, strict=True):
-        found.append(Case(f"accuracy on {data.file}", file.line, data.verdict, data.figure, data.figure))
+    lines = {each.file: each.line for each in result.data}
+    for data in result.accuracy:
+        name = f"{result.accuracy_name(data)} on {data.file}"
+        found.append(Case(name, lines[data.file], data.verdict, data.figure, data.figure))
     for number, text in enumerate(result.warnings, 1):
         found.append(Case(f"warning {number}", result.spec.line, "warning", text, text))
     return found

@@ -103,7 +103,7 @@ def accuracy_words(data: Json, unit: str, templates: Templates = None) -> Json:
 def worded(document: Json, templates: Templates = None) -> Json:
     """A result as JSON data, with its words rendered again from the rest."""
     wording = Wording(document["spec"]["inputs"], document["locations"], templates)
-    unit = document["spec"]["output"]["unit"]
+    units = {output["name"]: output["unit"] for output in document["spec"]["outputs"]}
 
     def again(finding: Json) -> Json:
         words = wording.of(finding)
@@ -113,5 +113,5 @@ def worded(document: Json, templates: Templates = None) -> Json:
         "defined": again(document["defined"]),
         "locations": {name: again(finding) for name, finding in document["locations"].items()},
         "clauses": [again(clause) for clause in document["clauses"]],
-        "accuracy": [data | accuracy_words(data, unit, templates) for data in document["accuracy"]],
+        "accuracy": [data | accuracy_words(data, units[data["output"]], templates) for data in document["accuracy"]],
     }

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
 from typing import Any, cast
@@ -11,15 +12,16 @@ from envelope_cli.expr.term import Term
 from envelope_cli.formula.limits import size
 from envelope_cli.formula.model import Model
 from envelope_cli.formula.program.operations import given
+from envelope_cli.formula.source import ReadNamed, no_named_files
 from envelope_cli.formula.units.quantity import Quantity, zero
 from envelope_cli.formula.units.unit import parse_unit
 from envelope_cli.formula.wording import listing, shorten
 from envelope_cli.spec import schema
 from envelope_cli.spec.clauses import ClauseReader, only_kind
 from envelope_cli.spec.document import Entry
-from envelope_cli.spec.envelope import Clause, Envelope, Limit, Scope, SpecialPoint
+from envelope_cli.spec.envelope import Clause, Envelope, Limit, Output, Scope, SpecialPoint, WithinData
 from envelope_cli.spec.expressions import Expressions, free_inputs, is_below, placed
-from envelope_cli.spec.reader import Spec, check_name, declared_unit
+from envelope_cli.spec.reader import Reference, Spec, check_name, declared_unit
 from envelope_cli.spec.regions import range_text, read_cuts, read_scope
 
 MAX_CLAUSES = 10_000
@@ -27,19 +29,30 @@ MODEL_COPIES = 200  # a large model leaves its spec this much room, on top of th
 _DOMAIN = "the top-level where"  # stands among the names, since it may use them and calls need it
 
 
-def bind(spec: Spec, model: Model) -> Envelope:
+def bind(
+    spec: Spec, model: Model, references: Sequence[Model] = (), read_named: ReadNamed = no_named_files
+) -> Envelope:
+    """`references` has a model for each of the spec's."""
     sections = spec.sections
-    functions = {spec.output_name, *(sections["define"].mapping if "define" in sections else ())}
-    expressions = Expressions({each.name: parse_unit(each.unit) for each in spec.inputs}, functions)
+    functions = {*spec.outputs, *(sections["define"].mapping if "define" in sections else ())}
+    functions |= {reference.name for reference in spec.references if not reference.inputs}
+    expressions = Expressions({each.name: parse_unit(each.unit) for each in spec.inputs}, functions, read_named)
+    terms = [term for each in (model, *references) for term in each.terms.values()]
     expressions.budget.steps_left += MODEL_COPIES * size(
-        model.term.value, *(c.fact.expr for c in model.term.conditions)
+        *(term.value for term in terms), *(each.fact.expr for term in terms for each in term.conditions)
     )
-    output = Quantity(given(model.term.value, model.term.conditions), parse_unit(spec.output_unit))
-    expressions.values[spec.output_name] = output
+    for name, term in model.terms.items():
+        expressions.values[name] = Quantity(given(term.value, term.conditions), parse_unit(spec.outputs[name]))
+    warnings = [*model.warnings, *spec.warnings]
+    for reference, other in zip(spec.references, references, strict=True):
+        _name_reference(reference, other, expressions)
+        warnings += [f"Reference {reference.name}: {warning}" for warning in other.warnings]
     defines, points = _read_names(spec, expressions)
     clauses = _read_clauses(spec, model, expressions)
-    accuracy = sections["accuracy"].fields(schema.ACCURACY) if "accuracy" in sections else {}
-    limits = {name: _limit(entry, expressions, output) for name, entry in accuracy.items()}
+    outputs = tuple(
+        Output(term, spec.outputs[name], _limits(spec, name, expressions)) for name, term in model.terms.items()
+    )
+    limits = any(output.limits for output in outputs)
     if limits and not spec.data:
         raise sections["accuracy"].error("accuracy limits need data; add data: FILE.csv, or pass --data")
     if not limits and all(clause.advisory for clause in clauses):
@@ -50,27 +63,37 @@ def bind(spec: Spec, model: Model) -> Envelope:
         file=spec.file,
         name=spec.name,
         inputs=spec.inputs,
-        output=model.term,
+        outputs=outputs,
         domain=expressions.domain,
         clauses=clauses,
         points=points,
         defines=defines,
         data=spec.data,
-        limits=limits,
-        output_unit=spec.output_unit,
         purpose=spec.purpose,
         severity=spec.severity,
         conversions=tuple(dict.fromkeys([*model.conversions, *spec.conversions, *expressions.unit_rules.conversions])),
-        warnings=tuple(dict.fromkeys([*model.warnings, *spec.warnings])),
+        warnings=tuple(dict.fromkeys(warnings)),
+        uses_samples=any(isinstance(clause.kind, WithinData) for clause in clauses),
     )
+
+
+def _name_reference(reference: Reference, model: Model, expressions: Expressions) -> None:
+    """Each output is `name.output`, and an only one is the name alone too."""
+    for output, term in model.terms.items():
+        conditions = [replace(each, subject=f"{each.subject} in {reference.name}") for each in term.conditions]
+        value = Quantity(given(term.value, conditions), parse_unit(reference.request.outputs[output]))
+        for name in [f"{reference.name}.{output}", reference.name][: 2 if len(model.terms) == 1 else 1]:
+            expressions.values[name] = value
+            if reference.inputs:
+                expressions.own_inputs[name] = reference.inputs
 
 
 def _read_names(spec: Spec, expressions: Expressions) -> tuple[dict[str, Term], tuple[SpecialPoint, ...]]:
     """Read the domain, the defined names and the points, each after those that it uses."""
     sections = spec.sections
     defines, points = (sections[key].mapping if key in sections else {} for key in ("define", "points"))
-    taken = {*spec.input_units, spec.output_name}
-    for name, entry in (*defines.items(), *points.items()):
+    taken = {*spec.input_units, *spec.outputs}
+    for name, entry in (*((each.name, each.file) for each in spec.references), *defines.items(), *points.items()):
         check_name(name, entry)
         if name in taken:
             raise entry.error(f"the name {name} is already in use; choose another")
@@ -166,6 +189,17 @@ def _read_clauses(spec: Spec, model: Model, expressions: Expressions) -> tuple[C
             )
         clauses[clause.id] = clause
     return tuple(clauses.values())
+
+
+def _limits(spec: Spec, output: str, expressions: Expressions) -> dict[str, Limit]:
+    """The plain limits, and in their place those that stand under the output's name."""
+    fields = spec.sections["accuracy"].fields([*schema.ACCURACY, *spec.outputs]) if "accuracy" in spec.sections else {}
+    entries = {key: it for key, it in fields.items() if key in schema.ACCURACY and not isinstance(it.value, dict)}
+    if misplaced := next((it for key, it in fields.items() if key not in entries and key not in spec.outputs), None):
+        raise misplaced.error(f"{misplaced.label} takes one limit; for one output, write {output}: {{rmse: ...}}")
+    if output in fields and output not in entries:
+        entries |= fields[output].fields(schema.ACCURACY)
+    return {metric: _limit(entry, expressions, expressions.values[output]) for metric, entry in entries.items()}
 
 
 def _limit(entry: Entry, expressions: Expressions, output: Quantity) -> Limit:

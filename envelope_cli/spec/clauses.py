@@ -185,10 +185,10 @@ class ClauseReader:
     def homogeneous(self) -> tuple[Kind, str]:
         if not self.body.flag:
             raise self.body.error("homogeneous can only be true; remove the clause if it is not wanted")
-        units = self.spec.input_units | {self.spec.output_name: self.spec.output_unit}
+        units = self.spec.input_units | dict(self.spec.outputs)
         if missing := [name for name, unit in units.items() if not unit]:
             raise self.body.error(f"homogeneous needs a unit on {listing(missing)}; write unit: 1 for a pure number")
-        statement = f"the model is dimensionally homogeneous, with the dimension of {self.spec.output_name}"
+        statement = f"the model is dimensionally homogeneous, with the dimension of {listing(self.spec.outputs)}"
         return envelope.Homogeneous(self.model.homogeneity_fault), statement
 
 

@@ -8,7 +8,7 @@ from envelope_cli.spec.reader import Spec
 
 
 def cut_by_model(spec: Spec) -> Entry | None:
-    """The first comparison of the top-level `where` that uses the output, directly or through defined names.
+    """The first comparison of the top-level `where` that uses an output, directly or through defined names.
 
     The domain cannot use a point, as each point needs the domain.
     """
@@ -18,7 +18,7 @@ def cut_by_model(spec: Spec) -> Entry | None:
         while pending:
             trees = [tree for tree in pending.pop().expression.walk() if tree.kind in ("name", "call")]
             names = {tree.name for tree in trees}
-            if spec.output_name in names:
+            if names & spec.outputs.keys():
                 return cut
             pending += [defines.pop(name).long_form("expr", schema.DEFINE)["expr"] for name in names & defines.keys()]
     return None

@@ -134,19 +134,34 @@ class Limit:
 
 
 @dataclass(frozen=True)
+class Output:
+    term: Term  # its text is the output's name, and it counts the output's unit
+    unit: str = ""  # as declared, like Input.unit: "1" for a pure number, and empty if there is none
+    limits: Mapping[str, Limit] = field(default_factory=dict)  # rmse, max_error
+
+    @property
+    def name(self) -> str:
+        return self.term.text
+
+
+@dataclass(frozen=True)
 class Envelope:
     file: str  # the spec's name in messages
     name: str
     inputs: tuple[Input, ...]
-    output: Term  # the model: its text is the output's name, and it counts the output's unit
+    outputs: tuple[Output, ...]  # the model
     domain: Scope
     clauses: tuple[Clause, ...]
     points: tuple[SpecialPoint, ...] = ()  # each uses only earlier ones
     defines: Mapping[str, Term] = field(default_factory=dict)
     data: tuple[DataSource, ...] = ()
-    limits: Mapping[str, Limit] = field(default_factory=dict)  # rmse, max_error
     purpose: str = ""
     severity: str = ""
     conversions: tuple[str, ...] = ()  # the exact unit factors used: "1 km/h = 5/18 m/s"
     warnings: tuple[str, ...] = ()
-    output_unit: str = ""  # as declared, like Input.unit: "1" for a pure number, and empty if there is none
+    uses_samples: bool = False  # whether anything but the accuracy rests on the data
+
+    @property
+    def terms(self) -> list[Term]:
+        """Those of all the outputs."""
+        return [output.term for output in self.outputs]

@@ -1,4 +1,4 @@
-"""The expressions of a spec: quantities over the inputs, the output, defined names and points."""
+"""The expressions of a spec: quantities over the inputs, the outputs, references, defined names and points."""
 
 from __future__ import annotations
 
@@ -16,15 +16,16 @@ from envelope_cli.formula.limits import size
 from envelope_cli.formula.program.instructions import Instruction
 from envelope_cli.formula.program.lowering import conditions_of, node_of
 from envelope_cli.formula.program.operations import After, given
+from envelope_cli.formula.source import ReadNamed, no_named_files
 from envelope_cli.formula.text.builtins import BUILTINS, builtin_name, call_builtin, unknown_function
 from envelope_cli.formula.text.compiler import Compiler
 from envelope_cli.formula.text.syntax import Syntax, Task, run
 from envelope_cli.formula.units.quantity import Quantity
 from envelope_cli.formula.units.rules import UnitRules
-from envelope_cli.formula.units.unit import PURE, Unit, multiply
+from envelope_cli.formula.units.unit import PURE, Unit, multiply, parse_unit
 from envelope_cli.formula.wording import SPELLINGS, listing, shorten, suggestion
 from envelope_cli.spec.document import Entry
-from envelope_cli.spec.envelope import Range, Scope, coordinate
+from envelope_cli.spec.envelope import Input, Range, Scope, coordinate
 
 MAX_ORDER = 20  # of a derivative
 
@@ -54,11 +55,14 @@ def free_inputs(box: Mapping[str, Range]) -> list[str]:
 class Expressions(Compiler):
     """Names become known as `values` and `points` are filled in; calls need `domain`."""
 
-    def __init__(self, units: Mapping[str, Unit], functions: Collection[str] = ()) -> None:
-        super().__init__(UnitRules(lenient=True))
+    def __init__(
+        self, units: Mapping[str, Unit], functions: Collection[str] = (), read_named: ReadNamed = no_named_files
+    ) -> None:
+        super().__init__(UnitRules(lenient=True), read_named)
         self.units = units
-        self.functions = functions  # the output and the defined names
+        self.functions = functions  # the outputs, the references and the defined names
         self.values: dict[str, Quantity] = {}  # of the functions
+        self.own_inputs: dict[str, Sequence[Input]] = {}  # of the references that do not have the spec's
         self.points: dict[str, str | None] = {}  # the input that the bare name stands for, if there is one
         self.domain = Scope({})
 
@@ -145,8 +149,12 @@ class Expressions(Compiler):
         point, _, axis = name.partition(".")
         if name in self.units:
             return self.input(name)
+        if name in self.own_inputs:
+            arguments = ", ".join(each.name for each in self.own_inputs[name])
+            raise tree.error(f"{name} has inputs of its own; call it with a value for each, as in {name}({arguments})")
         if name in self.values:
             return self.values[name]
+        self._refuse_reference(tree)
         if point in self.points:
             axis = axis or self.points[point] or ""
             if axis not in self.units:
@@ -161,6 +169,12 @@ class Expressions(Compiler):
         advice = SPELLINGS.get(name) or suggestion(name, known) or f"the names here are {listing(known)}"
         raise tree.error(f"unknown name {tree.text}; {advice}")
 
+    def _refuse_reference(self, tree: Syntax) -> None:
+        """For an unknown name that starts with that of a reference."""
+        reference = tree.name.partition(".")[0]
+        if outputs := [name for name in self.values if name.startswith(f"{reference}.")]:
+            raise tree.error(f"{shorten(tree.name)} names no one output of {reference}; write {listing(outputs, 'or')}")
+
     def _coordinate(self, tree: Syntax, point: str, axis: str) -> Quantity:
         place = var(coordinate(point, axis))
         exists = Condition(Fact(place, ANY), (), tree.text, f"the point {point} must exist")
@@ -174,8 +188,11 @@ class Expressions(Compiler):
             return (yield from self._apply(tree, (yield self.visit(head)), arguments))
         if self.is_derivative(tree):
             return (yield from self._derivative(tree))
+        if tree.name in self.own_inputs:
+            return (yield from self._apply_reference(tree))
         if tree.name in self.values:
             return (yield from self._apply(tree, self.values[tree.name], tree.args))
+        self._refuse_reference(tree)
         if builtin_name(tree.name) in BUILTINS:
             return (yield from call_builtin(self, tree))
         if self.declares(tree.name):
@@ -223,7 +240,27 @@ class Expressions(Compiler):
             name: node_of(self.unit_rules.take_unit(value, self.input(name)))
             for name, value in zip(self.units, values, strict=True)
         }
-        conditions = list(self._inside_domain(tree, place))
+        return self._at(tree, function, values, place, self._inside_domain(tree, place))
+
+    def _apply_reference(self, tree: Syntax) -> Task[Quantity]:
+        """A reference with its own inputs is defined only in their ranges."""
+        inputs = self.own_inputs[tree.name]
+        if len(tree.args) != len(inputs):
+            order = listing(each.name for each in inputs)
+            raise tree.error(f"{tree.text} needs an argument for each of its inputs, in this order: {order}")
+        values = yield from self.visit_all(tree.args)
+        place = {
+            each.name: node_of(self.unit_rules.take_unit(value, Quantity(given(var(each.name)), parse_unit(each.unit))))
+            for each, value in zip(inputs, values, strict=True)
+        }
+        inside = _in_ranges(tree, place, {each.name: each.range for each in inputs}, f"the domain of {tree.name}")
+        return self._at(tree, self.values[tree.name], values, place, inside)
+
+    def _at(
+        self, tree: Syntax, function: Quantity, values: list[Quantity], place: dict[str, Node], inside: list[Condition]
+    ) -> Quantity:
+        """The function at the place that these values give, where that is `inside` its domain."""
+        conditions = list(_unsettled(tree, inside))
         self.budget.spend(size(function.node))
         conditions += self._moved(conditions_of(function.value, self.budget), place)
         result = given(substitute(function.node, place), conditions)
@@ -234,28 +271,37 @@ class Expressions(Compiler):
             self.budget.spend(sum(size(fact.expr) for fact in (condition.fact, *condition.guards)))
             yield condition.at(place)
 
-    def _inside_domain(self, tree: Syntax, place: Mapping[str, Node]) -> Iterator[Condition]:
+    def _inside_domain(self, tree: Syntax, place: Mapping[str, Node]) -> list[Condition]:
         """A call is defined only in the domain, where the inputs and every point already lie."""
         origins = {
             name: node.data.rpartition(".") if node.op == "var" else ("", "", "") for name, node in place.items()
         }
         moved = [name for name, (_, _, axis) in origins.items() if axis != name]
-        conditions = [
-            Condition(Fact(margin, GE), (), tree.text, f"its argument for {name} is outside the domain")
-            for name in moved
-            for margin in (place[name] - self.domain.box[name][0], self.domain.box[name][1] - place[name])
-        ]
+        conditions = _in_ranges(tree, place, {name: self.domain.box[name] for name in moved}, "the domain")
         if moved or len({point for point, _, _ in origins.values()}) > 1:
             for cut in self.domain.where:
                 problem = f"its arguments are outside the domain, which needs {cut.text}"
                 needed = (*cut.left.conditions, *cut.right.conditions, Condition(cut.fact, (), tree.text, problem))
                 conditions += self._moved(needed, place)
-        for condition in conditions:
-            try:
-                if not constants.satisfies([condition], {}):
-                    raise tree.error(f"in {tree.text}, {condition.problem}; call it inside the domain, or widen that")
-            except constants.Unknown:
-                yield condition
+        return conditions
+
+
+def _in_ranges(tree: Syntax, place: Mapping[str, Node], box: Mapping[str, Range], domain: str) -> list[Condition]:
+    return [
+        Condition(Fact(margin, GE), (), tree.text, f"its argument for {name} is outside {domain}")
+        for name, (low, high) in box.items()
+        for margin in (place[name] - low, high - place[name])
+    ]
+
+
+def _unsettled(tree: Syntax, conditions: Iterable[Condition]) -> Iterator[Condition]:
+    """Those conditions of a call that depend on the place. One that fails everywhere is a mistake in the spec."""
+    for condition in conditions:
+        try:
+            if not constants.satisfies([condition], {}):
+                raise tree.error(f"in {tree.text}, {condition.problem}; call it inside the domain, or widen that")
+        except constants.Unknown:
+            yield condition
 
 
 def _violation_indicator(condition: Condition) -> Node | None:

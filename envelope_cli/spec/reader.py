@@ -1,4 +1,4 @@
-"""The part of a spec that needs no model: its name, use, inputs, output and data."""
+"""The part of a spec that needs no model: its name, use, inputs, outputs, references and data."""
 
 from __future__ import annotations
 
@@ -8,7 +8,9 @@ from dataclasses import dataclass, field, replace
 from pathlib import PurePath
 from typing import Any, cast
 
+from envelope_cli.formula.model import ModelRequest
 from envelope_cli.formula.source import SourceFile
+from envelope_cli.formula.text.dialects import find_dialect
 from envelope_cli.formula.text.tokens import NAME
 from envelope_cli.formula.units.quantity import zero
 from envelope_cli.formula.units.unit import parse_unit
@@ -19,7 +21,19 @@ from envelope_cli.spec.envelope import DataSource, Input
 from envelope_cli.spec.expressions import Expressions, placed
 
 MAX_INPUTS = 1000
-_MAY_BE_EMPTY = ("use", "data", "accuracy", "define", "points", "clauses")
+MAX_OUTPUTS = 1000
+MAX_REFERENCES = 100
+_MAY_BE_EMPTY = ("references", "use", "data", "accuracy", "define", "points", "clauses")
+
+
+@dataclass(frozen=True)
+class Reference:
+    """Another model that the clauses may use."""
+
+    name: str
+    file: Entry  # its path
+    request: ModelRequest
+    inputs: tuple[Input, ...] = ()  # its own, if it does not have the spec's
 
 
 @dataclass(frozen=True)
@@ -27,18 +41,22 @@ class Spec:
     file: str
     name: str
     inputs: tuple[Input, ...]
-    output_name: str
-    output_unit: str  # empty if not declared
+    outputs: Mapping[str, str]  # name -> unit, which is empty if not declared
     data: tuple[DataSource, ...]
     purpose: str
     severity: str
     sections: Mapping[str, Entry] = field(repr=False)  # the top level, for `bind`
     conversions: tuple[str, ...] = ()  # those that the ranges needed
     warnings: tuple[str, ...] = ()
+    references: tuple[Reference, ...] = ()
 
     @property
     def input_units(self) -> dict[str, str]:
         return {each.name: each.unit for each in self.inputs}
+
+    @property
+    def request(self) -> ModelRequest:
+        return ModelRequest(self.input_units, self.outputs, by_name="outputs" in self.sections)
 
 
 def read_spec(source: SourceFile) -> Spec:
@@ -52,29 +70,30 @@ def read_spec(source: SourceFile) -> Spec:
         )
     fields = document.fields(schema.SPEC, ["inputs"])
     sections = {key: entry for key, entry in fields.items() if entry.value or key not in _MAY_BE_EMPTY}
-    if not 0 < len(sections["inputs"].mapping) <= MAX_INPUTS:
-        raise sections["inputs"].error(f"a spec needs at least one input, and the limit is {MAX_INPUTS}")
     constants = Expressions({})
-    inputs = tuple(_input(name, entry, constants) for name, entry in sections["inputs"].mapping.items())
-    output = sections["output"].long_form("name", schema.OUTPUT, required=False) if "output" in sections else {}
-    output_name = optional_text(output, "name") or "f"
-    check_name(output_name, output.get("name", document))
-    if clash := sections["inputs"].mapping.get(output_name):
-        raise clash.error(f"{output_name} names an input and the output; set another name with output: NAME")
+    inputs = _inputs(sections["inputs"], constants, {})
+    outputs = _outputs(sections) or {"f": ""}
+    for name in outputs:
+        if clash := sections["inputs"].mapping.get(name):
+            key = "under outputs" if "outputs" in sections else "with output: NAME"
+            raise clash.error(f"{name} names an input and the output; set another name {key}")
     use = sections["use"].fields(schema.USE) if "use" in sections else {}
-    columns = [*(each.name for each in inputs), output_name]
-    return Spec(
+    columns = [*(each.name for each in inputs), *outputs]
+    spec = Spec(
         file=source.name,
         name=optional_text(sections, "name") or PurePath(source.name).stem,
         inputs=inputs,
-        output_name=output_name,
-        output_unit=declared_unit(output),
+        outputs=outputs,
         data=tuple(_data(entry, columns) for entry in (sections["data"].items if "data" in sections else ())),
         purpose=optional_text(use, "purpose"),
         severity=use["severity"].choice(schema.SEVERITIES) if "severity" in use else "",
         sections=sections,
-        conversions=tuple(constants.unit_rules.conversions),
     )
+    listed = sections["references"].mapping if "references" in sections else {}
+    if len(listed) > MAX_REFERENCES:
+        raise sections["references"].error(f"there are more references than the limit of {MAX_REFERENCES}")
+    references = tuple(_reference(name, entry, spec, constants) for name, entry in listed.items())
+    return replace(spec, references=references, conversions=tuple(constants.unit_rules.conversions))
 
 
 def optional_text(fields: Mapping[str, Entry], key: str) -> str:
@@ -96,12 +115,66 @@ def declared_unit(fields: Mapping[str, Entry]) -> str:
         return str(parse_unit(fields["unit"].text))
 
 
-def _input(name: str, entry: Entry, constants: Expressions) -> Input:
+def _inputs(section: Entry, constants: Expressions, units: Mapping[str, str]) -> tuple[Input, ...]:
+    if not 0 < len(section.mapping) <= MAX_INPUTS:
+        raise section.error(f"a spec needs at least one input, and the limit is {MAX_INPUTS}")
+    return tuple(_input(name, entry, constants, units.get(name, "")) for name, entry in section.mapping.items())
+
+
+def _input(name: str, entry: Entry, constants: Expressions, default_unit: str) -> Input:
     check_name(name, entry)
     fields = entry.long_form("range", schema.INPUT)
-    unit = declared_unit(fields)
+    unit = declared_unit(fields) or default_unit
     ends = replace(fields["range"], label=name)
     return Input(name, constants.range(ends, zero(parse_unit(unit))), unit)
+
+
+def _outputs(fields: Mapping[str, Entry], default_name: str = "f") -> dict[str, str]:
+    """Each name and unit under `output` or `outputs`, if there is such a key."""
+    if "output" in fields:
+        if "outputs" in fields:
+            raise fields["outputs"].error("there is both output and outputs; keep one")
+        if isinstance(fields["output"].value, list):
+            raise fields["output"].error("output takes one name; for a list, write outputs")
+        output = fields["output"].long_form("name", schema.OUTPUT, required=False)
+        name = optional_text(output, "name") or default_name
+        check_name(name, output.get("name", fields["output"]))
+        return {name: declared_unit(output)}
+    if "outputs" not in fields:
+        return {}
+    section, outputs = fields["outputs"], dict[str, str]()
+    if isinstance(section.value, dict):
+        listed = [(name, it, it.fields(schema.LISTED_OUTPUT) if it.value else {}) for name, it in section.value.items()]
+    else:
+        forms = [(entry, entry.long_form("name", schema.OUTPUT)) for entry in section.items]
+        listed = [(form["name"].text, entry, form) for entry, form in forms]
+    if not 0 < len(listed) <= MAX_OUTPUTS:
+        raise section.error(f"outputs needs at least one name, and the limit is {MAX_OUTPUTS}")
+    for name, entry, form in listed:
+        check_name(name, entry)
+        if name in outputs:
+            raise entry.error(f"the output {name} is listed twice; give each its own name")
+        outputs[name] = declared_unit(form)
+    return outputs
+
+
+def _reference(name: str, entry: Entry, spec: Spec, constants: Expressions) -> Reference:
+    """What it does not declare, it has from the spec. That includes the unit of a quantity with the same name."""
+    fields = entry.long_form("file", schema.REFERENCE)
+    if name == "d":
+        raise entry.error("a reference cannot be named d, which takes derivatives; choose another name")
+    known = spec.input_units | dict(spec.outputs)
+    inputs = _inputs(fields["inputs"], constants, known) if "inputs" in fields else ()
+    units = {each.name: each.unit for each in inputs or spec.inputs}
+    own = _outputs(fields, next(iter(spec.outputs)) if len(spec.outputs) == 1 else "f")
+    outputs = {output: unit or known.get(output, "") for output, unit in own.items()} or spec.outputs
+    if clash := next(filter(units.__contains__, outputs), None):
+        raise entry.error(f"{clash} names an input and an output of {name}; give {name} its own inputs and output")
+    with placed(fields.get("dialect", entry)):
+        dialect = find_dialect(optional_text(fields, "dialect") or None).name or None
+    by_name = "outputs" in (fields if own else spec.sections)
+    request = ModelRequest(units, outputs, by_name, dialect, optional_text(fields, "interpolation").lower() or None)
+    return Reference(name, fields["file"], request, inputs)
 
 
 def _data(entry: Entry, names: list[str]) -> DataSource:

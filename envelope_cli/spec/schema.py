@@ -64,10 +64,27 @@ _WHOLE: Schema = {"type": ["integer", "string"], "minimum": 0, "pattern": "^[0-9
 USE = {"purpose": _text("What the model is used for."), "severity": _choice(SEVERITIES, "The worst effect of a fault.")}
 INPUT = {"range": _RANGE, "unit": _UNIT}
 OUTPUT = {"name": _text("The name that clauses use for the model; f by default."), "unit": _UNIT}
+_INPUTS = _by_name(_either("An input.", _RANGE, _object(INPUT, ("range",), "An input.")), "The inputs, in order.")
+LISTED_OUTPUT = {"unit": _UNIT}
+SIGNATURE = {
+    "inputs": _INPUTS | {"minProperties": 1},
+    "output": _either("The model's output.", OUTPUT["name"], _object(OUTPUT, (), "Its name and unit.")),
+    "outputs": _either(
+        "The model's outputs, in order.",
+        _one_or_list(_either("An output.", _text("Its name."), _object(OUTPUT, ("name",), "Name and unit.")), "Names."),
+        _by_name(_either("An output.", {"type": "null"}, _object(LISTED_OUTPUT, (), "Its unit.")), "Names and units."),
+    ),
+}
+REFERENCE = {
+    "file": _text("A model file, relative to the spec."),
+    **SIGNATURE,
+    "dialect": _text("The program that printed the formula."),
+    "interpolation": _text("How a table is read between its points."),
+}
 DATA = {
     "file": _text("A CSV file, relative to the spec."),
     "role": _choice(ROLES, "What the set was used for."),
-    "columns": _by_name(_text("A header in the file."), "The column of each input or the output."),
+    "columns": _by_name(_text("A header in the file."), "The column of each input or output."),
     "outside": _choice(OUTSIDE, "skip accepts a set with most of its rows outside the domain."),
 }
 ACCURACY = {
@@ -123,14 +140,17 @@ SPEC = {
     "envcert": {"enum": [FORMAT, str(FORMAT)], "description": "The version of the spec format."},
     "name": _text("The name in reports; the file's name by default."),
     "use": _object(USE, (), "The model's intended use."),
-    "inputs": _by_name(_either("An input.", _RANGE, _object(INPUT, ("range",), "An input.")), "The inputs, in order.")
-    | {"minProperties": 1},
-    "output": _either("The model's output.", OUTPUT["name"], _object(OUTPUT, (), "Its name and unit.")),
+    **SIGNATURE,
+    "references": _by_name(
+        _either("A reference.", REFERENCE["file"], _object(REFERENCE, ("file",), "A reference.")),
+        "Other models, to compare this one with.",
+    ),
     "where": _WHERE,
     "data": _one_or_list(
         _either("A data set.", DATA["file"], _object(DATA, ("file",), "A data set.")), "Measurements."
     ),
-    "accuracy": _object(ACCURACY, (), "Limits on the error, for each data set."),
+    "accuracy": _object(ACCURACY, (), "Limits on the error, for each data set.")
+    | {"additionalProperties": _object(ACCURACY, (), "Limits for the output of this name.")},
     "define": _by_name(
         _either("A definition.", DEFINE["expr"], _object(DEFINE, ("expr",), "A definition.")), "Named expressions."
     ),

@@ -9,7 +9,8 @@ import envelope_cli
 from envelope_cli import InputError
 from envelope_cli.discover.fit import regression
 from envelope_cli.estimate import estimate
-from envelope_cli.formula.model import read_model
+from envelope_cli.formula.model import ModelRequest
+from envelope_cli.formula.readers import read_model
 from envelope_cli.formula.source import SourceFile
 from tests.support.discover import X, envcert, write_rows, write_spec
 
@@ -83,7 +84,7 @@ def test_a_formula_is_written_as_operon_computes_it(operators, monkeypatch):
     target, compared, scaled = features[:, 0] / features[:, 1] - features[:, 1] ** 3, [], regression._scaled
 
     def compare(part, values, target):
-        model = read_model(SourceFile("model.txt", part[0].encode()), {"a": "", "b": ""}, "y", "")
+        model = read_model(SourceFile("model.txt", part[0].encode()), ModelRequest({"a": "", "b": ""}, {"y": ""}))
         ours = estimate(model.term.value, {"a": features[:, 0], "b": features[:, 1]})
         compared.append(np.allclose(ours, values, 1e-3, 1e-3))
         return scaled(part, values, target)

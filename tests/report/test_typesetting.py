@@ -7,7 +7,8 @@ from xml.etree import ElementTree
 
 import pytest
 
-from envelope_cli.formula.model import read_model
+from envelope_cli.formula.model import ModelRequest
+from envelope_cli.formula.readers import read_model
 from envelope_cli.formula.source import SourceFile
 
 NAMES = {"x": 0.7, "tanh": math.tanh, "sqrt": math.sqrt, "abs": abs, "max": max}
@@ -45,7 +46,7 @@ def test_the_typeset_formula_has_the_same_value():
             expected = eval(text.replace("^", "**"), dict(NAMES))
         except ZeroDivisionError:
             continue
-        (markup,) = read_model(SourceFile("model.txt", text.encode()), {"x": ""}, "f", "").mathml
+        (markup,) = read_model(SourceFile("model.txt", text.encode()), ModelRequest({"x": ""}, {"f": ""})).mathml
         first, *parts = as_seen(ElementTree.fromstring(markup)).split("\n")
         names = dict(NAMES)
         exec("\n".join([*parts, first]), names)

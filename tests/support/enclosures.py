@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 from flint import arb
 
-from envelope_cli.formula.model import read_model
+from envelope_cli.formula.model import ModelRequest
+from envelope_cli.formula.readers import read_model
 from envelope_cli.formula.source import SourceFile
 from envelope_cli.kernel.arithmetic.binary64 import BINARY64
 from envelope_cli.kernel.arithmetic.interval import Interval
@@ -72,4 +73,4 @@ def ball_encloses(ball, value, tolerance=0):
 
 
 def term(text):
-    return read_model(SourceFile("model.txt", text.encode()), dict.fromkeys("xyz", ""), "f", "").term
+    return read_model(SourceFile("model.txt", text.encode()), ModelRequest(dict.fromkeys("xyz", ""), {"f": ""})).term

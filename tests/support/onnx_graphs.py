@@ -3,7 +3,8 @@
 import numpy as np
 from onnx import TensorProto, helper, numpy_helper
 
-from envelope_cli.formula.model import read_model
+from envelope_cli.formula.model import ModelRequest
+from envelope_cli.formula.readers import read_model
 from envelope_cli.formula.source import SourceFile
 
 NAMES = ["a", "b", "c"]
@@ -42,4 +43,4 @@ class Builder:
 
 
 def read(content, names=NAMES):
-    return read_model(SourceFile("m.onnx", content), dict.fromkeys(names, ""), "f", "")
+    return read_model(SourceFile("m.onnx", content), ModelRequest(dict.fromkeys(names, ""), {"f": ""}))

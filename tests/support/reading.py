@@ -4,7 +4,8 @@ from fractions import Fraction
 
 from envelope_cli.exact import constants
 from envelope_cli.expr.graph import const, substitute
-from envelope_cli.formula.model import read_model
+from envelope_cli.formula.model import ModelRequest
+from envelope_cli.formula.readers import read_model
 from envelope_cli.formula.source import SourceFile
 from envelope_cli.spec.bind import bind
 from envelope_cli.spec.reader import read_spec
@@ -15,13 +16,15 @@ POLAR = "envcert: 1\ninputs: {v: {range: [70, 190], unit: km/h}}\noutput: {name:
 
 
 def model(text, inputs=None, unit="", dialect=None):
-    return read_model(SourceFile("model.txt", text.encode()), inputs or {"x": "", "y": ""}, "f", unit, dialect)
+    return read_model(
+        SourceFile("model.txt", text.encode()), ModelRequest(inputs or {"x": "", "y": ""}, {"f": unit}, dialect=dialect)
+    )
 
 
 def envelope(spec_text, model_text="x"):
     spec = read_spec(SourceFile("spec.yaml", spec_text if isinstance(spec_text, bytes) else spec_text.encode()))
     source = SourceFile("model.txt", model_text.encode())
-    return bind(spec, read_model(source, spec.input_units, spec.output_name, spec.output_unit))
+    return bind(spec, read_model(source, spec.request))
 
 
 def clause(head, body, model_text="x"):

@@ -16,7 +16,8 @@ from pathlib import Path
 import numpy as np
 from flint import arb
 
-from envelope_cli.formula.model import read_model
+from envelope_cli.formula.model import ModelRequest
+from envelope_cli.formula.readers import read_model
 from envelope_cli.formula.source import SourceFile
 from envelope_cli.kernel.arithmetic.binary64 import BINARY64
 from envelope_cli.kernel.arithmetic.interval import Interval
@@ -39,7 +40,7 @@ FORMULAS = {
 
 @cache
 def read(formula):
-    return read_model(SourceFile("vector.txt", formula.encode()), {"x": "", "y": ""}, "f", "").term
+    return read_model(SourceFile("vector.txt", formula.encode()), ModelRequest({"x": "", "y": ""}, {"f": ""})).term
 
 
 def formula_of(vector):

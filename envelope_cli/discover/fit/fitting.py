@@ -33,21 +33,25 @@ class Training:
 
     def __init__(self, study: Study) -> None:
         spec = study.spec
-        datasets = study.subject(SourceFile("constant.txt", b"1")).datasets
-        datasets = tuple(dataset for dataset in datasets if dataset.declared.role in ("train", None))
         file, line = study.names.typed[study.source.name], spec.data[0].line if spec.data else 1
+        (output, unit), *others = spec.outputs.items()
+        if others:
+            raise InputError("fit needs a spec with one output; fit each in turn", file, spec.sections["outputs"].line)
+        datasets = study.subject(SourceFile("constant.txt", f"{output} = 1".encode())).datasets
+        datasets = tuple(dataset for dataset in datasets if output in dataset.approximate)
+        datasets = tuple(dataset for dataset in datasets if dataset.declared.role in ("train", None))
         if not datasets:
             raise InputError("fit needs training data; add a data set with role: train to the spec's data", file, line)
         columns = {
             name: np.concatenate([it.approximate[name][it.inside] for it in datasets])
             for name in datasets[0].approximate
         }
-        measured = columns.pop(spec.output_name)
+        measured = columns.pop(output)
         varying = [each for each in spec.inputs if np.ptp(columns[each.name]) > 0]
         if not varying:
             raise InputError("no input varies in the training data, so there is nothing to fit; add rows", file, line)
         suffix = "_ratio"
-        while any(each.name + suffix in (*columns, spec.output_name) for each in varying):
+        while any(each.name + suffix in (*columns, output) for each in varying):
             suffix += "_"
         ratios = [Ratio.over(approximate(each.range[0]), approximate(each.range[1]), each.unit) for each in varying]
         self.names = tuple(each.name + suffix for each in varying)
@@ -55,7 +59,7 @@ class Training:
             [ratio.of(columns[each.name]) for each, ratio in zip(varying, ratios, strict=True)]
         )
         self._definitions = [ratio.ratio_text(each.name) for each, ratio in zip(varying, ratios, strict=True)]
-        self._output, self._ratio = spec.output_name, Ratio.over(measured.min(), measured.max(), spec.output_unit)
+        self._output, self._ratio = output, Ratio.over(measured.min(), measured.max(), unit)
         self.target = self._ratio.of(measured)
         self._files = ", ".join(dataset.declared.file for dataset in datasets)
 

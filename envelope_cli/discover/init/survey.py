@@ -73,7 +73,7 @@ class Survey:
     def describe(self) -> Description:
         interpolation = DraftClause("interpolation", {"within_data": "range"}, "The ranges stay within the data.")
         subject = self._inquiry.subject([self._continuous, interpolation], with_data=True)
-        self._model = subject.envelope.output.value
+        self._model = subject.model.term.value
         require_no_better_reading(self._draft.layout, self._model, self._draft.data)
         self._most_located = LOCATED_IN_FORMULA if subject.model.lines else LOCATED_IN_NETWORK
         result = self._inquiry.result(subject)

@@ -147,7 +147,7 @@ class Contest:
         files = tuple(self._spec.data[position].file for position in self.rules.ranking)
         warnings = [*self._ranking_warnings(files), *self._open_warnings(entries)]
         warnings += [*best.warnings, *judgement.result.warnings] if best and judgement else []
-        unit = parse_unit(self._spec.output_unit).difference.shown
+        unit = parse_unit(next(iter(self._spec.outputs.values()))).difference.shown
         return Selection(
             best.entry if best else None, tuple(entries), files, unit, tuple(dict.fromkeys(warnings)), judgement
         )

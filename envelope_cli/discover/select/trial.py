@@ -89,7 +89,8 @@ def measured(rules: Rules, candidate: Candidate) -> Trial:
         accuracy = accuracy_of(subject)
     except InputError as error:
         return _refused(candidate, error)
-    ranked, rmse = [accuracy[position] for position in rules.ranking], None
+    files = [subject.datasets[position].declared.file for position in rules.ranking]
+    ranked, rmse = [each for each in accuracy if each.file in files], None
     if ranked and not any(each.rmse is None or each.rows_undefined for each in ranked):
         rows = sum(each.rows for each in ranked)
         rmse = math.hypot(*((each.rmse or 0) * math.sqrt(each.rows / rows) for each in ranked))

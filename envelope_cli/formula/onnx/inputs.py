@@ -56,7 +56,7 @@ def assign_inputs(feeds: Sequence[Feed], names: Sequence[str]) -> dict[Feed, lis
         return {feed: [feed.name] for feed in feeds}
     remaining = iter(names)
     in_order = {feed: [next(remaining) for _ in range(feed.width)] for feed in feeds}
-    if doubt := _doubt({feed.name: filling for feed, filling in in_order.items()}):
+    if doubt := doubt_about_order({feed.name: filling for feed, filling in in_order.items()}):
         raise Unsupported(
             f"the model's inputs are {listing(feed.name for feed in feeds)}, and the spec's are {listing(names)}:"
             f" {doubt}; give them exactly the same names, in the spec or when you export"
@@ -72,8 +72,11 @@ def _completed(feed: Feed, width: int) -> Feed:
     return feed._replace(shape=tuple(shape))
 
 
-def _doubt(in_order: dict[str, list[str]]) -> str:
-    """Why the order may not be what the user means: some names suggest a match, and do not confirm this one."""
+def doubt_about_order(in_order: dict[str, list[str]], *, by_elimination: bool = True) -> str:
+    """Why the order may not be what the user means: some names suggest a match, and do not confirm this one.
+
+    With `by_elimination`, one tensor may do without a matching name if all the others have one.
+    """
     if len(in_order) == 1:
         return ""
     letters = {feed: _letters(feed) for feed in in_order}
@@ -86,7 +89,7 @@ def _doubt(in_order: dict[str, list[str]]) -> str:
             if alike == [feed]:
                 confirmed.add(feed)
     others = [feed for feed in in_order if feed not in confirmed]
-    if confirmed and len(others) > 1:
+    if confirmed and len(others) > by_elimination:
         return f"some names match, so {listing(others)} may be meant by name or by position"
     numbers = [[int(digits) for digits in re.findall("[0-9]{1,9}", feed)] for feed in others]
     if len({re.sub("[0-9]+", "", feed) for feed in others}) == 1 and numbers != sorted(numbers):

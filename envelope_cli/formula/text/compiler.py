@@ -33,6 +33,7 @@ from envelope_cli.formula.program.operations import (
     Expression,
     Power,
 )
+from envelope_cli.formula.source import ReadNamed
 from envelope_cli.formula.text.syntax import Span, Syntax, Task, run
 from envelope_cli.formula.units import multipliers
 from envelope_cli.formula.units.quantity import Quantity
@@ -49,8 +50,8 @@ _OPENED = {"sum": ("+", "-"), "product": ("*",)}  # after these, parentheses do 
 
 
 class Compiler(ABC):
-    def __init__(self, unit_rules: UnitRules) -> None:
-        self.unit_rules = unit_rules
+    def __init__(self, unit_rules: UnitRules, read_named: ReadNamed) -> None:
+        self.unit_rules, self.read_named = unit_rules, read_named
         self.budget = Budget()
         self.first_converted = ""  # the first term whose units needed a factor
         self.angles: list[tuple[Syntax, str, Node]] = []  # the calls of sin and its kin, with name and argument

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from itertools import chain
@@ -13,7 +13,7 @@ from envelope_cli.errors import InputError
 from envelope_cli.formula.limits import MAX_MODEL_BYTES, MAX_STEPS, TOO_LARGE
 from envelope_cli.formula.program.instructions import Instruction, Place, Program
 from envelope_cli.formula.program.operations import After, Input
-from envelope_cli.formula.source import SourceFile
+from envelope_cli.formula.source import ReadNamed, SourceFile
 from envelope_cli.formula.text.builtins import BUILTINS, builtin_name, call_builtin, count_arguments, unknown_function
 from envelope_cli.formula.text.compiler import Compiler
 from envelope_cli.formula.text.dialects import DIALECTS, PLAIN, Dialect, dialect_advice
@@ -31,7 +31,8 @@ _WHAT_FOLLOWS = "put # before a note below it, or indent a line that continues i
 
 @dataclass(frozen=True)
 class Formula:
-    statements: Sequence[Statement]  # the last is the model
+    statements: Sequence[Statement]
+    outputs: Mapping[str, Statement]
     dialect: Dialect
     variables: Mapping[str, str]  # the producer's numbered variable -> input
 
@@ -45,14 +46,18 @@ class Formula:
         return Counter(tree.name for tree in chain(self.trees(), helpers) if tree.kind == "name")
 
 
-def read_formula(source: SourceFile, inputs: Sequence[str], output_name: str, dialect: Dialect) -> Formula:
+def read_formula(
+    source: SourceFile, inputs: Sequence[str], names: Sequence[str], dialect: Dialect, *, by_name: bool = False
+) -> Formula:
+    """With `by_name`, each of the output `names` is the assignment of that name. Else the one is the last line."""
     source.limit_size(MAX_MODEL_BYTES)
     if re.match("Complexity[,|]", source.text):
         raise InputError("this is a hall of fame, a table of several models; pass it to envcert select", source.name, 1)
     statements = parse_statements(Passage(re.sub("#.*", "", source.text), source.name), dialect)
     if not statements:
         raise InputError("there is no formula in this file; write one, such as 2*x + 1", source.name, 1)
-    variables = _numbered_variables(statements, inputs, dialect)
+    outputs = _assignments(statements, names) if by_name else {names[0]: statements[-1]}
+    variables = _numbered_variables(statements, outputs.values(), inputs, dialect)
     assigned: set[str] = set()
     for statement in statements:
         name, is_last = statement.name, statement is statements[-1]
@@ -60,28 +65,40 @@ def read_formula(source: SourceFile, inputs: Sequence[str], output_name: str, di
             raise statement.error(f"{name} is an input, so it cannot be assigned; {_RENAME}")
         if name in assigned:
             raise statement.error(f"{shorten(name)} is assigned twice; {_RENAME}")
+        if not name and by_name:
+            raise statement.error("this formula has no name; write name = ..., or indent it if it continues a line")
         if not name and not is_last:
             raise statement.error(
                 f"this formula is not the last one, and has no name; {_WHAT_FOLLOWS}, "
                 "or write name = ... if a later line uses this one"
             )
-        if name == output_name and not is_last:
+        if name in names and not is_last and not by_name:
             raise statement.error(f"{name} is the output, so its assignment must be the last; {_WHAT_FOLLOWS}")
         if statement.body.kind == "compare" and not statement.body.parenthesised:
             raise statement.error("this is a comparison; assign with =, or put it in parentheses to get 1 or 0")
         if len(set(statement.parameters)) < len(statement.parameters):
             raise statement.error(f"{shorten(name)} has two parameters of the same name; rename one")
         assigned.add(name)
-    model = statements[-1]
-    for parameter in model.parameters:
-        if parameter not in inputs and parameter not in variables:
-            raise model.error(f"the parameter {shorten(parameter)} is no input; the inputs are {listing(inputs)}")
+    for model in outputs.values():
+        for parameter in model.parameters:
+            if parameter not in inputs and parameter not in variables:
+                raise model.error(f"the parameter {shorten(parameter)} is no input; the inputs are {listing(inputs)}")
     if len(statements) > 1 and not model.name and model.text[0] in "+-−":
-        raise model.error(f"this line could continue the one above; indent it if so, else write {output_name} = ...")
-    require_clear_model(statements, inputs, output_name)
+        raise model.error(f"this line could continue the one above; indent it if so, else write {names[0]} = ...")
+    if not by_name:
+        require_clear_model(statements, inputs, names[0])
     require_enough_digits(statements, dialect)
     _limit_expansion(statements)
-    return Formula(statements, dialect, variables)
+    return Formula(statements, outputs, dialect, variables)
+
+
+def _assignments(statements: Sequence[Statement], names: Sequence[str]) -> dict[str, Statement]:
+    assigned = {statement.name: statement for statement in statements if statement.name}
+    for name in names:
+        if name not in assigned:
+            advice = suggestion(name, assigned.keys() - {*names}) or f"write {name} = ... for each of {listing(names)}"
+            raise statements[-1].error(f"the output {name} is not assigned in this file; {advice}")
+    return {name: assigned[name] for name in names}
 
 
 def _limit_expansion(statements: Sequence[Statement]) -> None:
@@ -94,11 +111,13 @@ def _limit_expansion(statements: Sequence[Statement]) -> None:
         sizes[statement.name] = size
 
 
-def _numbered_variables(statements: Sequence[Statement], inputs: Sequence[str], dialect: Dialect) -> dict[str, str]:
+def _numbered_variables(
+    statements: Sequence[Statement], outputs: Collection[Statement], inputs: Sequence[str], dialect: Dialect
+) -> dict[str, str]:
     assigned = {statement.name for statement in statements}
     numbered: dict[str, tuple[int, Syntax]] = {}
     for statement in statements if dialect.variable else ():
-        local = statement.parameters if statement is not statements[-1] else ()
+        local = statement.parameters if statement not in outputs else ()
         for tree in (*statement.body.walk(), *(statement.head.args if statement.head else ())):
             is_free = tree.kind == "name" and tree.name not in assigned and tree.name not in local
             if is_free and (position := dialect.position(tree.name)) is not None:
@@ -140,8 +159,8 @@ def _input(name: str, unit: Unit) -> Quantity:
 class FormulaCompiler(Compiler):
     """Reads a formula as quantities in `units`, or with `plain` as numbers alone."""
 
-    def __init__(self, formula: Formula, units: Mapping[str, Unit], *, plain: bool) -> None:
-        super().__init__(UnitRules(lenient=False))
+    def __init__(self, formula: Formula, units: Mapping[str, Unit], read_named: ReadNamed, *, plain: bool) -> None:
+        super().__init__(UnitRules(lenient=False), read_named)
         self.formula, self.units, self.plain = formula, units, plain
         self.positions = {statement.name: index for index, statement in enumerate(formula.statements)}
         self.frame = _Frame(len(formula.statements) - 1)
@@ -149,8 +168,18 @@ class FormulaCompiler(Compiler):
         self.values: dict[int, Quantity] = {}
         self.used: set[int] = set()
 
-    def model(self) -> Quantity:
-        return run(self.visit(self.formula.statements[-1].body))
+    def output(self, name: str) -> Quantity:
+        """The parameters of an output's own line are the inputs of those names."""
+        statement = self.formula.outputs[name]
+        position = self.positions[statement.name]
+        self.used.add(position)
+        if position in self.values:
+            return self.values[position]
+        self.frame = _Frame(position)
+        value = run(self.visit(statement.body))
+        if self.formula.uses[statement.name] and not statement.parameters:
+            self.values[position] = value
+        return value
 
     def program(self, outputs: Mapping[str, Instruction]) -> Program:
         assignments = {self.formula.statements[at].name: self.values[at].value for at in sorted(self.values)}
@@ -158,7 +187,7 @@ class FormulaCompiler(Compiler):
 
     def unused(self) -> list[Statement]:
         """The statements that the model does not need. Mistakes in them are reported all the same."""
-        unused = [index for index in range(len(self.formula.statements) - 1) if index not in self.used]
+        unused = [index for index in range(len(self.formula.statements)) if index not in self.used]
         for index in unused:
             statement = self.formula.statements[index]
             self.frame = _Frame(index, {name: (_input(name, PURE), name) for name in statement.parameters})

@@ -87,9 +87,9 @@ def _amount(context: ProofContext, side: Side, point: Point) -> Amount:
 
 def _violation(context: ProofContext, comparison: Comparison, link: Link, point: Point) -> Refutation:
     """If neither side depends on the place, the witness is the named points that they are taken at."""
-    output = context.envelope.output.text
+    outputs = [output.name for output in context.envelope.outputs]
     varies = any(
-        side.form.free or side.term.text == output or side.term.value.free & point.keys()
+        side.form.free or side.term.text in outputs or side.term.value.free & point.keys()
         for side in (link.value, link.limit)
     )
     value, limit = _amount(context, link.value, point), _amount(context, link.limit, point)

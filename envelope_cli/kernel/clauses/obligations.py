@@ -38,7 +38,7 @@ class Obligation(Goal[Finding | Outcome], tag="obligation"):
     @property
     def terms(self) -> list[Term]:
         if self.subject is None or isinstance(self.subject, kinds.SpecialPoint):
-            return [self.subject.of if self.subject else self.context.envelope.output]
+            return [self.subject.of] if self.subject else self.context.envelope.terms
         kind = self.subject.kind
         if isinstance(kind, kinds.Holds):
             return [side for each in kind.comparisons for side in (each.left, each.right)]
@@ -68,7 +68,8 @@ def _decide(prover: Prover, obligation: Obligation, region: Region) -> Finding |
     segment = kind.along if isinstance(kind, kinds.Monotone | kinds.Convex) else None
     inhabited = context.inhabited(prover, obligation.scope, region, segment)
     defined = context.defined(prover, obligation.terms, region)
-    found: Finding | Outcome = context.proved("defined", conditions=len(context.envelope.output.conditions))
+    conditions = {each for term in context.envelope.terms for each in term.conditions}
+    found: Finding | Outcome = context.proved("defined", conditions=len(conditions))
     if isinstance(subject, kinds.SpecialPoint):
         need(defined, "defined")
         (form,), *others = context.forms(prover, [subject.of.value], region)

@@ -27,7 +27,7 @@ def report_plots(checked: CheckedModel) -> dict[str, bytes]:
     A clause that fails only as the model is undefined shares that plot.
     """
     scene, envelope, result = Scene(checked), checked.subject.envelope, checked.result
-    plotted = {"defined": PlottedClause(scene, Continuous(envelope.output), envelope.domain, result.defined)}
+    plotted = {"defined": PlottedClause(scene, Continuous(scene.output), envelope.domain, result.defined)}
     for number, (clause, finding) in enumerate(zip(envelope.clauses, result.clauses, strict=True), 1):
         if not finding.reason or finding.reason != result.defined.reason:
             plotted[f"clause-{number}"] = PlottedClause(scene, clause.kind, clause.scope, finding)

@@ -28,7 +28,7 @@ def plot_clause(shown: PlottedClause) -> bytes | None:
     if len(free) > 1 and isinstance(shown.kind, WithinData):
         panels = [maps.plane(shown, *pair) for pair in combinations(free[:MAX_PROJECTED_INPUTS], 2)]
         return _grid(panels, "The data is projected onto each plane." if len(free) > 2 else "")
-    plain = shown.sides[0].value is scene.envelope.output.value and not isinstance(shown.kind, Holds)
+    plain = shown.sides[0].value is scene.output.value and not isinstance(shown.kind, Holds)
     if plain and shown.proved and not shown.places and not (len(free) > 1 and shown.along):
         return None
     return _in_one_input(shown, free[0]) if len(free) == 1 else _in_several_inputs(shown, free)
@@ -70,7 +70,7 @@ def _about_a_point(shown: PlottedClause, kind: Holds) -> bytes | None:
 
 
 def _in_one_input(shown: PlottedClause, along: str) -> bytes:
-    scene, output = shown.scene, shown.scene.envelope.output
+    scene, output = shown.scene, shown.scene.output
     panels = [curves.section(shown, along, WIDE)]
     if shown.along and not shown.proved:
         panels.append(curves.slope(shown, along, panels[0]))

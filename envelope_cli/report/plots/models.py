@@ -10,7 +10,6 @@ from envelope_cli.expr import graph
 from envelope_cli.expr.term import Term
 from envelope_cli.report.plots.drawing import COLOURS, DASHES, GREY, RED, Panel, Series, draw
 from envelope_cli.report.plots.scene import DATA_COLOURS, Scene, titled
-from envelope_cli.spec.bind import bind
 
 SAMPLES = 801
 MAX_QUANTITIES = 4
@@ -26,18 +25,18 @@ def overview(scenes: Mapping[str, Scene]) -> bytes | None:
 
 
 def _quantities(scene: Scene) -> dict[str, Term]:
-    return {scene.envelope.output.text: scene.envelope.output, **scene.envelope.defines}
+    return {scene.output.text: scene.output, **scene.envelope.defines}
 
 
 def _in_data(scene: Scene) -> dict[str, graph.Node]:
     """The quantities that one row of data settles, in terms of its columns. A slope or `vs(100)` is not one."""
-    output, subject = scene.envelope.output, scene.subject
+    output, subject = scene.output, scene.subject
     found = {output.text: graph.var(output.text)}
     if scene.envelope.defines and subject.datasets:
         # Bind the spec to a stand-in that survives simplification, and that any call or derivative changes.
         stand_in = graph.call("erf", graph.total(map(graph.var, ["?", *scene.units])))
-        model = replace(subject.model, term=replace(output, value=stand_in, conditions=()))
-        for name, term in bind(subject.study.spec, model).defines.items():
+        model = replace(subject.model, terms={**subject.model.terms, output.text: Term(stand_in)})
+        for name, term in subject.bound_to(model).defines.items():
             node = graph.replace(term.value, {stand_in: found[output.text]})
             if output.text in node.free and "?" not in node.free:
                 found[name] = node
@@ -52,7 +51,7 @@ def _stack(scenes: Mapping[str, Scene], along: str) -> bytes:
     x, measured = at[along], _in_data(first)
     panels = []
     varying = [name for name, term in _quantities(first).items() if along in term.value.free]
-    for name in list(dict.fromkeys([first.envelope.output.text, *varying]))[:MAX_QUANTITIES]:
+    for name in list(dict.fromkeys([first.output.text, *varying]))[:MAX_QUANTITIES]:
         quantity = replace(_quantities(first)[name], text=name)
         value, slope = Panel(titled(name, quantity.unit), ""), Panel(first.slope_title(quantity, along), "")
         for (label, scene), colour, dashes in zip(scenes.items(), cycle(COLOURS), cycle(DASHES)):
@@ -77,14 +76,14 @@ def _stack(scenes: Mapping[str, Scene], along: str) -> bytes:
 
 def _slices(scenes: Mapping[str, Scene]) -> bytes:
     first = next(iter(scenes.values()))
-    domain, output = first.envelope.domain, first.envelope.output
+    domain, output = first.envelope.domain, first.output
     through, free = first.centre(domain), first.free(domain)
     shown = first.by_influence(output.value, domain, through)[:MAX_SLICES]
     panels = []
     for along in sorted(shown, key=free.index):
         at = first.line(domain, through, along, SAMPLES // 3)
         series = [
-            Series("line", at[along], scene.defined(scene.envelope.output, at), colour, label, dashes=dashes)
+            Series("line", at[along], scene.defined(scene.output, at), colour, label, dashes=dashes)
             for (label, scene), colour, dashes in zip(scenes.items(), cycle(COLOURS), cycle(DASHES))
         ]
         panels.append(Panel(titled(output.text, output.unit), first.label(along), series))
@@ -95,18 +94,20 @@ def _slices(scenes: Mapping[str, Scene]) -> bytes:
 def errors(scenes: Mapping[str, Scene]) -> bytes | None:
     """The error in each row: along the only free input, or else against the data's value."""
     first = next(iter(scenes.values()))
-    if not first.rows:
+    if not any(first.output.text in columns for _, columns, _ in first.rows):
         return None
-    output, free = first.envelope.output, first.free(first.envelope.domain)
+    output, free = first.output, first.free(first.envelope.domain)
     measured = titled(f"{output.text} in the data", output.unit)
     x, x_label = (free[0], first.label(free[0])) if len(free) == 1 else (output.text, measured)
     error = Panel(titled("model minus data", output.unit), x_label)
     parity = Panel(titled(f"{output.text} from the model", output.unit), measured)
     for (label, scene), model_colour in zip(scenes.items(), cycle(COLOURS)):
         for (name, columns, inside), data_colour in zip(scene.rows, cycle(DATA_COLOURS)):
+            if output.text not in columns:
+                continue
             colour, legend = (model_colour, label) if len(scenes) > 1 else (data_colour, name)
             rows = {key: column[inside] for key, column in columns.items()}
-            values = scene.values(scene.envelope.output.value, rows)
+            values = scene.values(scene.output.value, rows)
             error.series.append(Series("dots", rows[x], values - rows[output.text], colour, legend))
             parity.series.append(Series("dots", rows[output.text], values, colour))
     along = np.concatenate([np.asarray(series.x) for series in error.series])

@@ -39,6 +39,7 @@ class Scene:
     def __init__(self, checked: CheckedModel) -> None:
         self.subject, self.result = checked.subject, checked.result
         self.envelope = checked.subject.envelope
+        self.output = self.envelope.terms[0]
         self.units = {each.name: each.unit for each in self.envelope.inputs}
         self.points = {name: middle(box) for name, box in self.result.points.items()}
         self._coordinates = {
@@ -154,12 +155,14 @@ class Scene:
     def rows(self) -> list[tuple[str, dict[str, Floats], Mask]]:
         """Each data set's name, its rows thinned with the worst ones kept, and which are inside the domain."""
         sets = []
-        for dataset, accuracy in zip(self.subject.datasets, self.result.accuracy, strict=True):
-            worst = np.searchsorted(dataset.lines, [row.line for row in accuracy.worst]).astype(int)
+        for dataset in self.subject.datasets:
+            file = dataset.declared.file
+            lines = [row.line for each in self.result.accuracy if each.file == file for row in each.worst]
+            worst = np.searchsorted(dataset.lines, lines).astype(int)
             kept = np.union1d(thinned(len(dataset)), worst)
             columns = {name: column[kept] for name, column in dataset.approximate.items()}
             note = "" if len(kept) == len(dataset) else f" ({len(kept)} of {len(dataset)} rows)"
-            sets.append((accuracy.file + note, columns, dataset.inside[kept]))
+            sets.append((file + note, columns, dataset.inside[kept]))
         return sets
 
     def data(self, x: str, y: Node) -> list[Series]:

@@ -6,7 +6,8 @@ from xml.etree import ElementTree
 import pytest
 
 from envelope_cli.errors import InputError
-from envelope_cli.formula.model import read_model
+from envelope_cli.formula.model import ModelRequest
+from envelope_cli.formula.readers import read_model
 from envelope_cli.formula.source import SourceFile
 from envelope_cli.formula.text.builtins import BUILTINS
 from tests.support.reading import model, value
@@ -189,12 +190,12 @@ def test_a_mistake_is_named_with_its_line(text, line, cause):
 def test_files_read_alike_however_they_are_saved(encoding, line_end):
     text = "α = 2 # °\nf = α*x\n  + 1\n"
     source = SourceFile("model.txt", text.replace("\n", line_end).encode(encoding))
-    assert read_model(source, {"x": ""}, "f", "").term == model(text).term
+    assert read_model(source, ModelRequest({"x": ""}, {"f": ""})).term == model(text).term
 
 
 def test_other_encodings_and_missing_files_are_named(tmp_path):
     with pytest.raises(InputError, match=r"m\.txt:2: .*UTF-8"):
-        read_model(SourceFile("m.txt", "x\n# °".encode("cp1252")), {"x": ""}, "f", "")
+        read_model(SourceFile("m.txt", "x\n# °".encode("cp1252")), ModelRequest({"x": ""}, {"f": ""}))
     with pytest.raises(InputError, match="cannot read"):
         SourceFile.read(tmp_path / "absent.txt")
 

@@ -1,13 +1,14 @@
 import pytest
 
 from envelope_cli.errors import InputError
-from envelope_cli.formula.model import read_model
+from envelope_cli.formula.model import ModelRequest
+from envelope_cli.formula.readers import read_model
 from envelope_cli.formula.source import SourceFile
 from tests.support.reading import model, value
 
 
 def read(text):
-    return read_model(SourceFile("model.txt", text.encode()), {"x": ""}, "CD", "")
+    return read_model(SourceFile("model.txt", text.encode()), ModelRequest({"x": ""}, {"CD": ""}))
 
 
 @pytest.mark.parametrize(

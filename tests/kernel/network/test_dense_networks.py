@@ -86,7 +86,7 @@ def search(subject):
 @pytest.mark.parametrize("activation", ACTIVATIONS)
 def test_values_and_slopes_are_bounded_soundly_and_closely(activation, scale):
     dense, rng = Dense(activation, scale, scale=scale), np.random.default_rng(scale)
-    value = dense.subject({"holds": "f > 0"}).envelope.output.value
+    value = dense.subject({"holds": "f > 0"}).model.term.value
     widths = np.repeat([1, 0.1, 1e-2, 1e-6], 2)
     low = rng.uniform(-1, 0, (2, widths.size))
     ends = np.stack([-low, low + widths])
@@ -104,7 +104,7 @@ def test_values_and_slopes_are_bounded_soundly_and_closely(activation, scale):
 
 @pytest.mark.parametrize("activation", ["1/(1 + exp(-z))", "z/(1 + exp(-z))", "z/(1 + abs(z))"])
 def test_an_activation_that_is_spelt_out_is_one_curve(activation):
-    found = layers(Dense(activation, 0).subject({"holds": "f > 0"}).envelope.output.value)
+    found = layers(Dense(activation, 0).subject({"holds": "f > 0"}).model.term.value)
     assert found.columns == 2 + 6 + 6 and all(layer.activation for layer in found.hidden)
 
 
@@ -121,7 +121,7 @@ def test_bounds_are_decided_and_replay_in_arb(activation):
 
 
 def test_both_arithmetics_give_the_same_bound():
-    node = derivative(Dense("tanh(z)", 1).subject({"holds": "f > 0"}).envelope.output.value, "x")
+    node = derivative(Dense("tanh(z)", 1).subject({"holds": "f > 0"}).model.term.value, "x")
     low = np.random.default_rng(1).uniform(-1, 1, (2, 6))
     found = []
     for arithmetic in (BINARY64, REPLAY):
@@ -158,7 +158,7 @@ def test_a_tree_with_open_leaves_proves_nothing():
 
 
 def test_relaxations_do_not_depend_on_the_hash_or_on_forgetting(monkeypatch):
-    curve = layers(Dense("tanh(z)", 0).subject({"holds": "f > 0"}).envelope.output.value).hidden[0].activation
+    curve = layers(Dense("tanh(z)", 0).subject({"holds": "f > 0"}).model.term.value).hidden[0].activation
     rng = np.random.default_rng(0)
     low = rng.uniform(-12, 12, (3, 5, 40))
     high = low + 2.0 ** rng.uniform(-6, 3, low.shape)
@@ -177,7 +177,7 @@ def test_relaxations_do_not_depend_on_the_hash_or_on_forgetting(monkeypatch):
 
 
 def test_a_box_with_huge_values_gets_no_bound_and_spoils_no_other():
-    node = Dense("max(z, 0)", 0, widths=(6, 6, 6)).subject({"holds": "f > 0"}).envelope.output.value
+    node = Dense("max(z, 0)", 0, widths=(6, 6, 6)).subject({"holds": "f > 0"}).model.term.value
     low = np.array([[0.1, 3e30, 1e300], [0.2, 3, 0]])
     with BINARY64.active():
         together, alone = (network(node, BINARY64)(np.stack([-at, at * 1.01])).least for at in (low, low[:, :1]))

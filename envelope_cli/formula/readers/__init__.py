@@ -1,0 +1,20 @@
+"""Reading a file as a model. Each kind of file has one reader, which its suffix chooses."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from pathlib import PurePath
+
+from envelope_cli.formula.model import Model, ModelRequest
+from envelope_cli.formula.readers.network import read_network
+from envelope_cli.formula.readers.text import read_text
+from envelope_cli.formula.source import SourceFile
+
+READERS: dict[str, Callable[[SourceFile, ModelRequest], Model]] = {
+    ".onnx": read_network,
+}
+
+
+def read_model(source: SourceFile, request: ModelRequest) -> Model:
+    """A file with any other suffix is a formula."""
+    return READERS.get(PurePath(source.name).suffix.lower(), read_text)(source, request)
