@@ -117,6 +117,7 @@ class SpecSummary:
 class FileSummary:
     file: str
     sha256: str
+    named_by: str  # the spec's file, or a model's
 
 
 @dataclass(frozen=True)

@@ -54,8 +54,9 @@ def _groups(members: Sequence[Member]) -> list[list[Member]]:
     """Models are compared where they were checked against the same spec, references and data."""
     groups: dict[tuple[object, ...], list[Member]] = {}
     for member in members:
-        files = member.result["spec"], *member.result["data"], *member.result.get("references", ())
-        hashes = [file["sha256"] for file in files]
+        result = member.result
+        named = [file for file in result.get("files", ()) if file["named_by"] != result["model"]["file"]]
+        hashes = [file["sha256"] for file in (result["spec"], *result["data"], *named)]
         groups.setdefault((*hashes, listed_inputs(member.manifest)[1]), []).append(member)
     return list(groups.values())
 

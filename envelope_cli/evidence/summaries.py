@@ -112,7 +112,10 @@ def reference_summaries(subject: Subject) -> tuple[ReferenceSummary, ...]:
 
 
 def file_summaries(subject: Subject) -> tuple[FileSummary, ...]:
-    return tuple(FileSummary(file.name, sha256(file.content).hexdigest()) for file in subject.named_files.values())
+    return tuple(
+        FileSummary(file.name, sha256(file.content).hexdigest(), mention.named_by)
+        for mention, file in subject.named_files.items()
+    )
 
 
 def data_summary(original_hash: str, dataset: DataSet) -> DataSummary:
