@@ -62,14 +62,14 @@ def test_every_key_reaches_the_envelope():
     assert (continuous.id, continuous.advisory) == ("c2", True)
     assert jumps.kind.at == ((const(100), const(100)), (const(150), const(160)))
     assert jumps.kind.size == (const(-2), const(-1))
-    assert rising.kind == kinds.Monotone(bound.output, "v", 1, strict=True)
+    assert rising.kind == kinds.Monotone(bound.terms[0], "v", 1, strict=True)
     assert rising.scope.box == {"v": (const(83), const(190)), "m": (const(300), const(300))}
     assert rising.statement == (
         "vs is strictly increasing along v, for v in [83, 190] km/h, m = 300 kg, where v*m > 0 and v < 150 and v > 90"
     )
     assert (falling.kind.direction, falling.kind.strict) == (-1, False)
     assert (convex.kind.direction, concave.kind.direction) == (1, -1)
-    assert count.kind == kinds.Count(bound.output, "v", {"minima": (1, 1), "roots": (0, 2)})
+    assert count.kind == kinds.Count(bound.terms[0], "v", {"minima": (1, 1), "roots": (0, 2)})
     assert oscillation.kind.min_spacing is const(Fraction(18, 5))
     assert data.kind == kinds.WithinData("hull")
     assert "conversion" in units.kind.fault
