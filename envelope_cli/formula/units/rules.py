@@ -367,6 +367,15 @@ class UnitRules:
 
     def multiply(self, factors: Sequence[tuple[Quantity, Fraction | int]], join: Join) -> Quantity:
         """The product of powers."""
+        if all(value.unit is PURE for value, _ in factors):  # the usual case, to which no rule applies
+            named = [(value, exponent) for value, exponent in factors if not value.bare]
+            return Quantity(
+                join([value.value for value, _ in factors]),
+                bare=not named,
+                adopted=named[0][0].adopted if len(named) == 1 and named[0][1] == 1 else None,
+                multipliers=multipliers.of_product((value.multipliers, exponent) for value, exponent in factors),
+                loose=True,
+            )
         absolute = next((v.unit for v, _ in factors if v.unit.offset and not v.loose and not v.literal), None)
         if absolute and any(
             name.startswith("delta_") and n * exponent < 0 and not value.node.free
