@@ -93,7 +93,7 @@ class Breaches:
             line, start, stride = where
             options = [sampler.roundings(grid[:, line, start + k * stride]) for k in range(self.count)]
             for digits in (1, 3, -1):
-                points = [each[min(digits, len(each) - 1)] for each in options]
+                points: list[Point] = [each[min(digits, len(each) - 1)] for each in options]
                 typed = [off_odd_ends(self.goal.region, point) for point in points]
                 for each in [typed] if typed == points else [typed, points]:
                     yield self._step(each[0], [point[self.goal.name] for point in each])
