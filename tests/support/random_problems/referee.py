@@ -9,7 +9,7 @@ from tests.support.mp_oracle import RELATIONS, minus, mp, number, special_places
 
 STEPS = mp.mpf(10) ** -50, mp.mpf(10) ** -75
 CURVATURE_STEPS = mp.mpf(10) ** -25, mp.mpf(10) ** -40
-SLOPE_TOLERANCE = 1e-7
+SLOPE_TOLERANCE, EXACT_SLOPE_TOLERANCE = 1e-7, 1e-30
 WIDEST_BOX = Fraction(1, 10**6)
 
 
@@ -84,7 +84,8 @@ class Referee:
         """How far each one-sided derivative is above the limit, with 0 for a tie. None if they do not exist."""
         found = self.slopes(point)
         excesses = [slope - value(self.claim.level, point) for slope in found or ()]
-        return found and [each if abs(each) >= SLOPE_TOLERANCE else 0 for each in excesses]
+        tolerance = EXACT_SLOPE_TOLERANCE if self.problem.exact_slopes else SLOPE_TOLERANCE
+        return found and [each if abs(each) >= tolerance else 0 for each in excesses]
 
     def meets_slope(self, point):
         found = self.excesses(point)
