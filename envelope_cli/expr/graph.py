@@ -14,6 +14,7 @@ node returned is defined and equal to it. Where a formula is defined *as written
 | a key of `functions.FUNCTIONS`, abs, floor | argument | | |
 | max | two | | |
 | select | guard, three branches | | the branch for a negative, zero or positive guard; only it must be defined |
+| trees | operands | a `forest.Forest` | the sum of the leaves that the operands reach |
 | either | candidates | tag | one of the candidates, the same one wherever the node recurs |
 | d | coordinates | (body, along, names) | the true derivative of body, at names = coordinates |
 | zero | | (equations, names, box, index) | a coordinate of the only zero of the equations in the box |
@@ -27,6 +28,8 @@ from hashlib import sha256
 from operator import attrgetter
 from typing import Any, TypeAlias, TypeVar
 from weakref import WeakValueDictionary
+
+from envelope_cli.expr.forest import Forest, nearest
 
 T = TypeVar("T")
 Operand: TypeAlias = "Node | Fraction | int"
@@ -244,6 +247,13 @@ def select(guard: Node, negative: Node, zero: Node, positive: Node) -> Node:
     return zero if negative is zero is positive else make("select", (guard, negative, zero, positive))
 
 
+def trees(forest: Forest, operands: Sequence[Node]) -> Node:
+    if all(each.op == "const" for each in operands):
+        point = [nearest(each.data) for each in operands]
+        return const(forest.exact_least(point, point))
+    return make("trees", tuple(operands), forest)
+
+
 def either(candidates: Sequence[Node], tag: Any) -> Node:
     distinct = tuple(dict.fromkeys(candidates))
     return distinct[0] if len(distinct) == 1 else make("either", distinct, tag)
@@ -266,6 +276,8 @@ def rebuild(node: Node, args: Sequence[Node]) -> Node:
         return product(zip(args, node.data, strict=True))
     if node.op == "either":
         return either(args, (node.digest,))
+    if node.op == "trees":
+        return trees(node.data, args)
     builder = _BUILDERS.get(node.op)
     return builder(*args) if builder else make(node.op, tuple(args), node.data)
 

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from envelope_cli.expr import forest_values
 from envelope_cli.expr.functions import FUNCTIONS, Function
 from envelope_cli.expr.graph import ONE, ZERO, Node, call, either, linear, make, product, select, total
 from envelope_cli.expr.term import ANY, EQ, GE, GT, NE, Condition, Fact, Signs
@@ -159,6 +160,14 @@ OPERATIONS: dict[str, GraphOperation] = {
         ball=lambda data, u: u.floor(),
         interval=lambda data, u: (u.floor(), None),
         estimate=lambda data, u: np.floor(u),
+    ),
+    "trees": GraphOperation(
+        jumps=True,
+        breaks=lambda node: zip(node.args, node.data.thresholds, strict=True),
+        exact=forest_values.exact,
+        ball=forest_values.ball,
+        interval=forest_values.interval,
+        estimate=forest_values.estimate,
     ),
     "select": GraphOperation(
         arity=4,

@@ -11,7 +11,7 @@ import numpy as np
 
 from envelope_cli.expr.functions import HALF
 from envelope_cli.expr.graph import PI, const
-from envelope_cli.formula.onnx import dense
+from envelope_cli.formula.onnx import dense, trees
 from envelope_cli.formula.onnx.layout import LAYOUT, axes_of
 from envelope_cli.formula.onnx.tensors import Operator, Tensor, Unsupported, stored
 from envelope_cli.formula.program.formats import BOOL, REAL
@@ -188,6 +188,8 @@ OPERATORS: dict[str, Callable[..., Tensor]] = {
     "MatMul": dense.matmul,
     "Gemm": dense.gemm,
     "LinearRegressor": dense.linear_regressor,
+    "TreeEnsembleRegressor": trees.tree_ensemble_regressor,
+    "TreeEnsemble": trees.tree_ensemble,
     "Scaler": _scaler,
     "BatchNormalization": _batch_normalization,
     "LayerNormalization": _layer_normalization,

@@ -14,6 +14,7 @@ import numpy as np
 
 from envelope_cli.errors import InputError, MissingExtra
 from envelope_cli.expr.graph import walk
+from envelope_cli.formula.onnx import trees
 from envelope_cli.formula.onnx.inputs import Feed, assign_inputs, feeds_of
 from envelope_cli.formula.onnx.operators import ACTIVATIONS, OPERATORS
 from envelope_cli.formula.onnx.tensors import Operator, Reading, Tensor, Unsupported, in_float16, stored
@@ -23,7 +24,7 @@ from envelope_cli.formula.program.operations import Input
 from envelope_cli.formula.source import SourceFile
 from envelope_cli.formula.wording import shorten
 
-MAX_BYTES = 16 << 20
+MAX_BYTES = 64 << 20
 MAX_OPERATIONS = 20_000
 DOMAINS = ("", "ai.onnx", "ai.onnx.ml")
 
@@ -90,7 +91,8 @@ def _inputs(feed: Feed, names: list[str]) -> Tensor:
     return np.array([Instruction(Input(name), (), format, Place(name)) for name in names], object).reshape(feed.shape)
 
 
-def _tensor(proto: Any, reading: Reading) -> Tensor:
+def _tensor(proto: Any, reading: Reading, *, of_trees: bool = False) -> Tensor:
+    """Trees cost less than weights, may have infinite thresholds, and part their sets by NaNs."""
     from onnx import TensorProto, numpy_helper
 
     if proto.data_location == TensorProto.EXTERNAL or proto.external_data:
@@ -99,7 +101,9 @@ def _tensor(proto: Any, reading: Reading) -> Tensor:
             " (PyTorch: `external_data=False`)"
         )
     format = _format(proto.data_type, f"the tensor {proto.name[:40]!r}")
-    reading.reserve(proto.dims)
+    reading.reserve(proto.dims, weight=0.01 if of_trees else 1)
+    if of_trees:
+        return numpy_helper.to_array(proto)
     return stored(numpy_helper.to_array(proto), format.name)
 
 
@@ -109,8 +113,9 @@ def _operator(node: Any, reading: Reading) -> Operator:
     values = {attribute.name: helper.get_attribute_value(attribute) for attribute in node.attribute}
     if node.op_type == "Cast":
         values["to"] = _format(values["to"], "a Cast")
-    attributes = {name: _tensor(it, reading) if isinstance(it, TensorProto) else it for name, it in values.items()}
-    return Operator(reading, attributes, Place(f"the ONNX operator {node.op_type}"))
+    of_trees = node.op_type.startswith("TreeEnsemble")
+    tensors = {name: _tensor(it, reading, of_trees=of_trees) for name, it in values.items() if type(it) is TensorProto}
+    return Operator(reading, values | tensors, Place(f"the ONNX operator {node.op_type}"))
 
 
 def _refuse_unsupported(model: Any) -> None:
@@ -125,7 +130,7 @@ def _refuse_unsupported(model: Any) -> None:
     if unknown:
         raise Unsupported(
             f"unsupported ONNX operator: {', '.join(ascii(name[:60]) for name in sorted(map(str, unknown))[:8])};"
-            " envcert reads dense networks and polynomials, so export one of those or write the model as a formula"
+            " envcert reads dense networks, polynomials and regression trees; export one of those, or write a formula"
         )
     if any(each.domain in DOMAINS[:2] and each.version < 7 for each in model.opset_import) or model.functions:
         raise Unsupported("the model has local functions or an opset below 7; export it again without them")
@@ -160,6 +165,7 @@ def _convert(model: Any, names: Sequence[str]) -> OnnxModel:
         for column, name in zip(_columns(shorten(feed.name), feed.width), filling, strict=True)
     }
     complexity = sum(len(node.args) + (node.op == "sum") for node in walk(*values))
+    complexity += sum(forest.splits.operand.size for forest in reading.forests)
     program = Program({name: inputs[name] for name in names}, outputs, may_fuse=True)
     return OnnxModel(program, variables, _summary(model, names, reading), max(complexity, 1))
 
@@ -182,5 +188,6 @@ def _summary(model: Any, names: Sequence[str], reading: Reading) -> tuple[str, .
         f"ONNX model from {producer or 'an unnamed producer'}, read in real arithmetic with its weights exact.",
         f"Inputs: {', '.join(names)}.",
         f"Layers: {' → '.join([f'{len(names)} inputs', *reading.layers][:40])}.",
+        *trees.summary(reading.forests),
         f"Operators: {', '.join(f'{count} {name}' for name, count in sorted(counts.items()))}.",
     )

@@ -15,6 +15,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from envelope_cli.expr.forest import Forest
 from envelope_cli.expr.graph import Node, post_order
 from envelope_cli.formula.program.formats import FLOAT16, FORMATS, Format
 from envelope_cli.formula.program.instructions import Instruction, Operation, Place
@@ -36,6 +37,7 @@ class Reading:
     """What one pass through the graph gathers."""
 
     layers: list[str] = field(default_factory=list)
+    forests: list[Forest] = field(default_factory=list)
     work: float = 0
 
     def reserve(self, shape: Sequence[int], weight: float = 1) -> None:
