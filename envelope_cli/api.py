@@ -172,6 +172,7 @@ def check(
     *,
     data: FilePath | Sequence[FilePath] = (),
     dialect: str | None = None,
+    interpolation: str | None = None,
     out: FilePath | None = None,
     key: FilePath | None = None,
     timeout: float | None = None,
@@ -186,7 +187,7 @@ def check(
     """
     deadline = deadline_after(timeout, frontend.started if frontend else None)
     study = Study.read(spec, data)
-    subject = study.subject(model if isinstance(model, SourceFile) else SourceFile.read(model), dialect)
+    subject = study.subject(model if isinstance(model, SourceFile) else SourceFile.read(model), dialect, interpolation)
     folder = frontend.folder(subject) if frontend else out
     destination = None if folder is None else Destination.prepare(folder, key)
     with Workers(jobs, scheduler) as workers:

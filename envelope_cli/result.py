@@ -121,6 +121,22 @@ class FileSummary:
 
 
 @dataclass(frozen=True)
+class TableAxis:
+    heading: str
+    points: int
+    range: tuple[str, str]
+
+
+@dataclass(frozen=True)
+class TableSummary:
+    file: str
+    interpolation: str
+    heading: str  # of its values
+    axes: tuple[TableAxis, ...]
+    rows: tuple[tuple[str, ...], ...]  # the headings and then the numbers, if it is small enough to show
+
+
+@dataclass(frozen=True)
 class ModelSummary:
     file: str
     sha256: str
@@ -129,6 +145,7 @@ class ModelSummary:
     summary: tuple[str, ...]  # of a network
     variables: dict[str, str]  # the producer's variable -> input
     conversions: tuple[str, ...]
+    tables: tuple[TableSummary, ...]  # those in files
 
 
 @dataclass(frozen=True)

@@ -11,10 +11,11 @@ import numpy as np
 from envelope_cli.accuracy.rows import Rows
 from envelope_cli.errors import InputError
 from envelope_cli.exact.digits import show
-from envelope_cli.expr.graph import ONE, ZERO, Node, var, walk
+from envelope_cli.expr.graph import Node, var, walk
 from envelope_cli.expr.term import GE, LE, Condition, Fact
-from envelope_cli.formula.delimited.header import find_columns, is_numeric, quoted
+from envelope_cli.formula.delimited.header import find_columns, quoted
 from envelope_cli.formula.delimited.table import Floats, Indices, Table, text_lines
+from envelope_cli.formula.delimited.units import column_conversion, rescales
 from envelope_cli.formula.source import SourceFile
 from envelope_cli.kernel.arithmetic.interval import Mask
 from envelope_cli.kernel.enclosure import natural
@@ -59,24 +60,12 @@ def _units(envelope: Envelope) -> dict[str, str]:
 def _require_one_unit(name: str, tables: Sequence[Table]) -> None:
     """Without a unit in the spec, numbers count as they are, which cannot be right for two different units."""
     for first, second in pairwise(table for table in tables if table.headings[name].unit):
-        if _rescales(first.headings[name].unit, second.headings[name].unit):
+        if rescales(first.headings[name].unit, second.headings[name].unit):
             message = (
                 f"this file has {quoted(second.headings[name].text)}, but {first.file} has"
                 f" {quoted(first.headings[name].text)}; in the spec, give {name} the unit that the model uses"
             )
             raise InputError(message, second.file, second.header.line)
-
-
-def _rescales(text: str, unit: str) -> bool:
-    """Whether the text is a unit of the same kind as `unit`, but of another size or zero."""
-    if text == unit or not text or not unit:
-        return False
-    from envelope_cli.formula.units.unit import conversion
-
-    try:
-        return conversion(text, unit) != (ONE, ZERO)
-    except InputError:
-        return False
 
 
 def _headings(source: SourceFile, declared: DataSource, envelope: Envelope) -> dict[str, str]:
@@ -104,40 +93,14 @@ def _headings(source: SourceFile, declared: DataSource, envelope: Envelope) -> d
 def _read(source: SourceFile, declared: DataSource, envelope: Envelope) -> DataSet:
     units = _units(envelope)
     table = Table(source, _headings(source, declared, envelope))
-    rows = Rows(table, {name: _conversion(table, name, units[name]) for name in table.headings})
+    rows = Rows(
+        table, {name: column_conversion(table, heading, name, units[name]) for name, heading in table.headings.items()}
+    )
     dataset = DataSet(declared, tuple(each.name for each in envelope.inputs), rows, *_in_domain(rows, envelope))
     inside = int(dataset.inside.sum())
     if not inside or (2 * inside < len(dataset) and not declared.skip_outside):
         raise _mostly_outside(dataset, envelope)
     return dataset
-
-
-def _conversion(table: Table, name: str, unit: str) -> tuple[Node, Node]:
-    """The scale and offset from the unit in a column's heading to the spec's."""
-    heading = table.headings[name]
-    for line, cells in table.remarks.items():
-        remark = cells[name].strip("[]()")
-        if not heading.unit and not is_numeric(remark) and _rescales(remark, unit):
-            message = (
-                f"this comment may give {name} in {remark}, but the spec has {unit}; if it does, write"
-                f" {quoted(f'{heading.text} [{remark}]')} in the header, and otherwise remove the comment"
-            )
-            raise InputError(message, table.file, line)
-    if (heading.unit == "-" or heading.text.endswith("(1)")) and _rescales("1", unit):
-        message = (
-            f"the column {quoted(heading.text)} may hold pure numbers, or numbers in {unit} like the spec;"
-            " write [1] in its heading for the first, or the unit for the second"
-        )
-        raise InputError(message, table.file, table.header.line)
-    if heading.unit in ("", "-", unit) or not unit:
-        return ONE, ZERO
-    from envelope_cli.formula.units.unit import conversion
-
-    try:
-        return conversion(heading.unit, unit)
-    except InputError as error:
-        message = f"cannot convert the column {quoted(heading.text)} to {unit}: {error.message}"
-        raise InputError(message, table.file, table.header.line) from None
 
 
 def _in_domain(rows: Rows, envelope: Envelope) -> tuple[Mask, Mask]:

@@ -77,9 +77,12 @@ class _Command:
 
 def check(
     spec: Annotated[Path, Argument(metavar="SPEC", help="The behaviour envelope, in YAML.", readable=False)],
-    model: Annotated[Path, Argument(metavar="MODEL", help="The formula as text, or an .onnx file.", readable=False)],
+    model: Annotated[
+        Path, Argument(metavar="MODEL", help="A formula as text, or an .onnx or .csv file.", readable=False)
+    ],
     data: options.Data = None,
     dialect: options.Dialect = None,
+    interpolation: options.Interpolation = None,
     out: Annotated[
         Path | None,
         Option(metavar="DIR", help="Write the bundle here, in place of evidence/<spec name>-<model name>."),
@@ -109,6 +112,7 @@ def check(
                 model,
                 data=data or (),
                 dialect=dialect,
+                interpolation=interpolation,
                 key=key,
                 timeout=timeout,
                 jobs=jobs,

@@ -12,6 +12,10 @@ Data = Annotated[
 Dialect = Annotated[
     str | None, Option("--dialect", metavar="NAME", help="Read the model as pysr, julia, operon or gplearn prints it.")
 ]
+Interpolation = Annotated[
+    str | None,
+    Option(metavar="NAME", help="Read a table between its points as linear (the default), nearest, pchip or spline."),
+]
 Key = Annotated[
     str | None,
     Option(

@@ -96,6 +96,7 @@ class Subject:
     names: Names
     references: tuple[ModelFile, ...] = ()  # in the spec's order
     named_files: Mapping[Mention, SourceFile] = field(default_factory=dict)  # the references, and what models name
+    interpolation: str | None = None  # as it was asked for
 
     @property
     def samples(self) -> Samples:
@@ -159,7 +160,7 @@ class Study:
         return cls(SourceFile.read(spec), [SourceFile.read(path) for path in paths] or None, replaces_data=bool(paths))
 
     @exclusive_run()
-    def subject(self, model: SourceFile, dialect: str | None = None) -> Subject:
+    def subject(self, model: SourceFile, dialect: str | None = None, interpolation: str | None = None) -> Subject:
         """Read a model, which need not be on disk, and bind the envelope to it."""
         names = Names(dict(self.names.typed))
         source, spec = names.give(model), self.spec
@@ -179,7 +180,7 @@ class Study:
                 return read_file(read_named(self.source, reference.file.text), reference.request)
 
         with names.as_typed():
-            read = read_file(source, replace(spec.request, dialect=dialect)).model
+            read = read_file(source, replace(spec.request, dialect=dialect, interpolation=interpolation)).model
             references = tuple(map(read_reference, spec.references))
             envelope = bind(spec, read, [each.model for each in references], partial(read_named, self.source))
             if spec.data and (cut := cut_by_model(spec)):
@@ -190,7 +191,7 @@ class Study:
                     " every row"
                 )
             self._datasets = self._datasets or read_datasets(self.data, envelope)
-        return Subject(self, source, dialect, read, envelope, self._datasets, names, references, named)
+        return Subject(self, source, dialect, read, envelope, self._datasets, names, references, named, interpolation)
 
     def _named_file(self, mention: Mention, by: Path, path: str) -> SourceFile:
         """A mistake has no place yet, so that it is reported where the file is named."""

@@ -9,6 +9,7 @@ from hashlib import sha256
 from envelope_cli.accuracy.dataset import DataSet
 from envelope_cli.evidence.findings import quantities
 from envelope_cli.evidence.subject import Subject
+from envelope_cli.evidence.tables import table_summaries
 from envelope_cli.formula.model import Model
 from envelope_cli.formula.source import SourceFile
 from envelope_cli.result import (
@@ -91,6 +92,7 @@ def _model_summary(source: SourceFile, model: Model, dialect: str | None) -> Mod
         summary=tuple(model.summary),
         variables=dict(model.variables),
         conversions=model.conversions,
+        tables=table_summaries(model.program),
     )
 
 

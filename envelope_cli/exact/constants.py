@@ -213,6 +213,8 @@ def _settle_one(node: Node, args: list[Node]) -> Node:
     if op == "either":
         return args[0]
     if exact := OPERATIONS[op].exact:
+        if not satisfies(OPERATIONS[op].domain(make(op, tuple(args), node.data)), {}):
+            raise Undefined
         return exact(sign, node.data, *args)
     if op == "floor":
         low, high = bounds(args[0], TIE_BITS)

@@ -15,6 +15,7 @@ node returned is defined and equal to it. Where a formula is defined *as written
 | max | two | | |
 | select | guard, three branches | | the branch for a negative, zero or positive guard; only it must be defined |
 | trees | operands | a `forest.Forest` | the sum of the leaves that the operands reach |
+| table, stepped_table | coordinates | `splines.Spline` | the spline's value; a stepped one may jump |
 | either | candidates | tag | one of the candidates, the same one wherever the node recurs |
 | d | coordinates | (body, along, names) | the true derivative of body, at names = coordinates |
 | zero | | (equations, names, box, index) | a coordinate of the only zero of the equations in the box |
@@ -278,6 +279,9 @@ def rebuild(node: Node, args: Sequence[Node]) -> Node:
         return either(args, (node.digest,))
     if node.op == "trees":
         return trees(node.data, args)
+    if node.op in ("table", "stepped_table"):
+        folded: Node = node.data.at(args)
+        return folded
     builder = _BUILDERS.get(node.op)
     return builder(*args) if builder else make(node.op, tuple(args), node.data)
 

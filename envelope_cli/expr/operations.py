@@ -16,6 +16,7 @@ import numpy as np
 from envelope_cli.expr import forest_values
 from envelope_cli.expr.functions import FUNCTIONS, Function
 from envelope_cli.expr.graph import ONE, ZERO, Node, call, either, linear, make, product, select, total
+from envelope_cli.expr.splines import TABLES, constant
 from envelope_cli.expr.term import ANY, EQ, GE, GT, NE, Condition, Fact, Signs
 
 
@@ -45,7 +46,7 @@ class GraphOperation:
     signs: Callable[..., Signs] = lambda *arguments: ANY
 
     # The evaluations take the node's data, then the arguments' values.
-    exact: Callable[..., Node] | None = None  # on constants, without a switch or jump; first comes `constants.sign`
+    exact: Callable[..., Node] | None = None  # on constants in its domain, as a plain one; first comes `constants.sign`
     ball: Callable[..., Any] | None = None  # on finite Arb balls: an enclosure, or None unless it is defined on them
     interval: Callable[..., tuple[Any, Any]] | None = None  # on Intervals: an enclosure, and where it may be undefined
     estimate: Callable[..., Any] | None = None  # on arrays of floats; no verdict rests on it
@@ -87,6 +88,30 @@ def _higher_derivative(node: Node, slopes: Sequence[Node], name: str) -> Node:
     body, along, names = node.data
     pairs = zip(names, slopes, strict=True)
     return total(make("d", node.args, (body, (*along, other), names)) * slope for other, slope in pairs)
+
+
+def _table_rule(node: Node, slopes: Sequence[Node], name: str) -> Node:
+    return total(
+        node.data.slope(index).at(node.args) * slope
+        for index, slope in enumerate(slopes)
+        if slope is not ZERO and node.data.axes[index].degree
+    )
+
+
+def _table_domain(node: Node) -> list[Condition]:
+    ends = ((place, *map(constant, axis.domain)) for place, axis in zip(node.args, node.data.axes, strict=True))
+    return [Condition(Fact(margin, GT)) for place, low, high in ends for margin in (place - low, high - place)]
+
+
+_TABLE = GraphOperation(
+    derivative=_table_rule,
+    domain=_table_domain,
+    jumps=True,
+    breaks=lambda node: [(place, axis.floats[1:-1]) for place, axis in zip(node.args, node.data.axes, strict=True)],
+    exact=lambda sign, spline, *places: spline.exact(sign, places),
+    ball=lambda spline, *places: spline.ball(places),
+    estimate=lambda spline, *places: spline.estimate(places),
+)
 
 
 def _union(data: Any, first: Any, *others: Any) -> Any:
@@ -184,6 +209,7 @@ OPERATIONS: dict[str, GraphOperation] = {
         ball=_union,
         estimate=lambda data, first, *others: first,
     ),
+    **dict.fromkeys(TABLES, _TABLE),
     "d": GraphOperation(derivative=_higher_derivative),  # has no value until the kernel has resolved it
     **{name: _smooth(name, function) for name, function in FUNCTIONS.items()},
 }

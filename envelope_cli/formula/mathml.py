@@ -120,7 +120,7 @@ class _Setter:
             return [
                 _token("mtext", run) for run in re.findall(".{1,10}", tree.name + f" [{tree.unit}]" * bool(tree.unit))
             ]
-        if depth > MAX_DEPTH:
+        if depth > MAX_DEPTH or tree.kind == "text":
             return [_token("mtext", tree.full_text)]
         depth += 1
         if tree.kind == "sum":
@@ -141,6 +141,10 @@ class _Setter:
             for relation, side in zip(tree.operators, others, strict=True):
                 first += _led(_operator(relation), side)
             return first
+        if tree.kind == "list":
+            entries = [self.whole(self.pieces(entry, depth)) for entry in tree.args]
+            listed = [_row(entry, _token("mo", ",")) for entry in entries[:-1]]
+            return [_token("mo", "["), *listed, entries[-1], _token("mo", "]")]
         return self._call(tree, depth)
 
     def _terms(self, tree: Syntax, depth: int) -> list[_Piece]:

@@ -10,6 +10,7 @@ from typing import Any, cast
 
 from envelope_cli.formula.model import ModelRequest
 from envelope_cli.formula.source import SourceFile
+from envelope_cli.formula.tables.limits import find_interpolation
 from envelope_cli.formula.text.dialects import find_dialect
 from envelope_cli.formula.text.tokens import NAME
 from envelope_cli.formula.units.quantity import zero
@@ -173,7 +174,9 @@ def _reference(name: str, entry: Entry, spec: Spec, constants: Expressions) -> R
     with placed(fields.get("dialect", entry)):
         dialect = find_dialect(optional_text(fields, "dialect") or None).name or None
     by_name = "outputs" in (fields if own else spec.sections)
-    request = ModelRequest(units, outputs, by_name, dialect, optional_text(fields, "interpolation").lower() or None)
+    with placed(fields.get("interpolation", entry)):
+        interpolation = find_interpolation(fields["interpolation"].text) if "interpolation" in fields else None
+    request = ModelRequest(units, outputs, by_name, dialect, interpolation)
     return Reference(name, fields["file"], request, inputs)
 
 

@@ -79,7 +79,7 @@ REFERENCE = {
     "file": _text("A model file, relative to the spec."),
     **SIGNATURE,
     "dialect": _text("The program that printed the formula."),
-    "interpolation": _text("How a table is read between its points."),
+    "interpolation": _choice(("linear", "nearest", "pchip", "spline"), "How a table is read between its points."),
 }
 DATA = {
     "file": _text("A CSV file, relative to the spec."),

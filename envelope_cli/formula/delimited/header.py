@@ -126,6 +126,17 @@ def likely_header(file: str, lines: Sequence[str]) -> Header:
     return max(firsts, key=lambda header: len(header.headings))
 
 
+def matrix_header(file: str, lines: Sequence[str]) -> Header | None:
+    """The first row of a matrix: a corner that is no number and then numbers, above a row of nothing but numbers."""
+    for separator in SEPARATORS:
+        rows = (row for row in _candidates(file, lines, separator) if len(row.numbers()) >= 2)
+        for above, below in islice(pairwise(rows), 1):
+            filled = [column for column, heading in enumerate(above.headings) if heading.text and column]
+            if above.numbers() == filled and below.numbers()[0] == 0 and len(filled) >= 2:
+                return above
+    return None
+
+
 def _named_rows(file: str, lines: Sequence[str], wanted: Collection[str]) -> tuple[list[Header], int]:
     """The rows above the data that have all the wanted headings, and the index of the line where the data start."""
     named: list[Header] = []
@@ -179,13 +190,17 @@ def _named_header(file: str, lines: Sequence[str], wanted: Collection[str]) -> H
     return header
 
 
-def find_columns(file: str, lines: Sequence[str], wanted: Mapping[str, str]) -> tuple[Header, dict[str, int]]:
-    """The header that has all the wanted headings, and each name's column in it."""
+def find_columns(
+    file: str, lines: Sequence[str], wanted: Mapping[str, str], missing: str = ""
+) -> tuple[Header, dict[str, int]]:
+    """The header that has all the wanted headings, and each name's column in it. `missing` is advice on a lack."""
     header = _named_header(file, lines, wanted.values()) or likely_header(file, lines)
     columns: dict[str, int] = {}
     for name, heading in wanted.items():
         found = header.matches(heading)
-        remedy = f"rename a column, or say which to use with `columns: {{{name}: HEADING}}` in the spec's data"
+        remedy = (
+            missing or f"rename a column, or say which to use with `columns: {{{name}: HEADING}}` in the spec's data"
+        )
         if not header.numeric and len(lines) > MAX_TITLE_LINES:
             remedy += f" (the header must be in the first {MAX_TITLE_LINES} lines)"
         if len(found) != 1:

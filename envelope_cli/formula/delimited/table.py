@@ -17,9 +17,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from envelope_cli.errors import InputError
+from envelope_cli.expr.rationals import to_fmpq
 from envelope_cli.formula.delimited.header import (
     BLANKS,
     COMMENT_MARKS,
+    Header,
     Heading,
     find_columns,
     is_marked,
@@ -76,14 +78,20 @@ def _origin(title: Sequence[str]) -> str:
 
 
 class Table:
-    """The columns that `wanted` (name -> heading) asks for. Every row has a finite number in each."""
+    """The columns that `wanted` (name -> heading) asks for. Every row has a finite number in each.
 
-    def __init__(self, source: SourceFile, wanted: Mapping[str, str]) -> None:
+    Given a header in place of `wanted`, it has all the columns of that header, named by their positions.
+    """
+
+    def __init__(self, source: SourceFile, wanted: Mapping[str, str] | Header, missing: str = "") -> None:
         self.file = source.name
         lines = text_lines(source)
-        self.header, self._columns = find_columns(self.file, lines, wanted)
+        if isinstance(wanted, Header):
+            self.header, self._columns = wanted, {str(column): column for column in range(len(wanted.headings))}
+        else:
+            self.header, self._columns = find_columns(self.file, lines, wanted, missing)
         self.headings = {name: self.header.headings[column] for name, column in self._columns.items()}
-        self._wanted = tuple(wanted.values())
+        self._wanted = () if isinstance(wanted, Header) else tuple(wanted.values())
         self.origin = _origin(lines[: self.header.line - 1])
         self._separator = self.header.separator
         self._width = len(self.header.headings)
@@ -117,7 +125,14 @@ class Table:
             raise InputError(message, self.file, int(self.lines[row]))
         return Fraction(Decimal(cell))
 
-    def _load(self, records: Sequence[str], dtype: Any, column: int | None = None) -> NDArray[Any]:
+    def exact_columns(self) -> dict[str, NDArray[Any]]:
+        """Every cell's exact value, as FLINT's rationals."""
+        cells = self._load(self._records, object, list(self._columns.values())).reshape(len(self), -1)
+        rows = {cell: row for row, record in enumerate(cells.tolist()) for cell in record}
+        values = {cell: to_fmpq(self.decimal(cell, row)) for cell, row in rows.items()}
+        return dict(zip(self._columns, np.frompyfunc(values.__getitem__, 1, 1)(cells).T, strict=True))
+
+    def _load(self, records: Sequence[str], dtype: Any, column: int | list[int] | None = None) -> NDArray[Any]:
         delimiter = None if self._separator == BLANKS else self._separator
         return np.loadtxt(records, dtype, None, delimiter, usecols=column, ndmin=1, quotechar='"')
 

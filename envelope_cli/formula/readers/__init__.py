@@ -5,16 +5,23 @@ from __future__ import annotations
 from collections.abc import Callable
 from pathlib import PurePath
 
+from envelope_cli.errors import InputError
 from envelope_cli.formula.model import Model, ModelRequest
 from envelope_cli.formula.readers.network import read_network
+from envelope_cli.formula.readers.table import read_table
 from envelope_cli.formula.readers.text import read_text
 from envelope_cli.formula.source import SourceFile
 
 READERS: dict[str, Callable[[SourceFile, ModelRequest], Model]] = {
     ".onnx": read_network,
+    ".csv": read_table,
+    ".tsv": read_table,
 }
 
 
 def read_model(source: SourceFile, request: ModelRequest) -> Model:
     """A file with any other suffix is a formula."""
-    return READERS.get(PurePath(source.name).suffix.lower(), read_text)(source, request)
+    reader = READERS.get(PurePath(source.name).suffix.lower(), read_text)
+    if request.interpolation and reader is not read_table:
+        raise InputError("only a table in a .csv file has an interpolation; leave it out", source.name, 1)
+    return reader(source, request)

@@ -24,11 +24,12 @@ def read_text(source: SourceFile, request: ModelRequest) -> Model:
     dialect = find_dialect(request.dialect)
     formula = read_formula(source, list(units), list(output_units), dialect, by_name=request.by_name)
     numbers, quantities = (FormulaCompiler(formula, units, request.read_named, plain=each) for each in (True, False))
-    has_literals = any(tree.unit for tree in formula.trees())
+    plain_outputs = {name: numbers.output(name).value for name in output_units}
+    has_literals = any(tree.unit for tree in formula.trees()) or _tables_need_conversion(numbers, request)
     compiler = quantities if has_literals else numbers
     outputs, terms, fault = {}, {}, None
     for name, unit in output_units.items():
-        output = numbers.output(name).value
+        output = plain_outputs[name]
         if has_literals:
             try:
                 output = _in_output_unit(quantities, name, unit)
@@ -59,6 +60,16 @@ def read_text(source: SourceFile, request: ModelRequest) -> Model:
         conversions=tuple(quantities.unit_rules.conversions) if has_literals and not fault else (),
         dialect=formula.dialect.name,
     )
+
+
+def _tables_need_conversion(numbers: FormulaCompiler, request: ModelRequest) -> bool:
+    """Whether a table's heading has a unit that plain numbers may mistake for one of the spec's, or for another's."""
+    if not any(numbers.table_units):
+        return False
+    from envelope_cli.formula.delimited.units import rescales
+
+    others = {*request.inputs.values(), *request.outputs.values(), *numbers.table_units}
+    return any(rescales(unit, other) for unit in numbers.table_units for other in others)
 
 
 def _in_output_unit(compiler: FormulaCompiler, output_name: str, unit: Unit) -> Instruction:

@@ -13,6 +13,7 @@ from envelope_cli.formula.program.lowering import node_of
 from envelope_cli.formula.program.operations import NEGATE, Call, Constant, Power
 from envelope_cli.formula.text.compiler import EULER, Compiler
 from envelope_cli.formula.text.syntax import Syntax, Task
+from envelope_cli.formula.text.tables import LOOKUPS, look_up
 from envelope_cli.formula.units import multipliers, plain
 from envelope_cli.formula.units.quantity import Quantity
 from envelope_cli.formula.units.rules import converted
@@ -33,7 +34,7 @@ _SYNONYMS = {"ln": "log", "power": "pow", "maximum": "max", "minimum": "min", "f
 }
 _SYNONYMS |= {"radians": "deg2rad", "degrees": "rad2deg"}
 BUILTINS = frozenset([*_POWERS, *_SMOOTH, *_ROUNDINGS, *_EXTREMES, *_ARGUMENT_COUNTS, "abs", "relu", "sign", "neg"])
-BUILTINS |= {*_TAKING_DEGREES, *_GIVING_DEGREES, "deg2rad", "rad2deg"}
+BUILTINS |= {*_TAKING_DEGREES, *_GIVING_DEGREES, "deg2rad", "rad2deg", *LOOKUPS}
 
 
 def builtin_name(typed: str) -> str:
@@ -54,6 +55,8 @@ def count_arguments(tree: Syntax, wanted: int) -> None:
 
 def call_builtin(compiler: Compiler, tree: Syntax) -> Task[Quantity]:
     name = builtin_name(tree.name)
+    if name in LOOKUPS:
+        return (yield from look_up(compiler, tree, name))
     count_arguments(tree, max(2, len(tree.args)) if name in _EXTREMES else _ARGUMENT_COUNTS.get(name, 1))
     if name == "where":
         return (yield from compiler.where(tree))

@@ -6,7 +6,7 @@ Each value is lowered as soon as it is written, so that its size is counted and 
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
 from itertools import pairwise
@@ -55,6 +55,8 @@ class Compiler(ABC):
         self.budget = Budget()
         self.first_converted = ""  # the first term whose units needed a factor
         self.angles: list[tuple[Syntax, str, Node]] = []  # the calls of sin and its kin, with name and argument
+        self.plain_units: Mapping[str, Unit] = {}  # of the inputs, if they are read as plain numbers
+        self.table_units: set[str] = set()  # in tables' headings, of numbers that plain ones would not be converted to
 
     @abstractmethod
     def declares(self, name: str) -> bool: ...
@@ -133,6 +135,8 @@ class Compiler(ABC):
                 return Quantity(self.emit(Expression(number), tree), bare=True, multipliers=numbers)
             case "name":
                 return (yield from self.named(tree))
+            case "list" | "text":
+                raise self.error(tree, f"{tree.text} is no number; only a table's function takes a list or a file")
             case "sum":
                 return (yield from self._sum(tree))
             case "product":

@@ -6,6 +6,7 @@ sum        = product {("+" | "-") product}
 product    = signed {("*" | "/") signed}
 signed     = ("+" | "-") signed | atom ["^" signed]
 atom       = number [unit] | name [arguments [arguments]] | "(" comparison ")"
+argument   = comparison | text | "[" comparison {"," comparison} "]"
 """
 
 from __future__ import annotations
@@ -211,12 +212,27 @@ class _Parser:
 
     def arguments(self) -> Task[tuple[Syntax, ...]]:
         opening = self.take()
-        args = [(yield from self.nested(self.comparison()))]
+        args = yield from self.separated(self.argument)
+        self.close(opening)
+        return args
+
+    def separated(self, item: Callable[[], Task[Syntax]]) -> Task[tuple[Syntax, ...]]:
+        items = [(yield from self.nested(item()))]
         while self.next.kind == ",":
             self.take()
-            args.append((yield from self.nested(self.comparison())))
-        self.close(opening)
-        return tuple(args)
+            items.append((yield from self.nested(item())))
+        return tuple(items)
+
+    def argument(self) -> Task[Syntax]:
+        if self.next.kind not in ("text", "["):
+            return (yield from self.comparison())
+        token = self.take()
+        if token.kind == "text":
+            return Syntax("text", self.passage, token.start, token.end, name=self.spelling(token)[1:-1])
+        entries = yield from self.separated(self.comparison)
+        if self.next.kind != "]":
+            raise self.unexpected("put a comma between the entries of a list, and ] after the last")
+        return Syntax("list", self.passage, token.start, self.take().end, entries)
 
     def close(self, opening: Token) -> None:
         on_new_line = "\n" in self.passage.text[self.last.end : self.next.start]

@@ -162,6 +162,7 @@ class FormulaCompiler(Compiler):
     def __init__(self, formula: Formula, units: Mapping[str, Unit], read_named: ReadNamed, *, plain: bool) -> None:
         super().__init__(UnitRules(lenient=False), read_named)
         self.formula, self.units, self.plain = formula, units, plain
+        self.plain_units = units if plain else {}
         self.positions = {statement.name: index for index, statement in enumerate(formula.statements)}
         self.frame = _Frame(len(formula.statements) - 1)
         self.inputs = {name: _input(name, PURE if plain else unit) for name, unit in units.items()}

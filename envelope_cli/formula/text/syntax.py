@@ -81,9 +81,11 @@ class Syntax:
     | compare | sides | `operators`, between them |
     | call | arguments | `name` |
     | at | a call, then the arguments that follow it: `d(f, x)(1)` | |
+    | list | entries | |
+    | text | | `name` (what stands between the quotation marks) |
     """
 
-    kind: Literal["number", "name", "sum", "product", "power", "compare", "call", "at"]
+    kind: Literal["number", "name", "sum", "product", "power", "compare", "call", "at", "list", "text"]
     passage: Passage
     start: int
     end: int

@@ -21,6 +21,8 @@ _TOKEN = re.compile(
     rf"""(?P<space>\s+)
     | (?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eEf][-+−]?[0-9]+)?)
     | (?P<name>{NAME}(?:\.{NAME})?)
+    | (?P<list>,\s*\[)
+    | (?P<text>"[^"\n]*"|(?<=[(,\s])'[^'\n]*')
     | (?P<unit>\[[^\[\]\n]*\])
     | (?P<symbol>\*\*|[<>=!]=|[-+*/^=<>(),−×·⋅≤≥≠])
     | (?P<other>.)""",
@@ -73,7 +75,7 @@ def _remedy(character: str) -> str:
 
 
 class Token(NamedTuple):
-    kind: str  # number, name, unit, newline, end, or the symbol itself
+    kind: str  # number, name, unit, text, newline, end, or the symbol itself
     start: int
     end: int
 
@@ -81,12 +83,18 @@ class Token(NamedTuple):
 def tokenize(passage: Passage, *, lines: bool) -> list[Token]:
     """With `lines`, each line end that finishes a statement is a token."""
     tokens: list[Token] = []
-    depth, gap = 0, ""
+    depth, open_lists, gap = 0, 0, ""
     for match in _TOKEN.finditer(passage.text):
         kind, text, start = match.lastgroup or "", match.group(), match.start()
         if kind == "space":
             gap = text
             continue
+        if kind == "list":  # after anything but a comma, a square bracket opens a unit
+            tokens += [Token(",", start, start + 1), Token("[", match.end() - 1, match.end())]
+            open_lists, gap = open_lists + 1, ""
+            continue
+        if text == "]" and open_lists:
+            kind, open_lists = "]", open_lists - 1
         if kind == "other":
             raise passage.error(f"the character {text!r} is not part of a formula; {_remedy(text)}", start)
         if kind == "symbol":

@@ -16,8 +16,10 @@ from envelope_cli.exact.balls import ball
 from envelope_cli.expr.functions import FUNCTIONS
 from envelope_cli.expr.graph import Node, const, walk
 from envelope_cli.expr.operations import OPERATIONS
+from envelope_cli.expr.splines import TABLES, Spline
 from envelope_cli.kernel.arithmetic.binary64 import BINARY64
 from envelope_cli.kernel.arithmetic.interval import Arithmetic, Array, Interval, Mask
+from envelope_cli.kernel.enclosure import tables
 from envelope_cli.run import run_cache
 
 # What is known on a box, worst last. A result carries the worst grade of what it used.
@@ -193,6 +195,11 @@ def _from_table(op: str, parameter: tuple[int, Any], *operands: Interval) -> Gra
     return value, grade if doubtful is None else np.where(doubtful, DOUBTFUL, CONTINUOUS if grade is None else grade)
 
 
+def _spline(op: str, parameter: tuple[int, Spline], *places: Interval) -> Graded:
+    value, jumps, outside = tables.enclose(parameter[1], places)
+    return value, np.maximum(jumps * DEFINED, outside * DOUBTFUL)
+
+
 def _has_turn(argument: Interval, phase: float, period: int) -> Mask:
     """Whether the interval may contain (phase + k * period) * pi for an integer k."""
 
@@ -228,6 +235,7 @@ _RULES: dict[str, Callable[..., Graded]] = {
     "power": lambda op, k, base: (base.power(k), base.allows(0) * DOUBTFUL if k < 0 else None),
     "sqrt": lambda op, parameter, base: (base.sqrt(), base.allows(-1) * DOUBTFUL),
     "either": _either,
+    **dict.fromkeys(TABLES, _spline),
     **dict.fromkeys(FUNCTIONS, _function),
 }
 

@@ -10,6 +10,7 @@ from envelope_cli.formula.model import ModelRequest
 from envelope_cli.formula.readers import read_model
 from envelope_cli.formula.source import SourceFile
 from envelope_cli.formula.text.builtins import BUILTINS
+from envelope_cli.formula.text.tables import LOOKUPS
 from tests.support.reading import model, value
 
 
@@ -72,7 +73,7 @@ for name in ("sin", "cos", "tan"):
 
 
 def test_the_reference_covers_every_function_of_one_argument():
-    assert BUILTINS - set(REFERENCE) == {"atan2", "atan2d", "pow", "where", "min", "max"}
+    assert BUILTINS - set(REFERENCE) == {"atan2", "atan2d", "pow", "where", "min", "max", *LOOKUPS}
 
 
 @pytest.mark.parametrize("name", REFERENCE)
