@@ -18,11 +18,12 @@ from envelope_cli.kernel.arithmetic.interval import Arithmetic, Array, Interval,
 from envelope_cli.kernel.enclosure.natural import program
 from envelope_cli.kernel.enclosure.taylor import Bounds
 from envelope_cli.kernel.network.backsubstitution import network
+from envelope_cli.kernel.network.layers import layers
 from envelope_cli.kernel.proof import tree
 from envelope_cli.kernel.proof.prover import Step
 from envelope_cli.kernel.rules.cover import MAX_TAYLOR_TERMS, Assessment, Cover, in_holes
 from envelope_cli.search.engine import Search
-from envelope_cli.search.networks import branching_scores, is_network
+from envelope_cli.search.networks import branching_scores, is_difference, is_network
 from envelope_cli.search.numeric.sampling import estimator
 from envelope_cli.search.thresholds import choose_cuts, cuts_around, thresholds
 
@@ -41,7 +42,8 @@ def search_arithmetic(bits: int) -> Arithmetic:
 def _effort(cover: Cover) -> tuple[int, int]:
     """The nodes that a box costs, and the array operations that a call does."""
     if cover.linear:
-        found = network(cover.goals[0].expr, cover.arithmetic).layers
+        expr = cover.goals[0].expr
+        found = network(expr, cover.arithmetic, is_difference(expr)).layers
         return 2 * found.columns, 12 * len(found.hidden)
     return cover.form().size, cover.form().steps
 
@@ -75,30 +77,44 @@ def _heed_facts(cover: Cover, facts: Bounds | None, widths: Floats, relative: Fl
     return np.asarray(np.all([facts.centres[row].within(f.signs) for row, f in enumerate(cover.facts)], axis=0))
 
 
+def _linear_bounds(cover: Cover, ends: Array, code: int) -> list[Floats]:
+    """For each box: the bound, that of the first plane, that plane's centre and slack, and the inputs' scores."""
+    bound = network(cover.goals[0].expr, cover.arithmetic, code == tree.DIFFERENTIAL)
+    parts = [
+        (each.least, -each.plane.negated_minimum(), each.plane.centre, each.plane.slack, branching_scores(bound, each))
+        for each in cover.lower_bounds(ends, code)
+    ]
+    return [np.concatenate(each, axis=-1) for each in zip(*parts, strict=True)]
+
+
+def _best_linear_bounds(cover: Cover, ends: Array, refine: bool) -> tuple[Mask, list[Floats]]:
+    """Also returns where the differential bound is the better. It is on wide boxes, but stays loose on narrow ones."""
+    code = tree.REFINED if refine else tree.HOLDS
+    if not is_difference(cover.goals[0].expr):
+        return np.zeros(ends.shape[2], bool), _linear_bounds(cover, ends, code)
+    found = least, _, _, slack, _ = _linear_bounds(cover, ends, tree.DIFFERENTIAL)
+    differential = least > slack
+    if (rest := np.flatnonzero(~differential)).size:
+        plain = _linear_bounds(cover, ends[:, :, rest], code)
+        differential[rest] = better = least[rest] > plain[0]
+        for ours, theirs in zip(found, plain, strict=True):
+            ours[..., rest[~better]] = theirs[..., ~better]
+    return differential, found
+
+
 def _decide_linearly(cover: Cover, ends: Array, full: Floats, refine: bool) -> Decision:
     expr, widths, middles = cover.goals[0].expr, ends.sum(axis=0), (ends[1] - ends[0]) / 2
     relative, scores = widths / full, np.zeros(widths.shape)
     with cover.arithmetic.active():
-        bound = network(expr, cover.arithmetic)
-        parts = [
-            (
-                each.least,
-                -each.plane.negated_minimum(),
-                each.plane.centre,
-                each.plane.slack,
-                branching_scores(bound, each),
-            )
-            for each in cover.lower_bounds(ends, refine)
-        ]
-        least, rough, centre, slack, shares = (np.concatenate(each, axis=-1) for each in zip(*parts, strict=True))
-        scores[[cover.names.index(name) for name in bound.layers.inputs]] = np.nan_to_num(shares / shares.max(axis=0))
+        differential, (least, rough, centre, slack, shares) = _best_linear_bounds(cover, ends, refine)
+        scores[[cover.names.index(name) for name in layers(expr).inputs]] = np.nan_to_num(shares / shares.max(axis=0))
         scores += relative * 2.0**-20
         outside, facts = cover.outside(Interval(ends, cover.arithmetic))
         inside = _heed_facts(cover, facts, widths, relative, scores)
     # Twice the slack, so that the bound also holds on another processor.
     codes = np.select(
-        [outside, np.minimum(least, rough) > slack, least > slack],
-        [tree.OUTSIDE, tree.HOLDS, tree.REFINED],
+        [outside, differential & (least > slack), np.minimum(least, rough) > slack, least > slack],
+        [tree.OUTSIDE, tree.DIFFERENTIAL, tree.HOLDS, tree.REFINED],
         scores.argmax(axis=0),
     )
     height, unsettled = np.full(codes.size, np.inf), np.flatnonzero(inside & (codes < tree.FACE))

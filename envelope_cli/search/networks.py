@@ -32,7 +32,16 @@ def is_network(expr: Node) -> bool:
         arguments = [layer.operands[0] for layer in found.hidden if layer.activation]
         mixing = min(2, len(found.inputs))
         dense = any(sum(len(form.keys() - {None}) >= mixing for form in forms) >= LEAST_WIDTH for forms in arguments)
-        return dense and len(found.hidden) <= MOST_LAYERS and bool(network(expr, BINARY64))
+        return dense and len(found.hidden) <= MOST_LAYERS and bool(network(expr, BINARY64, False))
+    except Unknown:
+        return False
+
+
+@run_cache(512)
+def is_difference(expr: Node) -> bool:
+    """Whether a network is mostly the difference of two similar ones."""
+    try:
+        return bool(network(expr, BINARY64, True))
     except Unknown:
         return False
 
@@ -41,7 +50,7 @@ class NetworkEstimator:
     """An Estimator that works a layer at a time."""
 
     def __init__(self, expr: Node) -> None:
-        self._network = network(expr, BINARY64)
+        self._network = network(expr, BINARY64, False)
         self._activations = [
             Estimator([layer.activation]) if layer.activation else None for layer in self._network.layers.hidden
         ]

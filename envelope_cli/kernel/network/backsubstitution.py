@@ -26,6 +26,7 @@ from envelope_cli.exact.balls import from_fraction
 from envelope_cli.exact.constants import Unknown
 from envelope_cli.expr.graph import Node
 from envelope_cli.kernel.arithmetic.interval import Arithmetic, Array, Mask
+from envelope_cli.kernel.network.differences import differences
 from envelope_cli.kernel.network.layers import Form, layers
 from envelope_cli.kernel.network.relaxation import (
     HUGE,
@@ -124,8 +125,8 @@ class LowerBound(NamedTuple):
 
 
 class Network:
-    def __init__(self, expr: Node, arithmetic: Arithmetic) -> None:
-        self.arithmetic, self.layers = arithmetic, layers(expr)
+    def __init__(self, expr: Node, arithmetic: Arithmetic, differential: bool = False) -> None:
+        self.arithmetic, self.layers = arithmetic, differences(expr) if differential else layers(expr)
         forms = [each for layer in self.layers.hidden for each in layer.operands]
         with arithmetic.active():
             shared = {index: Matrix(forms[index], arithmetic) for index in set(map(forms.index, forms))}

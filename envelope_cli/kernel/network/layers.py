@@ -34,6 +34,7 @@ from envelope_cli.run import run_cache
 ARGUMENT = var("z")  # of every activation
 STEP = select(ARGUMENT, ZERO, either([ZERO, ONE], "step"), ONE)
 RAMP = maximum(ARGUMENT, ZERO)
+SHARE = either([ZERO, ARGUMENT], "share")  # of the argument: any value from 0 to it
 MAX_COLUMNS = 1 << 12
 _IN_ACTIVATIONS = {*FUNCTIONS, "sum", "product", "pow", "abs", "max", "floor"}
 
@@ -54,11 +55,48 @@ class Layers(NamedTuple):
     columns: int
 
 
-class _Reader:
-    def __init__(self, names: tuple[str, ...]) -> None:
-        self.depths = [0] * len(names)
+class Units:
+    """A network as it is built. Each unit takes the next column, after those of the inputs."""
+
+    def __init__(self, inputs: tuple[str, ...]) -> None:
+        self.inputs, self.depths = inputs, [0] * len(inputs)
         self.units: list[tuple[Node | None, tuple[Form, ...]]] = []
         self.arguments: dict[int, bytes] = {}  # the digest, by the column of an activation
+
+    def depth(self, form: Form) -> int:
+        return max([self.depths[column] for column in form if column is not None], default=0)
+
+    def unit(self, activation: Node | None, *operands: Form) -> Form:
+        self.depths.append(1 + max(map(self.depth, operands)))
+        self.units.append((activation, operands))
+        need(len(self.depths) <= MAX_COLUMNS, "network-small-enough")
+        return {len(self.depths) - 1: Fraction(1)}
+
+    def in_layers(self, output: Form) -> Layers:
+        """Like units of one depth make a layer."""
+        alike: dict[tuple[int, Node | None], list[int]] = {}
+        for column, (activation, _) in enumerate(self.units, len(self.inputs)):
+            alike.setdefault((self.depths[column], activation), []).append(column)
+        groups = sorted(alike.items(), key=lambda entry: entry[0][0])
+        for _, members in groups:  # so that two activations of the same arguments get the same matrix
+            members.sort(key=lambda column: self.arguments.get(column, b""))
+        order = [*range(len(self.inputs)), *(column for _, members in groups for column in members)]
+        place: dict[int | None, int | None] = {None: None, **{column: index for index, column in enumerate(order)}}
+
+        def renumbered(form: Form) -> Form:
+            return {place[column]: weight for column, weight in form.items()}
+
+        hidden, start = [], len(self.inputs)
+        for (_, activation), members in groups:
+            operands = zip(*(self.units[column - len(self.inputs)][1] for column in members), strict=True)
+            columns = slice(start, start := start + len(members))
+            hidden.append(Layer(activation, columns, tuple(list(map(renumbered, forms)) for forms in operands)))
+        return Layers(self.inputs, hidden, renumbered(output), len(order))
+
+
+class _Reader(Units):
+    def __init__(self, names: tuple[str, ...]) -> None:
+        super().__init__(names)
         self._forms: dict[Node, Form] = {var(name): {index: Fraction(1)} for index, name in enumerate(names)}
         self._activations: dict[Node, tuple[Node, Node]] = {}  # node -> (its argument, the activation that gives it)
         self._activation_units: dict[tuple[Node, Node], Form] = {}
@@ -86,17 +124,8 @@ class _Reader:
         activation = self._activations[node][1] if node in self._activations else ARGUMENT if node.free else node
         return activation if self._argument(node) is argument else substitute(activation, {ARGUMENT.data: -ARGUMENT})
 
-    def _depth(self, form: Form) -> int:
-        return max([self.depths[column] for column in form if column is not None], default=0)
-
-    def _unit(self, activation: Node | None, *operands: Form) -> Form:
-        self.depths.append(1 + max(map(self._depth, operands)))
-        self.units.append((activation, operands))
-        need(len(self.depths) <= MAX_COLUMNS, "network-small-enough")
-        return {len(self.depths) - 1: Fraction(1)}
-
     def _new_activation(self, argument: Node, activation: Node) -> Form:
-        unit = self._unit(activation, self.form(argument))
+        unit = self.unit(activation, self.form(argument))
         self.arguments[len(self.depths) - 1] = argument.digest
         return unit
 
@@ -107,8 +136,8 @@ class _Reader:
 
     def _times(self, first: Form, second: Form) -> Form:
         if second.keys() <= {None}:
-            return _combination([(second.get(None, Fraction(0)), first)])
-        return self._unit(None, first, second)
+            return combination([(second.get(None, Fraction(0)), first)])
+        return self.unit(None, first, second)
 
     def form(self, node: Node) -> Form:
         if node not in self._forms:
@@ -122,7 +151,7 @@ class _Reader:
         if not node.free:
             return self._activation_unit(ZERO, node)
         if op == "sum":
-            return _combination(
+            return combination(
                 [(node.data[0], {None: Fraction(1)}), *zip(node.data[1], map(self.form, args), strict=True)]
             )
         if node in self._activations:
@@ -130,13 +159,13 @@ class _Reader:
         if op == "product":
             return self._product(node)
         if op == "max":
-            return _combination([(1, self.form(args[1])), (1, self._activation_unit(guard(node), RAMP))])
+            return combination([(1, self.form(args[1])), (1, self._activation_unit(guard(node), RAMP))])
         if op == "pow":
             return self.form(call("exp", args[1] * call("log", args[0])))
         if op == "select" and set(args[2].args if args[2].op == "either" else args[2:3]) <= {args[1], args[3]}:
             step = self._new_activation(args[0], STEP)  # not shared: another switch may choose otherwise at 0
             rise = self._times(step, self.form(args[3] - args[1]))
-            return _combination([(1, self.form(args[1])), (1, rise)])
+            return combination([(1, self.form(args[1])), (1, rise)])
         raise Unknown("the expression is no network")
 
     def _product(self, node: Node) -> Form:
@@ -151,10 +180,10 @@ class _Reader:
             else:
                 activation = product((self._activation(base, argument), power) for base, power in members)
                 factors.append(self._activation_unit(argument, activation))
-        return reduce(self._times, sorted(factors, key=self._depth))
+        return reduce(self._times, sorted(factors, key=self.depth))
 
 
-def _combination(parts: list[tuple[Fraction | int, Form]]) -> Form:
+def combination(parts: list[tuple[Fraction | int, Form]]) -> Form:
     combined: Form = {}
     for weight, form in parts:
         for column, coefficient in form.items():
@@ -169,24 +198,5 @@ def layers(expr: Node) -> Layers:
 
     Raises Unknown for an expression with an operation that no unit can stand for.
     """
-    names = tuple(sorted(expr.free))
-    reader = _Reader(names)
-    output = reader.read(expr)
-    alike: dict[tuple[int, Node | None], list[int]] = {}
-    for column, (activation, _) in enumerate(reader.units, len(names)):
-        alike.setdefault((reader.depths[column], activation), []).append(column)
-    groups = sorted(alike.items(), key=lambda entry: entry[0][0])
-    for _, members in groups:  # so that two activations of the same arguments get the same matrix
-        members.sort(key=lambda column: reader.arguments.get(column, b""))
-    order = [*range(len(names)), *(column for _, members in groups for column in members)]
-    place: dict[int | None, int | None] = {None: None, **{column: index for index, column in enumerate(order)}}
-
-    def renumbered(form: Form) -> Form:
-        return {place[column]: weight for column, weight in form.items()}
-
-    hidden, start = [], len(names)
-    for (_, activation), members in groups:
-        operands = zip(*(reader.units[column - len(names)][1] for column in members), strict=True)
-        columns = slice(start, start := start + len(members))
-        hidden.append(Layer(activation, columns, tuple(list(map(renumbered, forms)) for forms in operands)))
-    return Layers(names, hidden, renumbered(output), len(order))
+    reader = _Reader(tuple(sorted(expr.free)))
+    return reader.in_layers(reader.read(expr))

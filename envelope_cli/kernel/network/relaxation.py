@@ -17,7 +17,7 @@ from envelope_cli.expr.derivative import derivative
 from envelope_cli.expr.graph import Node, absolute
 from envelope_cli.kernel.arithmetic.interval import Arithmetic, Array, Interval, Mask
 from envelope_cli.kernel.enclosure.natural import CONTINUOUS, DOUBTFUL, program, values
-from envelope_cli.kernel.network.layers import ARGUMENT, RAMP, STEP
+from envelope_cli.kernel.network.layers import ARGUMENT, RAMP, SHARE, STEP
 from envelope_cli.run import run_cache
 from envelope_cli.slope_choices import hull_slopes
 
@@ -31,7 +31,7 @@ KNOTS = 2 * CELLS + 2
 PLACES = 5  # along an interval, at each of which one line above the activation and one below it are tightest
 BLOCK = 64  # knots that are evaluated together
 FINEST = 2.0**-4  # an interval's grid is no finer than for this share of the widest one in its box
-_STRAIGHT_BETWEEN_KNOTS = (RAMP, STEP, absolute(ARGUMENT))  # for 0 is a knot of every grid
+_STRAIGHT_BETWEEN_KNOTS = (RAMP, STEP, SHARE, absolute(ARGUMENT))  # for 0 is a knot of every grid
 SLOTS = 1 << 21  # of the hash table
 _SCALE_KEY = (1 << 50) + 1_296_111  # sends each scale to another part of the hash table
 

@@ -24,7 +24,7 @@ from envelope_cli.run import run_cache
 
 # A code below FACE halves the box along that input. The codes above it are leaves. On a leaf of a sign chart with the
 # code ORDER + k, the derivative of order k has no zero.
-FACE, HOLDS, OUTSIDE, HOLE, REFINED, ORDER = 128, 129, 130, 131, 132, 160
+FACE, HOLDS, OUTSIDE, HOLE, REFINED, DIFFERENTIAL, ORDER = 128, 129, 130, 131, 132, 133, 160
 KEEP, LOW, HIGH = 0, 1, 2
 MAX_BYTES = 1 << 27
 MAX_BITS = 4096

@@ -76,9 +76,9 @@ class Cover:
         fails = [facts.values[row].within(ANY - fact.signs) for row, fact in enumerate(self.facts)]
         return np.asarray(np.any(fails, axis=0)), facts
 
-    def lower_bounds(self, ends: Array, refine: bool) -> Iterator[LowerBound]:
-        """For one run of the boxes after another. Call inside `active()`."""
-        bound = network(self.goals[0].expr, self.arithmetic)
+    def lower_bounds(self, ends: Array, code: int) -> Iterator[LowerBound]:
+        """By the method of a leaf's code, for one run of the boxes after another. Call inside `active()`."""
+        bound, refine = network(self.goals[0].expr, self.arithmetic, code == tree.DIFFERENTIAL), code >= tree.REFINED
         ends = ends[:, [self.names.index(name) for name in bound.layers.inputs]]
         return (bound(ends[:, :, at : at + bound.stride], refine) for at in range(0, ends.shape[2], bound.stride))
 
@@ -121,9 +121,8 @@ def _settled(task: tuple[Cover, tree.Level]) -> bool:
     if cover.linear:
         with cover.arithmetic.active():
             outside, _ = cover.outside(Interval(cover.arithmetic.numbers(ends), cover.arithmetic))
-            runs = (
-                cover.lower_bounds(ends[:, :, ~outside & ((codes == tree.REFINED) == on)], on) for on in (False, True)
-            )
+            ends, codes = ends[:, :, ~outside], codes[~outside]
+            runs = (cover.lower_bounds(ends[:, :, codes == code], code) for code in set(codes.tolist()))
             return all((each.least > 0).all() for run in runs for each in run)
     found = cover.assess(ends)
     shrinks = ((faces == tree.KEEP) | np.where(faces == tree.LOW, found.toward_low, found.toward_high)).all(axis=0)
