@@ -41,7 +41,7 @@ class PlottedClause:
         if isinstance(self.kind, Holds):
             sides = [side for link in self.kind.comparisons for side in (link.left, link.right)]
             return list({side.value: side for side in sides}.values())
-        return [getattr(self.kind, "of", self.scene.output)]
+        return [getattr(self.kind, "of", self.scene.envelope.terms[0])]
 
     @cached_property
     def through(self) -> Point:

@@ -130,6 +130,12 @@ def _range(ends: list[float], margin: float) -> tuple[float, float]:
     return low - margin * (high - low), high + margin * (high - low)
 
 
+def round_step(least: float) -> float:
+    """The next number of one or two round digits."""
+    decade = 10.0 ** math.floor(math.log10(least))
+    return next(size * decade for size in (1, 1.5, 2, 3, 4, 5, 6, 8, 10, 20) if size * decade >= least)
+
+
 def _ticks(low: float, high: float, most: float) -> list[tuple[float, str]]:
     power = math.floor(math.log10((high - low) / most))
     step = next(size * 10.0**power for size in (1, 2, 5, 10) if (high - low) / (size * 10.0**power) <= most + 1)

@@ -28,7 +28,9 @@ def plot_clause(shown: PlottedClause) -> bytes | None:
     if len(free) > 1 and isinstance(shown.kind, WithinData):
         panels = [maps.plane(shown, *pair) for pair in combinations(free[:MAX_PROJECTED_INPUTS], 2)]
         return _grid(panels, "The data is projected onto each plane." if len(free) > 2 else "")
-    plain = shown.sides[0].value is scene.output.value and not isinstance(shown.kind, Holds)
+    plain = any(shown.sides[0].value is term.value for term in scene.envelope.terms) and not isinstance(
+        shown.kind, Holds
+    )
     if plain and shown.proved and not shown.places and not (len(free) > 1 and shown.along):
         return None
     return _in_one_input(shown, free[0]) if len(free) == 1 else _in_several_inputs(shown, free)
@@ -70,13 +72,13 @@ def _about_a_point(shown: PlottedClause, kind: Holds) -> bytes | None:
 
 
 def _in_one_input(shown: PlottedClause, along: str) -> bytes:
-    scene, output = shown.scene, shown.scene.output
+    scene, sides = shown.scene, [side.value for side in shown.sides]
     panels = [curves.section(shown, along, WIDE)]
     if shown.along and not shown.proved:
         panels.append(curves.slope(shown, along, panels[0]))
     if window := curves.trouble_window(shown, along):
         panels.append(curves.section(shown, along, NARROW, window))
-    if any(side.value is output.value for side in shown.sides):
+    for output in [term for term in scene.envelope.terms if term.value in sides][:1]:
         data = scene.data(along, var(output.text))
         if isinstance(shown.kind, WithinData):
             panels[0].series[:0] = data

@@ -1,5 +1,8 @@
 """Panels that show a clause on the plane of two inputs, with the data on it."""
 
+from collections.abc import Sequence
+from typing import TypeAlias
+
 import numpy as np
 
 from envelope_cli.estimate import Floats
@@ -7,8 +10,10 @@ from envelope_cli.expr.graph import var
 from envelope_cli.kernel.arithmetic.interval import Mask
 from envelope_cli.report.plots.clause import PlottedClause
 from envelope_cli.report.plots.drawing import Panel, Series
-from envelope_cli.report.plots.scene import Columns
-from envelope_cli.spec.envelope import Count, WithinData
+from envelope_cli.report.plots.scene import Columns, Point, Scene
+from envelope_cli.spec.envelope import Count, Scope, WithinData
+
+Layer: TypeAlias = tuple[Mask, str, str]  # the cells to paint, with their colour and label
 
 GRID = (150, 90)
 HOLDS, TIGHTER = "#e9f6ee", ("#d5eddf", "#bfe2cf", "#a6d5bc")
@@ -17,27 +22,38 @@ FAILS, OUTSIDE, REGION, NEGATIVE, POSITIVE = "#f0a39c", "#d5d9df", "#eef3f9", "#
 SIGN_NAMES = (("negative", "positive"), ("falling", "rising"), ("bending down", "bending up"))
 
 
+class Grid:
+    """The cells of the plane through a point, with the inputs `at` their centres."""
+
+    def __init__(self, scene: Scene, scope: Scope, through: Point, x: str, y: str) -> None:
+        self._scene, self._x, self._y, self._ranges = scene, x, y, scene.ranges(scope)
+        self._edges = [np.linspace(*self._ranges[name], count + 1) for name, count in zip((x, y), GRID, strict=True)]
+        centres = np.meshgrid(*(edges[1:] / 2 + edges[:-1] / 2 for edges in self._edges))
+        self.at: Columns = {**through, x: centres[0], y: centres[1]}
+        self.inside = scene.allowed(scope, self.at)
+
+    def panel(self, layers: Sequence[Layer]) -> Panel:
+        """Each layer is painted over the earlier ones."""
+        layers = [(mask & self.inside, colour, label) for mask, colour, label in layers]
+        areas = [
+            Series("area", *_runs(mask, *self._edges), colour, label)
+            for mask, colour, label in [*layers, (~self.inside, OUTSIDE, "outside the region")]
+            if mask.any()
+        ]
+        return Panel(self._scene.label(self._y), self._scene.label(self._x), areas, self._ranges[self._y])
+
+
 def plane(shown: PlottedClause, x: str, y: str) -> Panel:
     scene, ranges = shown.scene, shown.scene.ranges(shown.scope)
-    x_edges, y_edges = (np.linspace(*ranges[name], count + 1) for name, count in zip((x, y), GRID, strict=True))
-    centres = np.meshgrid(x_edges[1:] / 2 + x_edges[:-1] / 2, y_edges[1:] / 2 + y_edges[:-1] / 2)
-    at: Columns = {**shown.through, x: centres[0], y: centres[1]}
-    inside = scene.allowed(shown.scope, at)
-    layers = [(mask & inside, colour, label) for mask, colour, label in _layers(shown, at, inside)]
-    areas = [
-        Series("area", *_runs(mask, x_edges, y_edges), colour, label)
-        for mask, colour, label in [*layers, (~inside, OUTSIDE, "outside the region")]
-        if mask.any()
-    ]
-    panel = Panel(scene.label(y), scene.label(x), areas, ranges[y])
+    grid = Grid(scene, shown.scope, shown.through, x, y)
+    panel = grid.panel(_layers(shown, grid.at, grid.inside))
     panel.series += [series.between(*ranges[x]) for series in scene.data(x, var(y))]
     if places := shown.places:
         panel.series.append(shown.marks([place[x] for place in places], [place[y] for place in places]))
     return panel
 
 
-def _layers(shown: PlottedClause, at: Columns, inside: Mask) -> list[tuple[Mask, str, str]]:
-    """The cells to paint, each layer over the earlier ones, with its colour and label."""
+def _layers(shown: PlottedClause, at: Columns, inside: Mask) -> list[Layer]:
     if isinstance(shown.kind, WithinData):
         return [(inside, REGION, "the region")]
     # Rounding can paint a failure where there is proved to be none.

@@ -39,7 +39,6 @@ class Scene:
     def __init__(self, checked: CheckedModel) -> None:
         self.subject, self.result = checked.subject, checked.result
         self.envelope = checked.subject.envelope
-        self.output = self.envelope.terms[0]
         self.units = {each.name: each.unit for each in self.envelope.inputs}
         self.points = {name: middle(box) for name, box in self.result.points.items()}
         self._coordinates = {
@@ -169,6 +168,8 @@ class Scene:
         """The data as dots. The variables of `y` are the data's columns."""
         series = []
         for index, (name, columns, inside) in enumerate(self.rows):
+            if not y.free <= columns.keys():
+                continue
             heights = self.values(y, columns)
             series.append(Series("dots", columns[x][inside], heights[inside], DATA_COLOURS[index % 4], name))
             if not inside.all():
