@@ -112,7 +112,8 @@ class _Reader(Units):
         moving = [arg for arg in node.args if arg.free]
         if node.op not in _IN_ACTIVATIONS or (node.op == "sum" and not all(arg in self._activations for arg in moving)):
             return
-        argument, *others = dict.fromkeys(map(self._argument, moving))
+        # Of z and -z, the one that stands bare is the argument, so that like units get one activation.
+        argument, *others = dict.fromkeys(map(self._argument, sorted(moving, key=self._activations.__contains__)))
         if not others or (len(others) == 1 and others[0].args == argument.args and others[0] is -argument):
             self._activations[node] = argument, rebuild(node, [self._activation(arg, argument) for arg in node.args])
 

@@ -51,7 +51,7 @@ def comparison_plots(models: Mapping[str, CheckedModel]) -> dict[str, bytes]:
 
 
 def _of_each_output(scenes: Mapping[str, Scene], name: str) -> dict[str, bytes | None]:
-    plots = {}
+    plots: dict[str, bytes | None] = {}
     for number, output in enumerate(next(iter(scenes.values())).envelope.outputs[:MAX_OUTPUTS], 1):
         ending = f"-output{number}" * (number > 1)
         plots |= {name + ending: overview(scenes, output.name), "errors" + ending: errors(scenes, output.name)}
