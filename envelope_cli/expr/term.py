@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import NamedTuple, TypeAlias
 
-from envelope_cli.expr.graph import Node, substitute
+from envelope_cli.expr.graph import Node, const, select, substitute
 
 # A relation to zero is the set of signs that it allows.
 Signs: TypeAlias = frozenset[int]
@@ -14,6 +14,7 @@ LT, EQ, GT = frozenset([-1]), frozenset([0]), frozenset([1])
 LE, NE, GE = LT | EQ, LT | GT, GT | EQ
 ANY = LE | GT
 RELATIONS = {"<": LT, "<=": LE, "==": EQ, "!=": NE, ">=": GE, ">": GT}
+SYMBOLS = {signs: symbol for symbol, signs in RELATIONS.items()}
 
 
 class Fact(NamedTuple):
@@ -38,6 +39,14 @@ class Condition:
     def at(self, values: Mapping[str, Node]) -> Condition:
         return replace(self, fact=self.fact.at(values), guards=tuple(guard.at(values) for guard in self.guards))
 
+    @property
+    def as_fact(self) -> Fact:
+        """One fact that holds exactly where the condition is met."""
+        expr, signs = self.fact
+        for test, taken in reversed(self.guards):
+            expr = select(test, *(expr if side in taken else const(min(signs)) for side in sorted(ANY)))
+        return Fact(expr, signs)
+
 
 @dataclass(frozen=True)
 class Term:
@@ -59,11 +68,25 @@ class Term:
 
 @dataclass(frozen=True)
 class Comparison:
-    """One link of a chain such as `a < b <= c`. Both sides count the same unit."""
+    """One link of a chain such as `a < b <= c`. Both sides count the same unit.
+
+    An `or`, or a part of a named shape, is one too. Only the sign of its left side has a meaning (see `logic`).
+    """
 
     left: Term
     relation: str  # a key of RELATIONS
     right: Term
+    label: str = ""  # the text of such a condition
+    operands: tuple[Term, ...] = ()  # what it compares, for display
+
+    @property
+    def conditions(self) -> tuple[Condition, ...]:
+        return self.left.conditions + self.right.conditions
+
+    @property
+    def terms(self) -> tuple[Term, ...]:
+        """Those that the user compared."""
+        return self.operands if self.label else (self.left, self.right)
 
     @property
     def fact(self) -> Fact:
@@ -71,4 +94,4 @@ class Comparison:
 
     @property
     def text(self) -> str:
-        return f"{self.left.text} {self.relation} {self.right.text}"
+        return self.label or f"{self.left.text} {self.relation} {self.right.text}"

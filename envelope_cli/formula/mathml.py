@@ -16,8 +16,8 @@ from envelope_cli.formula.text.syntax import Statement, Syntax
 # Browsers give up on deep markup, so deeper parts are shown as typed.
 MAX_DEPTH = 40
 MAX_WIDTH = 58  # in characters
-_SIGNS = {"-": "−", "*": "⋅", "<=": "≤", ">=": "≥", "==": "=", "!=": "≠"}
-_BINDING = {"compare": 0, "sum": 1, "product": 2, "power": 3}
+_SIGNS = {"-": "−", "*": "⋅", "<=": "≤", ">=": "≥", "==": "=", "!=": "≠", "and": "∧", "or": "∨", "not": "¬"}
+_BINDING = {"or": -3, "and": -2, "not": -1, "compare": 0, "sum": 1, "product": 2, "power": 3}
 _NEW_LINE = '<mspace class="break"></mspace>'
 
 
@@ -136,9 +136,11 @@ class _Setter:
             exponent = self.whole(self.grouped(tree.args[1], depth, 1), MAX_WIDTH // 2)
             base = self.whole(self.grouped(tree.args[0], depth, 4), MAX_WIDTH - exponent.width)
             return [_element("msup", base, exponent)]
-        if tree.kind == "compare":
-            first, *others = (self.grouped(side, depth, 1) for side in tree.args)
-            for relation, side in zip(tree.operators, others, strict=True):
+        if tree.kind == "not":
+            return _led(_operator("not", "prefix"), self.grouped(tree.args[0], depth, 1))
+        if tree.is_condition:
+            first, *others = (self.grouped(side, depth, _binding(tree) + 1) for side in tree.args)
+            for relation, side in zip(tree.operators or [tree.kind] * len(others), others, strict=True):
                 first += _led(_operator(relation), side)
             return first
         if tree.kind == "list":

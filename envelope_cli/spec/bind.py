@@ -22,7 +22,7 @@ from envelope_cli.spec.document import Entry
 from envelope_cli.spec.envelope import Clause, Envelope, Limit, Output, Scope, SpecialPoint, WithinData
 from envelope_cli.spec.expressions import Expressions, free_inputs, is_below, placed
 from envelope_cli.spec.reader import Reference, Spec, check_name, declared_unit
-from envelope_cli.spec.regions import range_text, read_cuts, read_scope
+from envelope_cli.spec.regions import range_text, read_cuts, read_region, read_scope
 
 MAX_CLAUSES = 10_000
 MODEL_COPIES = 200  # a large model leaves its spec this much room, on top of the limit on operations
@@ -91,19 +91,25 @@ def _name_reference(reference: Reference, model: Model, expressions: Expressions
 def _read_names(spec: Spec, expressions: Expressions) -> tuple[dict[str, Term], tuple[SpecialPoint, ...]]:
     """Read the domain, the defined names and the points, each after those that it uses."""
     sections = spec.sections
-    defines, points = (sections[key].mapping if key in sections else {} for key in ("define", "points"))
+    defines, points, regions = (
+        sections[key].mapping if key in sections else {} for key in ("define", "points", "regions")
+    )
     taken = {*spec.input_units, *spec.outputs}
-    for name, entry in (*((each.name, each.file) for each in spec.references), *defines.items(), *points.items()):
+    references = {each.name: each.file for each in spec.references}
+    for name, entry in (*references.items(), *defines.items(), *points.items(), *regions.items()):
         check_name(name, entry)
         if name in taken:
             raise entry.error(f"the name {name} is already in use; choose another")
         taken.add(name)
     terms, places = {}, []
-    for name in _in_order(spec, expressions, defines, points):
+    for name in _in_order(spec, expressions, defines, points, regions):
         if name == _DOMAIN:
             box = {each.name: each.range for each in spec.inputs}
             line = sections.get("where", sections["inputs"]).line
             expressions.domain = Scope(box, read_cuts(expressions, sections), line)
+        elif name in regions:
+            with placed(regions[name]):
+                expressions.regions[name] = read_region(expressions, name, regions[name])
         elif name in defines:
             value = _define(defines[name], expressions)
             with placed(defines[name]):
@@ -114,9 +120,12 @@ def _read_names(spec: Spec, expressions: Expressions) -> tuple[dict[str, Term], 
     return {name: terms[name] for name in defines}, tuple(places)
 
 
-def _in_order(spec: Spec, expressions: Expressions, defines: dict[str, Entry], points: dict[str, Entry]) -> list[str]:
+def _in_order(
+    spec: Spec, expressions: Expressions, defines: dict[str, Entry], points: dict[str, Entry], regions: dict[str, Entry]
+) -> list[str]:
     sources = {_DOMAIN: spec.sections["where"].items if "where" in spec.sections else []}
     sources |= {name: [entry.long_form("expr", schema.DEFINE)["expr"]] for name, entry in defines.items()}
+    sources |= {name: [] if isinstance(entry.value, dict) else entry.items for name, entry in regions.items()}
     for name, entry in points.items():
         fields = entry.fields(schema.POINT)
         ranges = fields["over"].mapping.values() if "over" in fields else ()

@@ -110,7 +110,7 @@ class ClauseReader:
 
     def holds(self) -> tuple[Kind, str]:
         links = self.expressions.comparisons(self.body)
-        units = {side.unit for link in links for side in (link.left, link.right) if _is_bare_bound(side)}
+        units = {side.unit for link in links for side in link.terms if _is_bare_bound(side)}
         note = f" (in {listing(sorted(units))})" if units else ""
         return envelope.Holds(tuple(links)), " ".join(self.body.text.split()) + note
 

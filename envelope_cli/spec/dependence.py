@@ -8,11 +8,12 @@ from envelope_cli.spec.reader import Spec
 
 
 def cut_by_model(spec: Spec) -> Entry | None:
-    """The first comparison of the top-level `where` that uses an output, directly or through defined names.
+    """The first condition of the top-level `where` that uses an output, also through defined names and regions.
 
     The domain cannot use a point, as each point needs the domain.
     """
     defines = dict(spec.sections["define"].mapping) if "define" in spec.sections else {}
+    regions = dict(spec.sections["regions"].mapping) if "regions" in spec.sections else {}
     for cut in spec.sections["where"].items if "where" in spec.sections else ():
         pending = [cut]
         while pending:
@@ -21,4 +22,6 @@ def cut_by_model(spec: Spec) -> Entry | None:
             if names & spec.outputs.keys():
                 return cut
             pending += [defines.pop(name).long_form("expr", schema.DEFINE)["expr"] for name in names & defines.keys()]
+            named = [regions.pop(name) for name in names & regions.keys()]
+            pending += [each for entry in named if not isinstance(entry.value, dict) for each in entry.items]
     return None

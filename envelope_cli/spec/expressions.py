@@ -13,9 +13,10 @@ from envelope_cli.expr import structure
 from envelope_cli.expr.graph import ONE, ZERO, Node, select, substitute, true_derivative, var
 from envelope_cli.expr.term import ANY, GE, Comparison, Condition, Fact, Term
 from envelope_cli.formula.limits import size
+from envelope_cli.formula.program.formats import BOOL
 from envelope_cli.formula.program.instructions import Instruction
 from envelope_cli.formula.program.lowering import conditions_of, node_of
-from envelope_cli.formula.program.operations import After, given
+from envelope_cli.formula.program.operations import After, Expression, choose, given
 from envelope_cli.formula.source import ReadNamed, no_named_files
 from envelope_cli.formula.text.builtins import BUILTINS, builtin_name, call_builtin, unknown_function
 from envelope_cli.formula.text.compiler import Compiler
@@ -24,6 +25,7 @@ from envelope_cli.formula.units.quantity import Quantity
 from envelope_cli.formula.units.rules import UnitRules
 from envelope_cli.formula.units.unit import PURE, Unit, multiply, parse_unit
 from envelope_cli.formula.wording import SPELLINGS, listing, shorten, suggestion
+from envelope_cli.spec.conditions import Truth, conjunction, disjunction
 from envelope_cli.spec.document import Entry
 from envelope_cli.spec.envelope import Input, Range, Scope, coordinate
 
@@ -64,10 +66,11 @@ class Expressions(Compiler):
         self.values: dict[str, Quantity] = {}  # of the functions
         self.own_inputs: dict[str, Sequence[Input]] = {}  # of the references that do not have the spec's
         self.points: dict[str, str | None] = {}  # the input that the bare name stands for, if there is one
+        self.regions: dict[str, Truth] = {}
         self.domain = Scope({})
 
     def compiled(self, tree: Syntax) -> Quantity:
-        if tree.kind == "compare" and not tree.parenthesised:
+        if tree.is_condition and not tree.parenthesised:
             raise tree.error(f"{tree.text} is a comparison; use holds, or put it in parentheses to get 1 or 0")
         return run(self.visit(tree))
 
@@ -92,14 +95,48 @@ class Expressions(Compiler):
         return Term(node_of(value), conditions, text, unit.shown)
 
     def comparisons(self, entry: Entry) -> list[Comparison]:
-        tree = entry.expression
+        """The entry's condition is true exactly where all of these are defined and hold."""
+        return list(self.truth(entry).true)
+
+    def truth(self, entry: Entry) -> Truth:
+        return run(self._truth(entry, entry.expression))
+
+    def _truth(self, entry: Entry, tree: Syntax) -> Task[Truth]:
+        if tree.kind == "name" and tree.name in self.regions:
+            return self.regions[tree.name]
+        parts: list[Truth] = []
+        if tree.kind in ("and", "or", "not"):
+            for arg in tree.args:
+                parts.append((yield self._truth(entry, arg)))
+        else:
+            parts += map(Truth.of, self._links(entry, tree))
+        if tree.kind == "not":
+            return parts[0].negated
+        self.budget.spend(sum(len(part.true) + len(part.false) for part in parts))
+        join = disjunction if tree.kind == "or" else conjunction
+        return join(parts, tree.full_text, f"not ({tree.full_text})")
+
+    def condition(self, tree: Syntax) -> Task[Instruction]:
+        """In `where(...)`, a region's name is true inside the region, and false everywhere else."""
+        if tree.kind != "name" or tree.name not in self.regions:
+            return (yield from super().condition(tree))
+        links = self.regions[tree.name].true
+        facts = [fact for link in links for fact in (*(each.as_fact for each in link.conditions), link.fact)]
+        if any(fact.signs == ANY for fact in facts):
+            raise tree.error(f"{tree.text} needs a derivative or a point; write its comparisons out here")
+        return self.emit(Expression(choose(facts, ONE, ZERO)), tree, format=BOOL)
+
+    def _links(self, entry: Entry, tree: Syntax) -> list[Comparison]:
         if tree.kind != "compare":
             advice = "compare it with its bound"
-            if any(part.kind == "compare" for part in tree.walk()):
+            if tree.kind == "name" and not self.declares(tree.name) and self.regions:
+                advice = suggestion(tree.name, self.regions) or f"the regions are {listing(self.regions)}"
+                raise entry.error(f"unknown region {tree.text}; {advice}")
+            if any(part.is_condition for part in tree.walk()):
                 advice += f", or for a condition that is to be true, write {tree.text} > 0"
             raise entry.error(f"{entry.label} needs a comparison, but {tree.text} is a value; {advice}")
         if "!=" in tree.operators:
-            raise entry.error(f"{entry.label} compares with <, <=, >, >= or ==; for a != b, write abs(a - b) > 0")
+            raise entry.error(f"{entry.label} compares with <, <=, >, >= or ==; for a != b, write not a == b")
         sides = [(side, self.compiled(side)) for side in tree.args]
         links = []
         for relation, ((left_tree, left), (right_tree, right)) in zip(tree.operators, pairwise(sides), strict=True):
@@ -149,6 +186,8 @@ class Expressions(Compiler):
         point, _, axis = name.partition(".")
         if name in self.units:
             return self.input(name)
+        if name in self.regions:
+            raise tree.error(f"{name} is a region; use it as a condition, or write where({name}, 1, 0) for a number")
         if name in self.own_inputs:
             arguments = ", ".join(each.name for each in self.own_inputs[name])
             raise tree.error(f"{name} has inputs of its own; call it with a value for each, as in {name}({arguments})")
@@ -281,7 +320,7 @@ class Expressions(Compiler):
         if moved or len({point for point, _, _ in origins.values()}) > 1:
             for cut in self.domain.where:
                 problem = f"its arguments are outside the domain, which needs {cut.text}"
-                needed = (*cut.left.conditions, *cut.right.conditions, Condition(cut.fact, (), tree.text, problem))
+                needed = (*cut.conditions, Condition(cut.fact, (), tree.text, problem))
                 conditions += self._moved(needed, place)
         return conditions
 

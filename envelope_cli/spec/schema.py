@@ -58,7 +58,7 @@ _RANGE = _pair(_NUMBER)
 _UNIT = _text("A unit, such as km/h; 1 for a pure number.")
 _OF = _text("The expression that the clause is about.")
 _OVER = _by_name(_RANGE, "Narrower ranges for some inputs.")
-_WHERE = _one_or_list({"type": "string"}, "Comparisons that must all hold.")
+_WHERE = _one_or_list({"type": "string"}, "Conditions that must all hold: comparisons and regions, with and, or, not.")
 _WHOLE: Schema = {"type": ["integer", "string"], "minimum": 0, "pattern": "^[0-9]+$"}
 
 USE = {"purpose": _text("What the model is used for."), "severity": _choice(SEVERITIES, "The worst effect of a fault.")}
@@ -113,7 +113,7 @@ JUMPS = {
 }
 OSCILLATION = {"of": _OF, "min_spacing": _NUMBER}
 KINDS = {
-    "holds": {"type": "string", "description": "Comparisons that are true at every point, such as 0 < f <= 1."},
+    "holds": {"type": "string", "description": "A condition that is true at every point, such as 0 < f <= 1 or x > 2."},
     "continuous": _text("This expression is defined and continuous."),
     "jumps": _object(JUMPS, ("of", "at"), "An expression is discontinuous at exactly these places."),
     "increasing": _text("This expression never falls."),
@@ -145,6 +145,7 @@ SPEC = {
         _either("A reference.", REFERENCE["file"], _object(REFERENCE, ("file",), "A reference.")),
         "Other models, to compare this one with.",
     ),
+    "regions": _by_name(_WHERE, "Named regions, for use in conditions."),
     "where": _WHERE,
     "data": _one_or_list(
         _either("A data set.", DATA["file"], _object(DATA, ("file",), "A data set.")), "Measurements."

@@ -25,16 +25,11 @@ def applied(message, pattern, **parts):
 BOTH = {"a": "x", "b": "3", "c": "1", "d": "x"}
 EITHER = {"a": "x", "b": "1", "c": "3", "d": "x"}
 CONDITIONS = [
-    ("x < 1 or 3 < x", "a < b or c < d", EITHER, lambda x: x < 1 or x > 3),
-    ("x < 1 OR 3 < x", "a < b or c < d", EITHER, lambda x: x < 1 or x > 3),
-    ("x < 1 || 3 < x", "a < b or c < d", EITHER, lambda x: x < 1 or x > 3),
-    ("x < 1 ∨ 3 < x", "a < b or c < d", EITHER, lambda x: x < 1 or x > 3),
-    ("x < 3 and 1 < x", "a < b and c < d", BOTH, lambda x: 1 < x < 3),
-    ("(x < 3) & (1 < x)", "a < b and c < d", BOTH, lambda x: 1 < x < 3),
-    ("not x < 3", "not a < b", BOTH, lambda x: x >= 3),
-    ("not (x < 3)", "not a < b", BOTH, lambda x: x >= 3),
-    ("!(x < 3)", "not a < b", BOTH, lambda x: x >= 3),
-    ("~(x < 3)", "not a < b", BOTH, lambda x: x >= 3),
+    ("x < 1 || 3 < x", "a < b | c < d", EITHER, lambda x: x < 1 or x > 3),
+    ("x < 1 ∨ 3 < x", "a < b | c < d", EITHER, lambda x: x < 1 or x > 3),
+    ("(x < 3) & (1 < x)", "a < b & c < d", BOTH, lambda x: 1 < x < 3),
+    ("!(x < 3)", "!(a < b)", BOTH, lambda x: x >= 3),
+    ("~(x < 3)", "!(a < b)", BOTH, lambda x: x >= 3),
     ("max((x < 1), (3 < x))", "a condition that is to be true", {}, lambda x: x < 1 or x > 3),
     ("x != 3", "a != b", BOTH, lambda x: x != 3),
     ("x == 3 ± 1", "a within t of b", BOTH | {"t": "1"}, lambda x: 2 <= x <= 4),
@@ -51,8 +46,8 @@ def test_a_rewritten_condition_is_true_at_the_same_places(typed, pattern, parts,
 
 
 def test_the_hint_for_or_gives_a_region_that_finds_the_fault(tmp_path):
-    message = refusal(clause, ONE_INPUT, "holds: f < 1\nwhere: x < -0.4 or x > 0.4")
-    region = applied(message, "a < b or c < d", a="x", b="-0.4", c="0.4", d="x")
+    message = refusal(clause, ONE_INPUT, "holds: f < 1\nwhere: x < -0.4 || x > 0.4")
+    region = applied(message, "a < b | c < d", a="x", b="-0.4", c="0.4", d="x")
     clauses = "".join(f"  - holds: {claim}\n    where: {region}\n" for claim in ("f < 0.2", "f > 0.1"))
     (tmp_path / "spec.yaml").write_text(f"envcert: 1\ninputs: {{x: [-1, 1]}}\nclauses:\n{clauses}")
     (tmp_path / "model.txt").write_text("x^2")

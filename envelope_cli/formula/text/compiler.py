@@ -24,6 +24,7 @@ from envelope_cli.formula.program.operations import (
     MULTIPLY,
     NEGATE,
     SUBTRACT,
+    After,
     All,
     Call,
     Cast,
@@ -143,8 +144,8 @@ class Compiler(ABC):
                 return (yield from self._product(tree))
             case "power":
                 return (yield from self._power(tree))
-            case "compare":
-                return Quantity(self.emit(Cast(), tree, (yield from self._condition(tree))), bare=True)
+            case "compare" | "and" | "or" | "not":
+                return Quantity(self.emit(Cast(), tree, (yield from self.condition(tree))), bare=True)
         return (yield from self.called(tree))
 
     def require_alike(self, trees: Sequence[Syntax], values: Sequence[Quantity]) -> None:
@@ -221,8 +222,10 @@ class Compiler(ABC):
             base = Quantity(self.unit_rules.express(base, PURE))
         return self.unit_rules.multiply([(base, exponent)], lambda bases: self.emit(operation, tree, *bases, *others))
 
-    def _condition(self, tree: Syntax) -> Task[Instruction]:
+    def condition(self, tree: Syntax) -> Task[Instruction]:
         """True where each link of a comparison holds, or where any other value is not 0."""
+        if tree.kind in ("and", "or", "not"):
+            return (yield from self._connected(tree))
         if tree.kind != "compare":
             return self.emit(Cast(), tree, self.unit_rules.signed((yield self.visit(tree))).value, format=BOOL)
         sides = yield from self.visit_all(tree.args)
@@ -233,12 +236,34 @@ class Compiler(ABC):
         ]
         return links[0] if len(links) == 1 else self.emit(All(), tree, *links, format=BOOL)
 
+    def _connected(self, tree: Syntax) -> Task[Instruction]:
+        """As in C and Python, a part is evaluated only if those before it leave the answer open."""
+        false, true = (self.emit(Constant(Fraction(value)), tree, format=BOOL) for value in (0, 1))
+        parts = []
+        for arg in tree.args:
+            parts.append(part := (yield self.condition(arg)))
+            if not _is_truth_value(part):
+                raise arg.error(f"{tree.kind} needs comparisons, but {arg.text} is a value; compare it with its bound")
+            self._lower(part)
+        *earlier, result = parts
+        for part in reversed(earlier):
+            branches = (result, false) if tree.kind == "and" else (true, result)
+            self._lower(result := self.emit(Choose(), tree, part, *branches, format=BOOL))
+        return self.emit(Choose(), tree, result, false, true, format=BOOL) if tree.kind == "not" else result
+
     def where(self, tree: Syntax) -> Task[Quantity]:
-        condition = yield from self._condition(tree.args[0])
+        condition = yield from self.condition(tree.args[0])
         branches = yield from self.visit_all(tree.args[1:])
         self.require_alike(tree.args[1:], branches)
         values, common = self.unit_rules.align(branches)
         return replace(common, value=self.emit(Choose(), tree, condition, *values))
+
+
+def _is_truth_value(condition: Instruction) -> bool:
+    """Whether it is a comparison, or a name for one, and no mere number."""
+    while isinstance(condition.operation, Cast | After):
+        condition = condition.operands[-1]
+    return condition.format is BOOL
 
 
 def _rational_exponent(exponent: Node) -> Fraction | None:

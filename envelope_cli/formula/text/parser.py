@@ -1,12 +1,15 @@
 """Tokens to a syntax tree. The text is never evaluated as code.
 
-statement  = [name ["(" names ")"] "="] comparison
+statement  = [name ["(" names ")"] "="] condition
+condition  = both {"or" both}
+both       = negation {"and" negation}
+negation   = "not" negation | comparison
 comparison = sum {relation sum}
 sum        = product {("+" | "-") product}
 product    = signed {("*" | "/") signed}
 signed     = ("+" | "-") signed | atom ["^" signed]
-atom       = number [unit] | name [arguments [arguments]] | "(" comparison ")"
-argument   = comparison | text | "[" comparison {"," comparison} "]"
+atom       = number [unit] | name [arguments [arguments]] | "(" condition ")"
+argument   = condition | text | "[" comparison {"," comparison} "]"
 """
 
 from __future__ import annotations
@@ -19,7 +22,7 @@ from envelope_cli.errors import InputError
 from envelope_cli.expr.term import RELATIONS
 from envelope_cli.formula.limits import MAX_NESTING, MAX_TOTAL_DECADES, TOO_LARGE, decades
 from envelope_cli.formula.text.dialects import PLAIN, Dialect
-from envelope_cli.formula.text.syntax import Passage, Statement, Syntax, Task, run
+from envelope_cli.formula.text.syntax import Connective, Passage, Statement, Syntax, Task, run
 from envelope_cli.formula.text.tokens import LOGIC, Token, exact_value, tokenize
 from envelope_cli.formula.wording import shorten
 
@@ -29,7 +32,7 @@ _REMEDIES = {
     ")": "it has no opening (",
     "unit": "a unit must follow a number, so give one to a plain x as (x * 1 [m]); x[0] must be an input's name",
 }
-_WORD_REMEDIES = LOGIC | {
+_WORD_REMEDIES = dict.fromkeys(LOGIC, "write and, or and not in lower case, around comparisons: a < b or not c < d") | {
     "if": "for a if c else b, write where(c, a, b)",
     "mod": "for a mod b, write (a - b*floor(a/b))",
     "in": "for x in [a, b], write a <= x <= b; write inches as [inch]",
@@ -39,7 +42,7 @@ _PRODUCT = "an operator is missing, such as * for a product"
 
 def parse_expression(passage: Passage) -> Syntax:
     parser = _Parser(passage, PLAIN, lines=False)
-    tree = run(parser.comparison())
+    tree = run(parser.condition())
     parser.expect("end")
     return tree
 
@@ -103,15 +106,49 @@ class _Parser:
 
     def statement(self) -> Statement:
         start = self.next.start
-        head, body = None, run(self.comparison())
+        head, body = None, run(self.condition())
         if self.next.kind == "=":
             self.take()
-            head, body = body, run(self.comparison())
+            head, body = body, run(self.condition())
             if head.kind not in ("name", "call") or "." in head.name or any(a.kind != "name" for a in head.args):
                 raise head.error(f"cannot assign to {head.text}; write name = ... or name(x, y) = ...")
         text = " ".join(self.passage.text[start : self.last.end].split())
         self.expect("newline", "end")
         return Statement(head, body, text)
+
+    def at_word(self, word: str) -> bool:
+        return self.next.kind == "name" and self.spelling(self.next) == word
+
+    def condition(self) -> Task[Syntax]:
+        """`and` and `or` are words only where an operator is due, so an input may still be named `or`."""
+        start = self.next.start
+        first = yield from self.negation() if self.at_word("not") else self.comparison()
+        if self.next.kind != "name":
+            return first
+        alternatives = [(yield from self.both(start, first))]
+        while self.at_word("or"):
+            self.take()
+            alternatives.append((yield from self.both(self.next.start, (yield from self.negation()))))
+        return self.joined("or", start, alternatives)
+
+    def both(self, start: int, first: Syntax) -> Task[Syntax]:
+        parts = [first]
+        while self.at_word("and"):
+            self.take()
+            parts.append((yield from self.negation()))
+        return self.joined("and", start, parts)
+
+    def joined(self, word: Connective, start: int, parts: list[Syntax]) -> Syntax:
+        return Syntax(word, self.passage, start, self.last.end, tuple(parts)) if len(parts) > 1 else parts[0]
+
+    def negation(self) -> Task[Syntax]:
+        if not self.at_word("not"):
+            return (yield from self.comparison())
+        start = self.take().start
+        tree = yield from self.nested(self.negation())
+        if tree.kind == "compare" and not tree.parenthesised and tree.args[0].is_condition:
+            raise tree.error(f"in not {tree.text}, not could take the parentheses or all of it; add parentheses")
+        return Syntax("not", self.passage, start, self.last.end, (tree,))
 
     def comparison(self) -> Task[Syntax]:
         return self.chain("compare", (), RELATIONS, self.sum)
@@ -189,13 +226,13 @@ class _Parser:
         if token.kind == "number":
             return self.number(token)
         if token.kind == "(":
-            tree = yield from self.nested(self.comparison())
+            tree = yield from self.nested(self.condition())
             self.close(token)
             tree.parenthesised = True
             return tree
         name = self.spelling(token)
         if name.lower() == "not" and self.next.kind == "(":
-            raise self.unexpected(LOGIC["not"])
+            raise self.unexpected(_WORD_REMEDIES["not"])
         if self.next.kind != "(":
             return Syntax("name", self.passage, token.start, token.end, name=name)
         args = yield from self.arguments()
@@ -225,7 +262,7 @@ class _Parser:
 
     def argument(self) -> Task[Syntax]:
         if self.next.kind not in ("text", "["):
-            return (yield from self.comparison())
+            return (yield from self.condition())
         token = self.take()
         if token.kind == "text":
             return Syntax("text", self.passage, token.start, token.end, name=self.spelling(token)[1:-1])

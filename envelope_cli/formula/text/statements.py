@@ -74,7 +74,7 @@ def read_formula(
             )
         if name in names and not is_last and not by_name:
             raise statement.error(f"{name} is the output, so its assignment must be the last; {_WHAT_FOLLOWS}")
-        if statement.body.kind == "compare" and not statement.body.parenthesised:
+        if statement.body.is_condition and not statement.body.parenthesised:
             raise statement.error("this is a comparison; assign with =, or put it in parentheses to get 1 or 0")
         if len(set(statement.parameters)) < len(statement.parameters):
             raise statement.error(f"{shorten(name)} has two parameters of the same name; rename one")

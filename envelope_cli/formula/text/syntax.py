@@ -15,6 +15,7 @@ from envelope_cli.formula.wording import shorten
 
 T = TypeVar("T")
 Task: TypeAlias = Generator[Any, Any, T]
+Connective: TypeAlias = Literal["and", "or", "not"]
 
 
 def run(task: Task[T]) -> T:
@@ -79,13 +80,14 @@ class Syntax:
     | sum, product | operands | `operators`, one before each operand |
     | power | base, exponent | |
     | compare | sides | `operators`, between them |
+    | and, or, not | conditions | |
     | call | arguments | `name` |
     | at | a call, then the arguments that follow it: `d(f, x)(1)` | |
     | list | entries | |
     | text | | `name` (what stands between the quotation marks) |
     """
 
-    kind: Literal["number", "name", "sum", "product", "power", "compare", "call", "at", "list", "text"]
+    kind: Literal["number", "name", "sum", "product", "power", "compare", "call", "at", "list", "text"] | Connective
     passage: Passage
     start: int
     end: int
@@ -103,6 +105,10 @@ class Syntax:
     @property
     def full_text(self) -> str:
         return " ".join(self.passage.text[self.start : self.end].split())
+
+    @property
+    def is_condition(self) -> bool:
+        return self.kind in ("compare", "and", "or", "not")
 
     def error(self, message: str) -> InputError:
         return self.passage.error(message, self.start)

@@ -29,11 +29,10 @@ _TOKEN = re.compile(
     re.VERBOSE,
 )
 _SYNONYMS = {"**": "^", "−": "-", "×": "*", "·": "*", "⋅": "*", "≤": "<=", "≥": ">=", "≠": "!="}
-# Each ends in a comparison, so that it means the same in a clause, in a region and in a formula.
 LOGIC = {
-    "and": "for a < b and c < d, write min((a < b), (c < d)) > 0",
-    "or": "for a < b or c < d, write max((a < b), (c < d)) > 0",
-    "not": "for not a < b, write (a < b) == 0",
+    "and": "for a < b & c < d, write a < b and c < d",
+    "or": "for a < b | c < d, write a < b or c < d",
+    "not": "for !(a < b), write not a < b",
 }
 _REMEDIES = {
     SUPERSCRIPTS: "write a power with ^, as in x^2, and an inverse function by its name, as in asin(x)",

@@ -1,4 +1,4 @@
-"""`holds`: a chain of comparisons."""
+"""`holds`: comparisons that must all be true."""
 
 from dataclasses import replace
 from decimal import Decimal
@@ -7,15 +7,13 @@ from typing import NamedTuple
 from envelope_cli.exact.constants import Gap, Point, Unknown, compare, value_at
 from envelope_cli.exact.region import Region, flipped
 from envelope_cli.expr.graph import ZERO, Node, substitute
-from envelope_cli.expr.term import EQ, GE, NE, RELATIONS, Comparison, Signs, Term
+from envelope_cli.expr.term import EQ, GE, NE, SYMBOLS, Comparison, Signs, Term
 from envelope_cli.kernel.clauses.context import ProofContext, Refutation
 from envelope_cli.kernel.clauses.findings import Amount, Finding
 from envelope_cli.kernel.proof.goals import decide
 from envelope_cli.kernel.proof.prover import Prover
 from envelope_cli.kernel.rules.infimum import Infimum
 from envelope_cli.spec.envelope import Holds
-
-_SYMBOLS = {signs: symbol for symbol, signs in RELATIONS.items()}
 
 
 class Side(NamedTuple):
@@ -58,12 +56,19 @@ def holds(prover: Prover, context: ProofContext, region: Region, kind: Holds) ->
             found = decide(prover, left - right, comparison.fact.signs, region)
             if found is None:
                 gaps.append(Gap("link_open", comparison.text) if len(kind.comparisons) > 1 else Unknown())
+            elif not found.holds and comparison.label:
+                raise context.refutation("condition_fails", found.points, comparison=comparison.text)
             elif not found.holds:
                 raise _violation(context, comparison, _link(comparison, left, right), found.points[0])
         proved.append([_link(comparison, left, right) for left, right in forms])
     if gaps:
         raise gaps[0]
-    parts = tuple(_tightest([_proved(prover, context, region, link) for link in forms]) for forms in proved)
+    parts = tuple(
+        context.proved("condition_holds", comparison=comparison.text)
+        if comparison.label
+        else _tightest([_proved(prover, context, region, link) for link in forms])
+        for comparison, forms in zip(kind.comparisons, proved, strict=True)
+    )
     marks = {tuple(box.items()): box for part in parts for box in part.marks}
     return _with_least_margin(Finding("proved", "comparisons_hold", marks=tuple(marks.values()), parts=parts), parts)
 
@@ -95,7 +100,7 @@ def _violation(context: ProofContext, comparison: Comparison, link: Link, point:
     value, limit = _amount(context, link.value, point), _amount(context, link.limit, point)
     if value.node is None or limit.node is None:
         return context.refutation("comparison_fails", [point], comparison=comparison.text)
-    found = _SYMBOLS[frozenset([compare(value.node, limit.node)])]
+    found = SYMBOLS[frozenset([compare(value.node, limit.node)])]
     if varies:
         return context.refutation("violated", [point], value=value, limit=limit, found=found)
     points = list(context.points_in(comparison.left.value, comparison.right.value).values())
@@ -114,7 +119,7 @@ def _proved(prover: Prover, context: ProofContext, region: Region, link: Link) -
         margin_unit=link.value.term.unit,
         value=_amount(context, link.value, {}),
         limit=_amount(context, link.limit, {}),
-        relation=_SYMBOLS[link.signs],
+        relation=SYMBOLS[link.signs],
     )
 
 
@@ -135,7 +140,7 @@ def _inequality(prover: Prover, context: ProofContext, region: Region, link: Lin
         margin_unit=value.unit,
         value=value,
         limit=limit,
-        relation=_SYMBOLS[link.signs],
+        relation=SYMBOLS[link.signs],
     )
 
 

@@ -10,7 +10,7 @@ from envelope_cli.exact.constants import Gap, Point, Unknown, bounds, compare
 from envelope_cli.exact.digits import outward
 from envelope_cli.exact.region import Region, Span
 from envelope_cli.expr import structure
-from envelope_cli.expr.graph import Node, const, select, substitute
+from envelope_cli.expr.graph import Node, substitute
 from envelope_cli.expr.rewrite import terms
 from envelope_cli.expr.term import ANY, GE, Condition, Fact, Term
 from envelope_cli.kernel.clauses.derivatives import resolved
@@ -102,8 +102,7 @@ class ProofContext:
         """
         region = box = _box(scope)
         for comparison in scope.where:
-            needed = [*comparison.left.conditions, *comparison.right.conditions]
-            for expr, signs in (*map(_as_fact, needed), comparison.fact):
+            for expr, signs in (*(each.as_fact for each in comparison.conditions), comparison.fact):
                 if comparison in self.envelope.domain.where:  # it makes the domain, so it sees only the domain's box
                     outer = _box(self.envelope.domain)
                     forms = _forms(prover, [expr], outer if structure.has(expr, ["d"]) else box, outer)
@@ -198,10 +197,3 @@ def _without_root(fact: Fact) -> list[Fact]:
         return [fact]
     inside = [] if structure.evident_signs(base) <= GE else [Fact(base, GE)]
     return [*inside, Fact((base - level ** (1 / term.data[0])) * weight, fact.signs)]
-
-
-def _as_fact(condition: Condition) -> Fact:
-    expr, signs = condition.fact
-    for test, taken in reversed(condition.guards):
-        expr = select(test, *(expr if side in taken else const(min(signs)) for side in sorted(ANY)))
-    return Fact(expr, signs)

@@ -4,6 +4,7 @@ from envelope_cli.kernel.rules import (  # noqa: F401
     composition,
     hull,
     infimum,
+    logic,
     monotone,
     points,
     signs,

@@ -23,6 +23,7 @@ from envelope_cli.kernel.proof.prover import Step
 from envelope_cli.kernel.rules.signs import choices, claim_guards, monotone_direction, quotient
 from envelope_cli.search.engine import Search
 from envelope_cli.search.numeric.sampling import Sampler, typical_size
+from envelope_cli.search.strategies import logic
 
 MAX_GUARDS, MAX_PARTS, MAX_SQUARINGS = 16, 60, 3
 MAX_DERIVED_NODES, MAX_FACTORED_NODES = 200, 2000
@@ -226,6 +227,7 @@ class Reducer:
                 return
 
     def by_cases(self) -> Iterator[Step]:
+        yield from logic.at_a_tie(self.claim)
         tests = claim_guards(self.claim)
         if 2 < len(tests) <= MAX_RESOLVED_GUARDS and not choices(self.claim.expr):
             yield {"rule": "branches"}

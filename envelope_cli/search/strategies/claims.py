@@ -21,7 +21,7 @@ from envelope_cli.kernel.rules.signs import claim_guards
 from envelope_cli.search.bisection import Bisection, by_natural_enclosure
 from envelope_cli.search.engine import Search, strategy
 from envelope_cli.search.numeric.sampling import Sampler, estimator, typical_size
-from envelope_cli.search.strategies import witnesses
+from envelope_cli.search.strategies import logic, witnesses
 from envelope_cli.search.strategies.algebraic import Reducer
 from envelope_cli.search.strategies.contacts import Contacts
 
@@ -114,6 +114,8 @@ class ClaimSearch:
         if self.sampler.names:
             yield from self._line()
             yield from self._cover(FIRST_TRY)
+            if not self.sampler.points.size:
+                yield from logic.by_contradiction(self.claim)
             yield from self.reducer.by_shear()
         yield from self.reducer.by_cases()
         if self.sampler.names and not self.sampler.points.size:
@@ -304,4 +306,5 @@ class ClaimSearch:
 def _claim(search: Search, claim: SignClaim) -> Iterator[Step]:
     if step := by_natural_enclosure(Fact(claim.expr, claim.signs), claim.region):
         yield step
+    yield from logic.before_bisection(claim)
     yield from ClaimSearch(search, claim).steps()
