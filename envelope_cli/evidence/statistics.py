@@ -5,7 +5,8 @@ from collections.abc import Collection
 
 from envelope_cli.kernel.proof.checker import Checked
 from envelope_cli.kernel.proof.goals import Chart, Root
-from envelope_cli.kernel.proof.tree import count_leaves
+from envelope_cli.kernel.proof.tree import count_leaves, unpack
+from envelope_cli.kernel.rules.cells import WHOLE
 from envelope_cli.result import Statistics
 
 
@@ -17,6 +18,8 @@ def statistics(steps: Collection[Checked]) -> Statistics:
                 cells += count_leaves(subdivision.tree)
             else:
                 boxes[subdivision.bits] += count_leaves(subdivision.tree)
+        if partition := step.get("partition"):
+            boxes[53] += int((unpack(partition.inputs, "<i2") == WHOLE).sum())
     return Statistics(
         steps=len(steps),
         rules=tuple(sorted({f"{goal.tag}/{step['rule']}" for goal, step in steps})),

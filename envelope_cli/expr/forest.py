@@ -160,20 +160,16 @@ class Forest:
             total += numerator << (1075 - denominator.bit_length())
         return Fraction(total, 1 << 1074)
 
-    def value(self, side: Callable[[int, Fraction], int]) -> Fraction:
-        """The value at a point, from the sign of each operand minus a rational."""
+    def representative(self, index: int, side: Callable[[Fraction], int]) -> float:
+        """A number that takes the same branches as that operand. `side` compares the operand with a rational."""
 
-        def rounded(index: int) -> float:
-            def is_below(threshold: float) -> bool:
-                place, goes_above = boundary(threshold)
-                return side(index, place) < (0 if goes_above else 1)
+        def is_below(threshold: float) -> bool:
+            place, goes_above = boundary(float(threshold))
+            return side(place) < (0 if goes_above else 1)
 
-            thresholds: list[float] = self.thresholds[index].tolist()
-            passed = bisect_left(thresholds, True, key=is_below)
-            return thresholds[passed - 1] if passed else -LARGEST
-
-        point = [rounded(index) for index in range(self.width)]
-        return self.exact_least(point, point)
+        thresholds = self.thresholds[index]
+        passed = bisect_left(thresholds, True, key=is_below)
+        return float(thresholds[passed - 1] if passed else before(thresholds.min(initial=0)))
 
     def steps(self, index: int, top: float) -> Forest:
         """A lower bound on the gain when that operand moves to the next binary64 number. It is 0 from `top` on.
@@ -209,13 +205,14 @@ class Leaves:
         unit = 2.0 ** max(math.frexp(reach)[1] - 52, -1000)
         multiples = np.floor(self.values / unit) * unit
         self.summands = np.where(multiples > self.values, multiples - unit, multiples)
+        self.loss = unit * forest.trees  # no sum is lowered by more
         self._ranks = np.arange(order.size) - self.first[self.tree]
         cells = sum(each.size + 1 for each in forest.thresholds)
         self.has_masks = bool(self._ranks.max() < WORD and cells * forest.trees <= MAX_MASKS)
 
     @cached_property
     def cells(self) -> NDArray[np.int32]:
-        """(2, leaves, operands): each leaf's first and last cell. The k-th cell starts at the k-th threshold."""
+        """(2, operands, leaves): each leaf's first and last cell. The k-th cell starts at the k-th threshold."""
         forest, splits = self._forest, self._forest.splits
         found = np.empty((2, self.tree.size, forest.width), np.int32)
         cell = np.zeros(splits.operand.size, np.int32)
@@ -229,7 +226,7 @@ class Leaves:
             boxes, nodes, rows = np.tile(boxes[:, split], (1, 2, 1)), nodes[split], np.arange(split.sum())
             boxes[1, rows, splits.operand[nodes]] = cell[nodes] - 1
             boxes[0, rows + rows.size, splits.operand[nodes]] = cell[nodes]
-        return found
+        return found.transpose(0, 2, 1).copy()
 
     @cached_property
     def _masks(self) -> list[tuple[NDArray[np.uint64], NDArray[np.uint64]]]:
@@ -237,8 +234,8 @@ class Leaves:
         bits, found = np.uint64(1) << self._ranks.astype(np.uint64), []
         for index, thresholds in enumerate(self._forest.thresholds):
             starting, ending = np.zeros((2, thresholds.size + 1, self._forest.trees), np.uint64)
-            np.add.at(starting, (self.cells[0, :, index], self.tree), bits)
-            np.add.at(ending, (self.cells[1, :, index], self.tree), bits)
+            np.add.at(starting, (self.cells[0, index], self.tree), bits)
+            np.add.at(ending, (self.cells[1, index], self.tree), bits)
             found.append((ending[::-1].cumsum(axis=0)[::-1], starting.cumsum(axis=0)))
         return found
 

@@ -28,7 +28,11 @@ def _floats(ends: list[Any]) -> Floats:
 
 
 def exact(sign: Callable[[Node], int], forest: Forest, *operands: Node) -> Node:
-    return const(forest.value(lambda index, place: sign(operands[index] - place)))
+    def rounded(index: int) -> float:
+        return forest.representative(index, lambda place: sign(operands[index] - place))
+
+    point = [rounded(index) for index in range(forest.width)]
+    return const(forest.exact_least(point, point))
 
 
 def ball(forest: Forest, *operands: arb) -> arb:

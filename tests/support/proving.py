@@ -9,7 +9,7 @@ from envelope_cli.search.certify import certify
 
 
 def subject(model, inputs, clauses, rows=None, **sections):
-    """`rows` is the text of a CSV file."""
+    """`model` is a formula, or the bytes of an ONNX file. `rows` is the text of a CSV file."""
     spec = {
         "envcert": 1,
         "inputs": inputs,
@@ -19,7 +19,8 @@ def subject(model, inputs, clauses, rows=None, **sections):
     }
     data = [SourceFile("rows.csv", rows.encode())] if rows else []
     study = Study(SourceFile("spec.yaml", json.dumps(spec).encode()), data)
-    return study.subject(SourceFile("model.txt", model.encode()))
+    file = SourceFile("model.txt", model.encode()) if isinstance(model, str) else SourceFile("model.onnx", model)
+    return study.subject(file)
 
 
 def search(case, effort=1.0):

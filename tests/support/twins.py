@@ -6,12 +6,20 @@ Between them, their certificates use every proof rule.
 import json
 
 from tests.support.proving import subject
+from tests.support.tree_models import Split, model_file, regressor
 
 LINE, UNIT = {"x": [-1, 1]}, {"x": [0, 1]}
 SQUARE, QUADRANT = {"x": [-1, 1], "y": [-1, 1]}, {"x": [0, 1], "y": [0, 1]}
 TINY = "1e-25"
 NETWORK = " + ".join(f"tanh({k}*x/5 + {4 - k}*y/3 + 0.{k})/{k}" for k in range(1, 8))
 DIAMOND = "x,y,f\n-2,0,1\n2,0,1\n0,2,1\n0,-2,1\n0,0,1\n"
+# The steps at x = 0 add up to 1 where y < 0, and to -1/2 in a strip of y that sampling misses. The greatest value is 3.
+TREES = [
+    Split(0, "BRANCH_LT", 0, 0, 2),
+    Split(0, "BRANCH_LT", 0, 1, Split(1, "BRANCH_LT", 0.3, 0, Split(1, "BRANCH_LT", 0.30001, -1.5, 1))),
+    Split(1, "BRANCH_LEQ", 0.3, 0.25, 0),
+]
+MODEL_FILES = {"trees": model_file([regressor(TREES)], 2)}
 
 # name: the two values, model, inputs, clause, other sections of the spec
 TWINS = {
@@ -88,6 +96,11 @@ TWINS = {
     "stationary": (("1", "3"), "x^2 + @*x*y + y^2", SQUARE, {"count": {"of": "f", "minima": 1}}),
     "argmin": (("0.1", "0"), "(x^2 - 0.5)^2 + @*x", LINE, {"holds": "p < 0"}, {"points": {"p": {"argmin": "f"}}}),
     "only": (("0", "0.25"), "(x^2 - @)^2 + y^2", SQUARE, {"holds": "p.x < 1"}, {"points": {"p": {"argmin": "f"}}}),
+    "cells": (("<=", "<"), "trees", SQUARE, {"holds": "f @ 3"}),
+    "cells and a formula": (("21.1", "21"), "trees", SQUARE, {"holds": "exp(f) + x*y <= @"}),
+    "one leaf": (("0.2", "0.4"), "trees", {"x": [0.1, 1], "y": [0, "@"]}, {"continuous": "f"}),
+    "steps": (("0.2", "1"), "trees", {"x": [-1, 1], "y": [-1, "@"]}, {"increasing": "f", "along": "x"}),
+    "operands": (("1", "-1"), "trees", {"x": [-1, 1], "y": [-1, 0]}, {"increasing": "f(@*x/2, y)", "along": "x"}),
     "hull": (("1", "1.001"), "x", {"x": [-1, "@"], "y": [-1, 1]}, {"within_data": "hull"}, {"rows": DIAMOND}),
     "disc in a hull": (
         ("0.5", "2.1"),
@@ -104,4 +117,4 @@ AVOIDED = {"close roots": "cells", "crossing": "cells"}
 def twin(name, truth):
     values, model, inputs, clause, *sections = TWINS[name]
     model, inputs, clause = json.loads(json.dumps([model, inputs, clause]).replace("@", values[not truth]))
-    return subject(model, inputs, [clause], **(sections[0] if sections else {}))
+    return subject(MODEL_FILES.get(model, model), inputs, [clause], **(sections[0] if sections else {}))

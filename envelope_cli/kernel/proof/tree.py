@@ -104,6 +104,12 @@ def _stream(packed: str) -> Array:
         return np.zeros(0, np.uint8)
 
 
+def unpack(packed: str, dtype: str) -> Array:
+    """The whole numbers of this type in a stream."""
+    stream, size = _stream(packed), np.dtype(dtype).itemsize
+    return stream[: stream.size // size * size].view(dtype)
+
+
 def count_leaves(packed: str) -> int:
     return int((_stream(packed) > FACE).sum())
 
@@ -111,8 +117,7 @@ def count_leaves(packed: str) -> int:
 def unfold(root: Interval, packed: str, packed_cuts: str = "") -> Iterator[Level]:
     """The levels of a complete tree. Raises Unknown if any box has no code."""
     stream, boxes, width = _stream(packed), root.ends, root.ends.shape[1]
-    cuts = _stream(packed_cuts)
-    cuts = cuts[: cuts.size // 8 * 8].view("<f8")
+    cuts = unpack(packed_cuts, "<f8")
     while count := boxes.shape[2]:
         codes, stream = stream[:count], stream[count:]
         size = int((codes == FACE).sum()) * width

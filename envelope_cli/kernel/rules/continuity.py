@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from envelope_cli.exact.constants import Point
 from envelope_cli.exact.region import Region
 from envelope_cli.expr import structure
 from envelope_cli.expr.graph import Node, substitute, walk
 from envelope_cli.expr.structure import JUMPS, UNGUARDED_JUMPS, conditions, has
 from envelope_cli.expr.term import EQ, GE, GT, LE, NE, Fact
 from envelope_cli.kernel.proof.goals import Continuity, SignClaim, all_hold, is_empty, is_total, require
-from envelope_cli.kernel.proof.parameters import labelled, span_of
+from envelope_cli.kernel.proof.parameters import constant, labelled, point_in, span_of
 from envelope_cli.kernel.proof.prover import PROVED, Goal, Outcome, Prover, need, refuted
 from envelope_cli.kernel.rules.cover import MAX_ORDER
 from envelope_cli.kernel.rules.piecewise import stretches
@@ -98,6 +99,29 @@ def _line(prover: Prover, goal: Continuity, input: str) -> Outcome:
     for shape in shapes(prover, goal.expr, name, goal.region):
         if shape.jumps:
             return refuted(goal.region.member({name: shape.breaks[shape.jumps[0]]}))
+    return PROVED
+
+
+@Continuity.rule("segment")
+def _segment(prover: Prover, goal: Continuity, input: str, point: Point, places: tuple[Node, Node]) -> Outcome:
+    """The restriction of a continuous function is continuous.
+
+    Premise: continuity is refuted on the part of the region that lies between the places on the line through the point.
+    Conclusion: it is refuted on the region, at the same point.
+    """
+    name = span_of(goal.region, input).name
+    others = {other: value for other, value in point_in(goal.region, point).items() if other != name}
+    part = goal.region.at(others).within(name, *map(constant, places))
+    found = prover.answer(Continuity(substitute(goal.expr, others), part))
+    need(not found.holds, "jump-on-segment")
+    return found
+
+
+@Continuity.rule("constant")
+def _constant(prover: Prover, goal: Continuity, value: Node) -> Outcome:
+    """Premises: the expression is defined, and equals the value on the region. Conclusion: it is continuous."""
+    need(is_total(prover, goal.expr, goal.region), "defined")
+    require(prover, goal.expr - constant(value), EQ, goal.region, "value-constant")
     return PROVED
 
 

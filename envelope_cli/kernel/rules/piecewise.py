@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from fractions import Fraction
 from itertools import pairwise
 from typing import NamedTuple
 
 from envelope_cli.exact.constants import Undefined, holds, settle, value_at
 from envelope_cli.exact.region import Region, Span, between
 from envelope_cli.expr import structure
-from envelope_cli.expr.graph import Node, replace, transform, walk
+from envelope_cli.expr.graph import Node, const, rebuild, replace, transform, walk
 from envelope_cli.expr.term import Fact, Signs
 from envelope_cli.kernel.proof.goals import SignChart
 from envelope_cli.kernel.proof.prover import Goal, Prover, need
@@ -53,7 +54,8 @@ def _cut(prover: Prover, goal: Pieces) -> list[Piece]:
     """A composition of analytic functions is analytic where no guard is 0 and no argument is on an edge of a domain.
 
     Premises: working from the innermost operations outward, each guard and each domain condition has a sign chart on
-    each interval so far. The intervals are cut at its zeros. There is no `floor`, and no unresolved derivative.
+    each interval so far. The intervals are cut at its zeros. The guards of an ensemble are its operands less their
+    thresholds. There is no `floor`, and no unresolved derivative.
     Conclusion: on each interval, the expression is undefined throughout, or equals the analytic formula that is left
     when each switch is replaced by the branch that it takes there.
     """
@@ -112,6 +114,13 @@ def _next_steps(formula: Node, span: Span, known: dict[Node, int]) -> tuple[list
         if not blocked.isdisjoint(structure.evaluated(node)):
             blocked.add(node)
             continue
+        if node.op == "trees":
+            try:
+                changes[node] = _reached(node, known)
+            except KeyError as missing_sign:
+                tests[missing_sign.args[0]] = None
+            blocked.add(node)
+            continue
         need(node.op not in (*structure.UNGUARDED_JUMPS, "d"), "piecewise-analytic")
         domain = structure.domain(node)
         own = [each.fact.expr for each in (*structure.singularities(node), *domain) if not each.guards]
@@ -129,6 +138,15 @@ def _next_steps(formula: Node, span: Span, known: dict[Node, int]) -> tuple[list
             continue
         blocked.add(node)
     return list(tests), changes
+
+
+def _reached(ensemble: Node, known: dict[Node, int]) -> Node:
+    """Its value where each moving operand is known to lie between two thresholds. Else the KeyError has a test."""
+
+    def placed(index: int, operand: Node) -> Node:
+        return const(Fraction(ensemble.data.representative(index, lambda place: known[operand - place])))
+
+    return rebuild(ensemble, [placed(index, each) if each.free else each for index, each in enumerate(ensemble.args)])
 
 
 @dataclass(frozen=True)

@@ -122,6 +122,15 @@ def _identity(prover: Prover, claim: SignClaim) -> Outcome:
     return PROVED
 
 
+@SignClaim.rule("both-sides")
+def _both_sides(prover: Prover, claim: SignClaim) -> Outcome:
+    """Premises: 0 is allowed, and both `e >= 0` and `e <= 0`. Conclusion: the claim holds."""
+    need(0 in claim.signs, "zero-allowed")
+    for signs in (GE, LE):
+        require(prover, claim.expr, signs, claim.region, "bound-on-each-side")
+    return PROVED
+
+
 @SignClaim.rule("factors")
 def _factors(prover: Prover, claim: SignClaim, rewriting: Rewriting, signs: Sequence[Signs]) -> Outcome:
     """The rule of signs for a product.

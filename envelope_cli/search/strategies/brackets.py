@@ -15,6 +15,7 @@ from envelope_cli.kernel.proof.prover import Step
 from envelope_cli.kernel.rules.infimum import Infimum
 from envelope_cli.search.engine import Search, strategy
 from envelope_cli.search.numeric.sampling import PreciseSampler, Sampler, estimator, typical_size
+from envelope_cli.search.strategies import ensembles
 
 # The lower end is sought between these shares of the upper end, so that the width is under a tenth of either.
 AIM = Fraction(91, 100), Fraction(925, 1000)
@@ -89,6 +90,7 @@ class BracketSearch:
 
 @strategy(Infimum)
 def _bracket(search: Search, goal: Infimum) -> Iterator[Step]:
+    yield from ensembles.for_infimum(search, goal)
     bracket = BracketSearch(search, goal)
     sampler = bracket.sampler
     names, lowest = search.scratch.get(("lowest", goal.expr), ((), None))

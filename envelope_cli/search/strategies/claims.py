@@ -21,7 +21,7 @@ from envelope_cli.kernel.rules.signs import claim_guards
 from envelope_cli.search.bisection import Bisection, by_natural_enclosure
 from envelope_cli.search.engine import Search, strategy
 from envelope_cli.search.numeric.sampling import Sampler, estimator, typical_size
-from envelope_cli.search.strategies import logic, witnesses
+from envelope_cli.search.strategies import ensembles, logic, witnesses
 from envelope_cli.search.strategies.algebraic import Reducer
 from envelope_cli.search.strategies.contacts import Contacts
 
@@ -307,4 +307,5 @@ def _claim(search: Search, claim: SignClaim) -> Iterator[Step]:
     if step := by_natural_enclosure(Fact(claim.expr, claim.signs), claim.region):
         yield step
     yield from logic.before_bisection(claim)
-    yield from ClaimSearch(search, claim).steps()
+    if (yield from ensembles.for_claim(search, claim)):
+        yield from ClaimSearch(search, claim).steps()

@@ -24,6 +24,7 @@ from envelope_cli.search.engine import Search, strategy
 from envelope_cli.search.numeric.newton import enclosed, refined
 from envelope_cli.search.numeric.optima import local_minimum
 from envelope_cli.search.numeric.sampling import Sampler, typical_size, unit_samples
+from envelope_cli.search.strategies import ensembles
 from envelope_cli.search.strategies.contacts import HOLE_RADII
 
 NEWTON_STARTS, MAX_POINTS = 2048, 20_000
@@ -173,6 +174,7 @@ def _rivals(sampler: Sampler, expr: Node, point: Point) -> Iterator[Point]:
 @strategy(Least)
 def _least(search: Search, goal: Least) -> Iterator[Step]:
     expr, region = goal.expr, goal.region
+    yield from ensembles.for_least(search, goal)
     if len(region.free) == 1:
         yield {"rule": "line"}
         return

@@ -24,6 +24,7 @@ from envelope_cli.kernel.rules.shape import Shape
 from envelope_cli.kernel.rules.sign_chart import derivatives
 from envelope_cli.search.engine import Search, strategy
 from envelope_cli.search.numeric.sampling import Sampler, estimator, typical_size
+from envelope_cli.search.strategies import ensembles
 from envelope_cli.search.strategies.algebraic import MAX_GUARDS
 from envelope_cli.search.strategies.witnesses import lines_through, off_odd_ends
 
@@ -40,6 +41,8 @@ def _jump_guards(expr: Node) -> list[Node]:
 @strategy(Continuity)
 def _continuity(search: Search, goal: Continuity) -> Iterator[Step]:
     names = goal.region.used(goal.expr)
+    if all(each.rule != "segment" for each in search.attempts):
+        yield from ensembles.for_continuity(search, goal)
     if len(names) == 1:
         yield {"rule": "line", "input": names[0]}
     yield {"rule": "composed"}
@@ -173,6 +176,8 @@ def _order(search: Search, goal: Monotonicity) -> Iterator[Step]:
         return
     breaches, one_input = Breaches(search, goal), set(region.used(expr)) <= {name}
     yield from breaches.by_sampling()
+    if not (yield from ensembles.for_order(search, goal)):
+        return
     if one_input and structure.has(expr, structure.JUMPS):
         yield from breaches.by_chart(search)
     if structure.has(expr, ["floor"]):
