@@ -24,6 +24,7 @@ Decide: TypeAlias = Callable[[kinds.Kind, kinds.Scope], Json]
 Ranges: TypeAlias = dict[str, tuple[Fraction, Fraction]]
 
 _NEIGHBOURHOOD = Fraction(1, 10**9)  # of an input's range
+_SHOWN_DIGITS = Decimal("1e-6")
 _MAX_EXPONENT = 20_000
 _POSITIONS = {"first": 0, "middle": 1, "last": -1}  # the witness's box that a value is taken at
 
@@ -130,13 +131,16 @@ class Confirmation:
             self._need(self._is("refuted", [_against(each, ">", high) for each in slacks], {}), "margin", margin)
 
     def _require_value(self, role: str, value: Json, box: Json) -> None:
-        """In the box, the term is neither always below the stored enclosure, nor always above it."""
+        """In the box, the term is neither always below the stored enclosure, nor always above it.
+
+        Reports show an enclosure without 0 by one end, so it must be narrow enough for that to be the value.
+        """
         if value["bounds"] is None:
             return
         (low, high), ranges = map(Decimal, value["bounds"]), _hull([box])
         confirmed = any(
             term.unit == value["unit"]
-            and low <= high
+            and (low <= 0 <= high or 0 <= high - low <= _SHOWN_DIGITS * abs(low))
             and self._is("refuted", [_against(term, "<", low)], ranges)
             and self._is("refuted", [_against(term, ">", high)], ranges)
             for term in self._terms(role, value["of"])

@@ -92,6 +92,8 @@ class Recheck:
         """
         derived, envelope = json.loads(judgement.result.to_json()), judgement.subject.envelope
         described = _require_same_facts(stored, judgement, earlier=earlier)
+        if not earlier:
+            require_equal(stored["format"], FORMAT, ("format",))
         _require_verdicts(stored, derived)
         for name, box in stored["points"].items():
             if not same_box(box, derived["points"].get(name, {})):
@@ -99,14 +101,15 @@ class Recheck:
         for name, old in stored.get("locations", {}).items():
             if old["verdict"] == "proved" and not same_places(old, new := derived["locations"][name]):
                 raise Difference(("locations", name, "marks"), old["marks"], new["marks"]).refusal()
+            if not earlier:
+                _require_same_notes(old, derived["locations"][name], ("locations", name))
         is_defined = Holds(tuple(Comparison(term, "==", term) for term in envelope.terms))
         claims = [(is_defined, envelope.domain), *((clause.kind, clause.scope) for clause in envelope.clauses)]
         for (kind, scope), (field, old, new) in zip(claims, _findings(stored, derived), strict=True):
             if old["verdict"] == "refuted" or (old["verdict"] == "proved" and kind is not is_defined):
                 Confirmation(kind, scope, field, partial(self._decide, judgement.subject)).require(old, new)
-                if not earlier and old["verdict"] == "refuted" and same_places(old, new):
-                    for key in ("cause", "names"):
-                        require_equal(old[key], new[key], (*field, key))
+            if not earlier:
+                _require_same_notes(old, new, field)
         return described
 
     def _decide(self, subject: Subject, kind: Kind, scope: Scope) -> Json:
@@ -172,6 +175,21 @@ def _findings(stored: Json, derived: Json) -> Iterator[tuple[Field, Json, Json]]
     yield ("defined",), stored["defined"], derived["defined"]
     for old, new in zip(stored["clauses"], derived["clauses"], strict=False):
         yield ("clauses", f"[{new['id']}]"), old, new
+
+
+def _require_same_notes(stored: Json, derived: Json, field: Field) -> None:
+    """What a finding of this release says beside its numbers, where the search has no choice in it."""
+    if stored["verdict"] == "undecided" or (stored["verdict"] == "refuted" and not same_places(stored, derived)):
+        return
+    keys = ["verdict", "cause", "names", "uses", "counts"]
+    keys += ["nearest"] if stored["witness"] == derived["witness"] else []
+    keys += ["margin_unit"] if (stored["margin"] is None) == (derived["margin"] is None) else []
+    for key in filter(stored.__contains__, keys):
+        require_equal(stored[key], derived[key], (*field, key))
+    if stored["verdict"] == "proved":
+        for number, (old, new) in enumerate(zip(stored["parts"], derived["parts"], strict=True), 1):
+            require_equal(old["verdict"], new["verdict"], (*field, "parts", f"[{number}]", "verdict"))
+            _require_same_notes(old, new, (*field, "parts", f"[{number}]"))
 
 
 def _require_verdicts(stored: Json, derived: Json) -> None:

@@ -84,6 +84,7 @@ FALSE = {
     "witness/a point that holds": witness(1, [("1", "0.5")], value="1.5"),
     "witness/a point outside": witness(1, [("3", "0")], value="5"),
     "values.value/another value": witness(1, [("0.5", "0.875")], value="2.25"),
+    "values.value/a false end": put("clauses", 1, "values", "value", "bounds", 0, value="0.125"),
     "witness/a pair that rises": witness(2, [("0.75", "0"), ("2", "0")], first="1.0625", last="2"),
     "witness/a pair off the line": witness(2, [("0.25", "1"), ("0.5", "0")], first="2.5625", last="1.25"),
     "values.last/another value": witness(2, [("0.25", "0"), ("0.5", "0")], first="1.5625", last="1"),
@@ -92,6 +93,9 @@ FALSE = {
     "margin/too high": margin("0.5001", "0.6"),
     "margin/too low": margin("0.4", "0.4999"),
     "marks/outside": put("clauses", 0, "marks", value=points(("3", "0"))),
+    "parts.1..names.relation/another direction": put("clauses", 0, "parts", 0, "names", "relation", value="<"),
+    "parts.1..verdict/of a link": put("clauses", 0, "parts", 0, "verdict", value="undecided"),
+    "margin_unit/another unit": put("clauses", 0, "margin_unit", value="km"),
     "verdict/proved": lambda result: result["clauses"][1].update(
         {key: result["clauses"][0][key] for key in CLAIMS + NOTES}
     ),
