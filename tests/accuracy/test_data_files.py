@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from envelope_cli.accuracy import table
 from envelope_cli.errors import InputError
+from envelope_cli.formula.delimited import table
 
 CLEAN = "x,f\n1.5,3.25\n2,-4\n"
 SAME = {
@@ -25,6 +25,9 @@ SAME = {
     "a row commented out": "run,x,f\nA,1.5,3.25\n# C,10,99\n  # D,9,9\n#calm, dry, cold\nB,2,-4\n",
     "a row commented out, between blanks": "run x f\nA 1.5 3.25\n# 10 99\nB 2 -4\n",
     "numbers commented out": "x,f\n1.5,3.25\n#10,99\n% 9,9\n// 8,8\n2,-4\n",
+    "an indented row commented out": "run,x,f\nA,1.5,3.25\n\t# C,10,99\n! calm\nB,2,-4\n",
+    "a label after an empty cell": "note\trun\tx\tf\n\t#1\t1.5\t3.25\ncalm\tB\t2\t-4\n",
+    "a column named like a word of a title": 'x "vs" f at\n1.5 0 3.25 0\n2 0 -4 0\n',
     "labels like comments": "run,x,f\n#1,1.5,3.25\n#2,2,-4\n",
     "a quoted label like a comment": 'run,x,f\n"#1",1.5,3.25\n#N/A,2,-4\n',
     "a title with the names": "f against x\nRun 7\nx f fit\n1.5 3.25 0\n2 -4 0\n",
@@ -69,11 +72,16 @@ def test_a_file_as_people_save_it_reads_like_the_clean_one(subject, content):
         ("run,x,f\nA,1,2\n#C,10,99\n", ":3: '#C,10,99' may be a comment, or a row"),
         ("run,x,f\nA,1,2\n% C,10,99\n", ":3: .* may be a comment, or a row"),
         ("x,f\n1,2\n####,2\n", ":3: '####'"),
+        *(
+            (f"{title}\n1 2 3\n", ":1: this line may be a title or the header")
+            for title in ("# x vs f", "f against x", "% x - f", "# f x curve", "# polar: x f", "# x and f")
+        ),
+        ("run,x,f\nA,1,2\n!B,3,4\n", ":3: .*may be a comment, or a row"),
         ("# x vs f\n# x f fit\n1 2 3\n", ":2: either line 1 or line 2 may be the header"),
         ("# x f fit\n# x vs f\n1 2 3\n", ":2: either line 1 or line 2"),
         ("x vs f\n# x f fit\n1 2 3\n", ":2: either line 1 or line 2"),
         ("# x vs f\n# angle lift fit\n1 2 3\n", ":2: either line 1 or line 2"),
-        ("x vs f\nangle lift fit\n1 2 3\n", ":2: this row has no number, and line 1 is read as the header"),
+        ("x beside f\nangle lift fit\n1 2 3\n", ":2: this row has no number, and line 1 is read as the header"),
         ("# x f\n1 2\n# f x\n2 1\n", ":3: this line names the columns in another order"),
         ("x [m],f\n1,2\nx [ft],f\n2,1\n", ":3: .*other units than the header on line 1"),
         ("x,f\nkt,m/s\n1,2\n", ":2: .*units in its headings"),

@@ -16,10 +16,13 @@ MAX_TITLE_LINES = 200
 MAX_COLUMNS = 10_000
 LISTED_COLUMNS = 20
 
-COMMENT_MARKS = ("#", "%", "//")
+COMMENT_MARKS = ("#", "%", "//", "!")
 
 _WORD = re.compile(r'"([^"]*)"|(\S+(?:\s+[\[(][^\[\]()]{0,60}[\])])?)')
 _UNIT = re.compile(r"(.*?) ?(?:\[([^\[\]]*)\]|\(([^\[\]]*)\))")
+# The words of a title. A link is one only between two others.
+_LINK = re.compile(r"[Vv]s\.?|VS|v\.|[Vv]ersus|[Aa]gainst|over|and|of|for|with|from|by|at|to|[-–—=~/&>→]+")
+_CAPTION = re.compile(r".*:|[Cc]urves?|[Dd]ata|[Pp]lot|[Pp]olar|[Rr]esults|[Ss]weep|[Tt]able")
 _NUMERIC = re.compile(r"[-+−]?[.,]?\d[\d.,]*(?:[eEdD][-+]?\d+)?")
 
 
@@ -28,13 +31,18 @@ def quoted(text: str) -> str:
     return repr(text if len(text) <= 40 else text[:40] + "...")
 
 
+def _indent(line: str) -> str:
+    """The characters that indent it. Where tabs part its cells, a first tab ends an empty cell."""
+    return " " if "\t" in line.lstrip() else " \t"
+
+
 def is_marked(line: str) -> bool:
     """Whether the line starts as a comment does."""
-    return line.lstrip(" ").startswith(COMMENT_MARKS)
+    return line.lstrip(_indent(line)).startswith(COMMENT_MARKS)
 
 
 def unmarked(line: str) -> str:
-    return line.lstrip("".join(COMMENT_MARKS) + " ")
+    return line.lstrip("".join(COMMENT_MARKS) + _indent(line))
 
 
 def is_numeric(cell: str) -> bool:
@@ -190,6 +198,19 @@ def _named_header(file: str, lines: Sequence[str], wanted: Collection[str]) -> H
     return header
 
 
+def _refuse_title(file: str, line: str, header: Header, wanted: Collection[str]) -> None:
+    """With spaces between the cells, a title such as `alpha vs CL` is as wide as three columns."""
+    named = {header.headings[column].text for heading in wanted for column in header.matches(heading)}
+    words = unmarked(line).split()
+    telling = [*filter(_LINK.fullmatch, words[1:-1]), *filter(_CAPTION.fullmatch, words)]
+    if word := next((word for word in telling if word not in named and Heading.read(word) in header.headings), None):
+        message = (
+            f"this line may be a title or the header, as {quoted(word)} may be a word or a column's name; if it is a"
+            f' title, replace it by a row that names each column in order, and if not, quote the name: "{word}"'
+        )
+        raise InputError(message, file, header.line)
+
+
 def find_columns(
     file: str, lines: Sequence[str], wanted: Mapping[str, str], missing: str = ""
 ) -> tuple[Header, dict[str, int]]:
@@ -211,4 +232,6 @@ def find_columns(
             message = f"{other} and {name} would both be read from {quoted(header.headings[found[0]].text)}; {remedy}"
             raise InputError(message, file, header.line)
         columns[name] = found[0]
+    if header.separator == BLANKS:
+        _refuse_title(file, lines[header.line - 1], header, wanted.values())
     return header, columns

@@ -166,7 +166,7 @@ class Table:
         body = range(self.header.last_line, len(lines))
         first_plain = next((index for index in body if lines[index].strip() and not is_marked(lines[index])), None)
         for index in [index for index in body if is_marked(lines[index]) and not _NO_VALUE.match(lines[index])]:
-            line, place = lines[index].lstrip(" "), index + 1
+            line, place = lines[index].lstrip(), index + 1
             may_be_row = not line.startswith("# ") and 0 not in self._columns.values()
             if may_be_row and any(map(is_numeric, self._needed(self._split(line, place)).values())):
                 if first_plain is None:
