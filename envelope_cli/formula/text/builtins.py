@@ -27,6 +27,7 @@ _EXTREMES = ("max", "min")
 _ARGUMENT_COUNTS = {"pow": 2, "atan2": 2, "atan2d": 2, "where": 3}
 _WITHOUT_CONVERSION = "sin, cos, tan and comparisons take an angle in any unit as it is"
 _CIRCULAR = ("sin", "cos", "tan")
+_USUAL_DEGREES = frozenset(range(-360, 361, 15)) - {0}
 _TAKING_DEGREES = {f"{name}d": name for name in _CIRCULAR}
 _GIVING_DEGREES = {f"a{name}d": f"a{name}" for name in (*_CIRCULAR, "tan2")}
 _SYNONYMS = {"ln": "log", "power": "pow", "maximum": "max", "minimum": "min", "fabs": "abs", "absolute": "abs"} | {
@@ -69,6 +70,8 @@ def call_builtin(compiler: Compiler, tree: Syntax) -> Task[Quantity]:
         and plain.misread_angle(args[0].node, DEGREE, {})
     ):
         raise UnitError(f"asin, acos, atan and atan2 give radians, but {name} takes degrees; write atand or its kin")
+    if name in _CIRCULAR and args[0].bare and (angle := args[0].node.rational) in _USUAL_DEGREES:
+        raise UnitError(f"{angle} could count degrees or radians; write {name}d({angle}) or {name}d(rad2deg({angle}))")
     if name in _TAKING_DEGREES:
         return _apply(compiler, tree, _TAKING_DEGREES[name], [_to_radians(compiler, args[0])])
     if name in _GIVING_DEGREES:

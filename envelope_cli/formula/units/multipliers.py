@@ -16,6 +16,7 @@ from envelope_cli.expr.graph import PI, Node
 Multipliers: TypeAlias = tuple[tuple[float, ...], ...]  # for each term of a sum, the logarithms of its numbers
 NONE: Multipliers = ((),)
 TOLERANCE = 0.003  # 0.0175 passes for pi/180, and 2.2 for the pounds in a kilogram
+TOLERANCE_OF_PART = 0.001  # tighter, as a conversion has many parts that a number may resemble by chance
 _MOST_TERMS, _MOST_NUMBERS = 16, 8
 
 
@@ -55,10 +56,10 @@ def _partial_products(multipliers: Multipliers) -> Iterator[float]:
             yield from map(sum, combinations(numbers, count))
 
 
-def contain(multipliers: Multipliers, factor: Node) -> bool:
+def contain(multipliers: Multipliers, factor: Node, tolerance: float = TOLERANCE) -> bool:
     """Whether some numbers of one term multiply to about `factor`."""
     size = log_size(factor)
-    return abs(size) > 2 * TOLERANCE and any(abs(each - size) < TOLERANCE for each in _partial_products(multipliers))
+    return abs(size) > 2 * TOLERANCE and any(abs(each - size) < tolerance for each in _partial_products(multipliers))
 
 
 def lean_to(multipliers: Multipliers, factor: Node) -> bool:

@@ -1,7 +1,7 @@
 """Checks on a model without unit literals, where nothing is converted: a textbook formula may expect other units.
 
-Such a formula has whole or simple factors, as in sin(2*a). Any other factor, as in sin(0.37*a), was fitted to the plain
-numbers, and is taken as it stands.
+Such a formula has round factors, as in sin(2*a), sin(a/10) or sin(0.85*a). Any other factor, as in sin(0.37*a), was
+fitted to the plain numbers, and is taken as it stands.
 """
 
 from __future__ import annotations
@@ -40,13 +40,20 @@ def _angles(node: Node, units: Mapping[str, Unit]) -> Iterator[tuple[str, Unit, 
             angles = [
                 part for part in powers if part.op in _INVERSE or any(x in units and units[x].angle for x in part.free)
             ]
-            plain = all(part.op == "var" for part in powers if part not in angles)
+            plain = all(_keeps_size(part) for part in powers if part not in angles)
             if len(angles) == 1 and powers[angles[0]] == 1 and plain and abs(of_pi) < 3:
                 pending.append((angles[0], factor * math.pi ** float(of_pi)))
 
 
-def _is_simple(factor: float) -> bool:
-    return any(1 <= round(factor * n) < 1000 and abs(factor * n - round(factor * n)) < 1e-9 for n in (3, 4))
+def _keeps_size(factor: Node) -> bool:
+    """Whether a factor, such as x, exp(-x) or 1 + 0.1*x, hides no conversion among its own numbers."""
+    return factor.op in ("var", "exp") or (factor.op == "sum" and abs(factor.data[0]) == 1)
+
+
+def _is_round(factor: float) -> bool:
+    """Whether it is a whole number of thirds or quarters or, below 2, of twentieths or any part up to twelfths."""
+    multiples = (factor * parts for parts in ((*range(7, 13), 20) if factor < 2 else (3, 4)))
+    return factor < 1000 and any(round(each) and abs(each - round(each)) < 1e-9 for each in multiples)
 
 
 def _is_near(factor: float, conversion: float) -> bool:
@@ -57,7 +64,9 @@ def misread_angle(node: Node, wanted: Unit, units: Mapping[str, Unit]) -> tuple[
     """The name and unit of an angle that should arrive in `wanted`, but lacks its conversion or has one too many."""
     for name, unit, factor in _angles(node, units):
         if unit.angle_scale is not wanted.scale:
-            if _is_simple(factor) and (factor < 20 or wanted.scale is ONE):
+            if _is_round(factor) and (factor < 20 or wanted.scale is ONE):
+                return name, unit
+            if _is_near(factor, 180 / math.pi if wanted.scale is ONE else math.pi / 180):  # the wrong way round
                 return name, unit
         elif _is_near(factor, math.pi / 180) or (wanted.scale is ONE and _is_near(factor, 180 / math.pi)):
             return name, unit
@@ -75,7 +84,7 @@ def argument_fault(function: str, argument: Node, units: Mapping[str, Unit]) -> 
         return f"{problem}, but a factor converts it; remove the factor, or correct the unit"
     remedy = "convert it"
     if unit.angle_scale in (DEGREE.scale, ONE):
-        remedy = f"write {function[:3]}{'d' if wanted is RADIAN else ''} for {function}"
+        remedy = f"write {function[:3]}{'d' if wanted is RADIAN else ''} for {function}, with no conversion"
     fitted = f"write {function}d(rad2deg(...)) or pass its --dialect" if wanted is RADIAN else "declare no unit"
     return f"{problem}; {remedy}, or, if the model was fitted to the plain number, {fitted}"
 

@@ -19,6 +19,7 @@ class Doubt(NamedTuple):
     reason: str
     units: tuple[Unit, ...] = ()
     about_zero: bool = False  # even 0 has two readings
+    remedy: str = ""  # for the reading that no unit on the number would give
 
 
 def either(first: Unit, second: Unit) -> Doubt:

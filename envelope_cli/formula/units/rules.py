@@ -4,7 +4,7 @@ Three rules refuse text that has two readings:
 
 - A bare number takes a unit only if every term of its sum, on both sides of a comparison, has that unit. So its meaning
   does not depend on grouping.
-- A conversion is refused if the value's own numbers seem to make it already.
+- A conversion is refused if the value's own numbers seem to make it already, or a part of it.
 - A temperature is a point on a scale or a difference of two. Where both fit and give different values, it is refused.
 """
 
@@ -13,6 +13,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from fractions import Fraction
+from itertools import combinations
 from typing import TypeAlias
 
 from envelope_cli.expr.graph import ONE, PI, ZERO, Node, const, walk
@@ -38,9 +39,11 @@ from envelope_cli.formula.units.unit import (
 # Writes the instructions of a sum, product or power, once its operands are in the right units.
 Join: TypeAlias = Callable[[list[Instruction]], Instruction]
 
+_MOST_NAMES = 8
 _FROM_ABSOLUTE_ZERO = Doubt(
-    "it could count from absolute zero or from the scale's own (for that, subtract the scale's 0 from the temperature)",
+    "it could count from absolute zero or from the scale's own",
     about_zero=True,
+    remedy="for the scale's own, subtract its 0 from each temperature, as in (T - 0 [degC]); only for the other,",
 )
 _POINT_OR_DIFFERENCE = (
     "a term could be a temperature or a difference of two; "
@@ -84,7 +87,8 @@ def _written(number: Node, unit: Unit) -> str:
 def _ambiguous(number: Node, doubt: Doubt, unit: Unit) -> UnitError:
     units = [each for each in doubt.units if each.dimension == unit.dimension] or [unit]
     choices = " or ".join(_written(number, each) for each in units)
-    return UnitError(f"a bare number is ambiguous here, as {doubt.reason}; give it a unit, as in {choices}")
+    remedy = f"{doubt.remedy} give it a unit, as in {choices}".lstrip()
+    return UnitError(f"a bare number is ambiguous here, as {doubt.reason}; {remedy}")
 
 
 def _alike(first: Unit, second: Unit) -> bool:
@@ -113,7 +117,7 @@ def _converted_twice(source: Unit, target: Unit, factor: str) -> UnitError:
     slope = f", or [1/{source}] for one that is per {source}" if source.is_angle else ""
     return UnitError(
         f"a value that is {source.described} is converted to {target.shown or 'a pure number'} automatically, "
-        f"and its numbers seem to do that again; remove the factor {factor} if it is that conversion, "
+        f"and its numbers seem to do that again; remove the factor {factor}, or its inverse, if it is that conversion, "
         f"or else give each number a unit, with [1] for a pure one{slope}"
     )
 
@@ -122,8 +126,18 @@ def _require_unconverted(numbers: Multipliers, source: Unit, target: Unit, scale
     angles = source.angle or target.angle
     if multipliers.contain(numbers, scale) or (angles and not source.dimension and multipliers.lean_to(numbers, scale)):
         raise _converted_twice(source, target, _exact_text(scale))
-    if source.counts_turns and not target.counts_turns and multipliers.contain(numbers, PI):
+    for part in _parts_of_conversion(source, target):
+        if multipliers.contain(numbers, part, multipliers.TOLERANCE_OF_PART):
+            raise _converted_twice(source, target, _exact_text(part))
+    if (turns := source.counts_turns - target.counts_turns) and multipliers.contain(numbers, PI**turns):
         raise _converted_twice(source, target, "2*pi")
+
+
+def _parts_of_conversion(source: Unit, target: Unit) -> list[Node]:
+    """The steps that people take by hand: to or from SI, for a whole unit or for one or two of its names."""
+    ratio = multiply([(source.difference, 1), (target.difference, -1)]).symbols
+    few = [Unit(names) for count in (1, 2) for names in combinations(ratio[:_MOST_NAMES], count)]
+    return [source.in_si, target.in_si**-1, *(unit.in_si for unit in few)]
 
 
 def _require_other_angle(numbers: Multipliers, unit: Unit) -> None:
@@ -167,7 +181,8 @@ class UnitRules:
         origin = f", from 0 {value.unit} = {_exact_text(offset)} {unit}" if offset is not ZERO else ""
         step = f"1 {value.unit.difference.shown} = {_exact_text(scale)} {unit.difference.shown}{origin}"
         self.conversions[" ".join(step.split())] = None
-        _require_unconverted(multipliers.of_product([(value.multipliers, 1), (beside, -1)]), value.unit, unit, scale)
+        if (numbers := multipliers.of_product([(value.multipliers, 1), (beside, -1)])) != NONE:
+            _require_unconverted(numbers, value.unit, unit, scale)
         return converted(value.value, scale, offset)
 
     def _require_plain_number(self, number: Node, unit: Unit) -> None:
@@ -272,6 +287,10 @@ class UnitRules:
         return values
 
     def compare(self, left: Quantity, right: Quantity) -> tuple[Instruction, Instruction, Unit]:
+        for limit, value in ((left, right), (right, left)):  # eta/100 < 80 [%]
+            is_ratio = limit.literal and limit.unit.is_ratio and value.unit.is_ratio
+            if is_ratio and all(multipliers.contain((term,), value.unit.scale) for term in value.multipliers):
+                raise _converted_twice(value.unit, PURE, _exact_text(value.unit.scale))
         (first, second), common = self.align([left, right])
         return first, second, common.unit
 

@@ -93,6 +93,11 @@ class Unit:
         return _scale(self.symbols)
 
     @cached_property
+    def in_si(self) -> Node:
+        """Its size in SI units. `scale` counts mass in grams."""
+        return product([(self.scale, 1), (const(1000), -self.powers.get("gram", 0))])
+
+    @cached_property
     def offset(self) -> Fraction:
         """Its zero in kelvin, for an absolute temperature such as degC; else 0."""
         return define(self.symbols[0][0]).offset if len(self.symbols) == 1 else Fraction(0)

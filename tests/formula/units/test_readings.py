@@ -48,6 +48,8 @@ def margin(text):
         ("(T - S)/T < 1", 1 - 8 / 303.15),
         ("(v - u)/v < 1", 0.8),
         ("u < n*r", 60 * math.pi - 20),
+        ("abs(eta - 79 [%]) < 0.01*eta", -0.2),
+        ("x < sind(30) + sind(rad2deg(45))", math.sin(45) - 1.5),
     ],
 )
 def test_text_with_one_reading_has_it(text, expected):
@@ -75,6 +77,13 @@ def test_text_with_one_reading_has_it(text, expected):
         *("sin(a + pi/2) < 1", "sind(a*pi/180) < 1", "sind(b) < 1", "sind(atan(x)) < 1", "degrees(a) < 1"),
         *("a < atan(x)*180/pi", "a < 57.3*b", "a < atand(x)*180/pi", "x < 0.1*a", "a < atan(x) + 5", "a/b < 1"),
         *("n < 5 [s^-1]", "n < 5 [1/h]", "n < 1/t", "n < u/r", "n/(50 [1/s]) < 1", "u < 2*pi*n*r", "u < n*r*0.1047"),
+        *("eta/100 < 90 [%]", "90 [%] > 0.01*eta", "x < cos(30)", "pi*n*r < 5 [m/s]"),
+        *(
+            "5 [N]*r*n*2*pi/60 < 3 [kW]",
+            "5 [N]*r*n/9.549 < 3 [kW]",
+            "5 [kN]*v/3.6 < P",
+            "1 [kg/m^3]*v^2/1000 < 1 [kPa]",
+        ),
     ],
 )
 def test_text_with_two_readings_is_refused(text):
@@ -111,6 +120,7 @@ def test_each_spelling_that_a_hint_offers_is_accepted_and_has_its_reading(text, 
         ("a < pi/4", "multiply it by 1 [rad]", "a < pi/4 * 1 [rad]", 15),
         ("n < 20 [1/s]", "by 1 [turn]", "n < 20 [1/s] * 1 [turn]", 600),
         ("n < u/r", "or 1 [rad]", "n < u/r * 1 [rad]", 200 / math.pi - 600),
+        ("(T + S)/2 < 30", "(T - 0 [degC]); only", "((T - 0 [degC]) + (S - 0 [degC]))/2 < 30", 4),
         ("T^2 < 1000", "subtract", "(T - 0 [degC])^2 < 1000", 100),
         ("abs(T) < 40", "subtract 0 [degC]", "abs(T - 0 [degC]) < 40", 10),
         ("(T + 5)/T < 2", "delta_degC", "(T + 5 [delta_degC])/T < 2", 1 - 5 / 303.15),
@@ -130,6 +140,11 @@ def test_a_hint_that_is_followed_keeps_the_meaning(text, hint, followed, expecte
         ("sin(2*x)", "deg", "", "write sind for sin", "sind(2*x)", math.sqrt(3) / 2),
         ("sin(2*x)", "deg", "", "sind(rad2deg(...))", "sind(rad2deg(2*x))", math.sin(60)),
         ("cos(abs(x - 90)/2)", "deg", "", "write cosd", "cosd(abs(x - 90)/2)", math.sqrt(3) / 2),
+        ("sin(x/10)", "deg", "", "write sind", "sind(x/10)", math.sin(math.pi / 60)),
+        ("cos(0.85*x - 2.5)", "deg", "", "write cosd", "cosd(0.85*x - 2.5)", math.cos(math.radians(23))),
+        ("sin(x*180/pi)", "deg", "", "with no conversion", "sind(x)", 0.5),
+        ("tilt = 60\nx*cos(tilt)", "N", "N", "cosd(60)", "x*cosd(60)", 15),
+        ("x*cos(60)", "N", "N", "cosd(60)", "x*cos(60 [deg])", 15),
         ("sind(x)", "rad", "", "write sin for sind", "sin(x)", math.sin(30)),
         ("sind(x*pi/180)", "deg", "", "remove the factor", "sind(x)", 0.5),
         ("atan(x/30)", "1", "deg", "atand", "atand(x/30)", 45),
@@ -142,7 +157,7 @@ def test_a_hint_that_is_followed_keeps_the_meaning(text, hint, followed, expecte
     ],
 )
 def test_a_models_hint_that_is_followed_keeps_the_meaning(text, x_unit, unit, hint, followed, expected):
-    with pytest.raises(InputError, match=rf"model\.txt:1: .*{re.escape(hint)}"):
+    with pytest.raises(InputError, match=rf"model\.txt:{len(text.splitlines())}: .*{re.escape(hint)}"):
         model(text, {"x": x_unit}, unit)
     assert value(model(followed, {"x": x_unit}, unit).term, x=30) == pytest.approx(expected)
 
@@ -159,6 +174,12 @@ def test_a_models_hint_that_is_followed_keeps_the_meaning(text, x_unit, unit, hi
 )
 def test_a_model_fitted_to_degrees_or_converted_by_hand_takes_plain_numbers(text, dialect, expected):
     assert value(model(text, {"x": "deg"}, "deg", dialect).term, x=30) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("text", ["sin(a*(1 + 0.1*x))", "cos(a*exp(-x))"])
+def test_a_gain_on_an_angle_converts_nothing(text):
+    with pytest.raises(InputError, match="a is in deg"):
+        model(text, {"a": "deg", "x": ""})
 
 
 # In each family: inputs, and constants, each with spellings of one value in several units.

@@ -128,7 +128,7 @@ def test_a_model_whose_units_leave_its_meaning_open_is_refused(text, x_unit, uni
         ("x*y", ("kg", "m/s^2", "N"), None),
         ("x*y", ("km/h", "s", "km"), "x*y"),
         ("2*(x + y)", ("m", "ft", "m"), "in x + y"),
-        ("x*sin(0.3*y)", ("m", "deg", "m"), "in sin(0.3*y)"),
+        ("x*sin(0.37*y)", ("m", "deg", "m"), "in sin(0.37*y)"),
         ("x*sind(y)", ("m", "deg", "m"), None),
         ("x + 1", ("m", "m", "m"), "1 is a pure number"),
         ("2*x", ("degC", "m", "degC"), "2*x"),
@@ -224,7 +224,7 @@ def test_errors_jumps_and_spacings_of_temperatures_are_differences():
         "- {oscillation: {of: T, min_spacing: '2 [K]'}, over: {k: [300, 300]}}\n"
     )
     jumps, oscillation = (each.kind for each in bound.clauses)
-    assert bound.limits["rmse"].value is const(5)
+    assert bound.outputs[0].limits["rmse"].value is const(5)
     assert (jumps.at, jumps.size) == (((const(20), const(20)),), (ONE, const(5)))
     assert oscillation.min_spacing is const(2)
 
