@@ -9,6 +9,8 @@ from collections.abc import Collection
 from envelope_cli.expr import structure
 from envelope_cli.expr.graph import ONE, ZERO, Node, either, rebuild, select, walk
 from envelope_cli.expr.operations import OPERATIONS
+from envelope_cli.expr.splines import Spline
+from envelope_cli.expr.term import GT, LT
 
 
 def derivative(root: Node, name: str, *, both_sides: bool = False) -> Node:
@@ -36,9 +38,9 @@ def one_sided_limits(root: Node, name: str) -> Node:
     Premises: the root has no `floor` or `d`, and is defined beside the point on that side; the result is defined at
     the point, for every choice.
     Conclusion: the limit from that side exists, and some choice gives it.
-    Theorem: every operation but `select` is continuous on its domain. A guard whose limit is not 0 has the sign of
-    that limit nearby. A guard whose limit is 0 still has one sign on the last part of the way (o-minimality), so one
-    branch holds there. If its slope has a limit other than 0, the mean value theorem says which.
+    Theorem: every operation but `select` and a stepped table is continuous on its domain. A guard whose limit is not 0
+    has the sign of that limit nearby. A guard whose limit is 0 still has one sign on the last part of the way
+    (o-minimality), so one branch holds there. If its slope has a limit other than 0, the mean value theorem says which.
     """
     return _limits(root, name, _coupled_guards(root))
 
@@ -71,6 +73,8 @@ def _limits(root: Node, name: str, coupled: Collection[Node]) -> Node:
 
     def step(node: Node) -> Node:
         args = [new[arg] for arg in node.args]
+        if node.op == "stepped_table":
+            return beside_breaks(node, node.data, args, 0)
         if node.op != "select" or name not in node.args[0].free:
             return rebuild(node, args)
         guard, (guard_limit, negative, zero, positive) = node.args[0], args
@@ -79,5 +83,18 @@ def _limits(root: Node, name: str, coupled: Collection[Node]) -> Node:
         if coupled and structure.oriented(guard)[0] in coupled:
             zero = select(side * limit(derivative(guard, name)), negative, zero, positive)
         return select(guard_limit, negative, zero, positive)
+
+    def beside_breaks(node: Node, spline: Spline, args: list[Node], index: int) -> Node:
+        """Each axis from this one on that jumps is like a switch, between the limits from below and from above."""
+        if index == len(args):
+            return spline.at(args)
+        if not spline.axes[index].jumps or name not in node.args[index].free:
+            return beside_breaks(node, spline, args, index + 1)
+        below, above = (beside_breaks(node, spline.with_side(index, each), args, index + 1) for each in (-1, 1))
+        slope = derivative(node.args[index], name)
+        direction = structure.evident_signs(slope)
+        if slope.free or direction not in (GT, LT) or structure.has(node.args[index], structure.JUMPS):
+            return either([below, above], (node.digest, name, index))
+        return select(side * min(direction), below, below, above)
 
     return limit(root)

@@ -191,12 +191,18 @@ class Spline:
                 return found
         return make(TABLES[any(axis.jumps for axis in spline.axes)], tuple(arguments), spline)
 
-    def halved(self, arguments: Sequence[Node], index: int) -> Node:
-        """The spline as a switch between two windows, at the middle break of an axis that has several cells."""
+    def halves(self, arguments: Sequence[Node], index: int) -> tuple[Node, Node, Node]:
+        """Along an axis with several cells: the argument less the middle break, and the spline below and above that."""
         axis = self.axes[index]
         middle = axis.cells // 2
         below, above = (self.window(index, *ends).at(arguments) for ends in ((0, middle - 1), (middle, axis.cells - 1)))
-        return select(arguments[index] - constant(axis.breaks[middle]), below, below if axis.side < 0 else above, above)
+        return arguments[index] - constant(axis.breaks[middle]), below, above
+
+    def as_switch(self, arguments: Sequence[Node]) -> Node:
+        """Between the halves of the axis that has the most cells."""
+        index = max(range(len(self.axes)), key=lambda each: self.axes[each].cells)
+        offset, below, above = self.halves(arguments, index)
+        return select(offset, below, below if self.axes[index].side < 0 else above, above)
 
     def exact(self, sign: Callable[[Node], int], arguments: Sequence[Node]) -> Node:
         """The value at constants that lie in the domain, given a test of a constant's sign."""

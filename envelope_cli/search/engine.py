@@ -22,6 +22,7 @@ Registered = TypeVar("Registered", bound=Strategy)
 # By each goal's digest: its answer; and its key, and its entry with the premises as digests.
 Knowledge = tuple[dict[str, Any], dict[str, tuple[str, Entry]]]
 STRATEGIES: dict[type, Strategy] = {}
+OPENINGS: dict[type, list[Strategy]] = {}
 
 # Work is counted, not timed, so that verdicts repeat. A unit is about a microsecond.
 STEP_WORK, NODE_WORK = 400, 15
@@ -42,6 +43,16 @@ def strategy(goal: type) -> Callable[[Registered], Registered]:
 
     def register(function: Registered) -> Registered:
         STRATEGIES[goal] = function
+        return function
+
+    return register
+
+
+def opening(goal: type) -> Callable[[Registered], Registered]:
+    """Register a generator of steps that suit only some goals of a kind. They are tried before the strategy's."""
+
+    def register(function: Registered) -> Registered:
+        OPENINGS.setdefault(goal, []).append(function)
         return function
 
     return register
@@ -181,7 +192,8 @@ class Search(Prover):
     def _try_steps(self, attempt: Attempt) -> None:
         goal = attempt.goal
         size = len(walk(goal.expr)) if hasattr(goal, "expr") else 0
-        for step in STRATEGIES[type(goal)](self, goal):
+        generators = (*OPENINGS.get(type(goal), ()), STRATEGIES[type(goal)])
+        for step in (step for steps in generators for step in steps(self, goal)):
             attempt.rule, attempt.premises, self.work = step["rule"], [], self.work + STEP_WORK + NODE_WORK * size
             try:
                 with self.rationed() if step["rule"] in SPECULATIVE.get(type(goal), ()) else nullcontext():

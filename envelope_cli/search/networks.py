@@ -54,6 +54,7 @@ class NetworkEstimator:
         self._activations = [
             Estimator([layer.activation]) if layer.activation else None for layer in self._network.layers.hidden
         ]
+        self._lookups = Estimator(self._network.layers.lookups) if self._network.layers.lookups else None
         self.size = self._network.layers.columns
 
     def __call__(self, columns: Mapping[str, ArrayLike]) -> Floats:
@@ -67,6 +68,9 @@ class NetworkEstimator:
     def _values(self, points: Floats) -> Floats:
         table = np.empty((self.size, points.shape[1]))
         table[: len(points)] = points
+        if self._lookups:
+            inputs = dict(zip(self._network.layers.inputs, points, strict=True))
+            table[self._network.lookup_columns] = self._lookups(inputs)
 
         def form(matrix: Matrix) -> Floats:
             return np.asarray(matrix.weights @ table[matrix.columns] + matrix.offsets)
@@ -100,4 +104,7 @@ def branching_scores(bound: Network, found: LowerBound) -> Floats:
                 later_cost[matrix.columns] += matrix.sizes.T @ (
                     rate + later * abs(relaxation.slope) if relaxation else rate
                 )
+    if found.lookups:
+        weights = abs(found.coefficients[bound.lookup_columns]) + 2 * later_cost[bound.lookup_columns]
+        shares += (weights * found.lookups.blame).sum(axis=1)
     return shares

@@ -70,6 +70,7 @@ BESIDE_THIRD = [[[-1.0, float(tree.outer_box(THIRD.spans, BINARY64).low[0, 0])]]
 WHOLE = [[-1.0, 1.0], [-1.0, 1.0]]
 ALONG_X = {"x": Fraction(1), "y": Fraction(0)}
 TINY = call("exp", const(-(10**7)))
+HAT, STEP = "interp(x, [-1, 0, 1], [0, 1, 0])", "nearest(x, [-1, 0, 1], [0, 1, 2])"
 BOTH_SLOPES = derivative(node("abs(x)"), "x", both_sides=True)
 SAMPLES = subject("x", {"x": [-2, 2], "y": [-2, 2]}, [{"within_data": "hull"}], rows=DIAMOND).samples
 
@@ -516,5 +517,42 @@ STEPS = {
     ),
     "a corner outside": ("corner-in-hull", in_hull((0, 3), (0, 0), "corners")),
     "a plane through a row": ("rows-behind-plane", in_hull((0, 2), (0, 0), "plane", point=at(2), normal=ALONG_X)),
+    "a corner below the limit": ("corners-allowed", claim(f"{HAT} - 1e-30", "corners")),
+    "a root between two corners": ("corners-allowed", claim(f"{HAT} - 0.5", "corners", is_=NE)),
+    "a concave cell that is 0 at its corners": (
+        "corners-allowed",
+        claim(f"0.5 - abs({HAT} - 0.5)", "corners", is_=frozenset([0])),
+    ),
+    "a convex cell": ("form-on-cells", claim(f"abs({HAT} - 0.5) - 0.5", "corners")),
+    "a cell of degree 2": ("form-on-cells", claim(f"{HAT}*x", "corners", UNIT, frozenset([0]))),
+    "a cubic that overshoots": ("form-on-cells", claim("spline(x, [-1, 0, 0.5, 1], [0, 0, 0, 1])", "corners")),
+    "a table of a product": ("arguments-affine", claim(HAT.replace("(x", "(x*y"), "corners", SQUARE)),
+    "a step that is lower only beside its break": ("corners-allowed", claim(f"{STEP} - x - 0.75", "corners", UNIT)),
+    "a step whose break has the lower value": (
+        "claim-on-half",
+        claim(f"{STEP} - 2", "halves", node=label(STEP), axis=0),
+    ),
+    "corners that fall": ("corners-in-order", rises(HAT, "corners")),
+    "corners that are level": ("corners-in-order", rises(f"{HAT} + x", "corners", strictly=True)),
+    "steps that are strict only at their breaks": ("continuous", rises(STEP, "corners", strictly=True)),
+    "corners that bend down": ("corners-bend-up", convex(HAT, "corners")),
+    "a step taken for a continuous table": ("continuous-operation", continuous(STEP, "table")),
+    "a table of a step": ("parts-continuous", continuous("pchip(sign(x)/2, [-1, 0, 1], [0, 1, 3])", "table")),
+    "a least corner outside the region": (
+        "plain-box",
+        (Least(-node(HAT), cut(LINE, "x**2 - 0.5")), {"rule": "corners"}),
+    ),
+    "peaks on some slices only": (
+        "same-signs",
+        (SliceCount(node(f"{HAT}*y + x/2"), "x", SQUARE, "maxima", 0, 0), {"rule": "corners"}),
+    ),
+    "roots at a turn": (
+        "monotone-through-roots",
+        (SliceCount(node(f"{HAT} - 1 + y/2"), "x", SQUARE, "roots", 0, 0), {"rule": "crossings"}),
+    ),
+    "a root that leaves at an end": (
+        "count-allowed",
+        (SliceCount(node(f"{HAT} + y/2"), "x", SQUARE, "roots", 2, 2), {"rule": "crossings"}),
+    ),
     "a plane between the rows": ("rows-behind-plane", in_hull((0, 2), (0, 0), "plane", point=at(1), normal=ALONG_X)),
 }

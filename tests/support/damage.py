@@ -35,6 +35,8 @@ def _others(key, value):
         return [rule for rule in RULES if rule != value]
     if key == "tree":
         return [*pruned_trees(value), *changed_trees(value)]
+    if key == "cuts" and isinstance(value, str):
+        return [tree.pack([bytes(64)]), tree.pack([b"\xff" * 63]), ""]
     if isinstance(value, bool):
         return [not value]
     if isinstance(value, int | float):

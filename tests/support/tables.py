@@ -1,5 +1,6 @@
 """Random lookup tables, with SciPy as their oracle."""
 
+import json
 from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
@@ -8,8 +9,11 @@ from itertools import accumulate
 import numpy as np
 from scipy.interpolate import CubicSpline, PchipInterpolator, RegularGridInterpolator
 
+from envelope_cli.api import evaluate
+from envelope_cli.evidence.subject import Mention, Study
 from envelope_cli.expr.interpolation import interpolant
 from envelope_cli.expr.rationals import to_fmpq
+from envelope_cli.formula.source import SourceFile
 
 NAMES = ("x", "y", "z", "u", "v", "w")
 KINDS = [("linear", 1), ("linear", 2), ("linear", 3), ("nearest", 1), ("nearest", 2), ("pchip", 1), ("spline", 1)]
@@ -58,3 +62,21 @@ def random_grid(rng, interpolation, inputs, sizes=None, step=Fraction(1, 8)):
     for _ in range(sums):
         values = np.cumsum(values, axis=0)
     return Grid(knots, values, interpolation)
+
+
+def table_subject(model, files, inputs, clauses, interpolation=None, **sections):
+    """`files` maps names to texts. `model` is one of those names, or else a formula."""
+    spec = SourceFile(
+        "spec.yaml", json.dumps({"envcert": 1, "inputs": inputs, "clauses": clauses, **sections}).encode()
+    )
+    source = SourceFile(model, files[model].encode()) if model in files else SourceFile("model.txt", model.encode())
+    named = {
+        Mention.of(by, name): SourceFile(name, text.encode()) for name, text in files.items() for by in (spec, source)
+    }
+    return Study(spec, named_files=named).subject(source, None, interpolation)
+
+
+def verdicts(subject):
+    """Of definedness, and then of each clause."""
+    result = evaluate(subject).result
+    return [result.defined.verdict, *(clause.verdict for clause in result.clauses)]

@@ -20,6 +20,7 @@ TREES = [
     Split(1, "BRANCH_LEQ", 0.3, 0.25, 0),
 ]
 MODEL_FILES = {"trees": model_file([regressor(TREES)], 2)}
+PEAK = "interp(x, [-1, 0, 0.5, 1], [0, 0.3, @, 0.1])"
 
 # name: the two values, model, inputs, clause, other sections of the spec
 TWINS = {
@@ -109,6 +110,14 @@ TWINS = {
         {"within_data": "hull", "where": "x^2 + y^2 <= @"},
         {"rows": DIAMOND},
     ),
+    "table bound": (("0.7", "0.7 + 1e-25"), f"{PEAK}*y", SQUARE, {"holds": "f <= 0.7"}),
+    "table order": (("0.2", "0.3"), f"y - {PEAK}", QUADRANT, {"increasing": "f", "along": "x", "strict": True}),
+    "table bend": (("0.2", "0.19"), f"{PEAK}*y", QUADRANT, {"concave": "f", "along": "x"}),
+    "table argmax": (("0.4", "0.3"), f"{PEAK} + y", SQUARE, {"holds": "p.x > 0"}, {"points": {"p": {"argmax": "f"}}}),
+    "table peaks": (("0.4", "0"), f"{PEAK} + y", SQUARE, {"count": {"of": "f", "extrema": 1}, "along": "x"}),
+    "table roots": (("0.6", "0.3"), f"{PEAK} - 0.3 + y/9", SQUARE, {"count": {"of": "f", "roots": 2}, "along": "x"}),
+    "table cells": (("0.3", "0.3 + 1e-25"), PEAK.replace("(x", "(x*y"), SQUARE, {"holds": "f <= 0.3"}),
+    "table joined": (("interp", "nearest"), "@(x*y, [-1, 0, 1], [0, 1, 3])", SQUARE, {"continuous": "f"}),
 }
 # Without these rules, the search falls back on ones that it seldom needs.
 AVOIDED = {"close roots": "cells", "crossing": "cells"}

@@ -37,6 +37,7 @@ from envelope_cli.expr.graph import (
     walk,
 )
 from envelope_cli.expr.rewrite import factors
+from envelope_cli.expr.splines import TABLES
 from envelope_cli.expr.term import ANY, EQ, GE, GT, NE, Condition, Fact
 from envelope_cli.kernel.enclosure.natural import program
 from envelope_cli.kernel.proof.goals import Inhabited, all_hold, is_total, shows
@@ -48,9 +49,11 @@ from envelope_cli.kernel.rules.cover import REPLAY
 from envelope_cli.kernel.rules.piecewise import stretches
 from envelope_cli.kernel.rules.shape import Shape
 from envelope_cli.kernel.rules.sign_chart import derivatives
+from envelope_cli.kernel.rules.table_cells import count_cells, narrowed, tables_in
 
 NO_VALUE = ZERO**-1
 MAX_STEPS = 4096  # of a floor
+MAX_WRITTEN_CELLS = 48  # of the tables in a derivative
 MAX_PRUNED_GUARDS, MAX_LIFTED_GUARDS = 12, 3
 
 
@@ -64,8 +67,8 @@ def resolved(prover: Prover, expr: Node, region: Region, domain: Region, side: i
     def change(node: Node) -> Node:
         return _Derivative(prover, node, region, domain, side).resolved() if node.op == "d" else node
 
-    expr = _with_split_powers(without_floors(expr, region), region)
-    return without_floors(transform(expr, change), region) if structure.has(expr, ["d"]) else expr
+    expr = _with_split_powers(without_floors(narrowed(expr, region), region), region)
+    return without_floors(narrowed(transform(expr, change), region), region) if structure.has(expr, ["d"]) else expr
 
 
 @dataclass(frozen=True)
@@ -93,11 +96,12 @@ class _Derivative:
         if domain.facts:
             domain = domain.at({name: constants[name] for name in domain.free if name in constants})
         ambient = region if is_local else domain
+        need(set(along).issubset(ambient.free) or not structure.has(written, TABLES), "room-to-approach")
         body = resolved(self.prover, written, ambient, self.domain, self.side)
-        # Floors and derivatives were replaced on the ambient region only, which says nothing around isolated points.
-        if not (ambient.facts and structure.has(written, ("floor", "d"))) and self._is_smooth(body, along):
+        # These were replaced on the ambient region only, which says nothing around isolated points.
+        if not (ambient.facts and structure.has(written, ("floor", "d", *TABLES))) and self._is_smooth(body, along):
             return substitute(reduce(derivative, along, body), place)
-        if len(set(along)) == 1 and set(ambient.used(body)) <= set(along):
+        if len(set(along)) == 1 and set(ambient.used(body)) <= set(along) and not _is_long(body, along):
             return substitute(self._on_line(written, body, ambient, is_local), place)
         # A larger region has every side that the ambient one has, and `_by_limits` commits to none of them.
         for outer in (ambient, domain, Region(self.domain.spans)):
@@ -183,6 +187,12 @@ class _Derivative:
         slope = derivative(lower[-1], name, both_sides=True)
         need(self._hold_at_place(structure.conditions(slope, structure.domain)), "slope-limits-exist")
         return slope
+
+
+def _is_long(body: Node, along: Sequence[str]) -> bool:
+    """Whether its tables are too long to write out piece by piece, and smooth enough for `_by_limits`."""
+    smoothness = (axis.smoothness for table in tables_in(body) for axis in table.data.axes)
+    return count_cells(body) > MAX_WRITTEN_CELLS and min(smoothness) >= len(along) - 1
 
 
 def _at_break(shape: Shape, index: int, order: int, side: int) -> Node:

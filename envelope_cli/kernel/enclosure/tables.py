@@ -75,7 +75,7 @@ def _reach(bounds: _AxisBounds, place: Interval) -> _Reach:
     return _Reach(
         np.searchsorted(highs, low, "left"),
         np.searchsorted(lows, high, "right"),
-        np.searchsorted(lows, low / 2 + high / 2),
+        np.searchsorted(lows, low * 0.513 + high * 0.487),  # off the middle, where a tie would be common
         ~((low > bounds.domain[1, 0]) & (high < -bounds.domain[0, 1])),
     )
 

@@ -28,6 +28,7 @@ from envelope_cli.expr.graph import Node
 from envelope_cli.kernel.arithmetic.interval import Arithmetic, Array, Mask
 from envelope_cli.kernel.network.differences import differences
 from envelope_cli.kernel.network.layers import Form, layers
+from envelope_cli.kernel.network.lookups import Lookups, enclose_lookups
 from envelope_cli.kernel.network.relaxation import (
     HUGE,
     ROUNDING,
@@ -80,6 +81,7 @@ class Enclosures(NamedTuple):
 
     centres: Array  # the form's slopes, its constant, the middle
     radii: Array  # the error, the radius, and a bound on the sum of the terms' sizes in either
+    lookups: Lookups | None = None
 
 
 class Operand(NamedTuple):
@@ -122,6 +124,7 @@ class LowerBound(NamedTuple):
     plane: Plane  # the first one
     coefficients: Array  # (columns, boxes): the coefficient that each column had on the way to it
     layer_bounds: list[LayerBounds]
+    lookups: Lookups | None
 
 
 class Network:
@@ -132,6 +135,7 @@ class Network:
             shared = {index: Matrix(forms[index], arithmetic) for index in set(map(forms.index, forms))}
             self.output = Matrix([self.layers.output], arithmetic)
         self.matrices = [[shared[forms.index(each)] for each in layer.operands] for layer in self.layers.hidden]
+        self.lookup_columns = slice(len(self.layers.inputs), len(self.layers.inputs) + len(self.layers.lookups))
         self._read = max((matrix.columns.stop for matrix in shared.values()), default=1)
         self.stride = max(32, CACHED_CELLS // max(map(len, forms), default=1))
         np.empty(30 << 20, np.uint8)  # once glibc has freed a block this large, it stops unmapping smaller ones
@@ -148,20 +152,24 @@ class Network:
             )
             planes += [second, Plane(*((one + other) / 2 for one, other in zip(first, second, strict=True)))]
         least = -np.min([ceiling(plane.negated_minimum(), arithmetic) for plane in planes], axis=0)
-        return LowerBound(np.where(moderate & np.isfinite(least), least, np.nan), first, coefficients, layer_bounds)
+        least = np.where(moderate & np.isfinite(least), least, np.nan)
+        return LowerBound(least, first, coefficients, layer_bounds, enclosures.lookups)
 
     def _forward(self, ends: Array) -> tuple[Enclosures, list[LayerBounds], Mask]:
         """Also returns where every unit is defined, and no size is HUGE."""
         arithmetic, (_, width, count) = self.arithmetic, ends.shape
         minus_low, high = exactly(ends, arithmetic)
         middle, radius = (high - minus_low) / 2, (high + minus_low) / 2
-        enclosures = Enclosures(
-            *(np.empty((rows, self.layers.columns, count), arithmetic.dtype) for rows in (width + 2, 3))
-        )
-        centres, radii = enclosures
+        centres, radii = (np.empty((rows, self.layers.columns, count), arithmetic.dtype) for rows in (width + 2, 3))
+        lookups = enclose_lookups(self.layers, ends, middle, radius, arithmetic) if self.layers.lookups else None
+        enclosures = Enclosures(centres, radii, lookups)
         centres[:width, :width], centres[width:, :width] = np.eye(width)[:, :, None] * radius, middle
         radii[0, :width], radii[1, :width], radii[2, :width] = 0, radius, abs(middle) + radius + TINY
         moderate, layer_bounds = np.ones(count, bool), []
+        if lookups:
+            columns, moderate = self.lookup_columns, lookups.moderate.copy()
+            centres[:-1, columns], centres[-1, columns] = lookups.affine, lookups.middle
+            radii[:, columns] = lookups.error, lookups.radius, lookups.size
         known: dict[Matrix, Operand] = {}
         for layer, matrices in zip(self.layers.hidden, self.matrices, strict=True):
             known |= {matrix: self._operand(matrix, enclosures, moderate) for matrix in matrices if matrix not in known}
@@ -243,9 +251,12 @@ class Network:
                 centre = centre + _times(matrix.offsets.T, slope)[0]
                 slack = slack + (abs(slope) * operand.slack).sum(axis=0)
         middle, radius = enclosures.centres[-1, :width], enclosures.radii[1, :width]
-        return Plane(
-            centre + (coefficients[:width] * middle).sum(axis=0), coefficients[:width] * radius, slack
-        ), coefficients
+        centre, tilt = centre + (coefficients[:width] * middle).sum(axis=0), coefficients[:width] * radius
+        if lookups := enclosures.lookups:
+            own = coefficients[self.lookup_columns]
+            affine = (own * lookups.affine).sum(axis=1)
+            centre, tilt = centre + affine[-1] - (abs(own) * lookups.error).sum(axis=0), tilt + affine[:-1]
+        return Plane(centre, tilt, slack), coefficients
 
     def _under_products(self, coefficients: Array, place: Array | None, first: Operand, second: Operand) -> list[Array]:
         """A plane below each coefficient times its product: a constant, and a coefficient for each operand.

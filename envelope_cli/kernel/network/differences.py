@@ -52,8 +52,8 @@ def differences(expr: Node) -> Layers:
     sums = [found.output, *(form for layer in found.hidden for forms in layer.operands for form in forms)]
     partners = unit_pairs.partners(pairable, sums, found.columns)
     need(partners, "units-pair-up")
-    built = Units(found.inputs)
-    images: dict[int | None, Form] = {column: {column: Fraction(1)} for column in (None, *range(len(found.inputs)))}
+    built = Units(found.inputs, found.lookups)
+    images: dict[int | None, Form] = {column: {column: Fraction(1)} for column in (None, *range(built.first))}
 
     def image(form: Form) -> Form:
         return combination([(weight, images[column]) for column, weight in form.items()])

@@ -27,6 +27,7 @@ from envelope_cli.expr.graph import (
     var,
     walk,
 )
+from envelope_cli.expr.splines import TABLES
 from envelope_cli.expr.structure import guard
 from envelope_cli.kernel.proof.prover import need
 from envelope_cli.run import run_cache
@@ -36,6 +37,7 @@ STEP = select(ARGUMENT, ZERO, either([ZERO, ONE], "step"), ONE)
 RAMP = maximum(ARGUMENT, ZERO)
 SHARE = either([ZERO, ARGUMENT], "share")  # of the argument: any value from 0 to it
 MAX_COLUMNS = 1 << 12
+_LOOKUPS = (*TABLES, "trees")
 _IN_ACTIVATIONS = {*FUNCTIONS, "sum", "product", "pow", "abs", "max", "floor"}
 
 # Multiples of columns; the key None stands for the number 1.
@@ -44,7 +46,7 @@ Form: TypeAlias = dict[int | None, Fraction]
 
 class Layer(NamedTuple):
     activation: Node | None  # an expression in ARGUMENT, or None for products
-    columns: slice  # of its units; the inputs come first
+    columns: slice  # of its units; the inputs come first, and then the lookups
     operands: tuple[list[Form], ...]  # one list for activations and two for products, with a form for each unit
 
 
@@ -53,13 +55,15 @@ class Layers(NamedTuple):
     hidden: list[Layer]
     output: Form
     columns: int
+    lookups: tuple[Node, ...] = ()  # tables and ensembles, each of which is enclosed as a whole
 
 
 class Units:
-    """A network as it is built. Each unit takes the next column, after those of the inputs."""
+    """A network as it is built. Each unit takes the next column, after those of the inputs and the lookups."""
 
-    def __init__(self, inputs: tuple[str, ...]) -> None:
-        self.inputs, self.depths = inputs, [0] * len(inputs)
+    def __init__(self, inputs: tuple[str, ...], lookups: tuple[Node, ...] = ()) -> None:
+        self.inputs, self.lookups, self.first = inputs, lookups, len(inputs) + len(lookups)
+        self.depths = [0] * self.first
         self.units: list[tuple[Node | None, tuple[Form, ...]]] = []
         self.arguments: dict[int, bytes] = {}  # the digest, by the column of an activation
 
@@ -75,34 +79,35 @@ class Units:
     def in_layers(self, output: Form) -> Layers:
         """Like units of one depth make a layer."""
         alike: dict[tuple[int, Node | None], list[int]] = {}
-        for column, (activation, _) in enumerate(self.units, len(self.inputs)):
+        for column, (activation, _) in enumerate(self.units, self.first):
             alike.setdefault((self.depths[column], activation), []).append(column)
         groups = sorted(alike.items(), key=lambda entry: entry[0][0])
         for _, members in groups:  # so that two activations of the same arguments get the same matrix
             members.sort(key=lambda column: self.arguments.get(column, b""))
-        order = [*range(len(self.inputs)), *(column for _, members in groups for column in members)]
+        order = [*range(self.first), *(column for _, members in groups for column in members)]
         place: dict[int | None, int | None] = {None: None, **{column: index for index, column in enumerate(order)}}
 
         def renumbered(form: Form) -> Form:
             return {place[column]: weight for column, weight in form.items()}
 
-        hidden, start = [], len(self.inputs)
+        hidden, start = [], self.first
         for (_, activation), members in groups:
-            operands = zip(*(self.units[column - len(self.inputs)][1] for column in members), strict=True)
+            operands = zip(*(self.units[column - self.first][1] for column in members), strict=True)
             columns = slice(start, start := start + len(members))
             hidden.append(Layer(activation, columns, tuple(list(map(renumbered, forms)) for forms in operands)))
-        return Layers(self.inputs, hidden, renumbered(output), len(order))
+        return Layers(self.inputs, hidden, renumbered(output), len(order), self.lookups)
 
 
 class _Reader(Units):
-    def __init__(self, names: tuple[str, ...]) -> None:
-        super().__init__(names)
-        self._forms: dict[Node, Form] = {var(name): {index: Fraction(1)} for index, name in enumerate(names)}
+    def __init__(self, names: tuple[str, ...], lookups: tuple[Node, ...]) -> None:
+        super().__init__(names, lookups)
+        leaves = (*map(var, names), *lookups)
+        self._forms: dict[Node, Form] = {leaf: {index: Fraction(1)} for index, leaf in enumerate(leaves)}
         self._activations: dict[Node, tuple[Node, Node]] = {}  # node -> (its argument, the activation that gives it)
         self._activation_units: dict[tuple[Node, Node], Form] = {}
 
     def read(self, root: Node) -> Form:
-        for node in walk(root, into=lambda node: node.args if node.free else ()):
+        for node in walk(root, into=_operands):
             if node.free and node.args:
                 self._trace(node)
         return self.form(root)
@@ -184,6 +189,10 @@ class _Reader(Units):
         return reduce(self._times, sorted(factors, key=self.depth))
 
 
+def _operands(node: Node) -> tuple[Node, ...]:
+    return node.args if node.free and node.op not in _LOOKUPS else ()
+
+
 def combination(parts: list[tuple[Fraction | int, Form]]) -> Form:
     combined: Form = {}
     for weight, form in parts:
@@ -199,5 +208,6 @@ def layers(expr: Node) -> Layers:
 
     Raises Unknown for an expression with an operation that no unit can stand for.
     """
-    reader = _Reader(tuple(sorted(expr.free)))
+    lookups = (node for node in walk(expr, into=_operands) if node.free and node.op in _LOOKUPS)
+    reader = _Reader(tuple(sorted(expr.free)), tuple(lookups))
     return reader.in_layers(reader.read(expr))

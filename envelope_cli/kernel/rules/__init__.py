@@ -3,6 +3,7 @@
 from envelope_cli.kernel.rules import (  # noqa: F401
     cells,
     composition,
+    corners,
     hull,
     infimum,
     logic,
@@ -11,5 +12,6 @@ from envelope_cli.kernel.rules import (  # noqa: F401
     signs,
     slice_counts,
     stationary,
+    table_cells,
     tangency,
 )

@@ -7,6 +7,7 @@ from envelope_cli.exact.constants import Point
 from envelope_cli.exact.region import Region
 from envelope_cli.expr import structure
 from envelope_cli.expr.graph import Node, substitute, walk
+from envelope_cli.expr.splines import TABLES
 from envelope_cli.expr.structure import JUMPS, UNGUARDED_JUMPS, conditions, has
 from envelope_cli.expr.term import EQ, GE, GT, LE, NE, Fact
 from envelope_cli.kernel.proof.goals import Continuity, SignClaim, all_hold, is_empty, is_total, require
@@ -57,13 +58,14 @@ def _nonzero_derivative(prover: Prover, goal: IsolatedZeros, order: int) -> Outc
 def has_thin_edges(prover: Prover, expr: Node, name: str, region: Region) -> bool:
     """Whether no segment along the input lies on an edge, such as where the argument of a root is 0.
 
-    The formal derivative is then the true one at all but isolated points of each segment.
+    The formal derivative is then the true one at all but isolated points of each segment. A table's breaks do no
+    harm: an argument meets one at isolated points, or else stays on it and has the slope 0.
     """
     for each in conditions(expr, structure.moving(structure.edges, [name])):
         edge, part = each.fact.expr, region.given(*each.guards).opened([name])
         if not (SignClaim.that(edge, NE, part).is_evident() or prover.proves(IsolatedZeros(edge, name, part))):
             return False
-    return not has(expr, (*UNGUARDED_JUMPS, "d"))
+    return not has(expr, {*UNGUARDED_JUMPS, "d"}.difference(TABLES))
 
 
 def is_continuous(prover: Prover, expr: Node, region: Region) -> bool:

@@ -1,5 +1,6 @@
 """Counts of special points: on a line, on every slice of a box, and in several inputs."""
 
+from contextlib import suppress
 from typing import NamedTuple
 
 from envelope_cli.exact.constants import Point
@@ -7,8 +8,9 @@ from envelope_cli.exact.region import Region, between
 from envelope_cli.expr.graph import Node, substitute
 from envelope_cli.expr.term import EQ
 from envelope_cli.kernel.proof.goals import SliceCount, Stationary
-from envelope_cli.kernel.proof.prover import Prover, need
+from envelope_cli.kernel.proof.prover import Prover, Refused, need
 from envelope_cli.kernel.rules.continuity import is_analytic, shapes
+from envelope_cli.kernel.rules.corner_counts import places_on_line, strict_extrema
 from envelope_cli.kernel.rules.piecewise import sign_line, stretches
 
 
@@ -24,6 +26,8 @@ def on_line(prover: Prover, expr: Node, name: str, region: Region, what: str) ->
         rest = region.member({name: places[0]}) if places else {}
         return Tally([{**rest, name: place} for place in places], obstacle)
 
+    with suppress(Refused):
+        return tally(*places_on_line(expr, name, region, what))
     places: list[Node] = []
     if what == "roots":
         expr = substitute(expr, region.fixed)
@@ -55,6 +59,8 @@ def in_several_inputs(prover: Prover, expr: Node, region: Region, what: str) -> 
     region = region.at({name: between(low, high) for name, low, high in map(region.span, idle)})
     if not region.free:
         return Tally([region.member({})], "constant")
+    with suppress(Refused):
+        return Tally(strict_extrema(expr, region, what))
     found = prover.answer(Stationary(expr, region))
     if idle and found:
         need(is_analytic(prover, expr, region.free, region), "analytic")

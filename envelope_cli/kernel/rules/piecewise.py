@@ -12,10 +12,13 @@ from envelope_cli.exact.constants import Undefined, holds, settle, value_at
 from envelope_cli.exact.region import Region, Span, between
 from envelope_cli.expr import structure
 from envelope_cli.expr.graph import Node, const, rebuild, replace, transform, walk
+from envelope_cli.expr.splines import TABLES
 from envelope_cli.expr.term import Fact, Signs
 from envelope_cli.kernel.proof.goals import SignChart
 from envelope_cli.kernel.proof.prover import Goal, Prover, need
 from envelope_cli.kernel.rules.sign_chart import chart, merged
+
+MAX_CELLS = 4096  # of a table that is taken piece by piece
 
 
 class Piece(NamedTuple):
@@ -55,7 +58,7 @@ def _cut(prover: Prover, goal: Pieces) -> list[Piece]:
 
     Premises: working from the innermost operations outward, each guard and each domain condition has a sign chart on
     each interval so far. The intervals are cut at its zeros. The guards of an ensemble are its operands less their
-    thresholds. There is no `floor`, and no unresolved derivative.
+    thresholds, and a table is a switch between its halves. There is no `floor`, and no unresolved derivative.
     Conclusion: on each interval, the expression is undefined throughout, or equals the analytic formula that is left
     when each switch is replaced by the branch that it takes there.
     """
@@ -105,7 +108,7 @@ def _next_steps(formula: Node, span: Span, known: dict[Node, int]) -> tuple[list
     for node in walk(formula, into=lambda node: structure.evaluated(node) if node.free else ()):
         if not node.free:
             plain = value_at(node, {})
-            if node.args and structure.has(plain, (*structure.SWITCHES, "floor")):
+            if node.args and structure.has(plain, (*structure.SWITCHES, *TABLES, "floor")):
                 plain = settle(node)
             if plain is not node:
                 changes[node] = plain
@@ -121,7 +124,9 @@ def _next_steps(formula: Node, span: Span, known: dict[Node, int]) -> tuple[list
                 tests[missing_sign.args[0]] = None
             blocked.add(node)
             continue
-        need(node.op not in (*structure.UNGUARDED_JUMPS, "d"), "piecewise-analytic")
+        is_table = node.op in TABLES
+        need(is_table or node.op not in (*structure.UNGUARDED_JUMPS, "d"), "piecewise-analytic")
+        need(not is_table or node.data.cells <= MAX_CELLS, "few-cells")
         domain = structure.domain(node)
         own = [each.fact.expr for each in (*structure.singularities(node), *domain) if not each.guards]
         if missing := [test for test in own if test not in known]:
@@ -130,6 +135,8 @@ def _next_steps(formula: Node, span: Span, known: dict[Node, int]) -> tuple[list
             changes[node] = structure.branch(node, known[own[0]])
         elif any(known[each.fact.expr] not in each.fact.signs for each in domain if not each.guards):
             raise Undefined
+        elif is_table:
+            changes[node] = node.data.as_switch(node.args)
         elif any(known[test] == 0 for test in own):
             # An argument rests on the edge of the domain, so the node is constant, if its exponent is.
             need(node.op != "pow" or not node.args[1].free, "exponent-constant")

@@ -21,7 +21,7 @@ from envelope_cli.kernel.rules.signs import claim_guards
 from envelope_cli.search.bisection import Bisection, by_natural_enclosure
 from envelope_cli.search.engine import Search, strategy
 from envelope_cli.search.numeric.sampling import Sampler, estimator, typical_size
-from envelope_cli.search.strategies import ensembles, logic, witnesses
+from envelope_cli.search.strategies import ensembles, logic, tables, witnesses
 from envelope_cli.search.strategies.algebraic import Reducer
 from envelope_cli.search.strategies.contacts import Contacts
 
@@ -136,6 +136,7 @@ class ClaimSearch:
         yield from self.reducer.by_shear()
         yield from self.reducer.by_cases()
         yield from self.reducer.by_factors("plain")
+        yield from tables.by_halves(self.claim)
         yield from self._cover(FIRST_TRY)
 
     def _nonzero(self) -> Iterator[Step]:
@@ -277,6 +278,7 @@ class ClaimSearch:
             yield from self.contacts.at(place)
         yield from self._rationed(reducer.by_form(product=not self._factors_tried))
         yield from self._by_cases()
+        yield from tables.by_halves(self.claim)
         if reducer.within("cases") and claim_guards(self.claim):
             return  # the other rules get their turn before the first switch is taken apart, and after the last
         yield from self._rationed(reducer.by_factors("plain"))

@@ -16,8 +16,10 @@ from envelope_cli.kernel.clauses.obligations import Obligation, slice_inputs
 from envelope_cli.kernel.proof.goals import SliceCount
 from envelope_cli.kernel.proof.prover import Step
 from envelope_cli.kernel.rules.slice_counts import CROSSING
+from envelope_cli.kernel.rules.table_cells import tables_in
 from envelope_cli.search.engine import Search, strategy
 from envelope_cli.search.numeric.sampling import Sampler
+from envelope_cli.search.strategies import tables
 from envelope_cli.search.strategies.witnesses import crossings, lines_through, zeros
 from envelope_cli.spec.envelope import Count, Holds
 
@@ -30,6 +32,8 @@ MAX_ROLLE_ORDER = 5
 
 @strategy(SliceCount)
 def _slice_count(search: Search, goal: SliceCount) -> Iterator[Step]:
+    if tables_in(goal.expr):
+        yield from ({"rule": rule} for rule in ("corners", "crossings"))
     if goal.least == 0:
         sides = (1,) if goal.what in ("roots", "saddles") else (1, -1)
         yield from ({"rule": "none", "side": side} for side in sides)
@@ -75,7 +79,7 @@ def _candidates(search: Search, obligation: Obligation, sampler: Sampler) -> Ite
     exprs += [body for body in bodies if body.free.issubset(sampler.names)]
     yield from _on_surfaces(sampler, exprs, names)
     singular = any(structure.conditions(expr, structure.singularities) for expr in exprs)
-    if singular or bodies or isinstance(obligation.kind, Count):
+    if singular or bodies or tables_in(*exprs) or isinstance(obligation.kind, Count):
         yield from ((name, place) for name in names[:3] for place in sampler.points[:, :3].T)
 
 
@@ -136,5 +140,7 @@ def _obligation(search: Search, obligation: Obligation) -> Iterator[Step]:
         yield from _slices(search, obligation, _where_derivatives_may_fail)
     yield {"rule": "direct"}
     has_margin = isinstance(obligation.kind, Holds) and search.stuck.get("cause") == "budget"  # it only needs time
+    if isinstance(obligation.kind, Count):
+        yield from tables.miscounted_slices(search, obligation, obligation.kind)
     if not has_margin:
         yield from _slices(search, obligation, _candidates)
