@@ -20,6 +20,8 @@ def statistics(steps: Collection[Checked]) -> Statistics:
                 boxes[subdivision.bits] += count_leaves(subdivision.tree)
         if partition := step.get("partition"):
             boxes[53] += int((unpack(partition.inputs, "<i2") == WHOLE).sum())
+        if inputs := step.get("boxes"):
+            boxes[53] += count_leaves(inputs.tree)
     return Statistics(
         steps=len(steps),
         rules=tuple(sorted({f"{goal.tag}/{step['rule']}" for goal, step in steps})),

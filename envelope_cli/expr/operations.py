@@ -211,6 +211,7 @@ OPERATIONS: dict[str, GraphOperation] = {
     ),
     **dict.fromkeys(TABLES, _TABLE),
     "d": GraphOperation(derivative=_higher_derivative),  # has no value until the kernel has resolved it
+    "computed": GraphOperation(),  # what code returns, which only the kernel's analysis of rounding can tell
     **{name: _smooth(name, function) for name, function in FUNCTIONS.items()},
 }
 

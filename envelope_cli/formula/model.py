@@ -48,6 +48,7 @@ class Model:
     homogeneity_fault: str | None = None  # names the first offending term; an undeclared unit counts as 1
     conversions: tuple[str, ...] = ()  # the exact unit factors used
     dialect: str = ""
+    is_code: bool = False  # the file is what ships, so its types give an implementation
 
     @property
     def term(self) -> Term:

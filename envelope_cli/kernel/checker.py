@@ -22,6 +22,7 @@ _STOPS = {
     "memory": "out_of_memory",
     "contact": "tie",
     "rule": "no_rule",
+    "rounding": "within_rounding",
 }
 
 

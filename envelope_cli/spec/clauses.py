@@ -18,6 +18,7 @@ from envelope_cli.spec import envelope, schema
 from envelope_cli.spec.document import Entry
 from envelope_cli.spec.envelope import Clause, Kind, Range
 from envelope_cli.spec.expressions import Expressions, free_inputs, is_below
+from envelope_cli.spec.implementation import is_pointwise, uses_code
 from envelope_cli.spec.reader import Spec, optional_text
 from envelope_cli.spec.regions import range_text, read_scope, region_text
 
@@ -35,7 +36,11 @@ def only_kind(entry: Entry, kinds: list[str], remedy: str) -> str:
 
 
 class ClauseReader:
-    def __init__(self, spec: Spec, model: Model, expressions: Expressions, entry: Entry) -> None:
+    def __init__(
+        self, spec: Spec, model: Model, expressions: Expressions, entry: Entry, code: Expressions | None = None
+    ) -> None:
+        """`code` has the computed outputs in place of the real ones, if there is an implementation."""
+        self.code = code
         self.spec, self.model, self.expressions, self.entry = spec, model, expressions, entry
         self.fields = entry.fields(schema.CLAUSE)
         self.kind = only_kind(entry, list(schema.KINDS), "give each its own clause, starting with -")
@@ -43,6 +48,9 @@ class ClauseReader:
         for key, kinds in (("strict", _MONOTONE), ("along", _DIRECTED)):
             if key in self.fields and self.kind not in kinds:
                 raise self.fields[key].error(f"{key} belongs with {listing(kinds, 'or')}; {self._instead_of(key)}")
+        for key, kind in (("within", "rounding"), ("real", "holds")):
+            if key in self.fields and self.kind != kind:
+                raise self.fields[key].error(f"{key} belongs with {kind}; leave it out here")
         self.scope = read_scope(expressions, entry)
 
     def _instead_of(self, key: str) -> str:
@@ -57,6 +65,7 @@ class ClauseReader:
     def clause(self, default_id: str) -> Clause:
         readers: dict[str, Callable[[], tuple[Kind, str]]] = {
             "holds": self.holds,
+            "rounding": self.rounding,
             "continuous": self.continuous,
             "jumps": self.jumps,
             "increasing": self.monotone,
@@ -112,7 +121,37 @@ class ClauseReader:
         links = self.expressions.comparisons(self.body)
         units = {side.unit for link in links for side in link.terms if _is_bare_bound(side)}
         note = f" (in {listing(sorted(units))})" if units else ""
-        return envelope.Holds(tuple(links)), " ".join(self.body.text.split()) + note
+        statement, is_real = " ".join(self.body.text.split()) + note, "real" in self.fields and self.fields["real"].flag
+        computed = tuple(self.code.comparisons(self.body)) if self.code and not is_real else ()
+        sides = [side for link in computed for side in (link.left, link.right)]
+        if uses_code(*sides) and is_pointwise(*sides):
+            return envelope.Holds(tuple(links), computed), f"{statement}, in real arithmetic and as computed"
+        if "real" in self.fields and not is_real and (not self.code or uses_code(*sides)):
+            reason = "code has no derivatives or points" if self.code else "the spec has no implementation"
+            raise self.fields["real"].error(f"this can concern only the real function, since {reason}")
+        return envelope.Holds(tuple(links)), statement + (
+            ", in real arithmetic" if is_real or uses_code(*sides) else ""
+        )
+
+    def rounding(self) -> tuple[Kind, str]:
+        if self.code is None:
+            raise self.body.error("rounding needs the code's format; add implementation: float32, or float64")
+        if "within" not in self.fields:
+            raise self.body.error("rounding needs a limit; beside it, add within: and the largest error allowed")
+        of, like = self.subject(self.body)
+        computed = self.code.term(self.code.compiled(self.body.expression), of.text)
+        if not is_pointwise(computed):
+            raise self.body.error(f"{of.text} has a derivative or a point, which code does not compute")
+        if not uses_code(computed):
+            raise self.body.error(f"{of.text} uses no output, so the code does not compute it; name an output")
+        within, unit = (
+            self.expressions.constant(self.fields["within"], like, difference=True),
+            like.unit.difference.shown,
+        )
+        if is_below(within, ZERO):
+            raise self.fields["within"].error("within cannot be negative")
+        statement = f"the computed {of.text} is within {range_text(self.fields['within'], unit)} of its real value"
+        return envelope.Rounding(of, computed, within, unit), statement
 
     def continuous(self) -> tuple[Kind, str]:
         of, _ = self.subject(self.body)

@@ -8,6 +8,7 @@ from typing import Literal, TypeAlias
 
 from envelope_cli.expr.graph import Node
 from envelope_cli.expr.term import Comparison, Term
+from envelope_cli.formula.program.implementation import Implementation
 
 Range: TypeAlias = tuple[Node, Node]  # closed, with constant ends in order
 
@@ -31,6 +32,17 @@ class Scope:
 @dataclass(frozen=True)
 class Holds:
     comparisons: tuple[Comparison, ...]
+    computed: tuple[
+        Comparison, ...
+    ] = ()  # the same with `computed` nodes for the outputs, if the code must keep it too
+
+
+@dataclass(frozen=True)
+class Rounding:
+    of: Term
+    computed: Term  # the same with `computed` nodes for the outputs
+    within: Node
+    unit: str = ""  # of the error
 
 
 @dataclass(frozen=True)
@@ -87,7 +99,9 @@ class Homogeneous:
     fault: str | None  # names the first offending term
 
 
-Kind: TypeAlias = Holds | Continuous | Jumps | Monotone | Convex | Count | Oscillation | WithinData | Homogeneous
+Kind: TypeAlias = (
+    Holds | Rounding | Continuous | Jumps | Monotone | Convex | Count | Oscillation | WithinData | Homogeneous
+)
 
 
 @dataclass(frozen=True)
@@ -160,6 +174,7 @@ class Envelope:
     conversions: tuple[str, ...] = ()  # the exact unit factors used: "1 km/h = 5/18 m/s"
     warnings: tuple[str, ...] = ()
     uses_samples: bool = False  # whether anything but the accuracy rests on the data
+    implementation: Implementation | None = None
 
     @property
     def terms(self) -> list[Term]:

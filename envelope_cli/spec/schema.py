@@ -12,6 +12,7 @@ SEVERITIES = ("none", "minor", "major", "hazardous", "catastrophic")
 ROLES = ("train", "validation", "test")
 LEVELS = ("required", "advisory")
 OUTSIDE = ("error", "skip")
+FLOAT_FORMATS = ("float32", "float64")
 DATA_MODES = ("range", "hull")
 
 
@@ -112,8 +113,13 @@ JUMPS = {
     "size": _either("The range of each right limit minus left limit.", _NUMBER, _RANGE),
 }
 OSCILLATION = {"of": _OF, "min_spacing": _NUMBER}
+IMPLEMENTATION = {
+    "format": _choice(FLOAT_FORMATS, "The floating-point format that the code computes in."),
+    "ulps": _text("The most by which a library function errs, in units in the last place; 4 by default."),
+}
 KINDS = {
     "holds": {"type": "string", "description": "A condition that is true at every point, such as 0 < f <= 1 or x > 2."},
+    "rounding": _text("The code computes this output, or expression of outputs, to `within` of its real value."),
     "continuous": _text("This expression is defined and continuous."),
     "jumps": _object(JUMPS, ("of", "at"), "An expression is discontinuous at exactly these places."),
     "increasing": _text("This expression never falls."),
@@ -134,6 +140,11 @@ CLAUSE = KINDS | {
     "where": _WHERE,
     "along": _text("The input that varies."),
     "strict": {"type": "boolean", "description": "Whether level stretches are ruled out."},
+    "within": _text("With rounding: the largest error allowed."),
+    "real": {
+        "type": "boolean",
+        "description": "With holds: whether it concerns the real function alone, not the code.",
+    },
     "level": _choice(LEVELS, "An advisory clause is reported, but does not decide the exit code."),
 }
 SPEC = {

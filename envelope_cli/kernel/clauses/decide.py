@@ -8,7 +8,7 @@ from typing import Any
 
 from envelope_cli.exact.region import Region
 from envelope_cli.expr.graph import Node, substitute
-from envelope_cli.kernel.clauses import comparisons, counts, coverage, shapes
+from envelope_cli.kernel.clauses import code, comparisons, counts, coverage, shapes
 from envelope_cli.kernel.clauses.context import ProofContext
 from envelope_cli.kernel.clauses.findings import Finding
 from envelope_cli.kernel.proof.prover import Prover
@@ -27,7 +27,9 @@ _ABOUT_ONE_TERM: dict[type, Callable[[Prover, ProofContext, Region, Any, Node], 
 def decide_clause(prover: Prover, context: ProofContext, region: Region, kind: kinds.Kind) -> Finding:
     """A clause about a derivative must hold for both of its one-sided forms."""
     if isinstance(kind, kinds.Holds):
-        return comparisons.holds(prover, context, region, kind)
+        return (code.holds if kind.computed else comparisons.holds)(prover, context, region, kind)
+    if isinstance(kind, kinds.Rounding):
+        return code.rounding(prover, context, region, kind)
     if isinstance(kind, kinds.WithinData):
         within = coverage.within_range if kind.mode == "range" else coverage.within_hull
         return within(prover, context, region)

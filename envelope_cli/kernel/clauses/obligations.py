@@ -9,6 +9,7 @@ from envelope_cli.exact.constants import Gap, Point
 from envelope_cli.exact.region import Region
 from envelope_cli.expr.graph import walk
 from envelope_cli.expr.term import Term
+from envelope_cli.kernel.clauses import code
 from envelope_cli.kernel.clauses.context import ProofContext, Refutation
 from envelope_cli.kernel.clauses.decide import decide_clause
 from envelope_cli.kernel.clauses.derivatives import has_isolated_point
@@ -79,6 +80,8 @@ def _decide(prover: Prover, obligation: Obligation, region: Region) -> Finding |
     elif kind is not None:
         need(inhabited or not isinstance(kind, kinds.Count | kinds.Jumps), "inhabited")
         found = decide_clause(prover, context, region, kind)
+    elif context.envelope.implementation and isinstance(found, Finding):
+        found = code.finite(prover, context, region, found)
     if not inhabited:
         raise Gap("no_segment" if segment else "no_point")
     if not defined:

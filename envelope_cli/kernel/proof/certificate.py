@@ -38,7 +38,7 @@ class Entry(NamedTuple):
 class Stuck(NamedTuple):
     """The search's note on why it gave up. It is shown, and never believed."""
 
-    cause: Literal["time", "budget", "memory", "contact", "rule"]
+    cause: Literal["time", "budget", "memory", "contact", "rule", "rounding"]
     point: Point = MappingProxyType({})
     gap: str = ""  # the tag and the subject of a Gap
     subject: str = ""

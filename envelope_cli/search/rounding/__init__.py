@@ -1,0 +1,1 @@
+"""The search for proofs and witnesses about the code that ships."""

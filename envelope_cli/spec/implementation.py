@@ -1,0 +1,55 @@
+"""A spec's `implementation`: the code that a model stands for."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from envelope_cli.expr import structure
+from envelope_cli.expr.graph import Node
+from envelope_cli.expr.term import Term
+from envelope_cli.formula.model import Model
+from envelope_cli.formula.program.formats import FLOAT32, FORMATS
+from envelope_cli.formula.program.implementation import DEFAULT_ULPS, MAX_ULPS, Implementation, in_format, own_format
+from envelope_cli.formula.units.quantity import zero
+from envelope_cli.spec import schema
+from envelope_cli.spec.expressions import Expressions
+from envelope_cli.spec.reader import Spec
+
+
+def read_implementation(spec: Spec, model: Model) -> tuple[Implementation | None, list[str]]:
+    """With warnings. A model that `is_code` has an implementation whether or not the spec names one."""
+    entry, own = spec.sections.get("implementation"), own_format(model.program)
+    if entry is None:
+        return Implementation(model.program, own or FLOAT32) if model.is_code else None, []
+    fields = entry.long_form("format", schema.IMPLEMENTATION, required=own is None)
+    format = FORMATS[fields["format"].choice(schema.FLOAT_FORMATS)] if "format" in fields else own or FLOAT32
+    ulps = Expressions({}).constant(fields["ulps"], zero()).rational if "ulps" in fields else DEFAULT_ULPS
+    if ulps is None or not 1 <= 2 * ulps <= 2 * MAX_ULPS:
+        raise fields["ulps"].error(f"ulps must be a number from 0.5, which is correct rounding, to {MAX_ULPS:,}")
+    if own == format:
+        return Implementation(model.program, format, ulps), []
+    if own and model.is_code:
+        raise entry.error(
+            f"the model's own types give its implementation, which is {own.name}; write that, or only ulps"
+        )
+    warnings = (
+        [
+            f"The model's file computes in {own.name}. What is proved of the code concerns a version of it in {format.name}."
+        ]
+        if own
+        else []
+    )
+    return Implementation(in_format(model.program, format), format, ulps), warnings
+
+
+def _nodes(terms: Iterable[Term]) -> list[Node]:
+    return [node for term in terms for node in (term.value, *(each.fact.expr for each in term.conditions))]
+
+
+def uses_code(*terms: Term) -> bool:
+    return any(structure.has(node, ["computed"]) for node in _nodes(terms))
+
+
+def is_pointwise(*terms: Term) -> bool:
+    """Whether the terms have no derivative and no named point, which code does not have."""
+    return not any(structure.has(node, ["d"]) or any("." in name for name in node.free) for node in _nodes(terms))
