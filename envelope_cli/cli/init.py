@@ -11,7 +11,7 @@ from envelope_cli.errors import InputError
 
 
 def init(
-    model: Annotated[Path, Argument(metavar="MODEL", help="The formula as text, or an .onnx file.", readable=False)],
+    model: Annotated[Path, Argument(metavar="MODEL", help="A formula, an .onnx file or a table.", readable=False)],
     data: Annotated[Path, Option(metavar="CSV", help="The model's data, which gives the ranges.", readable=False)],
     out: Annotated[Path, Option(metavar="FILE", help="Write the draft to this new file.")] = Path("spec.yaml"),
     inputs: Annotated[
@@ -20,17 +20,22 @@ def init(
             "--input",
             metavar="NAME[=HEADING]",
             help="An input and its column. Repeat it in the model's order. "
-            "Default: the columns that the model names, else all but the output.",
+            "Default: the columns that the model names, else all but the outputs.",
         ),
     ] = None,
     output: Annotated[
-        str | None,
-        Option(metavar="NAME[=HEADING]", help="The output and its column. Default: the last free column."),
+        list[str] | None,
+        Option(
+            metavar="NAME[=HEADING]",
+            help="An output and its column. Repeat it in the model's order. "
+            "Default: the columns that the model names, else the last free ones.",
+        ),
     ] = None,
     units: Annotated[
         list[str] | None, Option("--unit", metavar="NAME=UNIT", help="The unit of a column whose heading has none.")
     ] = None,
     dialect: options.Dialect = None,
+    interpolation: options.Interpolation = None,
     as_json: options.Json = False,
     timeout: options.Timeout = None,
     jobs: options.Jobs = None,
@@ -51,6 +56,7 @@ def init(
             output=output,
             units={name.strip(): unit.strip() for name, _, unit in pairs},
             dialect=dialect,
+            interpolation=interpolation,
             out=out,
             timeout=timeout,
             jobs=jobs,

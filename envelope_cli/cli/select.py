@@ -45,6 +45,7 @@ def select(
     ],
     data: options.Data = None,
     dialect: options.Dialect = None,
+    interpolation: options.Interpolation = None,
     helpers: Annotated[
         list[str] | None,
         Option(
@@ -72,6 +73,7 @@ def select(
             study,
             candidates,
             dialect=dialect,
+            interpolation=interpolation,
             helpers=helpers or (),
             max_complexity=max_complexity,
             out=bundle_folder(study, out, no_report, "selected"),

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from envelope_cli.cli.layout import tabulate
 from envelope_cli.cli.messages import printable
 from envelope_cli.report.wording import macros
-from envelope_cli.result import Result
+from envelope_cli.result import ModelSummary, Result
 
 if TYPE_CHECKING:
     from envelope_cli.api import Progress
@@ -48,12 +48,16 @@ def _tally(result: Result) -> str:
     return ", ".join(parts)
 
 
+def _renamed(model: ModelSummary) -> str:
+    return ", ".join(f"{variable} is {name}" for variable, name in model.variables.items() if variable != name)
+
+
 def describe(result: Result) -> str:
     """The text for standard output."""
-    variables = ", ".join(f"{variable} is {name}" for variable, name in result.model.variables.items())
+    variables = _renamed(result.model)
     notes = [f"Variables: {variables}"] if variables else []
     for reference in result.references:
-        variables = ", ".join(f"{variable} is {name}" for variable, name in reference.variables.items())
+        variables = _renamed(reference)
         notes.append(f"Reference {reference.name}: {reference.file}" + f", where {variables}" * bool(variables))
     columns: dict[str, dict[str, str]] = {}
     for data in result.accuracy:

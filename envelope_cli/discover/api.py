@@ -15,7 +15,7 @@ from envelope_cli.discover.fit.fitting import evolve
 from envelope_cli.discover.init.draft import Draft
 from envelope_cli.discover.init.inquiry import Inquiry
 from envelope_cli.discover.init.layout import read_layout
-from envelope_cli.discover.init.survey import Description, Survey
+from envelope_cli.discover.init.survey import Description, survey
 from envelope_cli.discover.select.candidates import read_candidates
 from envelope_cli.discover.select.contest import Contest
 from envelope_cli.discover.select.outputs import Outputs, require_new, write_new
@@ -33,9 +33,10 @@ def init(
     data: FilePath,
     *,
     inputs: Sequence[str] = (),
-    output: str | None = None,
+    output: str | Sequence[str] | None = None,
     units: Mapping[str, str] | None = None,
     dialect: str | None = None,
+    interpolation: str | None = None,
     out: FilePath | None = None,
     timeout: float | None = None,
     jobs: int | None = None,
@@ -43,15 +44,17 @@ def init(
 ) -> Description:
     """What is provably so of a model over its data's ranges, and a draft spec, which is written to a new file `out`.
 
-    Each of `inputs`, and `output`, is NAME or NAME=HEADING.
+    Each of `inputs` is NAME or NAME=HEADING, and so is `output`, or each in a list of them.
     """
     deadline = deadline_after(timeout)
     if out is not None:
         require_new(Path(out), "--out")
     source, table = SourceFile.read(model), SourceFile.read(data)
-    draft = Draft(read_layout(source, table, inputs, output, units or {}, dialect), source, table, dialect, out)
+    outputs = [output] if output and isinstance(output, str) else output or ()
+    layout = read_layout(source, table, inputs, outputs, units or {}, dialect)
+    draft = Draft(layout, source, table, dialect, out, interpolation)
     with Workers(jobs) as workers:
-        description = Survey(Inquiry(draft, workers, deadline, progress)).describe()
+        description = survey(Inquiry(draft, workers, deadline, progress))
     if out is not None:
         write_new(Path(out), description.spec.encode())
     return description
@@ -75,6 +78,7 @@ def select(
     candidates: FilePath | Sequence[FilePath],
     *,
     dialect: str | None = None,
+    interpolation: str | None = None,
     helpers: Sequence[str] = (),
     **options: Unpack[Options],
 ) -> Selection:
@@ -85,7 +89,7 @@ def select(
 
     def compete(contest: Contest) -> None:
         paths = [candidates] if isinstance(candidates, str | PathLike) else candidates
-        contest.enter(read_candidates(paths, contest.inputs, dialect, helpers))
+        contest.enter(read_candidates(paths, contest.inputs, dialect, helpers, interpolation))
         contest.screen(everyone=True)
         contest.prove()
 

@@ -1,3 +1,4 @@
+import runpy
 from fractions import Fraction
 from pathlib import Path
 
@@ -59,3 +60,15 @@ def test_the_f16_elevator_reverses_in_one_corner():
 def test_the_a320_passes_with_one_advisory_clause_refuted():
     result = check("a320_drag", "model.txt")
     assert (result.verdict, unproved(result)) == ("pass", {"best-speed-above-100": "refuted"})
+
+
+def test_the_wing_table_is_what_its_script_computes():
+    script = runpy.run_path(str(ROOT / "specs/wing_surrogate/make.py"))
+    assert script["table"]() == (ROOT / "data/wing_computed.csv").read_text()
+
+
+def test_the_wing_network_strays_further_between_the_rows_than_at_them():
+    result = check("wing_surrogate", "network.onnx")
+    assert (result.verdict, unproved(result)) == ("pass", {"as-close-as-at-the-rows": "refuted"})
+    assert [(each.output, each.verdict) for each in result.accuracy] == [("CL", "met"), ("CD", "met"), ("Cm", "met")]
+    assert result.accuracy[0].max_error < 0.003

@@ -46,24 +46,31 @@ class Draft:
     data: SourceFile
     dialect: str | None
     path: FilePath | None
+    interpolation: str | None = None
 
     @property
     def command(self) -> str:
         words = ["envcert", "check", str(self.path or "spec.yaml"), self.model.name]
-        return shlex.join(words + (["--dialect", self.dialect] if self.dialect else []))
+        options = {"--dialect": self.dialect, "--interpolation": self.interpolation}
+        return shlex.join(words + [word for option, value in options.items() if value for word in (option, value)])
 
-    def text(self, claims: Sequence[DraftClause], limits: str = "", *, with_data: bool = True) -> str:
-        output = self.layout.output
+    def text(
+        self, claims: Sequence[DraftClause], limits: Mapping[str, str] | None = None, *, with_data: bool = True
+    ) -> str:
+        output, *others = outputs = self.layout.outputs
         lines = [NOTICE + f"# Check it with: {one_line(self.command)}", "envcert: 1"]
         lines += [f"name: {_scalar(one_line(Path(self.data.name).stem) or output.name)}", USE]
         lines += ["# The ranges are those of the data. Narrow them to where the model will be used.", "inputs:"]
         for each in self.layout.inputs:
             ends = f"[{each.low}, {each.high}]"
             lines.append(f"  {each.name}: " + (f"{{range: {ends}, unit: {_scalar(each.unit)}}}" if each.unit else ends))
-        unit = f", unit: {_scalar(output.unit)}" if output.unit else ""
-        lines += [f"output: {{name: {output.name}{unit}}}", "", *(self._data() if with_data else ())]
+        forms = [f"{{name: {each.name}{f', unit: {_scalar(each.unit)}' * bool(each.unit)}}}" for each in outputs]
+        lines += ["outputs:", *(f"  - {form}" for form in forms)] if others else [f"output: {forms[0]}"]
+        lines += ["", *(self._data() if with_data else ())]
         if limits:
-            lines += ["# A little above this model's errors. Set the limits that its use needs.", f"accuracy: {limits}"]
+            lines.append("# A little above this model's errors. Set the limits that its use needs.")
+            named = [f"  {name}: {own}" for name, own in limits.items()]
+            lines += ["accuracy:", *named] if others else [f"accuracy: {limits[output.name]}"]
         if points := {name: kind for claim in claims for name, kind in claim.points.items()}:
             lines += ["", "points:", *(f"  {name}: {kind}" for name, kind in points.items())]
         lines += ["", "clauses:"]
@@ -76,7 +83,7 @@ class Draft:
         file = Path(self.data.name)
         if not file.is_absolute():
             file = Path(os.path.relpath(file.resolve(), Path(self.path or "spec.yaml").resolve().parent))
-        columns = (*self.layout.inputs, self.layout.output)
+        columns = self.layout.columns
         renamed = ", ".join(f"{each.name}: {_scalar(each.heading)}" for each in columns if each.heading != each.name)
         entry = ["data:", f"  - file: {_scalar(file.as_posix())}", "    # role: train, validation or test"]
         return entry + ([f"    columns: {{{renamed}}}"] if renamed else [])

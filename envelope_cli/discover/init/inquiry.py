@@ -27,7 +27,8 @@ class Inquiry:
 
     def subject(self, claims: Sequence[DraftClause], *, with_data: bool = False) -> Subject:
         spec = SourceFile("draft.yaml", self.draft.text(claims, with_data=with_data).encode())
-        return Study(spec, [self.draft.data] if with_data else []).subject(self.draft.model, self.draft.dialect)
+        study = Study(spec, [self.draft.data] if with_data else [])
+        return study.subject(self.draft.model, self.draft.dialect, self.draft.interpolation)
 
     def result(self, subject: Subject) -> Result:
         now = time.monotonic()

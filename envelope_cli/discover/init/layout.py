@@ -1,4 +1,4 @@
-"""Without a spec: which of a data file's columns are a model's inputs and output, with their units and ranges."""
+"""Without a spec: which of a data file's columns are a model's inputs and outputs, with their units and ranges."""
 
 from __future__ import annotations
 
@@ -8,15 +8,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from envelope_cli.discover.init.wants import wants_of
 from envelope_cli.errors import InputError
 from envelope_cli.formula.delimited.header import Header, likely_header, quoted
 from envelope_cli.formula.delimited.table import Table, text_lines
-from envelope_cli.formula.limits import MAX_MODEL_BYTES
 from envelope_cli.formula.source import SourceFile
-from envelope_cli.formula.text.dialects import dialect_advice, find_dialect
+from envelope_cli.formula.text.dialects import dialect_advice
 from envelope_cli.formula.text.misreadings import require_clear_model
-from envelope_cli.formula.text.parser import parse_statements
-from envelope_cli.formula.text.syntax import Passage, Statement
 from envelope_cli.formula.text.tokens import NAME
 from envelope_cli.formula.units.unit import parse_unit
 from envelope_cli.formula.wording import listing
@@ -41,60 +39,57 @@ class Column:
 @dataclass(frozen=True)
 class Layout:
     inputs: tuple[Column, ...]
-    output: Column
+    outputs: tuple[Column, ...]
     assumptions: tuple[str, ...]  # for the user to check
     guessed: frozenset[str]  # the names whose columns were chosen by position
     guessed_from: tuple[str, ...]  # the headings that were free for them, in order
 
-
-@dataclass(frozen=True)
-class _Wants:
-    """What the model itself says about its columns."""
-
-    names: Sequence[str] | None  # None where its inputs go by position
-    count: int | None = None
-    output: str = ""
-    has_units: bool = False
-    statements: Sequence[Statement] = ()
+    @property
+    def columns(self) -> tuple[Column, ...]:
+        return (*self.inputs, *self.outputs)
 
 
 def read_layout(
     model: SourceFile,
     data: SourceFile,
     inputs: Sequence[str],
-    output: str | None,
+    outputs: Sequence[str],
     units: Mapping[str, str],
     dialect: str | None,
 ) -> Layout:
-    """Each of `inputs`, and `output`, is NAME or NAME=HEADING. What they leave open is worked out, or refused."""
+    """Each of `inputs` and `outputs` is NAME or NAME=HEADING. What they leave open is worked out, or refused."""
     header = likely_header(data.name, text_lines(data))
-    wants = _wants(model, dialect, header)
+    wants = wants_of(model, dialect, header)
     chosen = dict(_choice(text) for text in inputs)
     names = [*chosen, *sorted((name for name in wants.names or () if name not in chosen), key=header.matches)]
     unmatched = [name for name in names if not header.matches(chosen.get(name, name))]
     chosen = {name: chosen.get(name, name) for name in names}
     taken = {column for heading in chosen.values() for column in header.matches(heading)}
     spare = [header.headings[column].text for column in header.numeric if column not in taken]
-    assumptions, guessed, free = [], set(), spare
-    if output:
-        output_name, output_heading = _choice(output)
-    elif wants.output and header.matches(wants.output) and wants.output not in names:
-        output_name = output_heading = wants.output
-    elif len(spare) > len(unmatched):
-        output_heading = spare[-1]
-        if len(spare) > 1:
+    assumptions, guessed, free = [], set[str](), spare
+    if outputs:
+        results = dict(map(_choice, outputs))
+    elif all(name and header.matches(name) and name not in names for name in wants.outputs):
+        results = {name: name for name in wants.outputs}
+    elif len(spare) >= len(unmatched) + len(wants.outputs):
+        results = {}
+        for name, heading in zip(wants.outputs, spare[-len(wants.outputs) :], strict=True):
+            results[name or _name(header, heading, [*names, *results])] = heading
+        if len(results) > 1:
             assumptions.append(
-                f"The output is taken to be the last free column, {output_heading}. If not, give --output."
+                f"The outputs are taken to be the last free columns, {listing(results.values())}, in this order. "
+                "If not, give --output for each."
             )
-        output_name = wants.output or _name(header, output_heading, names)
-        guessed.add(output_name)
+        elif len(spare) > 1:
+            assumptions.append(f"The output is taken to be the last free column, {spare[-1]}. If not, give --output.")
+        guessed.update(results)
         if wants.statements:  # the draft takes the last line's name, which must not make that line the model
-            require_clear_model(wants.statements, names, _name(header, output_heading, names))
+            require_clear_model(wants.statements, names, _name(header, spare[-1], names))
     elif unmatched:
         raise _unmatched(unmatched, data, header)
     else:
         raise _unclear("which column is the model's output", "--output NAME=HEADING", data, header)
-    spare = [heading for heading in spare if header.matches(heading) != header.matches(output_heading)]
+    spare = [heading for heading in spare if header.matches(heading) not in map(header.matches, results.values())]
     if len(unmatched) == len(spare) == len(names) == 1 and not inputs:
         chosen[names[0]] = spare[0]
         guessed.add(names[0])
@@ -102,24 +97,28 @@ def read_layout(
         raise _unmatched(unmatched, data, header)
     if not chosen:
         for heading in spare:
-            chosen[_name(header, heading, [*chosen, output_name])] = heading
+            chosen[_name(header, heading, [*chosen, *results])] = heading
         guessed.update(chosen)
         if len(chosen) > 1:
             assumptions.append(f"The inputs are taken to be {listing(chosen)}, in this order. If not, give --input.")
-    if not chosen or output_name in chosen or wants.count not in (None, len(chosen)):
+    if not chosen or chosen.keys() & results.keys() or wants.count not in (None, len(chosen)):
         raise _unclear("which columns are the model's inputs", "--input NAME for each, in order", data, header)
-    table = Table(data, chosen | {output_name: output_heading})
+    table = Table(data, chosen | results)
     if unknown := [name for name in units if name not in table.headings]:
         raise InputError(f"there is no {listing(unknown)}; the names are {listing(table.headings)}", "--unit")
-    *columns, last = (_column(table, name, units.get(name)) for name in table.headings)
-    if wants.has_units and (bare := [each.name for each in (*columns, last) if not each.unit]):
+    columns = tuple(_column(table, name, units.get(name)) for name in table.headings)
+    if wants.has_units and (bare := [each.name for each in columns if not each.unit]):
         message = (
             f"the model uses units, but there is none for {listing(bare)}; put it in the heading, as in `v [km/h]`, "
             f"or give --unit {bare[0]}=UNIT (1 for a pure number)"
         )
         raise InputError(message, data.name, header.line)
     return Layout(
-        tuple(columns), last, tuple(assumptions), frozenset(guessed), tuple(free if output_name in guessed else spare)
+        columns[: len(chosen)],
+        columns[len(chosen) :],
+        tuple(assumptions),
+        frozenset(guessed),
+        tuple(free if guessed & results.keys() else spare),
     )
 
 
@@ -147,26 +146,6 @@ def _name(header: Header, heading: str, taken: Sequence[str]) -> str:
     while name in taken:
         name += "_"
     return name
-
-
-def _wants(model: SourceFile, dialect: str | None, header: Header) -> _Wants:
-    if model.name.lower().endswith(".onnx"):
-        from envelope_cli.formula.onnx.reader import count_inputs
-
-        return _Wants(None, count_inputs(model))
-    model.limit_size(MAX_MODEL_BYTES)
-    producer = find_dialect(dialect)
-    statements = parse_statements(Passage(re.sub("#.*", "", model.text), model.name), producer)
-    constants = {"pi", "e"} - {heading.name for heading in header.headings}
-    known = {*constants, *(statement.name for statement in statements)}
-    names = [*(statements[-1].parameters if statements else ())]
-    for statement in statements:
-        used = (tree.name for tree in statement.body.walk() if tree.kind == "name")
-        names += [name for name in used if name not in known and name not in statement.parameters]
-    by_position = not names or any(producer.position(name) is not None for name in names)
-    has_units = any(tree.unit for statement in statements for tree in statement.body.walk())
-    output = statements[-1].name if statements else ""
-    return _Wants(None if by_position else list(dict.fromkeys(names)), None, output, has_units, statements)
 
 
 def _column(table: Table, name: str, unit: str | None) -> Column:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from decimal import ROUND_CEILING
 from fractions import Fraction
@@ -14,8 +14,10 @@ from envelope_cli.discover.init import guesses
 from envelope_cli.discover.init.column_guess import require_no_better_reading
 from envelope_cli.discover.init.draft import DraftClause
 from envelope_cli.discover.init.inquiry import Inquiry
+from envelope_cli.discover.init.layout import Column, Layout
 from envelope_cli.estimate import estimate
 from envelope_cli.exact import digits
+from envelope_cli.expr.graph import Node
 from envelope_cli.formula.wording import listing
 from envelope_cli.kernel.clauses.findings import Box
 from envelope_cli.result import Finding, Result
@@ -60,73 +62,109 @@ class Description:
         return json.dumps(asdict(self), indent=2, ensure_ascii=False) + "\n"
 
 
-class Survey:
-    def __init__(self, inquiry: Inquiry) -> None:
-        self._inquiry, self._draft = inquiry, inquiry.draft
-        self._inputs, self._output = self._draft.layout.inputs, self._draft.layout.output
+def survey(inquiry: Inquiry) -> Description:
+    draft, layout = inquiry.draft, inquiry.draft.layout
+    outputs = [OutputSurvey(inquiry, output) for output in layout.outputs]
+    interpolation = DraftClause("interpolation", {"within_data": "range"}, "The ranges stay within the data.")
+    subject = inquiry.subject([*(each.continuous for each in outputs), interpolation], with_data=True)
+    models = {name: term.value for name, term in subject.model.terms.items()}
+    require_no_better_reading(layout, models, draft.data)
+    result, first, last = inquiry.result(subject), outputs[0], outputs[-1]
+    for each, model in zip(outputs, models.values(), strict=True):
+        each.model, each.most_located = model, LOCATED_IN_FORMULA if subject.model.lines else LOCATED_IN_NETWORK
+    first.state_definedness(result.defined)
+    for each in outputs if result.defined.verdict == "proved" else ():
+        each.examine(result.clause(each.continuous.id))
+    if all(each.unit for each in layout.columns):
+        last.examine_dimensions()
+    facts = [fact for each in outputs for fact in each.facts]
+    facts += [Fact("reported", result.accuracy_name(each), each.figure) for each in result.accuracy]
+    limits = {each.output: text for each in result.accuracy if (text := _limits(each))}
+    title = f"{listing(models)} by {result.model.file}, for {listing(each.stretch for each in layout.inputs)}"
+    clauses = [interpolation, *(clause for each in outputs for clause in each.kept)]
+    return Description(title, tuple(facts), tuple(_notes(layout, result)), draft.text(clauses, limits))
+
+
+def _notes(layout: Layout, result: Result) -> Iterator[str]:
+    names = [f"{each.name} is the column {each.heading}" for each in layout.columns if each.heading != each.name]
+    if names := names + [
+        f"{variable} is {name}" for variable, name in result.model.variables.items() if variable != name
+    ]:
+        yield f"Names: {', '.join(names)}"
+    yield from (f"Warning: {warning}" for warning in (*layout.assumptions, *result.warnings))
+
+
+def _limits(accuracy: Accuracy) -> str:
+    """Limits a little above the errors."""
+    limits = (
+        f"{metric}: {digits.text(digits.rounded(Fraction(figure) * HEADROOM, 2, ROUND_CEILING))}"
+        for metric in METRICS
+        if (figure := getattr(accuracy, metric))
+    )
+    return f"{{{listed}}}" if (listed := ", ".join(limits)) else ""
+
+
+class OutputSurvey:
+    """The facts about one output, and the clauses that state those that are proved."""
+
+    model: Node
+    most_located: int  # in up to this many inputs, an extreme is shown to be unique
+
+    def __init__(self, inquiry: Inquiry, output: Column) -> None:
+        self._inquiry, self._inputs, self._output = inquiry, inquiry.draft.layout.inputs, output
         self._ranges = {each.name: (float(each.low), float(each.high)) for each in self._inputs}
         self._free = [each for each in self._inputs if float(each.low) < float(each.high)]
-        self._continuous = DraftClause("continuous", {"continuous": self._output.name})
-        self._facts: list[Fact] = []
-        self._kept: list[DraftClause] = []
+        self._is_one_of_several = len(inquiry.draft.layout.outputs) > 1
+        self.continuous = self._claim("continuous", {"continuous": output.name})
+        self.facts: list[Fact] = []
+        self.kept: list[DraftClause] = []
 
-    def describe(self) -> Description:
-        interpolation = DraftClause("interpolation", {"within_data": "range"}, "The ranges stay within the data.")
-        subject = self._inquiry.subject([self._continuous, interpolation], with_data=True)
-        self._model = subject.model.term.value
-        require_no_better_reading(self._draft.layout, self._model, self._draft.data)
-        self._most_located = LOCATED_IN_FORMULA if subject.model.lines else LOCATED_IN_NETWORK
-        result = self._inquiry.result(subject)
-        self._kept.append(interpolation)
-        if result.defined.verdict == "refuted":
-            self._kept.append(replace(self._continuous, comment=f"This model FAILS here: {result.defined.reason}"))
-            self._facts += self._undefined_places(result.defined)
+    def _claim(self, id: str, entries: Mapping[str, str]) -> DraftClause:
+        return DraftClause(f"{self._output.name}-" * self._is_one_of_several + id, entries)
+
+    def state_definedness(self, defined: Finding) -> None:
+        """Of the whole model."""
+        if defined.verdict == "refuted":
+            self.kept.append(replace(self.continuous, comment=f"This model FAILS here: {defined.reason}"))
+            self.facts += self._undefined_places(defined)
         else:
-            self._state("defined", result.defined, EVERYWHERE)
-        if result.defined.verdict == "proved":
-            continuity = result.clause(self._continuous.id)
-            self._adopt("continuous", self._continuous, continuity, f"{self._output.name} has no pole or jump")
-            self._range()
-            self._directions()
-            if len(self._free) == 1 and continuity.verdict == "proved":
-                self._local_features()
-        if all(each.unit for each in (*self._inputs, self._output)):
-            claim = DraftClause("dimensions", {"homogeneous": "true"})
-            self._adopt("homogeneous", claim, self._inquiry.decide([claim])[0], "its terms agree in dimension")
-        limits = self._accuracy(result.accuracy[0])
-        title = f"{self._output.name} by {result.model.file}, for {listing(each.stretch for each in self._inputs)}"
-        return Description(title, tuple(self._facts), tuple(self._notes(result)), self._draft.text(self._kept, limits))
+            self._state("defined", defined, EVERYWHERE)
 
-    def _notes(self, result: Result) -> Iterator[str]:
-        columns = (*self._inputs, self._output)
-        names = [f"{each.name} is the column {each.heading}" for each in columns if each.heading != each.name]
-        if names := names + [f"{variable} is {name}" for variable, name in result.model.variables.items()]:
-            yield f"Names: {', '.join(names)}"
-        yield from (f"Warning: {warning}" for warning in (*self._draft.layout.assumptions, *result.warnings))
+    def examine(self, continuity: Finding) -> None:
+        self._adopt("continuous", self.continuous, continuity, f"{self._output.name} has no pole or jump")
+        self._range()
+        self._directions()
+        if len(self._free) == 1 and continuity.verdict == "proved":
+            self._local_features()
+
+    def examine_dimensions(self) -> None:
+        """Of the whole model."""
+        claim = DraftClause("dimensions", {"homogeneous": "true"})
+        self._adopt("homogeneous", claim, self._inquiry.decide([claim])[0], "its terms agree in dimension")
 
     def _state(self, topic: str, finding: Finding, if_proved: str) -> None:
-        self._facts.append(Fact(finding.verdict, topic, if_proved if finding.verdict == "proved" else finding.reason))
+        self.facts.append(Fact(finding.verdict, topic, if_proved if finding.verdict == "proved" else finding.reason))
 
     def _adopt(self, topic: str, claim: DraftClause, finding: Finding, text: str) -> None:
         """State the finding, and put the claim in the draft if it is proved."""
         self._state(topic, finding, text)
         if finding.verdict == "proved":
-            self._kept.append(replace(claim, comment=f"Proved of this model: {text}."))
+            self.kept.append(replace(claim, comment=f"Proved of this model: {text}."))
 
     def _place(self, box: Box) -> str:
         return ", ".join(f"{each.name} = {each.amount(f'{float(box[each.name][0]):.6g}')}" for each in self._free)
 
     def _value(self, box: Box) -> float:
         at = {each.name: float(box[each.name][0] if each.name in box else each.low) for each in self._inputs}
-        return float(estimate(self._model, at))
+        return float(estimate(self.model, at))
 
     def _undefined_places(self, first: Finding) -> list[Fact]:
         """In one input: cut each undefined place out, and examine the stretches on both sides."""
-        if len(self._free) != 1 or not first.witness:
+        if len(self._free) != 1 or not first.witness or self._is_one_of_several:
             return [Fact("refuted", "defined", first.reason)]
         (whole,) = self._free
         start, end = self._ranges[whole.name]
-        valued, width = guesses.places_with_values(self._model, self._ranges, whole.name), end - start
+        valued, width = guesses.places_with_values(self.model, self._ranges, whole.name), end - start
         pending, found, left = [(whole, first)], [], MAX_UNDEFINED
         while pending:
             stretch, finding = pending.pop(0)
@@ -142,11 +180,11 @@ class Survey:
             for part in (replace(stretch, high=before), replace(stretch, low=after)) if left > 0 else ():
                 if float(part.low) < float(part.high):
                     inquiry = self._inquiry.narrowed(part)
-                    pending.append((part, inquiry.result(inquiry.subject([self._continuous])).defined))
+                    pending.append((part, inquiry.result(inquiry.subject([self.continuous])).defined))
         return [fact for _, fact in sorted(found, key=lambda entry: entry[0])]
 
     def _range(self) -> None:
-        if ends := guesses.extremes(self._model, self._ranges):
+        if ends := guesses.extremes(self.model, self._ranges):
             for extreme, side in zip(ends, (-1, 1), strict=True):
                 self._bound(extreme, max(ends[1] - ends[0], abs(extreme) * LEAST_SPAN), side)
 
@@ -156,14 +194,15 @@ class Survey:
         word, kind, relation = ("highest", "argmax", "<=") if side > 0 else ("lowest", "argmin", ">=")
         for margin in MARGINS:
             bound = guesses.beyond(extreme + side * margin * span, span, side)
-            claim = DraftClause("ceiling" if side > 0 else "floor", {"holds": f"{name} {relation} {bound}"})
+            claim = self._claim("ceiling" if side > 0 else "floor", {"holds": f"{name} {relation} {bound}"})
             (finding,) = self._inquiry.decide([claim])
             if finding.verdict == "proved":
                 break
             extreme = side * max([side * extreme, *(side * self._value(box) for box in finding.witness)])
         text, nearest, claimed = f"{name} {relation} {self._output.amount(bound)}", finding.marks, "value found"
-        if finding.verdict == "proved" and 0 < len(self._free) <= self._most_located:
-            point = word + "_" * max((len(it) for it in (name, *self._ranges) if it.startswith(word)), default=0)
+        if finding.verdict == "proved" and 0 < len(self._free) <= self.most_located:
+            point, taken = word + f"_{name}" * self._is_one_of_several, self._inquiry.draft.layout.columns
+            point += "_" * max((len(each.name) for each in taken if each.name.startswith(point)), default=0)
             probe = DraftClause(
                 word, {"holds": f"{name}({point}) {relation} {bound}"}, points={point: f"{{{kind}: {name}}}"}
             )
@@ -178,7 +217,7 @@ class Survey:
     def _directions(self) -> None:
         name, several = self._output.name, len(self._free) > 1
         claims = {
-            (kind, each.name): DraftClause(
+            (kind, each.name): self._claim(
                 f"{kind}-in-{each.name}", {kind: name, **({"along": each.name} if several else {})}
             )
             for *kinds, _ in OPPOSITES.values()
@@ -202,25 +241,24 @@ class Survey:
                     first, *others = (claims[kind, along] for kind in held)
                     text = f"{name} is {'strictly ' * ('strict' in first.entries)}{both if others else held[0]}"
                     self._adopt(topic, first, findings[held[0], along], f"{text} in {along}")
-                    self._kept += others
+                    self.kept += others
                 elif still_open:
-                    self._facts.append(
+                    self.facts.append(
                         Fact("undecided", topic, f"whether {name} is {listing(still_open, 'or')} in {along}")
                     )
                 else:
-                    self._facts.append(
-                        Fact("refuted", topic, f"{name} is neither {kinds[0]} nor {kinds[1]} in {along}")
-                    )
+                    self.facts.append(Fact("refuted", topic, f"{name} is neither {kinds[0]} nor {kinds[1]} in {along}"))
 
     def _local_features(self) -> None:
-        name, values = self._output.name, guesses.along(self._model, self._ranges, self._free[0].name)[1]
+        name, values = self._output.name, guesses.along(self.model, self._ranges, self._free[0].name)[1]
         counts = dict(zip(("minima", "maxima"), guesses.turns(values, 1), strict=True))
         counts["inflections"] = sum(guesses.turns(values, 2))
-        claims = [DraftClause(kind, {"count": f"{{of: {name}, {kind}: {number}}}"}) for kind, number in counts.items()]
+        claims = [self._claim(kind, {"count": f"{{of: {name}, {kind}: {number}}}"}) for kind, number in counts.items()]
         findings = self._inquiry.decide(claims)
         for (kind, number), claim, finding in zip(counts.items(), claims, findings, strict=True):
             places = f", at {listing(map(self._place, finding.marks))}" if 0 < len(finding.marks) <= MAX_PLACES else ""
-            self._adopt(kind, claim, finding, f"{number or 'no'} {FEATURES[kind][number != 1]}{places * bool(number)}")
+            text = f"{number or 'no'} {FEATURES[kind][number != 1]}{places * bool(number)}"
+            self._adopt(kind, claim, finding, f"{name} has " * self._is_one_of_several + text)
         minima, maxima, _ = findings
         if minima.verdict == maxima.verdict == "proved" and 0 < counts["minima"] + counts["maxima"] < MAX_STRETCHES:
             self._stretches([*minima.marks, *maxima.marks])
@@ -238,21 +276,9 @@ class Survey:
             kind = "increasing" if last > first else "decreasing"
             if float(low) < float(high):
                 claims.append(
-                    DraftClause(f"stretch-{number}", {kind: name, "over": f"{{{whole.name}: [{low}, {high}]}}"})
+                    self._claim(f"stretch-{number}", {kind: name, "over": f"{{{whole.name}: [{low}, {high}]}}"})
                 )
                 texts.append(f"{name} is {kind} for {replace(whole, low=low, high=high).stretch}")
         for claim, finding, text in zip(claims, self._inquiry.decide(claims), texts, strict=True):
             if finding.verdict == "proved":
                 self._adopt("monotone", claim, finding, text)
-
-    def _accuracy(self, accuracy: Accuracy) -> str:
-        """State the errors, and return limits a little above them."""
-        figures = {metric: getattr(accuracy, metric) for metric in METRICS}
-        known = {metric: figure for metric, figure in figures.items() if figure is not None}
-        self._facts.append(Fact("reported", "accuracy", accuracy.figure))
-        limits = (
-            f"{metric}: {digits.text(digits.rounded(Fraction(figure) * HEADROOM, 2, ROUND_CEILING))}"
-            for metric, figure in known.items()
-            if figure
-        )
-        return f"{{{listed}}}" if (listed := ", ".join(limits)) else ""

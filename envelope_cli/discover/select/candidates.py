@@ -10,6 +10,8 @@ from pathlib import Path
 from envelope_cli.discover.select.hall_of_fame import producer, read_equations
 from envelope_cli.errors import InputError
 from envelope_cli.evidence.subject import FilePath, Subject
+from envelope_cli.formula.readers import reader_of
+from envelope_cli.formula.readers.table import read_table
 from envelope_cli.formula.source import SourceFile
 from envelope_cli.formula.text.builtins import builtin_name
 from envelope_cli.formula.text.dialects import find_dialect
@@ -27,13 +29,18 @@ class Candidate:
     file: SourceFile
     dialect: str | None = None
     problem: str = ""  # why it could not be read
-    is_row: bool = False  # of a table
+    is_row: bool = False  # of a hall of fame
+    interpolation: str | None = None
 
 
 def read_candidates(
-    paths: Iterable[FilePath], inputs: Sequence[str], dialect: str | None, helpers: Sequence[str]
+    paths: Iterable[FilePath],
+    inputs: Sequence[str],
+    dialect: str | None,
+    helpers: Sequence[str],
+    interpolation: str | None = None,
 ) -> list[Candidate]:
-    """`dialect` is that of the model files and, if it can be, of the tables. `helpers` define the tables' operators."""
+    """`dialect` is that of the formulas and, if it can be, of the halls of fame, whose operators `helpers` define."""
     declared = find_dialect(dialect)
     definitions = dict(map(_definition, helpers))
     files = list(dict.fromkeys(file for path in paths for file in _files(Path(path))))
@@ -44,20 +51,28 @@ def read_candidates(
         label = file.name if distinct else str(file)
         try:
             source = SourceFile.read(file)
-            is_table = ".csv" in (suffix.lower() for suffix in file.suffixes)
-            equations = read_equations(source, MAX_CANDIDATES + 1) if is_table else {}
+            is_hall = _is_hall_of_fame(source)
+            equations = read_equations(source, MAX_CANDIDATES + 1) if is_hall else {}
         except InputError as error:
             candidates.append(Candidate(label, SourceFile(label, b""), problem=error.message))
         else:
-            if is_table:
+            if is_hall:
                 candidates += _rows(
                     label, equations, definitions, producer(str(file), equations, inputs, declared).name
                 )
+            elif reader_of(source.name) is read_table:
+                candidates.append(Candidate(label, source, interpolation=interpolation))
             else:
                 candidates.append(Candidate(label, source, dialect))
         if len(candidates) > MAX_CANDIDATES:
             raise InputError(f"there are more than the limit of {MAX_CANDIDATES:,} candidates; pass fewer", str(file))
     return candidates
+
+
+def _is_hall_of_fame(source: SourceFile) -> bool:
+    """Any other CSV file is a lookup table."""
+    name = Path(source.name).name.lower()
+    return ".csv" in Path(name).suffixes and bool("hall_of_fame" in name or re.match("(?i).*equation", source.text))
 
 
 def _definition(text: str) -> tuple[str, str]:
@@ -118,4 +133,4 @@ def without_dialect(subject: Subject, origin: str) -> SourceFile:
         *(helper for helper in helpers if helper.partition("(")[0] in called),
         "".join(pieces) + text[done:],
     ]
-    return SourceFile(subject.source.name, "\n".join([*lines, ""]).encode())
+    return SourceFile(subject.names.typed[subject.source.name], "\n".join([*lines, ""]).encode())

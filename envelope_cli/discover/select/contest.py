@@ -147,7 +147,14 @@ class Contest:
         files = tuple(self._spec.data[position].file for position in self.rules.ranking)
         warnings = [*self._ranking_warnings(files), *self._open_warnings(entries)]
         warnings += [*best.warnings, *judgement.result.warnings] if best and judgement else []
-        unit = parse_unit(next(iter(self._spec.outputs.values()))).difference.shown
+        if judgement and (
+            named := [each.file for each in judgement.result.files if each.named_by == judgement.result.model.file]
+        ):
+            warnings.append(
+                f"The selected model reads {listing(named)}, so a copy of it needs the same files beside it."
+            )
+        first, *others = self._spec.outputs.values()
+        unit = "%" if others else parse_unit(first).difference.shown
         return Selection(
             best.entry if best else None, tuple(entries), files, unit, tuple(dict.fromkeys(warnings)), judgement
         )

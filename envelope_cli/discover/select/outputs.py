@@ -16,6 +16,8 @@ from envelope_cli.discover.select.selection import Selection
 from envelope_cli.errors import InputError
 from envelope_cli.evidence.checksums import SUMS
 from envelope_cli.evidence.subject import FilePath
+from envelope_cli.formula.readers import reader_of
+from envelope_cli.formula.readers.text import read_text
 
 
 def require_new(path: Path, option: str) -> None:
@@ -77,11 +79,11 @@ class Outputs:
         """The selection with the paths written. The model file comes first, as it cost the most."""
         judgement, destination = selection.judgement, self.destination
         if judgement:
-            content, is_network = judgement.subject.source.content, not judgement.subject.model.lines
-            ending = ".onnx" if is_network else ".txt"
+            content, name = judgement.subject.source.content, judgement.subject.source.name
+            ending = ".txt" if reader_of(name) is read_text else Path(name).suffix.lower()
             if self.save:
                 # The ending decides how a model file is read.
-                is_misnamed = is_network != (self.save.suffix.lower() == ".onnx")
+                is_misnamed = reader_of(self.save.name) is not reader_of(name)
                 path = self.save.with_suffix(ending) if is_misnamed else self.save
                 write_new(path, content)
                 selection = replace(selection, model_file=str(path))

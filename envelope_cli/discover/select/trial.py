@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
+from envelope_cli.accuracy.metrics import Accuracy
 from envelope_cli.api import SEARCH_SHARE, find_certificates
 from envelope_cli.discover.select.candidates import Candidate, without_dialect
 from envelope_cli.discover.select.selection import Entry
@@ -64,7 +65,7 @@ def study_of(rules: Rules) -> Study:
 
 
 def subject_of(rules: Rules, candidate: Candidate) -> Subject:
-    return study_of(rules).subject(candidate.file, candidate.dialect)
+    return study_of(rules).subject(candidate.file, candidate.dialect, candidate.interpolation)
 
 
 def _refused(candidate: Candidate, error: InputError) -> Trial:
@@ -74,6 +75,13 @@ def _refused(candidate: Candidate, error: InputError) -> Trial:
         reason = reason.replace("define it on an earlier line", "define it with --helper")
     entry = Entry(candidate.source, "unreadable", reason=reason)
     return Trial(candidate, entry, None if own else error)
+
+
+def _error(accuracy: Accuracy, subject: Subject) -> float:
+    """Several outputs have no common unit, so their errors count as percentages of their data."""
+    if len(subject.envelope.outputs) > 1 and accuracy.relative_rmse is not None:
+        return 100 * accuracy.relative_rmse
+    return accuracy.rmse or 0
 
 
 def measured(rules: Rules, candidate: Candidate) -> Trial:
@@ -93,13 +101,16 @@ def measured(rules: Rules, candidate: Candidate) -> Trial:
     ranked, rmse = [each for each in accuracy if each.file in files], None
     if ranked and not any(each.rmse is None or each.rows_undefined for each in ranked):
         rows = sum(each.rows for each in ranked)
-        rmse = math.hypot(*((each.rmse or 0) * math.sqrt(each.rows / rows) for each in ranked))
+        rmse = math.hypot(*(_error(each, subject) * math.sqrt(each.rows / rows) for each in ranked))
     formula = "\n".join(subject.model.lines or subject.model.summary)
     entry = Entry(candidate.source, "skipped", formula, given.complexity, rmse)
     if rules.max_complexity and given.complexity > rules.max_complexity:
         reason = f"above the limit of {rules.max_complexity}"
         return Trial(candidate, replace(entry, verdict="fail", failing=(COMPLEXITY,), reason=reason), effort=math.inf)
-    checks = [(each.verdict, ACCURACY, f"on {each.file}, {each.reason}") for each in accuracy]
+    several = len(subject.envelope.outputs) > 1
+    checks = [
+        (each.verdict, ACCURACY, f"{f'for {each.output} ' * several}on {each.file}, {each.reason}") for each in accuracy
+    ]
     trial = Trial(candidate, entry, warnings=given.warnings, accuracy=tuple(checks))
     return _with_verdict(trial, checks) if overall(each.verdict for each in accuracy) == "fail" else trial
 

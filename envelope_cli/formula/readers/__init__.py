@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from pathlib import PurePath
+from typing import TypeAlias
 
 from envelope_cli.errors import InputError
 from envelope_cli.formula.model import Model, ModelRequest
@@ -12,16 +13,21 @@ from envelope_cli.formula.readers.table import read_table
 from envelope_cli.formula.readers.text import read_text
 from envelope_cli.formula.source import SourceFile
 
-READERS: dict[str, Callable[[SourceFile, ModelRequest], Model]] = {
+Reader: TypeAlias = Callable[[SourceFile, ModelRequest], Model]
+READERS: dict[str, Reader] = {
     ".onnx": read_network,
     ".csv": read_table,
     ".tsv": read_table,
 }
 
 
-def read_model(source: SourceFile, request: ModelRequest) -> Model:
+def reader_of(file: str) -> Reader:
     """A file with any other suffix is a formula."""
-    reader = READERS.get(PurePath(source.name).suffix.lower(), read_text)
+    return READERS.get(PurePath(file).suffix.lower(), read_text)
+
+
+def read_model(source: SourceFile, request: ModelRequest) -> Model:
+    reader = reader_of(source.name)
     if request.interpolation and reader is not read_table:
         raise InputError("only a table in a .csv file has an interpolation; leave it out", source.name, 1)
     return reader(source, request)

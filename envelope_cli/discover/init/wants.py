@@ -1,0 +1,79 @@
+"""What a model file itself says about the columns that it needs."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from envelope_cli.formula.delimited.header import Header, likely_header, matrix_header
+from envelope_cli.formula.delimited.table import Table, text_lines
+from envelope_cli.formula.limits import MAX_MODEL_BYTES
+from envelope_cli.formula.readers import reader_of
+from envelope_cli.formula.readers.network import read_network
+from envelope_cli.formula.readers.table import read_table
+from envelope_cli.formula.source import SourceFile
+from envelope_cli.formula.text.dialects import find_dialect
+from envelope_cli.formula.text.parser import parse_statements
+from envelope_cli.formula.text.syntax import Passage, Statement
+
+
+@dataclass(frozen=True)
+class Wants:
+    names: Sequence[str] | None  # of the inputs; None where they go by position
+    count: int | None = None
+    outputs: Sequence[str] = ("",)  # an empty name for each that has none
+    has_units: bool = False
+    statements: Sequence[Statement] = ()
+
+
+def wants_of(model: SourceFile, dialect: str | None, header: Header) -> Wants:
+    """`header` is that of the data."""
+    reader = reader_of(model.name)
+    if reader is read_network:
+        return _of_network(model, header)
+    return _of_table(model, header) if reader is read_table else _of_formula(model, dialect, header)
+
+
+def _of_network(model: SourceFile, header: Header) -> Wants:
+    from envelope_cli.formula.onnx.reader import input_names, read_onnx
+
+    if not (inputs := input_names(model)):
+        return Wants(None)
+    outputs = list(read_onnx(model, inputs).program.outputs)
+    return Wants(
+        None, len(inputs), outputs if len(outputs) > 1 and all(map(header.matches, outputs)) else [""] * len(outputs)
+    )
+
+
+def _of_table(model: SourceFile, header: Header) -> Wants:
+    """The inputs are the fewest leading columns that tell the rows apart. The outputs are others that the data has."""
+    lines = text_lines(model)
+    if matrix_header(model.name, lines):
+        return Wants(None, 2)
+    own = likely_header(model.name, lines)
+    headings = {own.headings[column].name: own.headings[column].text for column in own.numeric}
+    names, columns = list(headings), list(Table(model, headings).nearest.values())
+    distinct = (n for n in range(1, len(names)) if len(set(zip(*columns[:n], strict=True))) == len(columns[0]))
+    count = next(distinct, len(names) - 1)
+    return Wants(names[:count], None, list(filter(header.matches, names[count:])) or names[-1:])
+
+
+def _of_formula(model: SourceFile, dialect: str | None, header: Header) -> Wants:
+    """If the data has columns for two assignments that no line uses, each assignment with a column is an output."""
+    model.limit_size(MAX_MODEL_BYTES)
+    producer = find_dialect(dialect)
+    statements = parse_statements(Passage(re.sub("#.*", "", model.text), model.name), producer)
+    constants = {"pi", "e"} - {heading.name for heading in header.headings}
+    known = {*constants, *(statement.name for statement in statements)}
+    names = [*(statements[-1].parameters if statements else ())]
+    for statement in statements:
+        free = (tree.name for tree in statement.body.walk() if tree.kind == "name")
+        names += [name for name in free if name not in known and name not in statement.parameters]
+    by_position = not names or any(producer.position(name) is not None for name in names)
+    has_units = any(tree.unit for statement in statements for tree in statement.body.walk())
+    used = {tree.name for statement in statements for tree in statement.body.walk()}
+    outputs = [statement.name for statement in statements if statement.name and header.matches(statement.name)]
+    if sum(name not in used for name in outputs) < 2:
+        outputs = [statements[-1].name if statements else ""]
+    return Wants(None if by_position else list(dict.fromkeys(names)), None, outputs, has_units, statements)
