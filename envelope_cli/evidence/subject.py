@@ -19,7 +19,8 @@ from envelope_cli.accuracy.dataset import DataSet, pool, read_datasets
 from envelope_cli.accuracy.reduction import reduced
 from envelope_cli.errors import InputError
 from envelope_cli.formula.model import Model, ModelRequest
-from envelope_cli.formula.readers import read_model
+from envelope_cli.formula.readers import read_model, reader_of
+from envelope_cli.formula.readers.network import read_network
 from envelope_cli.formula.source import SourceFile
 from envelope_cli.formula.wording import listing, shorten
 from envelope_cli.kernel.proof.samples import Samples
@@ -176,8 +177,15 @@ class Study:
             return ModelFile(file, request, read_model(file, replace(request, read_named=partial(read_named, file))))
 
         def read_reference(reference: Reference) -> ModelFile:
+            """A file that names its outputs may lack those that are not used. A network's may go by position."""
             with placed(reference.file):
-                return read_file(read_named(self.source, reference.file.text), reference.request)
+                file, request = read_named(self.source, reference.file.text), reference.request
+            try:
+                return read_file(file, request)
+            except InputError:
+                if len(reference.used) in (0, len(request.outputs)) or reader_of(file.name) is read_network:
+                    raise
+            return read_file(file, replace(request, outputs={name: request.outputs[name] for name in reference.used}))
 
         with names.as_typed():
             read = read_file(source, replace(spec.request, dialect=dialect, interpolation=interpolation)).model

@@ -82,7 +82,7 @@ def _name_reference(reference: Reference, model: Model, expressions: Expressions
     for output, term in model.terms.items():
         conditions = [replace(each, subject=f"{each.subject} in {reference.name}") for each in term.conditions]
         value = Quantity(given(term.value, conditions), parse_unit(reference.request.outputs[output]))
-        for name in [f"{reference.name}.{output}", reference.name][: 2 if len(model.terms) == 1 else 1]:
+        for name in [f"{reference.name}.{output}", reference.name][: 2 if len(reference.request.outputs) == 1 else 1]:
             expressions.values[name] = value
             if reference.inputs:
                 expressions.own_inputs[name] = reference.inputs

@@ -35,6 +35,7 @@ class Reference:
     file: Entry  # its path
     request: ModelRequest
     inputs: tuple[Input, ...] = ()  # its own, if it does not have the spec's
+    used: tuple[str, ...] = ()  # if it has the spec's outputs, those that are written after its name
 
 
 @dataclass(frozen=True)
@@ -177,7 +178,16 @@ def _reference(name: str, entry: Entry, spec: Spec, constants: Expressions) -> R
     with placed(fields.get("interpolation", entry)):
         interpolation = find_interpolation(fields["interpolation"].text) if "interpolation" in fields else None
     request = ModelRequest(units, outputs, by_name, dialect, interpolation)
-    return Reference(name, fields["file"], request, inputs)
+    written = set() if own else {each for it in spec.sections.values() for each in _after_dot(name, it)}
+    return Reference(name, fields["file"], request, inputs, tuple(filter(written.__contains__, outputs)))
+
+
+def _after_dot(name: str, entry: Entry) -> list[str]:
+    """Each X for which `name.X` is in some text of the entry."""
+    if isinstance(entry.value, str):
+        return re.findall(rf"(?<![\w.]){re.escape(name)}\.(\w+)", entry.value)
+    parts = entry.value.values() if isinstance(entry.value, dict) else entry.value
+    return [each for part in parts for each in _after_dot(name, part)]
 
 
 def _data(entry: Entry, names: list[str]) -> DataSource:

@@ -42,9 +42,9 @@ clauses:
     why: Lift and drag may each be near the table, and their ratio still be beyond this kind of aircraft.
     holds: CL < 15*CD
   - id: trims-in-cruise
-    why: Wherever the moments balance at cruise lift, half of the elevator's travel must be left.
+    why: Wherever the moments nearly balance at cruise lift, half of the elevator's travel must be left.
     holds: abs(de) < 10
-    where: [abs(Cm) < 0.005, 0.3 < CL < 0.8]
+    where: [abs(Cm) < 0.05, 0.3 < CL < 0.8]
   - id: as-close-as-at-the-rows
     why: Shows what the data cannot. The table is straight between its rows, and the network is not.
     holds: abs(CL - tabled.CL) <= 0.003

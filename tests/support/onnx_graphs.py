@@ -44,3 +44,13 @@ class Builder:
 
 def read(content, names=NAMES):
     return read_model(SourceFile("m.onnx", content), ModelRequest(dict.fromkeys(names, ""), {"f": ""}))
+
+
+def heads(widths):
+    """A model of two inputs, in which each output of the given width has a dense layer of its own."""
+    rng, value = np.random.default_rng(0), helper.make_tensor_value_info
+    weights = [numpy_helper.from_array(rng.normal(size=(2, n)).astype("f"), f"W{name}") for name, n in widths.items()]
+    nodes = [helper.make_node("MatMul", ["X", f"W{name}"], [name]) for name in widths]
+    outputs = [value(name, TensorProto.FLOAT, [None, width]) for name, width in widths.items()]
+    body = helper.make_graph(nodes, "heads", [value("X", TensorProto.FLOAT, [None, 2])], outputs, weights)
+    return helper.make_model(body, opset_imports=[helper.make_opsetid("", 17)], ir_version=8).SerializeToString()

@@ -27,10 +27,10 @@ def differences(scene: Scene) -> Iterator[tuple[str, bytes]]:
     outputs, spec = scene.subject.model.terms, scene.subject.study.spec
     for number, (declared, read) in enumerate(zip(spec.references, scene.subject.references, strict=True), 1):
         for position, (name, term) in enumerate(read.model.terms.items(), 1):
-            own = next(iter(outputs)) if len(outputs) == len(read.model.terms) == 1 else name
+            own = next(iter(outputs)) if len(outputs) == len(declared.request.outputs) == 1 else name
             if declared.inputs or own not in outputs or not scene.free(scene.envelope.domain):
                 continue
-            label = declared.name if len(read.model.terms) == 1 else f"{declared.name}.{name}"
+            label = declared.name if len(declared.request.outputs) == 1 else f"{declared.name}.{name}"
             with suppress(InputError):  # their dimensions differ
                 scale, offset = conversion(declared.request.outputs[name] or "1", spec.outputs[own] or "1")
                 other = replace(term, value=term.value * scale + offset, text=label)
@@ -55,7 +55,7 @@ def _figure(scene: Scene, own: Term, other: Term, unit: str) -> bytes:
     x, y = sorted([along, others[0]], key=free.index)
     grid = Grid(scene, domain, through, x, y)
     panel = grid.panel(_bands(np.where(grid.inside, scene.defined(gap, grid.at), 0)))
-    panel.title = f"{titled(gap.text, unit)}, by {panel.title}"
+    panel.title = f"{panel.title}; in colour, {titled(gap.text, unit)}"
     size = float(scene.defined(gap, through))
     if not abs(size) > 0:
         return draw([panel, both], 2, 210, f"Through {scene.place(through, free)}.")

@@ -63,6 +63,7 @@ class Frame:
     shift: Fraction = Fraction(0)
     gain: Fraction = Fraction(1)
     converts: bool = False  # the factors come from unit literals: km/h for m/s, and mm for m
+    role: str = "model"  # of f: the whole `model`, one `output` of several, a `reference`, or a `call` of one
 
     def place(self, x):
         return self.scale * x + self.shift
@@ -96,6 +97,9 @@ FRAMES = (
     Frame("negated", gain=Fraction(-1)),
     Frame("scaled", scale=Fraction("-0.002"), shift=Fraction("0.01"), gain=Fraction(-5000)),
     Frame("other units", scale=Fraction("3.6"), gain=Fraction(1000), converts=True),
+    Frame("among outputs", role="output"),
+    Frame("as a reference", gain=Fraction(3), role="reference"),
+    Frame("as a called reference", shift=Fraction(2), role="call"),
 )
 
 
@@ -166,7 +170,27 @@ def written(problem, frame=PLAIN):
         cells = [[spelt(frame.place(x)).strip("()") for x in row] for row in problem.rows]
         sections["rows"] = "".join(",".join(row) + "\n" for row in [[*inputs, "f"], *([*row, "1"] for row in cells)])
     model = frame.output(problem.model).replace("3.6 [km/h]", "1 [m/s]")
-    return {"model": model, "inputs": inputs, "clauses": clauses, **sections}
+    return _in_role(frame.role, {"model": model, "inputs": inputs, "clauses": clauses, **sections})
+
+
+def _in_role(role, case):
+    """The same claims about an f that is not the only output. The model stays defined just where f is."""
+    model, names = case["model"], list(case["inputs"])
+    if role == "model":
+        return case
+    if role == "output":
+        return case | {"model": f"g = {names[0]} + 1\nf = {model}\nh = g*g", "outputs": ["h", "f", "g"]}
+    case = case | {"model": f"g = 1 - ({model})", "output": "g"}
+    if "rows" in case:
+        case["rows"] = case["rows"].replace(",f\n", ",g\n", 1)
+    if role == "reference":
+        return case | {"references": {"f": "old.txt"}, "named": {"old.txt": model}}
+    # Its own inputs have the names of the spec's, passed round by one, so that a call must not mix them up.
+    own = dict(zip(names, [*names[1:], names[0]], strict=True))
+    reference = {"file": "old.txt", "inputs": {own[name]: ends for name, ends in case["inputs"].items()}}
+    renamed = re.sub(r"\b[xyz]\b", lambda name: own[name[0]], model)
+    call = f"old({', '.join(names)})"
+    return case | {"references": {"old": reference}, "named": {"old.txt": renamed}, "define": {"f": call}}
 
 
 def as_subject(problem, frame=PLAIN):
