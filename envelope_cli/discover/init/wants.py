@@ -6,6 +6,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from envelope_cli.errors import InputError
 from envelope_cli.formula.delimited.header import Header, likely_header, matrix_header
 from envelope_cli.formula.delimited.table import Table, text_lines
 from envelope_cli.formula.limits import MAX_MODEL_BYTES
@@ -16,6 +17,7 @@ from envelope_cli.formula.source import SourceFile
 from envelope_cli.formula.text.dialects import find_dialect
 from envelope_cli.formula.text.parser import parse_statements
 from envelope_cli.formula.text.syntax import Passage, Statement
+from envelope_cli.spec.reader import MAX_INPUTS
 
 
 @dataclass(frozen=True)
@@ -36,13 +38,18 @@ def wants_of(model: SourceFile, dialect: str | None, header: Header) -> Wants:
 
 
 def _of_network(model: SourceFile, header: Header) -> Wants:
-    from envelope_cli.formula.onnx.reader import input_names, read_onnx
+    from envelope_cli.formula.onnx.reader import count_inputs, read_onnx
 
-    if not (inputs := input_names(model)):
+    if not (count := count_inputs(model)):
         return Wants(None)
-    outputs = list(read_onnx(model, inputs).program.outputs)
+    try:
+        outputs = list(
+            read_onnx(model, [f"column {number}" for number in range(min(count, MAX_INPUTS))]).program.outputs
+        )
+    except InputError:  # it is read again with the columns' names, which may settle this, or else reports it
+        return Wants(None, count)
     return Wants(
-        None, len(inputs), outputs if len(outputs) > 1 and all(map(header.matches, outputs)) else [""] * len(outputs)
+        None, count, outputs if len(outputs) > 1 and all(map(header.matches, outputs)) else [""] * len(outputs)
     )
 
 

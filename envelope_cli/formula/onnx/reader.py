@@ -45,12 +45,10 @@ def read_onnx(source: SourceFile, input_names: Sequence[str]) -> OnnxModel:
         raise InputError(str(error), source.name, 1) from None
 
 
-def input_names(source: SourceFile) -> list[str] | None:
-    """The model's own name for each number that it takes, if it says how many those are."""
-    feeds = feeds_of(_parse(source).graph)
-    if not all(0 < feed.width <= MAX_OPERATIONS for feed in feeds):
-        return None
-    return [column for feed in feeds for column in _columns(feed.name, feed.width)]
+def count_inputs(source: SourceFile) -> int | None:
+    """How many numbers the model takes, if it says."""
+    widths = [feed.width for feed in feeds_of(_parse(source).graph)]
+    return sum(widths) if all(widths) else None
 
 
 def _parse(source: SourceFile) -> Any:

@@ -32,7 +32,11 @@ def _split_on(literal: Fact) -> Step:
 def _tidied(claim: SignClaim) -> Iterator[Step]:
     own, region = Fact(claim.expr, claim.signs), claim.region
     has_parts = len(logic.conjuncts(own)) > 1 or len(logic.literals(pruned(own, region))) < len(logic.literals(own))
-    if has_parts or len(logic.literals(*simplified(region).facts)) < len(logic.literals(*region.facts)) or any(len(logic.conjuncts(fact)) > 1 for fact in region.facts):
+    if (
+        has_parts
+        or len(logic.literals(*simplified(region).facts)) < len(logic.literals(*region.facts))
+        or any(len(logic.conjuncts(fact)) > 1 for fact in region.facts)
+    ):
         yield {"rule": "conjuncts"}
 
 
