@@ -26,7 +26,7 @@ def test_a_draft_covers_each_output_and_the_model_passes_it(name, text):
     envelope_cli.init(name, "rows.csv", out="draft.yaml", jobs=1)
     result = envelope_cli.check("draft.yaml", name, jobs=1)
     assert result.passed
-    assert {"a-floor", "b-ceiling", "a-continuous", "b-continuous"} <= {each.id for each in result.clauses}
+    assert {"a-floor", "b-ceiling", "a-ceiling", "b-floor"} <= {each.id for each in result.clauses}
 
 
 def test_outputs_by_position_are_refused_if_other_columns_fit_better():
