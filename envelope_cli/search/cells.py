@@ -28,6 +28,7 @@ from envelope_cli.search.numeric.sampling import Sampler, estimator
 
 State = Literal["open", "done", "violated", "stuck", "full"]
 FEWEST, MOST = 12, 1024  # boxes that are cut at a time
+FIRST_POLISH, STARTS, LINE = 1000, 6, 64  # boxes before the first local search, its starts, and its points on a line
 MAX_ENDS = 1 << 24  # boxes times inputs
 CALL_WORK, OPERAND_WORK, LEAF_WORK, DESCENT_WORK, CELL_WORK = 150, 60, 0.012, 1.0, 0.012
 
@@ -116,6 +117,7 @@ class CellSearch:
         self._box_work = sum(each.trees * work for each, work in zip(forests, per_tree, strict=True))
         self._box_work += CELL_WORK * sum(each.size for each in self.thresholds)
         self.best, self.place = np.inf, (cells.low / 2 + cells.high / 2)[:, 0]
+        self._polish_at = FIRST_POLISH
         self.count, self.frontier = 0, np.zeros(0, np.intp)
         width = len(cells.names)
         row = [("low", float, (width,)), ("high", float, (width,)), ("bound", float), ("cut", float), ("axis", np.intp)]
@@ -197,11 +199,20 @@ class CellSearch:
         axes, cuts, wanted = weighed(shares * slopes.allows(1), shares * slopes.allows(-1))
         places = self._places(wanted, low, high)
         values = self.sampler.cost(self.expr, places)
+        # What an ensemble's conflicts cost is the share of its width that the place falls short of the wished end.
+        stakes = shares.copy()
+        for row, node in enumerate(cells.ensembles, width):
+            reached = node.data.least(*cells.operands(node, places, places))
+            short = np.maximum(
+                (reached + ends[0, row]) * slopes[row].allows(1), (ends[1, row] - reached) * slopes[row].allows(-1)
+            )
+            stakes[row] *= short / np.maximum(widths[row], 1e-200)
         if found.facts:
             exprs, signs = zip(*cells.cover.facts, strict=True)
             sure = np.array([found.facts.values[row].within(own) for row, own in enumerate(signs)])
-            shares += 2 * _shares(found.facts, exprs, cells.cover.names, ends, ~sure & (values == np.inf))
-        by_trees = shares[width:].sum(axis=0) >= shares[:width].max(axis=0)
+            of_facts = 2 * _shares(found.facts, exprs, cells.cover.names, ends, ~sure & (values == np.inf))
+            shares, stakes = shares + of_facts, stakes + of_facts
+        by_trees = stakes[width:].sum(axis=0) >= stakes[:width].max(axis=0)
         if (agreed := by_trees & (axes == WHOLE)).any():  # then part the least leaves from the greatest
             other_axes, other_cuts, _ = weighed(shares * agreed, shares * agreed)
             axes, cuts = np.where(agreed, other_axes, axes), np.where(agreed, other_cuts, cuts)
@@ -229,6 +240,27 @@ class CellSearch:
         parts = self._add(search, low, high)
         self.boxes["parts"][chosen] = parts.reshape(2, -1).T
         self.frontier = self.frontier[self.boxes["parts"][self.frontier, 0] == 0]
+        if self.count > self._polish_at:
+            self._polish_at *= 2
+            self._polish(search, self.boxes["place"][self.lowest(self.frontier)].T)
+
+    def _polish(self, search: Search, starts: Floats) -> None:
+        """Lower the best value by moving along one input at a time, from the best place and a few others."""
+        places = np.concatenate([self.place[:, None], starts[:, :: 1 + starts.shape[1] // STARTS]], axis=1)
+        random, rows = np.random.default_rng(self.count), np.arange(places.shape[1])
+        for axis in list(range(len(places))) * 3:
+            low, high = self.cells.low[axis], self.cells.high[axis]
+            own = self.thresholds[axis]
+            edges = np.concatenate([low, own[(low < own) & (own <= high)], high])
+            line = np.concatenate([low, high, edges[:-1] / 2 + edges[1:] / 2, random.uniform(low, high, 8)])
+            line = line if line.size <= LINE else np.concatenate([line[:2], random.choice(line, LINE)])
+            trials = np.repeat(places[:, :, None], line.size + 1, axis=2)
+            trials[axis, :, 1:] = line
+            values = self.sampler.cost(self.expr, trials)
+            search.work += CALL_WORK + values.size * self._box_work / 6
+            places = trials[:, rows, values.argmin(axis=1)]
+            if values.min() < self.best - self.noise(values.min()):
+                self.best, self.place = float(values.min()), places[:, values.min(axis=1).argmin()]
 
     def lowest(self, candidates: Indices) -> Indices:
         size = max(FEWEST, min(candidates.size // 8, MOST, int(50_000 / self._box_work)))
@@ -254,7 +286,7 @@ class CellSearch:
             self.cut(search, self.lowest(boxes))
 
     def points(self, box: int | None = None) -> Iterator[Point]:
-        """Ever closer to the best place, or to that in the box, with short decimals first. All keep to its leaves."""
+        """Ever closer to the best place, or to that in the box, with short decimals first."""
         place = self.place if box is None else self.boxes["place"][box]
         start, end = self.cells.low[:, 0].copy(), self.cells.high[:, 0].copy()
         for node, axes in self._axes.items():
@@ -273,6 +305,8 @@ class CellSearch:
                 name: const(short_between(*sorted(map(Fraction, pair))))
                 for name, *pair in zip(self.cells.names, *ends, strict=True)
             }
+            if share == 1 and not self.is_linear:  # the best place is often on a face
+                yield from self.sampler.roundings(place)[:3]
 
 
 class Attempt:
