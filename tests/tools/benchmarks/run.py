@@ -1,6 +1,6 @@
-"""Measure envcert side by side with MAiNGO and alkahest, and whole commands against yardsticks.
+"""Measure envcert side by side with MAiNGO, alkahest and Veritas, and whole commands against yardsticks.
 
-It needs Linux and `pip install maingopy alkahest`. docs/performance.md explains the output.
+It needs Linux and `pip install maingopy alkahest dtai-veritas`. docs/performance.md explains the output.
 """
 
 import argparse
@@ -17,9 +17,15 @@ def main():
     parser.add_argument("--limit", type=float, default=20, help="CPU seconds for one tool's context on one claim")
     parser.add_argument("--peers", nargs="*", choices=PEERS, default=PEERS)
     parser.add_argument("--part", choices=["bounds", "processes"], help="run this part alone")
+    parser.add_argument("--trees", nargs="+", metavar="ONNX", help="only set these ensembles beside Veritas")
     options = parser.parse_args()
     os.environ["OPENBLAS_NUM_THREADS"] = "1"  # before NumPy loads
 
+    if options.trees:
+        from tests.tools.benchmarks import trees
+
+        trees.compare(options.trees, options.limit)
+        return
     # First, because a child's peak memory counts that of its parent.
     if options.part != "bounds":
         import processes
