@@ -16,8 +16,8 @@ from envelope_cli.evidence.judgement import Judgement
 from envelope_cli.expr.graph import Node, replace, true_derivative, var, walk
 from envelope_cli.expr.term import Fact
 from envelope_cli.kernel.enclosure import natural
-from envelope_cli.spec.dependence import cut_by_model
-from envelope_cli.spec.envelope import Clause, Continuous, Envelope, Holds, Monotone, WithinData
+from envelope_cli.spec.dependence import cut_by_model, is_about_model
+from envelope_cli.spec.envelope import Clause, Continuous, Envelope, Holds, Monotone
 from envelope_cli.spec.expressions import free_inputs
 
 STEEP = 1e100  # a comparison limits a slope if it fails for every slope beyond this
@@ -66,7 +66,9 @@ def _proved(judgement: Judgement) -> list[Clause]:
 
 def _verification(judgement: Judgement) -> Objective:
     """LM-10: something is required of the model's behaviour, and proved."""
-    ids = tuple(clause.id for clause in _proved(judgement) if not isinstance(clause.kind, WithinData))
+    spec, clauses = judgement.subject.study.spec, judgement.subject.envelope.clauses
+    about_model = {clause.id for position, clause in enumerate(clauses) if is_about_model(spec, position)}
+    ids = tuple(clause.id for clause in _proved(judgement) if clause.id in about_model)
     return Objective("LM-10", None if ids else "no-clause", ids)
 
 

@@ -97,3 +97,17 @@ def test_the_data_objectives_need_an_independent_test_set(files, separation, per
 def test_a_clause_about_the_data_verifies_no_requirement_on_the_model():
     found = objectives([{"within_data": "range"}], files=[("train", "x,y,f\n0,0,0\n1,1,3\n")])
     assert (found["LM-10"].lack, found["LM-15"].lack) == ("no-clause", None)
+
+
+@pytest.mark.parametrize(
+    ("clause", "lack"),
+    [
+        ({"holds": "x >= 0"}, "no-clause"),
+        ({"count": {"of": "shift", "roots": 0}, "along": "x"}, "no-clause"),
+        ({"count": {"of": "f + shift", "roots": 0}, "along": "x"}, None),
+        ({"holds": "x > 0.1", "where": "f > 2.5"}, None),
+        ({"holds": "top.x > 0.5"}, None),
+    ],
+)
+def test_only_a_clause_that_speaks_of_an_output_verifies_the_model(clause, lack):
+    assert objectives([clause], define={"shift": "x + 1"}, points={"top": {"argmax": "f"}})["LM-10"].lack == lack
