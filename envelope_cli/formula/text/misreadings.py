@@ -10,6 +10,7 @@ from envelope_cli.formula.text.syntax import Statement, Syntax
 from envelope_cli.formula.wording import folded, shorten
 
 _CONSTANT = re.compile(r"(np\.|numpy\.|math\.)?(pi|e)")
+_ANY_OUTPUT = ("", "f", "y", "out", "output", "result", "model")  # names that say "the model", whatever it computes
 
 
 def require_clear_model(statements: Sequence[Statement], inputs: Collection[str], output_name: str) -> None:
@@ -17,6 +18,7 @@ def require_clear_model(statements: Sequence[Statement], inputs: Collection[str]
     *earlier, last = statements
     needed, varying = _needed(statements), _varying(statements, inputs)
     is_named, is_constant = last.name == output_name, last not in varying
+    names_another = output_name != "f" and folded(last.name) not in (folded(output_name), *_ANY_OUTPUT)
 
     def may_be_the_model(statement: Statement) -> bool:
         is_spare = statement not in needed
@@ -25,6 +27,8 @@ def require_clear_model(statements: Sequence[Statement], inputs: Collection[str]
         if is_constant:
             return is_spare or statement in varying
         if folded(statement.name) == folded(output_name) != folded(last.name):
+            return True
+        if names_another and statement in varying and not statement.parameters:
             return True
         # Custom operators may be listed above a producer's formula, which has no name, whether it calls them or not.
         return is_spare and (bool(last.name) if statement.parameters else statement in varying)

@@ -25,6 +25,8 @@ def read(text):
         "drag(x) = 2*x\ncheck = drag(pi)",
         "C_d = 2*x\nglide = x/C_d",
         "drag = 2*x\nCD = 0.003",
+        "drag = 2*x\nupper = drag + 0.003",
+        "drag = 2*x\nglide = x/drag",
         "drag = 6\nrmse = 0.003",
     ],
 )
@@ -38,7 +40,9 @@ def test_a_note_under_the_formula_is_refused_and_the_hint_keeps_the_formula(text
 @pytest.mark.parametrize(
     "text",
     [
-        "u = x/3\ndrag = 6*u",
+        "u = x/3\ny = 6*u",
+        "u = x/3\nC_d = 6*u",
+        "u = x/3\n6*u",
         "rmse = 0.003\nn = 26\ndrag = 2*x",
         "CL = 0.1*x\nCD = 2*x",
         "cd = x\nCD = 2*cd",
