@@ -95,6 +95,6 @@ def _limits(root: Node, name: str, coupled: Collection[Node]) -> Node:
         direction = structure.evident_signs(slope)
         if slope.free or direction not in (GT, LT) or structure.has(node.args[index], structure.JUMPS):
             return either([below, above], (node.digest, name, index))
-        return select(side * min(direction), below, below, above)
+        return (below + above + side * min(direction) * (above - below)) / 2
 
     return limit(root)

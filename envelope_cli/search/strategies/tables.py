@@ -9,7 +9,7 @@ from envelope_cli.estimate import formal
 from envelope_cli.exact.constants import Unknown
 from envelope_cli.exact.region import Region
 from envelope_cli.expr import structure
-from envelope_cli.expr.graph import Node
+from envelope_cli.expr.graph import Node, replace
 from envelope_cli.expr.rationals import to_fmpq
 from envelope_cli.expr.splines import Exact, nearest_floats
 from envelope_cli.expr.term import ANY
@@ -71,11 +71,22 @@ def _worst(found: Corners, region: Region, badness: Exact, is_bad: np.ndarray) -
 
 @opening(SignClaim)
 def _claim(search: Search, claim: SignClaim) -> Iterator[Step]:
-    if (found := _corners(search, claim.expr, claim.region)) is None:
-        sides = [each for each in choices(claim.expr) if not each.free] if tables_in(claim.expr) else []
-        yield from ({"rule": "choice", "node": label(side)} for side in sides[:1] if not _is_violated(claim))
+    """A slope's two sides are taken apart first, since each of them alone is a table."""
+    if not tables_in(claim.expr):
         return
-    yield {"rule": "corners"}
+    if found := _corners(search, claim.expr, claim.region):
+        yield {"rule": "corners"}
+        yield from _witnesses(claim, found)
+    sides = [each for each in choices(claim.expr) if not each.free]
+    if sides:
+        one_sided = replace(claim.expr, {side: side.args[0] for side in sides})
+        if found := _corners(search, one_sided, claim.region):
+            yield from _witnesses(claim, found)
+        if found or not _is_violated(claim):
+            yield {"rule": "choice", "node": label(sides[0])}
+
+
+def _witnesses(claim: SignClaim, found: Corners) -> Iterator[Step]:
     is_bad = np.isin(signs(found.values), list(ANY - claim.signs))
     if (index := _worst(found, claim.region, np.abs(found.values), is_bad)) is not None:
         yield from ({"rule": "witness", "point": _near(found, claim.region, index, each)} for each in _nudges(found))
