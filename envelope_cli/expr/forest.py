@@ -52,7 +52,10 @@ def before(numbers: Any) -> Any:
 
 def nearest(value: Fraction) -> float:
     """The binary64 number that a rational rounds to, or the last finite one, which takes the same branches."""
-    return float(max(-LARGEST, min(value, LARGEST)))
+    try:
+        return float(value)
+    except OverflowError:
+        return LARGEST if value > 0 else -LARGEST
 
 
 def boundary(threshold: float) -> tuple[Fraction, bool]:
