@@ -38,6 +38,8 @@ def step(instruction, args, point):
             return approximate(node)
         case ops.After():
             return args[-1]
+        case ops.Restated():
+            return args[0]
         case ops.Sum(signs):
             return reduce(operator.add, (arg if sign > 0 else -arg for sign, arg in zip(signs, args, strict=True)))
         case ops.Product(exponents):

@@ -15,13 +15,29 @@ def _layer(op: Operator, layer: Dense, operands: tuple[Instruction, ...]) -> lis
 
 
 def matmul(op: Operator, first: Tensor, second: Tensor) -> Tensor:
-    if second.ndim > 2 or format_of(first).kind != "float" or format_of(second).kind != "float":
-        raise Unsupported("MatMul is supported for a real vector or matrix on the right; export a plain dense layer")
+    values = product(op, first, second)
+    op.reading.layers.append(f"dense {second.shape[-1] if second.ndim > 1 else 1}")
+    return values
+
+
+def _stacked(op: Operator, first: Tensor, second: Tensor) -> Tensor:
+    """The product with each of a stack of matrices."""
+    stack = np.broadcast_shapes(first.shape[:-2], second.shape[:-2])
+    op.reading.reserve(stack)
+    left, right = (np.broadcast_to(it, stack + it.shape[-2:]) for it in (first, second))
+    products = np.array([product(op, left[index], right[index]) for index in np.ndindex(stack)], object)
+    return products.reshape(stack + products.shape[1:])
+
+
+def product(op: Operator, first: Tensor, second: Tensor) -> Tensor:
+    if format_of(first).kind != "float" or format_of(second).kind != "float":
+        raise Unsupported(f"{op.place.text} is supported on floats; cast its inputs first")
+    if second.ndim > 2:
+        return _stacked(op, first, second)
     rows, columns = first.reshape(-1, first.shape[-1]), second.reshape(len(second), -1).T
     if rows.shape[1] != columns.shape[1]:
         raise ValueError(f"{rows.shape[1]} columns meet {columns.shape[1]} rows")
     op.reading.reserve([len(rows), len(columns)], weight=2)
-    op.reading.layers.append(f"dense {len(columns)}")
     if columns.dtype != object:
         op.reading.reserve([len(rows) - 1, rows.shape[1]])
         entries = np.array([_layer(op, Dense(columns), tuple(row)) for row in op.computed(rows)], object)

@@ -20,6 +20,7 @@ class Feed(NamedTuple):
     name: str
     element_type: int
     shape: tuple[int, ...]  # for a batch of one row; a length that the file leaves open is 0
+    rows: int = 1  # the length that the file gives to the first of several axes
 
     @property
     def width(self) -> int:
@@ -29,7 +30,7 @@ class Feed(NamedTuple):
 def feeds_of(graph: Any) -> list[Feed]:
     weights = {tensor.name for tensor in graph.initializer}
     tensors = [(each.name, each.type.tensor_type) for each in graph.input if each.name not in weights]
-    return [Feed(str(name), tensor.elem_type, _shape(tensor)) for name, tensor in tensors]
+    return [Feed(str(name), tensor.elem_type, _shape(tensor), _rows(tensor)) for name, tensor in tensors]
 
 
 def _shape(tensor: Any) -> tuple[int, ...]:
@@ -40,6 +41,10 @@ def _shape(tensor: Any) -> tuple[int, ...]:
     return (1, *lengths[1:]) if len(lengths) > 1 else tuple(length or 1 for length in lengths)
 
 
+def _rows(tensor: Any) -> int:
+    return max(int(tensor.shape.dim[0].dim_value), 1) if len(tensor.shape.dim) > 1 else 1
+
+
 def assign_inputs(feeds: Sequence[Feed], names: Sequence[str]) -> dict[Feed, list[str]]:
     """The names that fill each feed, whose shape is then complete: by name if all match, else in order."""
     if len(feeds) > MAX_SEPARATE_INPUTS or any(len(feed.shape) > MAX_RANK for feed in feeds):
@@ -47,6 +52,8 @@ def assign_inputs(feeds: Sequence[Feed], names: Sequence[str]) -> dict[Feed, lis
     if len({feed.name for feed in feeds}) < len(feeds):
         raise Unsupported("two inputs of the model have the same name; export it again")
     feeds = [_completed(feed, len(names) if len(feeds) == 1 else 1) for feed in feeds]
+    if sum(feed.rows * feed.width for feed in feeds) == len(names):  # no axis is a batch, as in a column [k, 1]
+        feeds = [feed._replace(shape=(feed.rows, *feed.shape[1:])) if feed.rows > 1 else feed for feed in feeds]
     if (width := sum(feed.width for feed in feeds)) != len(names):
         raise Unsupported(
             f"the model takes {width} inputs, but the spec has {len(names)} ({listing(names)});"

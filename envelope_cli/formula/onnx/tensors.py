@@ -17,10 +17,22 @@ from numpy.typing import ArrayLike, NDArray
 
 from envelope_cli.expr.forest import Forest
 from envelope_cli.expr.graph import Node, post_order
-from envelope_cli.formula.program.formats import FLOAT16, FORMATS, Format
+from envelope_cli.formula.program.formats import BOOL, FLOAT16, FORMATS, REAL, Format
 from envelope_cli.formula.program.instructions import Instruction, Operation, Place
 from envelope_cli.formula.program.lowering import node_of
-from envelope_cli.formula.program.operations import Call, Constant, Dense, Element
+from envelope_cli.formula.program.operations import (
+    ADD,
+    DIVIDE,
+    MULTIPLY,
+    Call,
+    Cast,
+    Choose,
+    Compare,
+    Constant,
+    Dense,
+    Element,
+    Sum,
+)
 
 Tensor: TypeAlias = NDArray[Any]
 MAX_WORK = 1_100_000  # weights read, and terms built
@@ -39,6 +51,7 @@ class Reading:
     layers: list[str] = field(default_factory=list)
     forests: list[Forest] = field(default_factory=list)
     work: float = 0
+    opset: int = 0  # of the standard's own operators
 
     def reserve(self, shape: Sequence[int], weight: float = 1) -> None:
         """Count the work for a tensor before it is built."""
@@ -74,6 +87,7 @@ class Operator:
     reading: Reading
     attributes: dict[str, Any]
     place: Place
+    results: int = 1  # how many the node names
 
     def emit(self, operation: Operation, *operands: Instruction, format: Format | None = None) -> Instruction:
         """An instruction, by default in the format of its last operand."""
@@ -87,6 +101,34 @@ class Operator:
 
     def constant(self, number: Fraction | float, like: Instruction) -> Instruction:
         return self.emit(Constant(Fraction(number)), format=like.format)
+
+    def plus(self, x: Instruction, term: Fraction | float) -> Instruction:
+        return self.emit(ADD, x, self.constant(term, x))
+
+    def times(self, x: Instruction, factor: Fraction | float) -> Instruction:
+        return self.emit(MULTIPLY, x, self.constant(factor, x))
+
+    def square(self, x: Instruction) -> Instruction:
+        return self.emit(MULTIPLY, x, x)
+
+    def total(self, entries: Sequence[Instruction]) -> Instruction:
+        return self.emit(Sum((1,) * len(entries)), *entries)
+
+    def divide(self, dividend: Instruction, divisor: Instruction) -> Instruction:
+        """A quotient of integers is truncated."""
+        if dividend.format.kind == "float":
+            return self.emit(DIVIDE, dividend, divisor)
+        return self.cast(self.emit(DIVIDE, dividend, divisor, format=REAL), dividend.format)
+
+    def cast(self, x: Instruction, format: Format) -> Instruction:
+        return x if x.format is format else self.emit(Cast(), x, format=format)
+
+    def test(self, left: Instruction, relation: str, right: Instruction | Fraction | float) -> Instruction:
+        right = right if isinstance(right, Instruction) else self.constant(right, left)
+        return self.emit(Compare(relation), left, right, format=BOOL)
+
+    def choose(self, condition: Instruction, then: Instruction, otherwise: Instruction) -> Instruction:
+        return self.emit(Choose(), condition, then, otherwise)
 
     def number(self, name: str, default: float) -> float:
         """A float attribute. Its default is single precision too."""
@@ -104,6 +146,18 @@ class Operator:
         """Apply a function of instructions to each entry, with broadcasting."""
         self.reading.reserve(np.broadcast_shapes(*(tensor.shape for tensor in tensors)), weight=2)
         return np.asarray(np.frompyfunc(function, len(tensors), 1)(*map(self.computed, tensors)), object)
+
+
+def each(function: Callable[..., Instruction]) -> Callable[..., Tensor]:
+    """The operator that applies a function, of itself and an entry of each operand, to every entry."""
+    return lambda op, *tensors: op.each(lambda *entries: function(op, *entries), *tensors)
+
+
+def integers(op: Operator, name: str, given: Tensor | None = None) -> list[int]:
+    """A list that is an attribute in older opsets, and an input in newer ones. It is empty if there is neither."""
+    if given is not None and given.dtype == object:
+        raise Unsupported(f"in {op.place.text}, `{name}` is computed; export the model with it constant")
+    return [int(entry) for entry in np.ravel(op.attributes.get(name, ()) if given is None else given)]
 
 
 def in_float16(subject: str) -> Unsupported:

@@ -92,6 +92,14 @@ class After(Operation):
 
 
 @dataclass(frozen=True)
+class Restated(Operation):
+    """The first operand, which is what runs. The second equals it in real arithmetic, and is easier to reason about."""
+
+    def value(self, operands: Sequence[Node], instruction: Instruction) -> Node:
+        return operands[1]
+
+
+@dataclass(frozen=True)
 class Sum(Chain):
     """The sum of the operands, each with its sign. More than two are added in an order that is not specified."""
 

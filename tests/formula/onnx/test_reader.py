@@ -169,7 +169,7 @@ def squared_again_and_again(add):
 @pytest.mark.parametrize(
     ("build", "message"),
     [
-        (lambda add: add("Softmax", add("Conv", "X")), "unsupported ONNX operator: 'Conv', 'Softmax'"),
+        (lambda add: add("LSTM", add("DFT", "X")), "unsupported ONNX operator: 'DFT', 'LSTM'"),
         (lambda add: add.linear("X", 3, 2), "gives 2 numbers"),
         (lambda add: add.linear("X", 4, 1), "cannot read the operator Gemm"),
         (lambda add: add("Relu", "missing"), "cannot read the operator Relu"),
