@@ -26,7 +26,7 @@ def test_a_draft_covers_each_output_and_the_model_passes_it(name, text):
     envelope_cli.init(name, "rows.csv", out="draft.yaml", jobs=1)
     result = envelope_cli.check("draft.yaml", name, jobs=1)
     assert result.passed
-    assert {"a-floor", "b-ceiling", "a-ceiling", "b-floor"} <= {each.id for each in result.clauses}
+    assert {"a-floor", "b-ceiling", "a-increasing-in-x", "b-continuous"} <= {each.id for each in result.clauses}
 
 
 def test_outputs_by_position_are_refused_if_other_columns_fit_better():
@@ -46,3 +46,11 @@ def test_select_ranks_by_relative_error_and_saves_a_table_as_a_table():
     selection = envelope_cli.select("spec.yaml", ["formula.txt", "table.csv"], save="best.txt", jobs=1)
     assert (selection.selected.source, selection.model_file, selection.unit) == ("table.csv", "best.csv", "%")
     assert selection.selected.rmse == pytest.approx(100 * 2 / 101 / 2**0.5)
+
+
+def test_a_matrix_names_its_inputs_in_its_corner():
+    Path("matrix.csv").write_text("a\\x,0,2\n0,100,102\n4,100,102\n")
+    Path("rows.csv").write_text("run,x,a,b\n7,0,0,100\n8,2,4,102\n")
+    assert envelope_cli.init("matrix.csv", "rows.csv", jobs=1).title.startswith(
+        "b by matrix.csv, for x in [0, 2] and a"
+    )

@@ -8,6 +8,7 @@ from dataclasses import asdict, dataclass, replace
 from decimal import ROUND_CEILING
 from fractions import Fraction
 from itertools import pairwise
+from pathlib import Path
 
 from envelope_cli.accuracy.metrics import METRICS, Accuracy
 from envelope_cli.discover.init import guesses
@@ -80,7 +81,7 @@ def survey(inquiry: Inquiry) -> Description:
     facts = [fact for each in outputs for fact in each.facts]
     facts += [Fact("reported", result.accuracy_name(each), each.figure) for each in result.accuracy]
     limits = {each.output: text for each in result.accuracy if (text := _limits(each))}
-    title = f"{listing(models)} by {result.model.file}, for {listing(each.stretch for each in layout.inputs)}"
+    title = f"{listing(models)} by {Path(draft.model.name).name}, for {listing(each.stretch for each in layout.inputs)}"
     clauses = [interpolation, *(clause for each in outputs for clause in each.kept)]
     return Description(title, tuple(facts), tuple(_notes(layout, result)), draft.text(clauses, limits))
 

@@ -17,6 +17,7 @@ from envelope_cli.formula.source import SourceFile
 from envelope_cli.formula.text.dialects import find_dialect
 from envelope_cli.formula.text.parser import parse_statements
 from envelope_cli.formula.text.syntax import Passage, Statement
+from envelope_cli.formula.text.tokens import NAME
 from envelope_cli.spec.reader import MAX_INPUTS
 
 
@@ -56,8 +57,10 @@ def _of_network(model: SourceFile, header: Header) -> Wants:
 def _of_table(model: SourceFile, header: Header) -> Wants:
     """The inputs are the fewest leading columns that tell the rows apart. The outputs are others that the data has."""
     lines = text_lines(model)
-    if matrix_header(model.name, lines):
-        return Wants(None, 2)
+    if matrix := matrix_header(model.name, lines):
+        output, _, axes = re.sub(r"\[.*?\]|\(.*?\)", "", matrix.headings[0].text).rpartition(":")
+        named = [name for name in re.findall(NAME, axes) if header.matches(name)]
+        return Wants(named if len(named) == 2 else None, 2, re.findall(NAME, output)[:1] or [""])
     own = likely_header(model.name, lines)
     headings = {own.headings[column].name: own.headings[column].text for column in own.numeric}
     names, columns = list(headings), list(Table(model, headings).nearest.values())
