@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from envelope_cli import check
 from envelope_cli.errors import InputError
 from envelope_cli.formula import limits
 from envelope_cli.formula.text.builtins import BUILTINS
@@ -55,3 +56,20 @@ def test_every_key_function_and_limit_is_documented():
     assert set(re.findall(r"\w+", MODEL_PAGE)) >= BUILTINS
     for limit in (limits.MAX_TOKENS, limits.MAX_NESTING, limits.MAX_STEPS, limits.MAX_DIGITS, limits.MAX_EXPONENT):
         assert f"| {limit:,}" in MODEL_PAGE
+
+
+def test_the_specs_with_several_outputs_and_references_pass(tmp_path):
+    several, compared = re.findall("```yaml\n(.*?)```", (DOCS / "outputs.md").read_text(encoding="utf-8"), re.DOTALL)
+    files = {
+        "several.yaml": several,
+        "polar.txt": "CL = 0.2 + alpha/10\nCD = 0.02 + CL^2/20",
+        "polar.csv": "alpha,CL,CD\n8,1,0.07\n",
+        "compared.yaml": compared,
+        "v2.txt": "25*E - 0.2*E^2",
+        "v1.txt": "25.001*E - 0.2*E^2",
+        "forward.txt": "62.5 - sqrt(3906.25 - 5*t)",
+    }
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    assert check(tmp_path / "several.yaml", tmp_path / "polar.txt", jobs=1).passed
+    assert check(tmp_path / "compared.yaml", tmp_path / "v2.txt", jobs=1).passed
