@@ -105,7 +105,10 @@ def slice_inputs(obligation: Obligation, region: Region) -> tuple[str, ...]:
         return region.free  # only for continuity
     if isinstance(kind, kinds.Monotone | kinds.Convex | kinds.Count):
         return (kind.along,) if kind.along else ()
-    return region.free if kind is None or isinstance(kind, kinds.Holds | kinds.Continuous) else ()
+    if isinstance(kind, kinds.Holds):  # along a fixed input the line is a point, at which a derivative has two sides
+        along = {name for term in obligation.terms for name in _differentiated(term)}
+        return (*region.free, *(name for name in region.fixed if name in along))
+    return region.free if kind is None or isinstance(kind, kinds.Continuous) else ()
 
 
 @Obligation.rule("slice")
@@ -126,9 +129,10 @@ def _slice(prover: Prover, obligation: Obligation, input: str, point: Point) -> 
     if isinstance(subject, kinds.Clause) and isinstance(subject.kind, kinds.Count) and subject.kind.along is None:
         obligation = replace(obligation, subject=replace(subject, kind=kinds.Continuous(subject.kind.of)))
     # A derivative across the line would be taken in the whole domain, not only in the region.
-    # So would one along the line, at a point where the line only touches the region.
+    # So would one along the line, at a point where the line only touches the region. Along a fixed input it is anyway.
     differentiated = {along for term in obligation.terms for along in _differentiated(term)}
-    if differentiated - {name} or (differentiated and has_isolated_point(prover, region.at(others), name)):
+    may_touch = differentiated and name in region.free
+    if differentiated - {name} or (may_touch and has_isolated_point(prover, region.at(others), name)):
         need(region == obligation.context.region(prover, obligation.context.envelope.domain), "whole-domain")
     try:
         _decide(prover, obligation, region.at(others))

@@ -124,12 +124,13 @@ def _slices(search: Search, obligation: Obligation, candidates: Candidates) -> I
         region = obligation.context.region(search, obligation.scope)
     except (Refutation, Unknown):
         return
-    if len(region.free) < 2 or not slice_inputs(obligation, region):
+    if not any(set(region.free) - {name} for name in slice_inputs(obligation, region)):
         return
     sampler, tried = Sampler(region, region.free), []
     for name, place in candidates(search, obligation, sampler) if sampler.points.size else ():
         for point in sampler.roundings(place)[1::4] or sampler.roundings(place):
-            if (line := (name, {other: x for other, x in point.items() if other != name})) not in tried:
+            line = (name, {other: x for other, x in point.items() if other != name})
+            if line[1] and line not in tried:
                 tried.append(line)
                 yield {"rule": "slice", "input": name, "point": point}
 

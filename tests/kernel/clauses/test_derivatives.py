@@ -17,6 +17,9 @@ KINKS = "100*x + relu(x) - relu(x - 3) + relu(x - 4) - relu(x - 5)"
 
 CASES = {
     "a mask hides a level side": (False, MASKED, SQUARE, {"holds": "d(f, x) > 0"}),
+    "a fixed joint has a level side": (False, MASKED, SQUARE, {"holds": "d(f, x) > 0.5", "over": {"x": [0, 0]}}),
+    "a fixed joint has a steep side": (False, MASKED, SQUARE, {"holds": "d(f, x) < 0.5", "over": {"x": [0, 0]}}),
+    "a fixed end has one side": (True, "abs(x + 1) + y", SQUARE, {"holds": "d(f, x) > 0", "over": {"x": [-1, -1]}}),
     "masks are taken from one side together": (True, MASKED, SQUARE, {"holds": "d(f, x) >= 0"}),
     "masks leave out the joint": (True, "(x < y)*(x - y) + (x > y)*2*(x - y)", SQUARE, {"holds": "d(f, x) >= 1"}),
     "a sign is not 0 beside the joint": (True, "sign(x)*x + y", SQUARE, {"holds": "abs(d(f, x)) == 1"}),
