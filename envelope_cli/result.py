@@ -98,6 +98,14 @@ class OutputSummary:
 
 
 @dataclass(frozen=True)
+class ImplementationSummary:
+    format: str
+    ulps: str  # the error that is assumed of library functions
+    any_order: bool  # whether sums may be reordered and fused, as by an ONNX runtime
+    clauses: tuple[str, ...]  # the ids of those that concern the code
+
+
+@dataclass(frozen=True)
 class SpecSummary:
     file: str
     sha256: str
@@ -111,6 +119,7 @@ class SpecSummary:
     where: tuple[str, ...]
     definitions: dict[str, str]  # defined names and points, as in the spec
     limits: dict[str, str]  # of `output`
+    implementation: ImplementationSummary | None = None
 
 
 @dataclass(frozen=True)

@@ -52,6 +52,11 @@ def _renamed(model: ModelSummary) -> str:
     return ", ".join(f"{variable} is {name}" for variable, name in model.variables.items() if variable != name)
 
 
+def _about_code(result: Result) -> list[str]:
+    words = macros("code.j2")
+    return [text for text in (str(words.swallowed(result)), str(words.scope(result))) if text]
+
+
 def describe(result: Result) -> str:
     """The text for standard output."""
     variables = _renamed(result.model)
@@ -63,7 +68,7 @@ def describe(result: Result) -> str:
     for data in result.accuracy:
         columns.setdefault(data.file, {}).update(data.columns)
     notes += [f"Columns of {file}: {macros('accuracy.j2').columns({'columns': it})}" for file, it in columns.items()]
-    notes += [*(f"Warning: {warning}" for warning in result.warnings), CAVEAT]
+    notes += [*(f"Warning: {warning}" for warning in result.warnings), *_about_code(result)]
     notes.append(f"{result.verdict.upper()}: {_tally(result)}")
     title = f"{result.spec.name}: {result.model.file}"
     return tabulate(title, ("Verdict", "Check", "Finding"), list(_rows(result)), notes)

@@ -33,6 +33,7 @@ class Objective:
 def assess(judgement: Judgement) -> tuple[Objective, ...]:
     """The objectives on which a check can bear."""
     of_model = [_performance(judgement), _verification(judgement), _stability(judgement), Objective("LM-15")]
+    of_model.append(_implementation(judgement))
     if not judgement.result.passed:
         of_model = [Objective(each.id, judgement.result.verdict) for each in of_model]
     return (Objective("DA-02"), _separation(judgement), *of_model)
@@ -70,6 +71,18 @@ def _verification(judgement: Judgement) -> Objective:
     about_model = {clause.id for position, clause in enumerate(clauses) if is_about_model(spec, position)}
     ids = tuple(clause.id for clause in _proved(judgement) if clause.id in about_model)
     return Objective("LM-10", None if ids else "no-clause", ids)
+
+
+def _implementation(judgement: Judgement) -> Objective:
+    """IMP-06 to IMP-11, as far as they concern arithmetic: the code is near the model, and keeps a requirement."""
+    result = judgement.result
+    if result.spec.implementation is None:
+        return Objective("IMP-06", "no-implementation")
+    bounded = {part.values["bound"].of for part in result.defined.parts}
+    if unbounded := tuple(each.name for each in result.spec.outputs if each.name not in bounded):
+        return Objective("IMP-06", "no-error-bound", unbounded)
+    ids = tuple(clause.id for clause in _proved(judgement) if clause.id in result.spec.implementation.clauses)
+    return Objective("IMP-06", None if ids else "no-code-clause", ids)
 
 
 def _stability(judgement: Judgement) -> Objective:

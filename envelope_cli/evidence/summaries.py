@@ -10,6 +10,8 @@ from envelope_cli.accuracy.dataset import DataSet
 from envelope_cli.evidence.findings import quantities
 from envelope_cli.evidence.subject import Subject
 from envelope_cli.evidence.tables import table_summaries
+from envelope_cli.exact.digits import show
+from envelope_cli.expr.graph import const
 from envelope_cli.formula.model import Model
 from envelope_cli.formula.source import SourceFile
 from envelope_cli.result import (
@@ -17,6 +19,7 @@ from envelope_cli.result import (
     DataSummary,
     FileSummary,
     Finding,
+    ImplementationSummary,
     ModelSummary,
     OutputSummary,
     Quantity,
@@ -24,6 +27,7 @@ from envelope_cli.result import (
     SpecSummary,
 )
 from envelope_cli.spec.document import Entry
+from envelope_cli.spec.envelope import Envelope
 
 
 def clause_results(subject: Subject, findings: Mapping[str, Finding]) -> tuple[ClauseResult, ...]:
@@ -80,7 +84,15 @@ def spec_summary(subject: Subject) -> SpecSummary:
         where=tuple(comparison.text for comparison in envelope.domain.where),
         definitions=_definitions(subject),
         limits=outputs[0].limits,
+        implementation=_implementation(envelope),
     )
+
+
+def _implementation(envelope: Envelope) -> ImplementationSummary | None:
+    if (code := envelope.implementation) is None:
+        return None
+    ids = tuple(clause.id for clause in envelope.clauses if getattr(clause.kind, "computed", None))
+    return ImplementationSummary(code.format.name, show(const(code.ulps), 12), code.program.may_fuse, ids)
 
 
 def _model_summary(source: SourceFile, model: Model, dialect: str | None) -> ModelSummary:

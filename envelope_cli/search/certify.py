@@ -19,6 +19,7 @@ from envelope_cli.search.strategies import (  # noqa: F401  (they register thems
     brackets,
     charts,
     claims,
+    code,
     extrema,
     regions,
     roots,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
 from typing import Any, cast
@@ -11,6 +12,7 @@ from envelope_cli.expr.graph import ZERO
 from envelope_cli.expr.term import Term
 from envelope_cli.formula.limits import size
 from envelope_cli.formula.model import Model
+from envelope_cli.formula.program.implementation import Implementation, computed
 from envelope_cli.formula.program.operations import given
 from envelope_cli.formula.source import ReadNamed, no_named_files
 from envelope_cli.formula.units.quantity import Quantity, zero
@@ -21,6 +23,7 @@ from envelope_cli.spec.clauses import ClauseReader, only_kind
 from envelope_cli.spec.document import Entry
 from envelope_cli.spec.envelope import Clause, Envelope, Limit, Output, Scope, SpecialPoint, WithinData
 from envelope_cli.spec.expressions import Expressions, free_inputs, is_below, placed
+from envelope_cli.spec.implementation import read_implementation
 from envelope_cli.spec.reader import Reference, Spec, check_name, declared_unit
 from envelope_cli.spec.regions import range_text, read_cuts, read_region, read_scope
 
@@ -48,7 +51,10 @@ def bind(
         _name_reference(reference, other, expressions)
         warnings += [f"Reference {reference.name}: {warning}" for warning in other.warnings]
     defines, points = _read_names(spec, expressions)
-    clauses = _read_clauses(spec, model, expressions)
+    implementation, remarks = read_implementation(spec, model)
+    warnings += remarks
+    code = _as_computed(spec, expressions, implementation) if implementation else None
+    clauses = _read_clauses(spec, model, expressions, code)
     outputs = tuple(
         Output(term, spec.outputs[name], _limits(spec, name, expressions)) for name, term in model.terms.items()
     )
@@ -73,6 +79,7 @@ def bind(
         severity=spec.severity,
         conversions=tuple(dict.fromkeys([*model.conversions, *spec.conversions, *expressions.unit_rules.conversions])),
         warnings=tuple(dict.fromkeys(warnings)),
+        implementation=implementation,
         uses_samples=any(isinstance(clause.kind, WithinData) for clause in clauses),
     )
 
@@ -88,12 +95,14 @@ def _name_reference(reference: Reference, model: Model, expressions: Expressions
                 expressions.own_inputs[name] = reference.inputs
 
 
+def _named(spec: Spec) -> list[dict[str, Entry]]:
+    return [spec.sections[key].mapping if key in spec.sections else {} for key in ("define", "points", "regions")]
+
+
 def _read_names(spec: Spec, expressions: Expressions) -> tuple[dict[str, Term], tuple[SpecialPoint, ...]]:
     """Read the domain, the defined names and the points, each after those that it uses."""
     sections = spec.sections
-    defines, points, regions = (
-        sections[key].mapping if key in sections else {} for key in ("define", "points", "regions")
-    )
+    defines, points, regions = _named(spec)
     taken = {*spec.input_units, *spec.outputs}
     references = {each.name: each.file for each in spec.references}
     for name, entry in (*references.items(), *defines.items(), *points.items(), *regions.items()):
@@ -118,6 +127,21 @@ def _read_names(spec: Spec, expressions: Expressions) -> tuple[dict[str, Term], 
         else:
             places.append(_point(name, points[name], expressions))
     return {name: terms[name] for name in defines}, tuple(places)
+
+
+def _as_computed(spec: Spec, real: Expressions, implementation: Implementation) -> Expressions:
+    """The same names, with what the code returns in place of each output."""
+    code = copy(real)
+    code.values, code.regions = dict(real.values), dict(real.regions)
+    for name in spec.outputs:
+        code.values[name] = replace(real.values[name], value=given(computed(name, implementation.program.inputs)))
+    defines, points, regions = _named(spec)
+    for name in _in_order(spec, real, defines, points, regions):
+        if name in defines:
+            code.define(name, _define(defines[name], code))
+        elif name in regions and not isinstance(regions[name].value, dict):
+            code.regions[name] = read_region(code, name, regions[name])
+    return code
 
 
 def _in_order(
@@ -176,7 +200,7 @@ def _point(name: str, entry: Entry, expressions: Expressions) -> SpecialPoint:
     return SpecialPoint(name, cast(Any, kind), of, scope)
 
 
-def _read_clauses(spec: Spec, model: Model, expressions: Expressions) -> tuple[Clause, ...]:
+def _read_clauses(spec: Spec, model: Model, expressions: Expressions, code: Expressions | None) -> tuple[Clause, ...]:
     if "clauses" not in spec.sections:
         return ()
     section = spec.sections["clauses"]
@@ -187,7 +211,7 @@ def _read_clauses(spec: Spec, model: Model, expressions: Expressions) -> tuple[C
     clauses: dict[str, Clause] = {}
     for position, entry in enumerate(section.items, 1):
         with placed(entry):
-            clause = ClauseReader(spec, model, expressions, entry).clause(f"c{position}")
+            clause = ClauseReader(spec, model, expressions, entry, code).clause(f"c{position}")
         if clause.id in clauses:
             raise entry.error(
                 f"the id {shorten(clause.id)} is repeated (first on line {clauses[clause.id].line}); change one"

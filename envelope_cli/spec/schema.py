@@ -167,6 +167,9 @@ SPEC = {
         _either("A definition.", DEFINE["expr"], _object(DEFINE, ("expr",), "A definition.")), "Named expressions."
     ),
     "points": _by_name(_with_one_of(_object(POINT, (), "A point."), POINT_KINDS), "Named places."),
+    "implementation": _either(
+        "The code that ships.", IMPLEMENTATION["format"], _object(IMPLEMENTATION, (), "Its format and library.")
+    ),
     "clauses": {
         "type": "array",
         "items": _with_one_of(_object(CLAUSE, (), "One claim, of one kind."), KINDS),

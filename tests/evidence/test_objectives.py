@@ -75,7 +75,7 @@ def test_a_failed_model_gets_credit_for_its_spec_and_data_alone():
     found = objectives([CONTINUOUS, ALONG_X, ALONG_Y, {"holds": "f < 1"}], files=[("train", TRAIN), ("test", TEST)])
     assert {id: each.lack for id, each in found.items()} == {
         **dict.fromkeys(["DA-02", "DM-06"]),
-        **dict.fromkeys(["LM-09", "LM-10", "LM-12", "LM-15"], "fail"),
+        **dict.fromkeys(["LM-09", "LM-10", "LM-12", "LM-15", "IMP-06"], "fail"),
     }
 
 

@@ -152,4 +152,4 @@ def test_a_dossier_keeps_specs_apart_and_claims_only_what_is_shown(original, mar
     states = dict(re.findall(r"^\| ([A-Z]+-\d+).*?\*\*(\w+)\*\*", text, re.MULTILINE))
     assert [states[name] for name in ("DM-06", "LM-09", "LM-10", "IMP-06")] == ["open"] * 4
     assert states["DA-02"] == "supported"
-    assert text.count("| The model failed its check. |") == 8
+    assert text.count("| The model failed its check. |") == 10

@@ -10,6 +10,7 @@ from tests.support.tree_models import Split, model_file, regressor
 
 LINE, UNIT = {"x": [-1, 1]}, {"x": [0, 1]}
 SQUARE, QUADRANT = {"x": [-1, 1], "y": [-1, 1]}, {"x": [0, 1], "y": [0, 1]}
+SINGLE = {"implementation": "float32"}
 TINY = "1e-25"
 NETWORK = " + ".join(f"tanh({k}*x/5 + {4 - k}*y/3 + 0.{k})/{k}" for k in range(1, 8))
 DIAMOND = "x,y,f\n-2,0,1\n2,0,1\n0,2,1\n0,-2,1\n0,0,1\n"
@@ -110,6 +111,10 @@ TWINS = {
         {"within_data": "hull", "where": "x^2 + y^2 <= @"},
         {"rows": DIAMOND},
     ),
+    "finite": (("80", "90"), "exp(x)", {"x": [0, "@"]}, {"holds": "f > 0"}, SINGLE),
+    "rounding": (("7e-8", "5e-8"), "x*y", {"x": [1, 1.4], "y": [1, 1.4]}, {"rounding": "f", "within": "@"}, SINGLE),
+    "clamp": (("0.7", "0.3"), "min(x*y, @)", SQUARE, {"holds": "f <= @"}, SINGLE),
+    "code": (("3e-7", "5e-8"), "x*y", {"x": [1, 2], "y": [1, 2]}, {"holds": "abs(f - x*y) < @"}, SINGLE),
     "table bound": (("0.7", "0.7 + 1e-25"), f"{PEAK}*y", SQUARE, {"holds": "f <= 0.7"}),
     "table order": (("0.2", "0.3"), f"y - {PEAK}", QUADRANT, {"increasing": "f", "along": "x", "strict": True}),
     "table bend": (("0.2", "0.19"), f"{PEAK}*y", QUADRANT, {"concave": "f", "along": "x"}),

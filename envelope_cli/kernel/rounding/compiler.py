@@ -209,6 +209,8 @@ class Compiler(Steps):
                 return self.emit("undefined", (), format, merge=False)
             case ops.After():
                 return self.emit("after", [*raw(operands[:-1]), *typed(operands[-1:])], format)
+            case ops.Restated():
+                return typed(operands[:1])[0]
             case ops.Sum(signs):
                 return self._sum(signs, typed(), format)
             case ops.Product((1, -1)) if format.kind == "float":
