@@ -24,6 +24,7 @@ class Implementation:
     program: Program
     format: Format  # the one that reports name
     ulps: Fraction = DEFAULT_ULPS  # the most by which a library function errs; 1/2 is correct rounding
+    parameters: frozenset[str] = frozenset()  # inputs that are any real number in their range, which the code rounds
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "instructions", self.program.instructions)

@@ -27,7 +27,9 @@ _ABOUT_ONE_TERM: dict[type, Callable[[Prover, ProofContext, Region, Any, Node], 
 def decide_clause(prover: Prover, context: ProofContext, region: Region, kind: kinds.Kind) -> Finding:
     """A clause about a derivative must hold for both of its one-sided forms."""
     if isinstance(kind, kinds.Holds):
-        return (code.holds if kind.computed else comparisons.holds)(prover, context, region, kind)
+        return (code.holds if kind.computed and context.envelope.implementation else comparisons.holds)(
+            prover, context, region, kind
+        )
     if isinstance(kind, kinds.Rounding):
         return code.rounding(prover, context, region, kind)
     if isinstance(kind, kinds.WithinData):

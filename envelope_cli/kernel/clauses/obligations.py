@@ -126,6 +126,9 @@ def _slice(prover: Prover, obligation: Obligation, input: str, point: Point) -> 
     need(name in slice_inputs(obligation, region) and not isinstance(subject, kinds.SpecialPoint), "slice-can-refute")
     point = point_in(region, point)
     others = {other: place for other, place in point.items() if other != name}
+    # The line need not hold inputs of the code, so only the real function counts on it.
+    real = replace(obligation.context, envelope=replace(obligation.context.envelope, implementation=None))
+    obligation = replace(obligation, context=real)
     if isinstance(subject, kinds.Clause) and isinstance(subject.kind, kinds.Count) and subject.kind.along is None:
         obligation = replace(obligation, subject=replace(subject, kind=kinds.Continuous(subject.kind.of)))
     # A derivative across the line would be taken in the whole domain, not only in the region.

@@ -25,9 +25,9 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from envelope_cli.expr.graph import Node, var
-from envelope_cli.formula.program.formats import Format
+from envelope_cli.formula.program.formats import FLOAT64, REAL, Format
 from envelope_cli.kernel.arithmetic.binary64 import BINARY64
-from envelope_cli.kernel.arithmetic.interval import Array, Interval
+from envelope_cli.kernel.arithmetic.interval import Array, Interval, Mask
 
 
 def operand(position: int) -> Node:
@@ -123,7 +123,13 @@ class Code:
 
     @cached_property
     def formats(self) -> list[Format]:
-        return [step.format for step in self.steps[: len(self.names)]]
+        """Of the ends of each free input's range."""
+        return [FLOAT64 if step.format == REAL else step.format for step in self.steps[: len(self.names)]]
+
+    @cached_property
+    def continuous(self) -> Mask:
+        """Which free inputs are parameters, and so take every real value between their ends."""
+        return np.array([step.format == REAL for step in self.steps[: len(self.names)]], bool)
 
     @cached_property
     def constants(self) -> dict[int, Number]:

@@ -13,13 +13,26 @@ import numpy as np
 from envelope_cli.exact.constants import Gap, Unknown, compare, enclosure
 from envelope_cli.exact.region import flipped
 from envelope_cli.expr import splines
-from envelope_cli.expr.graph import ONE, ZERO, Node, const, product, real_power, replace, substitute, trees, var, walk
+from envelope_cli.expr.graph import (
+    ONE,
+    ZERO,
+    Node,
+    const,
+    post_order,
+    product,
+    real_power,
+    replace,
+    substitute,
+    trees,
+    var,
+    walk,
+)
 from envelope_cli.expr.term import GT, LT, NE, RELATIONS, Signs
 from envelope_cli.formula.program import operations as ops
 from envelope_cli.formula.program.ensembles import TreeEnsemble
 from envelope_cli.formula.program.formats import BOOL, FLOAT64, REAL, Format
 from envelope_cli.formula.program.implementation import Implementation, computed
-from envelope_cli.formula.program.instructions import Instruction, needed_by
+from envelope_cli.formula.program.instructions import Instruction
 from envelope_cli.formula.program.library import LIBRARY
 from envelope_cli.formula.program.lowering import node_of
 from envelope_cli.formula.program.table_code import table_code
@@ -150,7 +163,10 @@ class Compiler(Steps):
     def __init__(self, implementation: Implementation, names: Sequence[str], fixed: Mapping[str, Node]) -> None:
         super().__init__()
         self.program, self.fixed = implementation.program, fixed
-        self.inputs = {var(name): self.emit("input", (), self.program.inputs[name].format, name) for name in names}
+        formats = {
+            name: REAL if name in implementation.parameters else self.program.inputs[name].format for name in names
+        }
+        self.inputs = {var(name): self.emit("input", (), format, name) for name, format in formats.items()}
         self.outputs: dict[Node, int] = {}
         self.guards: dict[int, list[Guard]] = {}
         self._runs: dict[tuple[Node, ...], dict[Instruction, Any]] = {}  # the slots of each call, by its arguments
@@ -175,7 +191,7 @@ class Compiler(Steps):
         if call not in self.outputs:
             place = dict(zip(self.program.inputs, call.args[1:], strict=True))
             slots, result = self._runs.setdefault(call.args, {}), self.program.outputs[call.data]
-            for instruction in needed_by(result):
+            for instruction in post_order([result], _run_for):
                 if instruction not in slots and instruction.format != REAL:  # a cast looks at such operands itself
                     known = len(self.steps)
                     slots[instruction] = self._instruction(instruction, slots, place)
@@ -342,6 +358,10 @@ def _lookup(table: Table, format: Format) -> Lookup:
         raise Gap("not_followed", f"a table whose knots coincide in {format.name}")
     cell = compile_code(Implementation(code.cell, format), (computed("value", names),), names, ())
     return Lookup(code, format, breaks, Stored.of(code.numbers, format), cell)
+
+
+def _run_for(instruction: Instruction) -> Sequence[Instruction]:
+    return instruction.operands[:1] if isinstance(instruction.operation, ops.Restated) else instruction.operands[::-1]
 
 
 def _is_quotient(instruction: Instruction) -> bool:

@@ -335,8 +335,8 @@ def ranges(code: Code, low: Array, high: Array) -> Range:
     shape = len(code.steps), low.shape[1]
     table = Range(np.zeros(shape), np.zeros(shape), np.zeros(shape, bool), np.zeros(shape), np.zeros(shape))
     table.low[: len(low)], table.high[: len(low)] = low, high
-    for slot, format in enumerate(code.formats):
-        table.unit[slot] = values.spacing_above(table.at(slot).least_size, format)
+    for slot in range(len(code.names)):
+        table.unit[slot] = values.spacing_above(table.at(slot).least_size, code.steps[slot].format)
     for slot, number in code.constants.items():
         table.low[slot] = table.high[slot] = number.computed
         table.unit[slot] = _lowest_bit(number.computed)

@@ -29,6 +29,8 @@ def tiniest(format: Format) -> float:
 
 def includes(format: Format, other: Format) -> bool:
     """Whether each value of the other format is one of this."""
+    if other.kind == "real":
+        return False
     if format.kind == "float":
         return other.precision <= format.precision if other.kind == "float" else highest(other) < 2**format.precision
     return other.kind != "float" and lowest(format) <= lowest(other) and highest(other) <= highest(format)

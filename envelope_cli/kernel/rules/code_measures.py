@@ -25,6 +25,7 @@ from envelope_cli.kernel.arithmetic.binary64 import BINARY64
 from envelope_cli.kernel.arithmetic.interval import Array, Interval
 from envelope_cli.kernel.enclosure.natural import program
 from envelope_cli.kernel.enclosure.taylor import taylor_form
+from envelope_cli.kernel.proof.tree import outer_box
 from envelope_cli.kernel.rounding import values
 from envelope_cli.kernel.rounding.code import Code
 from envelope_cli.kernel.rounding.compiler import compile_code
@@ -74,6 +75,11 @@ class Measure(ABC):
         for slot, (name, format) in enumerate(zip(code.names, code.formats, strict=True)):
             facts = [fact for fact in region.facts if fact.expr.free == {name}]
             low, high = (_end(region.span(name), side, facts, format) for side in (1, -1))
+            if code.continuous[slot]:
+                low, high = (
+                    side * float(outer_box([region.span(name)], BINARY64).ends[end, 0, 0])
+                    for end, side in ((0, -1), (1, 1))
+                )
             if not low <= high:
                 raise Gap("no_input", f"{name} has no {format.name} value")
             ends[:, slot, 0] = low, high if slot in used or name in region.used() else low

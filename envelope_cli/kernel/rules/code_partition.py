@@ -41,18 +41,18 @@ def by_format(function: object, code: Code, rows: Array) -> Array:
 def counts(code: Code, low: Array, high: Array) -> Array:
     """Roughly how many values each input has in each box, and exactly if they are few."""
     first, last = (by_format(values.rank, code, ends).astype(np.int64) for ends in (low, high))
-    return np.asarray((last - first).astype(np.uint64).astype(float) + 1)
+    return np.where(code.continuous[:, None] & (low < high), inf, (last - first).astype(np.uint64).astype(float) + 1)
 
 
 def halves(code: Code, low: Array, high: Array, axes: Array, cuts: Array) -> tuple[Array, Array]:
-    """The lower parts, up to the cuts, then the upper parts, from the next values on."""
+    """The lower parts, up to the cuts, then the upper parts, from the next values on. A parameter's parts meet."""
     place = axes, np.arange(len(axes))
     lower, upper = high.copy(), low.copy()
     lower[place] = cuts
     for axis in np.unique(axes):
         chosen, format = axes == axis, code.formats[axis]
         need((values.at_least(cuts[chosen], format) == cuts[chosen]).all(), "cut-is-value")
-        upper[axis, chosen] = values.following(cuts[chosen], format)
+        upper[axis, chosen] = cuts[chosen] if code.continuous[axis] else values.following(cuts[chosen], format)
     need(((low[place] <= cuts) & (cuts < high[place])).all(), "cut-inside")
     return np.concatenate([low, upper], axis=1), np.concatenate([lower, high], axis=1)
 
