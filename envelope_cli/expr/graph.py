@@ -16,6 +16,7 @@ node returned is defined and equal to it. Where a formula is defined *as written
 | select | guard, three branches | | the branch for a negative, zero or positive guard; only it must be defined |
 | trees | operands | a `forest.Forest` | the sum of the leaves that the operands reach |
 | table, stepped_table | coordinates | `splines.Spline` | the spline's value; a stepped one may jump |
+| kernels | coordinates | `kernel_sums.Partial` | a sum of radial kernels, or a partial derivative of it |
 | either | candidates | tag | one of the candidates, the same one wherever the node recurs |
 | d | coordinates | (body, along, names) | the true derivative of body, at names = coordinates |
 | zero | | (equations, names, box, index) | a coordinate of the only zero of the equations in the box |

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from envelope_cli.expr import forest_values
+from envelope_cli.expr import forest_values, kernel_sums
 from envelope_cli.expr.functions import FUNCTIONS, Function
 from envelope_cli.expr.graph import ONE, ZERO, Node, call, either, linear, make, product, select, total
 from envelope_cli.expr.splines import TABLES, constant
@@ -193,6 +193,14 @@ OPERATIONS: dict[str, GraphOperation] = {
         ball=forest_values.ball,
         interval=forest_values.interval,
         estimate=forest_values.estimate,
+    ),
+    "kernels": GraphOperation(
+        derivative=kernel_sums.derivative,
+        domain=kernel_sums.domain,
+        cusps=kernel_sums.cusps,
+        exact=lambda sign, data, *place: make("kernels", place, data),
+        ball=kernel_sums.ball,
+        estimate=kernel_sums.estimate,
     ),
     "select": GraphOperation(
         arity=4,

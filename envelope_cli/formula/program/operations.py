@@ -12,6 +12,7 @@ from fractions import Fraction
 from typing import TYPE_CHECKING, cast
 
 from envelope_cli.expr.graph import ONE, ZERO, Node, const, linear, product, real_power, select, var
+from envelope_cli.expr.kernel_terms import gathered
 from envelope_cli.expr.term import ANY, EQ, GE, GT, NE, RELATIONS, Condition, Fact
 from envelope_cli.formula.limits import Budget
 from envelope_cli.formula.program.instructions import Instruction, Operation
@@ -113,7 +114,7 @@ class Sum(Chain):
         return operand.lowered is None and type(operand.operation) is Sum  # `linear` gives one form for any grouping
 
     def combine(self, parts: Iterable[tuple[Node, int]]) -> Node:
-        return linear((sign, node) for node, sign in parts)
+        return gathered(linear((sign, node) for node, sign in parts))
 
     def charge(self, budget: Budget, operands: Sequence[Node]) -> None:
         budget.before_sum(operands)
@@ -299,7 +300,7 @@ class Dense(Operation):
     def value(self, operands: Sequence[Node], instruction: Instruction) -> tuple[Node, ...]:
         offsets = [0] * len(self.weights) if self.bias is None else self.bias.tolist()
         return tuple(
-            linear(zip(map(Fraction, row.tolist()), operands, strict=True), Fraction(offset))
+            gathered(linear(zip(map(Fraction, row.tolist()), operands, strict=True), Fraction(offset)))
             for row, offset in zip(self.weights, offsets, strict=True)
         )
 

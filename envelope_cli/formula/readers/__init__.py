@@ -9,6 +9,7 @@ from typing import TypeAlias
 from envelope_cli.errors import InputError
 from envelope_cli.formula.model import Model, ModelRequest
 from envelope_cli.formula.readers.network import read_network
+from envelope_cli.formula.readers.saved_models import refuse_saved_model
 from envelope_cli.formula.readers.table import read_table
 from envelope_cli.formula.readers.text import read_text
 from envelope_cli.formula.source import SourceFile
@@ -27,6 +28,7 @@ def reader_of(file: str) -> Reader:
 
 
 def read_model(source: SourceFile, request: ModelRequest) -> Model:
+    refuse_saved_model(source)
     reader = reader_of(source.name)
     if request.interpolation and reader is not read_table:
         raise InputError("only a table in a .csv file has an interpolation; leave it out", source.name, 1)

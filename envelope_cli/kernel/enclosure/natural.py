@@ -15,11 +15,12 @@ from flint import arb, ctx
 from envelope_cli.exact.balls import ball
 from envelope_cli.expr.functions import FUNCTIONS
 from envelope_cli.expr.graph import Node, const, walk
+from envelope_cli.expr.kernel_sums import Partial
 from envelope_cli.expr.operations import OPERATIONS
 from envelope_cli.expr.splines import TABLES, Spline
 from envelope_cli.kernel.arithmetic.binary64 import BINARY64
 from envelope_cli.kernel.arithmetic.interval import Arithmetic, Array, Interval, Mask
-from envelope_cli.kernel.enclosure import tables
+from envelope_cli.kernel.enclosure import kernel_sums, tables
 from envelope_cli.run import run_cache
 
 # What is known on a box, worst last. A result carries the worst grade of what it used.
@@ -200,6 +201,11 @@ def _spline(op: str, parameter: tuple[int, Spline], *places: Interval) -> Graded
     return value, np.maximum(jumps * DEFINED, outside * DOUBTFUL)
 
 
+def _kernels(op: str, parameter: tuple[int, Partial], *places: Interval) -> Graded:
+    value, doubtful = kernel_sums.enclose(parameter[1], places, program)
+    return value, doubtful * DOUBTFUL
+
+
 def _has_turn(argument: Interval, phase: float, period: int) -> Mask:
     """Whether the interval may contain (phase + k * period) * pi for an integer k."""
 
@@ -235,6 +241,7 @@ _RULES: dict[str, Callable[..., Graded]] = {
     "power": lambda op, k, base: (base.power(k), base.allows(0) * DOUBTFUL if k < 0 else None),
     "sqrt": lambda op, parameter, base: (base.sqrt(), base.allows(-1) * DOUBTFUL),
     "either": _either,
+    "kernels": _kernels,
     **dict.fromkeys(TABLES, _spline),
     **dict.fromkeys(FUNCTIONS, _function),
 }

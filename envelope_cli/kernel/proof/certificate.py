@@ -9,7 +9,7 @@ from types import MappingProxyType
 from typing import Any, Literal, NamedTuple
 
 from envelope_cli.exact.constants import Point
-from envelope_cli.expr import graph
+from envelope_cli.expr import graph, kernel_sums
 from envelope_cli.expr.graph import Node
 from envelope_cli.expr.operations import OPERATIONS
 from envelope_cli.kernel.proof.decoding import MAX_DIGITS, Malformed, declared, decode, decode_fields, encode, expect
@@ -25,6 +25,7 @@ _DATA: dict[str, Any] = {  # what follows the operands in a row
     "var": tuple[str],
     "sum": Sequence[Fraction],
     "product": Sequence[Fraction],
+    "kernels": kernel_sums.Row,
     "zero": tuple[Sequence[str], Sequence[tuple[Fraction, Fraction]], int],
 } | dict.fromkeys(_ARITY, tuple[()])
 
@@ -93,6 +94,8 @@ def _data(node: Node) -> Sequence[Any]:
         return [Fraction(value) for value in node.data]
     if node.op == "zero":
         return list(node.data[1:])
+    if node.op == "kernels":
+        return kernel_sums.to_row(node.data)
     return [node.data] if node.op in ("const", "var") else []
 
 
@@ -143,7 +146,7 @@ def _nodes(rows: Sequence[Sequence[Any]]) -> list[Node]:
 
 
 def _arity(op: str, data: Sequence[Any]) -> int:
-    if op == "zero":
+    if op in ("zero", "kernels"):
         return len(data[0])
     return {"const": 0, "var": 0, "sum": len(data) - 1, "product": len(data)}.get(op, _ARITY.get(op, 0))
 
@@ -176,4 +179,8 @@ def _node(op: str, args: tuple[Node, ...], data: Sequence[Any], place: str) -> N
         expect(all(low < high for low, high in box) and 0 <= position < len(names), place, "a coordinate of a box")
         expect(all(equation.free.issubset(names) for equation in args), place, "equations in the unknowns alone")
         return graph.make("zero", (), (args, names, box, position))
+    if op == "kernels":
+        partial = kernel_sums.from_row(*data)
+        expect(partial is not None, place, "a sum of kernels")
+        return graph.make(op, args, partial)
     return graph.make(op, args)

@@ -7,7 +7,10 @@ from fractions import Fraction
 from itertools import count
 from typing import Any
 
+from flint import arb, ctx
+
 from envelope_cli.exact.constants import Unknown, bounds, value_at
+from envelope_cli.expr import kernel_sums
 from envelope_cli.expr.derivative import derivative
 from envelope_cli.expr.graph import Node, make, walk
 from envelope_cli.expr.operations import JUMPS
@@ -50,6 +53,10 @@ def evaluator(context: Any, roots: Sequence[Node], names: Sequence[str]) -> Call
                 known[node] = context.fprod(map(context.power, args, numbers[node]))
             elif max(map(context.mag, args)) > LARGEST_BITS:
                 raise OverflowError
+            elif node.op == "kernels":
+                with ctx.workprec(context.prec + 64):
+                    value = kernel_sums.ball(node.data, *map(arb, args))
+                known[node] = context.mpf(value.mid()) if value is not None and value.is_finite() else context.nan
             else:
                 known[node] = (special.get(node.op) or getattr(context, node.op))(*args)
         return [context.re(known[root]) for root in roots]
