@@ -13,18 +13,20 @@ NEAR = 0.3  # of the size of the weights: how far apart those of a pair may be, 
 LEAST_TERMS = 6  # a shorter sum may cancel by chance
 
 
-def partners(layers: Sequence[tuple[slice, Sequence[Form]]], sums: Sequence[Form], columns: int) -> dict[int, int]:
+def partners(
+    layers: Sequence[tuple[slice, Sequence[Sequence[Form]]]], sums: Sequence[Form], columns: int
+) -> dict[int, int]:
     """The earlier unit of each pair, by the later one. Empty unless most of one of the `sums` would cancel.
 
-    Each layer is given by its columns and its units' arguments. Two units pair up if each is the other's nearest.
+    Each layer is given by its columns and a list of forms for each operand. Two units pair up if each is the other's nearest.
     """
     pairs: dict[int, int] = {}
     with np.errstate(all="ignore"):
-        for place, forms in layers:
-            weights = _merged(forms, pairs, columns)
+        for place, operands in layers:
+            weights = np.hstack([_merged(forms, pairs, columns) for forms in operands])
             products = weights @ weights.T
             sizes = np.add.outer(products.diagonal(), products.diagonal())
-            distances = np.nan_to_num(1 - 2 * products / sizes, nan=1) + 4 * np.eye(len(forms))
+            distances = np.nan_to_num(1 - 2 * products / sizes, nan=1) + 4 * np.eye(len(weights))
             nearest = distances.argmin(axis=1).tolist()
             for unit, other in enumerate(nearest):
                 if other < unit and nearest[other] == unit and 2 * distances[unit, other] < NEAR**2:

@@ -93,12 +93,17 @@ def _best_linear_bounds(cover: Cover, ends: Array, refine: bool) -> tuple[Mask, 
     if not is_difference(cover.goals[0].expr):
         return np.zeros(ends.shape[2], bool), _linear_bounds(cover, ends, code)
     found = least, _, _, slack, _ = _linear_bounds(cover, ends, tree.DIFFERENTIAL)
-    differential = least > slack
-    if (rest := np.flatnonzero(~differential)).size:
-        plain = _linear_bounds(cover, ends[:, :, rest], code)
-        differential[rest] = better = least[rest] > plain[0]
+    differential, rest = np.ones(least.size, bool), np.flatnonzero(~(least > slack))
+    stride = 1 + rest.size // PROBES
+    for boxes in (rest[::stride], np.delete(rest, np.s_[::stride])):  # the second lot only if the first repays it
+        if not boxes.size:
+            break
+        plain = _linear_bounds(cover, ends[:, :, boxes], code)
+        differential[boxes] = better = least[boxes] > plain[0]
         for ours, theirs in zip(found, plain, strict=True):
-            ours[..., rest[~better]] = theirs[..., ~better]
+            ours[..., boxes[~better]] = theirs[..., ~better]
+        if better.all():
+            break
     return differential, found
 
 

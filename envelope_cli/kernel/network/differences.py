@@ -43,12 +43,15 @@ def differences(expr: Node) -> Layers:
     """The mean value theorem, for a function g with one-sided slopes: g(a) = g(b) + (a - b) s.
 
     Premises: two units have the same continuous activation g. Then s lies between the one-sided slopes of g at
-    b + t (a - b), for some t in [0, 1]. Any pairs will do; raises Unknown if none are proposed.
+    b + t (a - b), for some t in [0, 1]. Or they are two products, for which a a' = b b' + (a - b) a' + b (a' - b').
+    Any pairs will do; raises Unknown if none are proposed.
     Conclusion: wherever the expression and all units are defined, it equals the output, if each share and each slope
     at a kink takes a suitable value in its range. A linear relaxation holds for all of those values.
     """
     found = layers(expr)
-    pairable = [(layer.columns, layer.operands[0]) for layer in found.hidden if _slope(layer.activation)]
+    pairable = [
+        (layer.columns, layer.operands) for layer in found.hidden if not layer.activation or _slope(layer.activation)
+    ]
     sums = [found.output, *(form for layer in found.hidden for forms in layer.operands for form in forms)]
     partners = unit_pairs.partners(pairable, sums, found.columns)
     need(partners, "units-pair-up")
@@ -59,16 +62,23 @@ def differences(expr: Node) -> Layers:
         return combination([(weight, images[column]) for column, weight in form.items()])
 
     for activation, columns, operands in found.hidden:
-        arguments: dict[int, Form] = {}  # of the units of this layer so far
+        earlier: dict[int, list[Form]] = {}  # the operands of this layer's units so far
         for column, *forms in zip(range(columns.start, columns.stop), *operands, strict=True):
-            a, *others = map(image, forms)
-            partner, slope = partners.get(column, -1), _slope(activation)
-            if slope and partner in arguments:
-                gap = combination([(1, a), (-1, b := arguments[partner])])
-                between = combination([(1, b), (1, built.unit(SHARE, gap))])
-                rise = built.unit(None, gap, built.unit(slope, between))
-                images[column] = combination([(1, images[partner]), (1, rise)])
+            own, partner = list(map(image, forms)), partners.get(column, -1)
+            if partner in earlier and (not activation or _slope(activation)):
+                images[column] = combination(
+                    [(1, images[partner]), (1, _rise(built, activation, own, earlier[partner]))]
+                )
             else:
-                images[column] = built.unit(activation, a, *others)
-            arguments[column] = a
+                images[column] = built.unit(activation, *own)
+            earlier[column] = own
     return built.in_layers(image(found.output))
+
+
+def _rise(built: Units, activation: Node | None, a: list[Form], b: list[Form]) -> Form:
+    """The unit with the operands `a`, minus that with the operands `b`."""
+    gaps = [combination([(1, first), (-1, second)]) for first, second in zip(a, b, strict=True)]
+    if activation is None:
+        return combination([(1, built.unit(None, gaps[0], a[1])), (1, built.unit(None, b[0], gaps[1]))])
+    between = combination([(1, b[0]), (1, built.unit(SHARE, gaps[0]))])
+    return built.unit(None, gaps[0], built.unit(_slope(activation), between))

@@ -9,6 +9,7 @@ import pytest
 
 from envelope_cli import check, unit_pairs
 from envelope_cli.exact.constants import Unknown
+from envelope_cli.expr.derivative import derivative
 from envelope_cli.kernel.arithmetic.binary64 import BINARY64
 from envelope_cli.kernel.network.backsubstitution import network
 from envelope_cli.kernel.network.differences import differences
@@ -32,11 +33,14 @@ def bounds(node, ends, differential, arithmetic=BINARY64):
         return [network(node * side, arithmetic, differential)(ends).least * side for side in (1, -1)]
 
 
-def assert_sound(first, second, seed):
+def assert_sound(first, second, seed, slopes=False):
     widths = np.repeat([1, 0.1, 1e-2, 1e-6], 2)
     low = np.random.default_rng(seed).uniform(-1, 0, (2, widths.size))
     ends = np.stack([-low, low + widths])
-    least, most = bounds(gap(first, second), ends, True)
+    node = gap(first, second)
+    if slopes:
+        node, first, second = derivative(node, "x", both_sides=True), first.slope, second.slope
+    least, most = bounds(node, ends, True)
     assert np.isfinite(least).all()
     with mpmath.workprec(200):
         for box in range(widths.size):
@@ -52,10 +56,11 @@ def test_a_changed_copy_is_bounded_soundly(activation):
 
 
 @pytest.mark.parametrize("activation", ["tanh(z)", "max(z, 0)", "max(z, z/8)", "z/(1 + abs(z))"])
-def test_any_pairs_are_sound(activation, monkeypatch):
+@pytest.mark.parametrize("slopes", [False, True])
+def test_any_pairs_are_sound(activation, slopes, monkeypatch):
     rng = np.random.default_rng(2)
     monkeypatch.setattr(unit_pairs, "partners", lambda _, __, n: {at: at - rng.integers(1, 4) for at in range(n)})
-    assert_sound(Dense(activation, 11, widths=(4, 3)), Dense(activation, 12, widths=(4, 3)), 2)
+    assert_sound(Dense(activation, 11, widths=(4, 3)), Dense(activation, 12, widths=(4, 3)), 2, slopes)
 
 
 @pytest.mark.parametrize("activation", ["1/z", "floor(z)", "atan(1/z)", "log(abs(z))"])
@@ -65,9 +70,11 @@ def test_units_with_a_jump_or_a_pole_do_not_pair_up(activation):
         differences(gap(dense, changed(dense, 2**-12)))
 
 
-def test_the_bound_shrinks_with_the_change_and_is_the_same_in_arb():
+@pytest.mark.parametrize("slopes", [False, True])
+def test_the_bound_shrinks_with_the_change_and_is_the_same_in_arb(slopes):
     dense, ends = Dense("tanh(z)", 3), np.full((2, 2, 1), 0.5)
     node = gap(dense, changed(dense, 2**-14))
+    node = derivative(node, "x") if slopes else node
     plain, paired = (np.ptp(bounds(node, ends, differential)) for differential in (False, True))
     assert paired < plain / 100
     assert np.ptp(bounds(node, ends, True, REPLAY)) == pytest.approx(paired, rel=1e-3)
