@@ -31,7 +31,8 @@ def partners(
             for unit, other in enumerate(nearest):
                 if other < unit and nearest[other] == unit and 2 * distances[unit, other] < NEAR**2:
                     pairs[place.start + unit] = place.start + other
-        long = [form for form in sums if pairs and len(form) > LEAST_TERMS]
+        paired = {*pairs, *pairs.values()}
+        long = [form for form in sums if len(paired.intersection(form)) >= max(LEAST_TERMS, len(form) / 2)]
         before, after = (abs(_merged(long, each, columns)[:, :-1]).sum(axis=1) for each in ({}, pairs))
     return pairs if (after < NEAR * before).any() else {}
 

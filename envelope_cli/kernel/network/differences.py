@@ -66,9 +66,8 @@ def differences(expr: Node) -> Layers:
         for column, *forms in zip(range(columns.start, columns.stop), *operands, strict=True):
             own, partner = list(map(image, forms)), partners.get(column, -1)
             if partner in earlier and (not activation or _slope(activation)):
-                images[column] = combination(
-                    [(1, images[partner]), (1, _rise(built, activation, own, earlier[partner]))]
-                )
+                rise = _rise(built, activation, own, earlier[partner])
+                images[column] = combination([(1, images[partner]), (1, rise)])
             else:
                 images[column] = built.unit(activation, *own)
             earlier[column] = own
