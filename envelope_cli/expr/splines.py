@@ -40,10 +40,15 @@ def constant(number: fmpq) -> Node:
 
 
 def nearest_floats(numbers: Exact) -> NDArray[np.float64]:
-    """Correctly rounded, as Python's division of integers is, and infinite beyond 2^1000."""
-    limit = fmpq(1 << 1000)
-    floats = (int(x.p) / int(x.q) if abs(x) < limit else np.inf if x > 0 else -np.inf for x in numbers.flat)
-    return np.fromiter(floats, float, numbers.size).reshape(numbers.shape)
+    """Correctly rounded, as Python's division of integers is, and infinite beyond the floats."""
+
+    def nearest(number: fmpq) -> float:
+        try:
+            return int(number.p) / int(number.q)
+        except OverflowError:
+            return np.inf if number > 0 else -np.inf
+
+    return np.fromiter(map(nearest, numbers.flat), float, numbers.size).reshape(numbers.shape)
 
 
 def polynomial(controls: NDArray[Any], share: Any) -> Any:

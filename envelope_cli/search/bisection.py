@@ -25,7 +25,7 @@ from envelope_cli.kernel.rules.cover import MAX_TAYLOR_TERMS, Assessment, Cover,
 from envelope_cli.search.engine import Search
 from envelope_cli.search.networks import branching_scores, is_difference, is_network
 from envelope_cli.search.numeric.sampling import estimator
-from envelope_cli.search.thresholds import choose_cuts, cuts_around, thresholds
+from envelope_cli.search.thresholds import choose_cuts, cuts_around, lookup_effort, thresholds
 
 State = Literal["open", "done", "violated", "stuck", "full"]  # full: the next level might not fit in memory
 CAUTIOUS = Binary64(slack=8)
@@ -41,11 +41,12 @@ def search_arithmetic(bits: int) -> Arithmetic:
 
 def _effort(cover: Cover) -> tuple[int, int]:
     """The nodes that a box costs, and the array operations that a call does."""
+    size, steps = lookup_effort([each.expr for each in (*cover.goals, *cover.facts)])
     if cover.linear:
         expr = cover.goals[0].expr
         found = network(expr, cover.arithmetic, is_difference(expr)).layers
-        return 2 * found.columns, 12 * len(found.hidden)
-    return cover.form().size, cover.form().steps
+        return size + 2 * found.columns, steps + 12 * len(found.hidden)
+    return size * cover.order + cover.form().size, steps * cover.order + cover.form().steps
 
 
 def call_work(size: int, steps: int, boxes: int, arithmetic: Arithmetic) -> float:

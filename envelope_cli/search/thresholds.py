@@ -9,10 +9,11 @@ from envelope_cli.exact.balls import approximate
 from envelope_cli.expr.derivative import derivative
 from envelope_cli.expr.graph import ZERO, Node, substitute, walk
 from envelope_cli.expr.operations import OPERATIONS
-from envelope_cli.kernel.arithmetic.interval import Array
 from envelope_cli.kernel.proof import tree
+from envelope_cli.kernel.rules.table_cells import tables_in
 
 CLEARANCE = 2.0**-44  # relative: more than the rounding of a threshold and of its argument
+SLIVER_SHARE = 0.3  # of a cell
 
 
 def thresholds(exprs: Sequence[Node], name: str) -> Floats:
@@ -34,13 +35,26 @@ def cuts_around(places: Floats) -> Floats:
 
 
 def choose_cuts(level: tree.Level, candidates: Sequence[Floats]) -> Floats:
-    """For each box that is split: the middle one of the input's sorted candidates that lie inside it, or NaN."""
+    """For each box that is split: the middle one of the input's sorted candidates that lie inside it, or NaN.
+
+    A sliver must be refined along the other inputs as a whole cell must, so it is cut off only from part of a cell.
+    """
     split = np.flatnonzero(level.codes < tree.FACE)
     cuts = np.full(split.size, np.nan)
     for axis, places in enumerate(candidates):
         if places.size:
             along = np.flatnonzero(level.codes[split] == axis)
-            ends: Array = level.boxes[:, axis, split[along]].astype(float)
-            first, last = np.searchsorted(places, -ends[0], "right"), np.searchsorted(places, ends[1], "left")
-            cuts[along[first < last]] = places[(first + last)[first < last] // 2]
+            minus_low, high = level.boxes[:, axis, split[along]].astype(float)
+            first, last = np.searchsorted(places, -minus_low, "right"), np.searchsorted(places, high, "left")
+            middle = np.minimum(np.maximum((first + last) // 4 * 2, first + first % 2), last - 1)  # the lower of a pair
+            cell = places[np.minimum(middle + 1, places.size - 1)] - places[middle]
+            is_early = (middle % 2 == 1) & (high + minus_low > cell * SLIVER_SHARE) & (cell > 0)
+            chosen = (first < last) & ~is_early
+            cuts[along[chosen]] = places[middle[chosen]]
     return cuts
+
+
+def lookup_effort(exprs: Sequence[Node]) -> tuple[int, int]:
+    """What the tables and their slopes add to a mean-value form: in nodes for each box, and in array operations."""
+    widths = [len(table.args) for table in tables_in(*exprs)]
+    return sum((d + 2) * (30 * d + 6 * 2**d) for d in widths), sum((d + 1) * 8 * d for d in widths)
