@@ -15,7 +15,7 @@ from envelope_cli.expr.rationals import to_fmpq
 from envelope_cli.expr.splines import Exact, exact_array
 from envelope_cli.formula.program.formats import REAL
 from envelope_cli.formula.program.instructions import Instruction
-from envelope_cli.formula.program.lowering import node_of
+from envelope_cli.formula.program.lowering import conditions_of, node_of
 from envelope_cli.formula.program.tables import Table
 from envelope_cli.formula.source import SourceFile
 from envelope_cli.formula.tables.limits import require_inputs, require_size
@@ -77,8 +77,8 @@ def _in_lists(compiler: Compiler, tree: Syntax, name: str) -> Task[Quantity]:
 
 def _rationals(trees: Sequence[Syntax], values: Sequence[Instruction]) -> Exact:
     numbers = []
-    for tree, node in zip(trees, map(node_of, values), strict=True):
-        if node.free or any(each.kind not in ("number", "name", "sum", "product") for each in tree.walk()):
+    for tree, value in zip(trees, values, strict=True):
+        if (node := node_of(value)).free or conditions_of(value):
             raise InputError(f"each entry of a list must be a number, but {tree.text} is none")
         if (number := constants.rational(node)) is None:
             raise InputError(f"{tree.text} is no decimal or fraction; convert the argument, and not the list")

@@ -11,7 +11,7 @@ from envelope_cli.exact.region import Region
 from envelope_cli.expr import structure
 from envelope_cli.expr.graph import Node, replace
 from envelope_cli.expr.rationals import to_fmpq
-from envelope_cli.expr.splines import Exact, nearest_floats
+from envelope_cli.expr.splines import Exact, constant, nearest_floats
 from envelope_cli.expr.term import ANY
 from envelope_cli.kernel.clauses.context import Refutation
 from envelope_cli.kernel.clauses.obligations import Obligation
@@ -138,6 +138,8 @@ def _continuity(search: Search, goal: Continuity) -> Iterator[Step]:
         yield {"rule": "table"}
     elif structure.operations(goal.expr) & set(structure.JUMPS) == {"table"}:
         yield {"rule": "composed"}
+    elif (found := _corners(search, goal.expr, goal.region)) and (found.values == found.values.flat[0]).all():
+        yield {"rule": "constant", "value": constant(found.values.flat[0])}
 
 
 def _counts(pattern: np.ndarray, what: str) -> np.ndarray:
