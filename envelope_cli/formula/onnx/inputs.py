@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Sequence
+import unicodedata
+from collections.abc import Collection, Sequence
+from itertools import chain
 from typing import Any, NamedTuple
 
 from envelope_cli.formula.onnx.tensors import Unsupported
@@ -87,10 +89,11 @@ def doubt_about_order(in_order: dict[str, list[str]], *, by_elimination: bool = 
     if len(in_order) == 1:
         return ""
     letters = {feed: _letters(feed) for feed in in_order}
+    feed_words, own_words = _telling_words(in_order), _telling_words([*chain(*in_order.values())])
     confirmed = set()
     for feed, names in in_order.items():
         for name in names:
-            alike = _alike(name, letters)
+            alike = _alike(name, letters) or _alike(own_words[name], feed_words)
             if alike and feed not in alike:
                 return f"{shorten(name)} is {shorten(feed)} by its position, but {shorten(alike[0])} by its name"
             if alike == [feed]:
@@ -106,6 +109,21 @@ def doubt_about_order(in_order: dict[str, list[str]], *, by_elimination: bool = 
 
 def _letters(name: str) -> str:
     return "".join(filter(str.isalnum, name[:200].casefold()))
+
+
+def _telling_words(names: Collection[str]) -> dict[str, str]:
+    """The letters of each name without digits or the words that all share: `in` and `out` for T_in and T_out.
+
+    A Greek letter is spelt out.
+    """
+    spelt = {name: re.sub("[Α-ω]", lambda letter: _spelt(letter[0]), name[:200]) for name in names}
+    words = {name: re.findall("[a-z]+|[A-Z]+(?![a-z])|[A-Z][a-z]+", text) for name, text in spelt.items()}
+    shared = set.intersection(*map(set, words.values()))
+    return {name: _letters("".join(word for word in own if word not in shared)) for name, own in words.items()}
+
+
+def _spelt(letter: str) -> str:
+    return unicodedata.name(letter, "").rpartition(" ")[2].lower()
 
 
 def _alike(name: str, feeds: dict[str, str]) -> list[str]:
