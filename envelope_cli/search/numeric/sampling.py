@@ -15,7 +15,7 @@ from envelope_cli.exact.constants import simplest_between
 from envelope_cli.exact.digits import short_between
 from envelope_cli.exact.region import Region
 from envelope_cli.expr.derivative import derivative
-from envelope_cli.expr.graph import PI, Node, const
+from envelope_cli.expr.graph import PI, Node, const, substitute
 from envelope_cli.expr.term import EQ
 from envelope_cli.kernel.arithmetic.interval import Interval, Mask
 from envelope_cli.kernel.arithmetic.multiprecision import Multiprecision
@@ -52,9 +52,11 @@ class Sampler:
         ends = np.array([[approximate(end) for end in region.span(name)[1:]] for name in names]).reshape(-1, 2)
         self.low, self.high = ends[:, :1], ends[:, 1:]
         self.width = self.high - self.low
+        self._fixed = {name: value for name, value in region.fixed.items() if name not in self.names}
         self._equations = [fact.expr for fact in region.facts if fact.signs == EQ]
 
     def values(self, exprs: Sequence[Node], points: Floats) -> Floats:
+        exprs = [expr if expr.free.isdisjoint(self._fixed) else substitute(expr, self._fixed) for expr in exprs]
         found = estimator(*exprs)(dict(zip(self.names, points, strict=True)) or {"": np.zeros(points.shape[1:])})
         return np.where(np.isfinite(found), found, np.nan)
 

@@ -235,7 +235,8 @@ class Reducer:
         sides = choices(self.claim.expr, *(fact.expr for fact in self.claim.region.facts))
         if plain and len(tests) <= MAX_GUARDS:
             yield {"rule": "cases", "node": label(plain[0])}
-        elif not plain and 0 < len(sides) <= MAX_GUARDS:
+        in_facts = choices(*(fact.expr for fact in self.claim.region.facts))  # on a joint, such a fact has no truth yet
+        if (in_facts or not plain) and 0 < len(sides) <= MAX_GUARDS:
             yield {"rule": "choice", "node": label(sides[-1])}
 
     def by_shear(self) -> Iterator[Step]:

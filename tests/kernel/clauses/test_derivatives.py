@@ -48,6 +48,7 @@ CASES = {
         {"x": [0, 3]},
         {"holds": "x < 0.3", "over": {"x": [0, 0.9]}, "where": "x < d(f, x)(2.5)"},
     ),
+    "a where in two inputs needs both sides": (True, "abs(x) + y", SQUARE, {"holds": "x >= 0", "where": "d(f, x) > 0"}),
     "a where needs both sides": (True, "abs(x)", LINE, {"holds": "x > 0", "where": "d(f, x) > 0"}),
     "the body is missing around": (False, "x", LINE, {"holds": "d(sqrt(-x^2)^2, x) < 5", "over": {"x": [0, 0]}}),
     "the body is missing on one side": (False, "x", LINE, {"holds": "d(sqrt(x)^2, x)(0) == 1"}),
