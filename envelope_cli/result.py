@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable
-from dataclasses import dataclass, is_dataclass
+from dataclasses import dataclass, field, is_dataclass
 from typing import Any, Literal, TypeAlias
 
 from envelope_cli.accuracy.metrics import Accuracy
 from envelope_cli.kernel.clauses import findings as kernel
-from envelope_cli.kernel.clauses.findings import Box
+from envelope_cli.kernel.clauses.findings import Bounds, Box
 
 FORMAT = 2
 # The fields of a finding. Claims are what the kernel established. Notes help a reader, and no verdict rests on them.
@@ -186,6 +186,8 @@ class Result:
     data: tuple[DataSummary, ...]
     references: tuple[ReferenceSummary, ...] = ()
     files: tuple[FileSummary, ...] = ()  # all that the spec and the models name, but the data
+    measures: dict[str, Bounds] = field(default_factory=dict)  # the proved bracket of each measure that has one
+    measure_findings: tuple[ClauseResult, ...] = ()  # on every measure, with its name as the id
 
     @property
     def passed(self) -> bool:

@@ -30,6 +30,9 @@ def _rows(result: Result) -> Iterator[tuple[str, str, str]]:
     for data in result.accuracy:
         yield data.verdict, result.accuracy_name(data), data.figure
 
+    for found in result.measure_findings:
+        yield "reported", found.id, found.figure or f"no bracket: {found.reason}"
+
 
 def _counted(number: int, thing: str) -> str:
     return f"1 {thing}" if number == 1 else f"{number} {thing}s"
@@ -45,7 +48,7 @@ def _tally(result: Result) -> str:
     parts += [f"accuracy {verdict}" for verdict in ("missed", "undecided", "met") if verdict in fits][:1]
     if left_out := sum({data.file: data.rows_outside for data in result.accuracy}.values()):
         parts.append(f"{_counted(left_out, 'row')} left out")
-    return ", ".join(parts)
+    return ", ".join(parts) or "the model is defined, and nothing else is required"
 
 
 def _renamed(model: ModelSummary) -> str:

@@ -49,6 +49,28 @@ class Confirmation:
         else:
             self._require_repeated(stored, derived)
 
+    def require_measure(self, measure: kinds.Measure, stored: Json, derived: Json) -> None:
+        """The kind is the claim that the measured term is defined. A bracket is the margin of the term to 0."""
+        if stored["verdict"] == "refuted":
+            self._require_equal("verdict", stored, derived)
+            self._require_refutation(stored, derived)
+        if stored["verdict"] != "proved":
+            return
+        extreme, term = stored["values"]["extreme"], replace(measure.of, value=measure.of.value * -measure.side)
+        self._need((extreme["of"], extreme["unit"]) == (term.text, term.unit), "values.extreme", extreme)
+        self._need(
+            stored["names"] == {"extreme": "greatest" if measure.side > 0 else "least"}, "names", stored["names"]
+        )
+        low, high = map(_fraction, extreme["bounds"])
+        within = bounds(measure.within)[1] if measure.within else _fraction(stored["values"]["within"]["bounds"][1])
+        is_narrow = high - low <= within or (not measure.within and _is_narrow(extreme["bounds"]))
+        self._need(is_narrow or stored["cause"] == "measured_widely", "cause", stored["cause"])
+        if extreme != derived["values"].get("extreme"):
+            ends = sorted(Decimal(end) if measure.side < 0 else Decimal(end).copy_negate() for end in extreme["bounds"])
+            self._need(self._is("proved", [_against(term, ">=", ends[0])], {}), "values.extreme", extreme["bounds"])
+            ranges = _hull(stored["marks"]) if stored["marks"] else {}
+            self._need(self._is("refuted", [_against(term, ">", ends[1])], ranges), "values.extreme", extreme["bounds"])
+
     def _require_refutation(self, stored: Json, derived: Json) -> None:
         places = stored["witness"] or stored["marks"]
         is_ordered = isinstance(self.kind, kinds.Monotone | kinds.Convex)
@@ -73,7 +95,7 @@ class Confirmation:
         if isinstance(kind, kinds.Count | kinds.Jumps | kinds.Oscillation | kinds.Continuous):
             if len(places) > 1:
                 return
-            kind, hull = kinds.Continuous(kind.of), self._widened(hull)
+            kind, hull = kind if isinstance(kind, kinds.Continuous) else kinds.Continuous(kind.of), self._widened(hull)
         elif isinstance(kind, kinds.Monotone | kinds.Convex) and len(places) > 1:
             if not self._fails_between(kind, places):
                 return
@@ -96,7 +118,7 @@ class Confirmation:
             return False
         values = [kind.of.at({kind.along: const(place)}).value * kind.direction for place in at]
         if isinstance(kind, kinds.Monotone):
-            claim = Comparison(Term(values[0]), "<" if kind.strict else "<=", Term(values[-1]))
+            claim = Comparison(Term(values[0]), "<" if kind.strict else "<=", Term(values[-1] + (kind.tolerance or 0)))
         else:
             chord = values[0] + (values[-1] - values[0]) * const((at[1] - at[0]) / (at[-1] - at[0]))
             claim = Comparison(Term(values[1]), "<=", Term(chord))

@@ -29,6 +29,7 @@ class Described(NamedTuple):
     defined: Finding
     locations: dict[str, Finding]
     clauses: dict[str, Finding]
+    measures: dict[str, Finding]
 
 
 def quantities(inputs: Sequence[Input]) -> tuple[Quantity, ...]:
@@ -63,6 +64,7 @@ def describe(envelope: Envelope, samples: Samples, findings: Findings) -> Descri
         worded(noted("defined", findings.defined)),
         {name: worded(each) for name, each in locations.items()},
         {id: worded(noted(f"clause-{n}", each)) for n, (id, each) in enumerate(findings.clauses.items(), 1)},
+        {id: worded(noted(f"measure-{n}", each)) for n, (id, each) in enumerate(findings.measures.items(), 1)},
     )
 
 

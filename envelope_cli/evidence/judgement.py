@@ -14,6 +14,7 @@ from envelope_cli.evidence.summaries import (
     clause_results,
     data_summary,
     file_summaries,
+    measure_results,
     model_summary,
     reference_summaries,
     spec_summary,
@@ -63,6 +64,12 @@ def judge(
         data=tuple(map(data_summary, subject.study.data_hashes, subject.datasets)),
         references=reference_summaries(subject),
         files=file_summaries(subject),
+        measures={
+            name: ends
+            for name, found in findings.measures.items()
+            if found.verdict == "proved" and (ends := found.values["extreme"].bounds)
+        },
+        measure_findings=measure_results(subject, described.measures),
     )
     return Judgement(subject, certificates, result)
 

@@ -97,7 +97,11 @@ def _stability(judgement: Judgement) -> Objective:
     whole = [each for each in _proved(judgement) if (each.scope.box, each.scope.where) == (domain.box, domain.where)]
     grounds: list[str] = []
     for output in (term.value for term in envelope.terms):
-        continuity = [each.id for each in whole if isinstance(each.kind, Continuous) and each.kind.of.value is output]
+        continuity = [
+            each.id
+            for each in whole
+            if isinstance(each.kind, Continuous) and each.kind.of.value is output and not each.kind.tolerance
+        ]
         if not continuity:
             return Objective("LM-12", "no-continuity")
         limits = {each.id: set(_slope_limits(each, output, envelope)) for each in whole}
@@ -111,7 +115,7 @@ def _stability(judgement: Judgement) -> Objective:
 def _slope_limits(clause: Clause, output: Node, envelope: Envelope) -> Iterator[tuple[str, int]]:
     """Each input along which the clause bounds the output's slope, with the side: -1 from below, 1 from above."""
     kind = clause.kind
-    if isinstance(kind, Monotone) and kind.of.value is output:
+    if isinstance(kind, Monotone) and kind.of.value is output and not kind.tolerance:
         yield kind.along, -kind.direction
     if isinstance(kind, Holds):
         names = [each.name for each in envelope.inputs]

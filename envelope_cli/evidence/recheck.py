@@ -36,11 +36,11 @@ MALFORMED = (LookupError, TypeError, ValueError, ArithmeticError, AttributeError
 _FINDING_FIELDS = "|".join(CLAIMS + NOTES + WORDS)
 # Findings are confirmed one by one, and words follow from the data beside them.
 _NOT_FACTS = re.compile(
-    rf"(format|verdict|points|locations|(defined|clauses)\.({_FINDING_FIELDS})|accuracy\.(reason|figure))\b.*"
+    rf"(format|verdict|points|locations|measures|(defined|clauses|measure_findings)\.({_FINDING_FIELDS})|accuracy\.(reason|figure))\b.*"
 )
 # Descriptions and assessments that the code makes, so that another release may make them otherwise.
 _DESCRIPTIONS = re.compile(
-    r"(warnings|clauses\.(statement|bounds_slope)|model\.(formula|summary|conversions|variables)"
+    r"(warnings|(clauses|measure_findings)\.(statement|bounds_slope)|model\.(formula|summary|conversions|variables)"
     r"|data\.(title|line)|accuracy\.(overlap|columns|cause)|spec\.(output|inputs)\.unit)\b.*"
 )
 
@@ -110,10 +110,22 @@ class Recheck:
                 Confirmation(kind, scope, field, partial(self._decide, judgement.subject)).require(old, new)
             if not earlier:
                 _require_same_notes(old, new, field)
+        self._require_measures(stored, derived, judgement.subject)
         return described
 
+    def _require_measures(self, stored: Json, derived: Json, subject: Subject) -> None:
+        findings = stored.get("measure_findings", [])
+        brackets = {each["id"]: each["values"]["extreme"]["bounds"] for each in findings if each["verdict"] == "proved"}
+        require_equal(stored.get("measures", {}), brackets, ("measures",))
+        for measure, old, new in zip(subject.envelope.measures, findings, derived["measure_findings"], strict=True):
+            is_defined = Holds((Comparison(measure.of, "==", measure.of),))
+            field = "measure_findings", f"[{measure.name}]"
+            Confirmation(is_defined, measure.scope, field, partial(self._decide, subject)).require_measure(
+                measure, old, new
+            )
+
     def _decide(self, subject: Subject, kind: Kind, scope: Scope) -> Json:
-        envelope = replace(subject.envelope, clauses=(Clause("claim", kind, scope, ""),))
+        envelope = replace(subject.envelope, clauses=(Clause("claim", kind, scope, ""),), measures=())
         subject = replace(subject, envelope=envelope)
         found: Json = plain(self._replay(subject, self._search(subject, _names(subject)[1:])).clauses["claim"])
         return found

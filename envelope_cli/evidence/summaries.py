@@ -48,6 +48,23 @@ def clause_results(subject: Subject, findings: Mapping[str, Finding]) -> tuple[C
     )
 
 
+def measure_results(subject: Subject, findings: Mapping[str, Finding]) -> tuple[ClauseResult, ...]:
+    """Like an advisory clause, a measure decides nothing."""
+    return tuple(
+        ClauseResult(
+            **vars(findings[each.name]),
+            id=each.name,
+            statement=each.statement,
+            written=_fields(entry.mapping),
+            why="",
+            advisory=True,
+            line=entry.line,
+        )
+        for each in subject.envelope.measures
+        for entry in [subject.study.spec.sections["measures"].mapping[each.name]]
+    )
+
+
 def _fields(mapping: Mapping[str, Entry]) -> str:
     return ", ".join(f"{key}: {_written(entry)}" for key, entry in mapping.items())
 

@@ -13,7 +13,7 @@ from envelope_cli.kernel.proof.checker import Checked, Checker, Refusal
 from envelope_cli.kernel.proof.parameters import constant
 from envelope_cli.kernel.proof.prover import Here, Mapper, Outcome
 from envelope_cli.kernel.proof.samples import Samples
-from envelope_cli.spec.envelope import Envelope, SpecialPoint
+from envelope_cli.spec.envelope import Envelope, Measure, SpecialPoint
 
 # The finding's cause for each reason that the search may give for stopping.
 _STOPS = {
@@ -40,6 +40,7 @@ class Findings:
     locations: dict[str, Finding]  # of the named points, in the spec's order
     clauses: dict[str, Finding]  # by id, in the spec's order
     replays: dict[str, Replay]  # by the obligation's name
+    measures: dict[str, Finding]  # by name, in the spec's order
 
     @property
     def points(self) -> dict[str, Box]:
@@ -75,6 +76,7 @@ def replay(
     locations: dict[str, Finding] = {}
     findings: dict[str | None, Finding] = {}
     replays: dict[str, Replay] = {}
+    measures: dict[str, Finding] = {}
     for obligation in obligations(context):
         certificate, malformed = Certificate(), None
         try:
@@ -100,8 +102,12 @@ def replay(
             finding = _undecided(context, certificate, checker.refusal)
         if isinstance(subject, SpecialPoint):
             locations[subject.name] = finding
+        elif isinstance(subject, Measure):
+            measures[subject.name] = finding
         else:
             findings[subject.id if subject else None] = finding
         accepted = {key: checker.checked[key] for key in certificate.steps if key in checker.checked}
         replays[obligation.name] = Replay(uses, accepted, malformed or checker.refusal)
-    return Findings(findings[None], locations, {clause.id: findings[clause.id] for clause in envelope.clauses}, replays)
+    return Findings(
+        findings[None], locations, {clause.id: findings[clause.id] for clause in envelope.clauses}, replays, measures
+    )

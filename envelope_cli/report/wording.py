@@ -109,9 +109,16 @@ def worded(document: Json, templates: Templates = None) -> Json:
         words = wording.of(finding)
         return finding | words | {"proof": list(words["proof"])}
 
-    return document | {
-        "defined": again(document["defined"]),
-        "locations": {name: again(finding) for name, finding in document["locations"].items()},
-        "clauses": [again(clause) for clause in document["clauses"]],
-        "accuracy": [data | accuracy_words(data, units[data["output"]], templates) for data in document["accuracy"]],
-    }
+    measured = {key: list(map(again, document[key])) for key in ["measure_findings"] if key in document}
+    return (
+        document
+        | measured
+        | {
+            "defined": again(document["defined"]),
+            "locations": {name: again(finding) for name, finding in document["locations"].items()},
+            "clauses": [again(clause) for clause in document["clauses"]],
+            "accuracy": [
+                data | accuracy_words(data, units[data["output"]], templates) for data in document["accuracy"]
+            ],
+        }
+    )

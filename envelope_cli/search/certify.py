@@ -10,6 +10,7 @@ import numpy as np
 
 from envelope_cli.accuracy.dataset import pool
 from envelope_cli.kernel.clauses.context import ProofContext
+from envelope_cli.kernel.clauses.findings import Finding
 from envelope_cli.kernel.clauses.obligations import Obligation, obligations
 from envelope_cli.kernel.proof.certificate import dumps
 from envelope_cli.kernel.proof.samples import Samples
@@ -25,13 +26,15 @@ from envelope_cli.search.strategies import (  # noqa: F401  (they register thems
     roots,
     shapes,
     slices,
+    tolerances,
 )
-from envelope_cli.spec.envelope import Clause, Envelope, SpecialPoint, WithinData
+from envelope_cli.spec.envelope import Clause, Envelope, Measure, SpecialPoint, WithinData
 
 FIRST_ALLOWANCE, GROWTH = 150_000, 6  # the work of one bisection in the first round, and its factor in the next
 BISECTIONS = 12  # an obligation may use this many allowances in a round
 BUDGET = 60_000_000  # for an obligation, without a time limit
 ROUNDS, TIMED_ROUNDS, SPREAD_ROUNDS = 5, 10, 2
+MEASURE_SECONDS = 1.0  # what the measures get, if the clauses leave less
 MIN_GROUPS = 4  # fewer are not worth searching apart
 
 
@@ -75,6 +78,9 @@ class Campaign:
         obligation.record(found)
         self.spent[name] = self.spent.get(name, 0) + search.work - before
         self.certificates[name] = dumps(search.certificate(obligation))
+        if isinstance(found, Finding) and found.cause == "measured_widely":
+            search.reopen(obligation)
+            return False
         return found is not None
 
 
@@ -134,7 +140,8 @@ def certify(
     campaign = Campaign(Search(workers, margins=margins), effort, None if timeout is None else monotonic() + timeout)
     if progress:
         campaign.announce = lambda obligation: progress(len(campaign.finished), len(everything), _title(obligation))
-    basis = [each for each in everything if not isinstance(each.subject, Clause)]
+    measures = [each for each in everything if isinstance(each.subject, Measure)]
+    basis = [each for each in everything if not isinstance(each.subject, Clause | Measure)]
     groups = _groups([each for each in everything if each.kind and not isinstance(each.kind, WithinData)])
     first = 0
     if len(groups) >= MIN_GROUPS:
@@ -142,10 +149,14 @@ def certify(
         if campaign.finished.issuperset(each.name for each in basis):
             _spread(campaign, groups, workers)
             first = SPREAD_ROUNDS
-    campaign.run(everything, range(first, ROUNDS if timeout is None else TIMED_ROUNDS))
+    rounds = ROUNDS if timeout is None else TIMED_ROUNDS
+    campaign.run([each for each in everything if not isinstance(each.subject, Measure)], range(first, rounds))
+    # Measures come last, so that they take nothing from a verdict.
+    campaign.deadline = campaign.deadline and max(campaign.deadline, monotonic() + MEASURE_SECONDS)
+    campaign.run(measures, range(rounds))
     return {each.name: campaign.certificates[each.name] for each in everything}
 
 
 def _title(obligation: Obligation) -> str:
     subject = obligation.subject
-    return "definedness" if subject is None else subject.name if isinstance(subject, SpecialPoint) else subject.id
+    return "definedness" if subject is None else subject.id if isinstance(subject, Clause) else subject.name

@@ -88,6 +88,13 @@ class Search(Prover):
     def knowledge(self) -> Knowledge:
         return self._answers, self._steps
 
+    def reopen(self, goal: Goal[Any]) -> None:
+        """Forget the answer to a goal and to its brackets, so that more work may narrow them. Its steps are kept."""
+        self._answers.pop(goal.digest)
+        for digest in self._steps[goal.digest][1].premises:
+            if self._steps[digest][1].goal == Infimum.tag:
+                self._answers.pop(digest, None)
+
     def begin(self, allowance: float, total: float, deadline: float | None) -> None:
         """Start a round, in which one bisection may do `allowance` work, and all of them `total`."""
         self.allowance, self._limit, self._deadline = allowance, self.work + total, deadline

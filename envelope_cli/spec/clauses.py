@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import cmp_to_key
 from itertools import pairwise
 
-from envelope_cli.expr.graph import ZERO
+from envelope_cli.expr.graph import ZERO, Node
 from envelope_cli.expr.term import Term
 from envelope_cli.formula.model import Model
 from envelope_cli.formula.units.quantity import Quantity
@@ -21,6 +21,7 @@ from envelope_cli.spec.expressions import Expressions, free_inputs, is_below
 from envelope_cli.spec.implementation import is_pointwise, uses_code
 from envelope_cli.spec.reader import Spec, optional_text
 from envelope_cli.spec.regions import range_text, read_scope, region_text
+from envelope_cli.spec.tolerances import as_slope, read_tolerance
 
 _MONOTONE = ("increasing", "decreasing")
 _DIRECTED = (*_MONOTONE, "convex", "concave", "count", "jumps", "oscillation")
@@ -35,6 +36,14 @@ def only_kind(entry: Entry, kinds: list[str], remedy: str) -> str:
     return found[0]
 
 
+def read_subject(expressions: Expressions, entry: Entry) -> tuple[Term, Quantity]:
+    """What a clause or a measure is about, and a quantity that has its unit."""
+    like = compiled = expressions.compiled(entry.expression)
+    if like.unit.is_hidden_ratio:
+        like = replace(like, unit=PURE, doubt=like.unclear)
+    return expressions.term(compiled, shorten(entry.text)), like
+
+
 class ClauseReader:
     def __init__(
         self, spec: Spec, model: Model, expressions: Expressions, entry: Entry, code: Expressions | None = None
@@ -45,7 +54,7 @@ class ClauseReader:
         self.fields = entry.fields(schema.CLAUSE)
         self.kind = only_kind(entry, list(schema.KINDS), "give each its own clause, starting with -")
         self.body = self.fields[self.kind]
-        for key, kinds in (("strict", _MONOTONE), ("along", _DIRECTED)):
+        for key, kinds in (("strict", _MONOTONE), ("along", _DIRECTED), ("tolerance", ("continuous", *_MONOTONE))):
             if key in self.fields and self.kind not in kinds:
                 raise self.fields[key].error(f"{key} belongs with {listing(kinds, 'or')}; {self._instead_of(key)}")
         for key, kind in (("within", "rounding"), ("real", "holds")):
@@ -54,6 +63,8 @@ class ClauseReader:
         self.scope = read_scope(expressions, entry)
 
     def _instead_of(self, key: str) -> str:
+        if key == "tolerance":
+            return "write it into a bound, as in holds: abs(a - b) <= 0.01"
         if key == "along":
             return f"{self.kind} covers every direction at once, so leave it out if that is meant"
         if self.kind in ("convex", "concave"):
@@ -92,12 +103,14 @@ class ClauseReader:
         )
 
     def subject(self, entry: Entry) -> tuple[Term, Quantity]:
-        """What the clause is about, and a quantity that has its unit."""
-        tree = entry.expression
-        like = compiled = self.expressions.compiled(tree)
-        if like.unit.is_hidden_ratio:
-            like = replace(like, unit=PURE, doubt=like.unclear)
-        return self.expressions.term(compiled, shorten(entry.text)), like
+        return read_subject(self.expressions, entry)
+
+    def tolerance(self, like: Quantity) -> tuple[Node | None, str]:
+        """With its text."""
+        if "tolerance" not in self.fields:
+            return None, ""
+        entry = self.fields["tolerance"]
+        return read_tolerance(self.expressions, entry, like), range_text(entry, like.unit.difference.shown)
 
     def along(self, *, single: bool = False) -> str:
         free = free_inputs(self.scope.box)
@@ -154,13 +167,28 @@ class ClauseReader:
         return envelope.Rounding(of, computed, within, unit), statement
 
     def continuous(self) -> tuple[Kind, str]:
-        of, _ = self.subject(self.body)
+        of, like = self.subject(self.body)
+        tolerance, text = self.tolerance(like)
+        body, slope = as_slope(of) if text else (of, ("", 0))
+        if slope[1]:
+            statement = f"at each joint, the one-sided values of {of.text} differ by at most {text}"
+            return envelope.Continuous(body, tolerance or ZERO, slope), statement
+        if tolerance:
+            return envelope.Continuous(of, tolerance), f"{of.text} is defined, and has no step above {text}"
         return envelope.Continuous(of), f"{of.text} is defined and continuous"
 
     def monotone(self) -> tuple[Kind, str]:
-        (of, _), along = self.subject(self.body), self.along()
+        (of, like), along = self.subject(self.body), self.along()
         strict = "strict" in self.fields and self.fields["strict"].flag
-        kind = envelope.Monotone(of, along, 1 if self.kind == "increasing" else -1, strict)
+        tolerance, text = self.tolerance(like)
+        kind = envelope.Monotone(of, along, 1 if self.kind == "increasing" else -1, strict, tolerance)
+        if tolerance and strict:
+            raise self.fields["strict"].error("strict rules out level stretches, which tolerance allows; keep one")
+        if tolerance:
+            return (
+                kind,
+                f"{of.text} never {'falls' if kind.direction > 0 else 'rises'} by more than {text} along {along}",
+            )
         manner = f"strictly {self.kind}" if strict else f"{self.kind} or level"
         return kind, f"{of.text} is {manner} along {along}"
 

@@ -48,6 +48,8 @@ class Rounding:
 @dataclass(frozen=True)
 class Continuous:
     of: Term
+    tolerance: Node | None = None  # the largest step
+    slope: tuple[str, int] = ("", 0)  # with an order, the steps are those of that derivative along this input
 
 
 @dataclass(frozen=True)
@@ -64,6 +66,7 @@ class Monotone:
     along: str
     direction: Literal[1, -1]  # increasing, decreasing
     strict: bool = False
+    tolerance: Node | None = None  # how far it may go the wrong way
 
 
 @dataclass(frozen=True)
@@ -125,6 +128,18 @@ class SpecialPoint:
     scope: Scope
 
 
+@dataclass(frozen=True)
+class Measure:
+    """The supremum (side 1) or infimum (side -1) of a term, which is asked for and decides nothing."""
+
+    name: str
+    side: Literal[1, -1]
+    of: Term
+    scope: Scope
+    within: Node | None  # the width of the bracket; by default a share of the term's spread
+    statement: str
+
+
 def coordinate(point: str, input_name: str) -> str:
     return f"{point}.{input_name}"
 
@@ -174,6 +189,7 @@ class Envelope:
     conversions: tuple[str, ...] = ()  # the exact unit factors used: "1 km/h = 5/18 m/s"
     warnings: tuple[str, ...] = ()
     uses_samples: bool = False  # whether anything but the accuracy rests on the data
+    measures: tuple[Measure, ...] = ()
     implementation: Implementation | None = None
 
     @property

@@ -40,6 +40,10 @@ class ProofContext:
         self.units = {each.name: "" if each.unit == "1" else each.unit for each in inputs}
         self._widths = {each.name: abs(bounds(each.range[1] - each.range[0], 32)[1]) for each in inputs}
 
+    @property
+    def parameters(self) -> tuple[str, ...]:
+        return ()
+
     def box(self, point: Point) -> Box:
         """An enclosure of the point, about 1e-13 of each range wide."""
         return {name: outward(point[name], width / 10**13) for name, width in self._widths.items() if name in point}

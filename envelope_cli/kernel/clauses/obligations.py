@@ -14,6 +14,7 @@ from envelope_cli.kernel.clauses.context import ProofContext, Refutation
 from envelope_cli.kernel.clauses.decide import decide_clause
 from envelope_cli.kernel.clauses.derivatives import has_isolated_point
 from envelope_cli.kernel.clauses.findings import Finding
+from envelope_cli.kernel.clauses.measures import measure
 from envelope_cli.kernel.proof.parameters import point_in
 from envelope_cli.kernel.proof.prover import Goal, Outcome, Prover, Refused, need
 from envelope_cli.kernel.rules.points import locate
@@ -22,10 +23,10 @@ from envelope_cli.spec import envelope as kinds
 
 @dataclass(frozen=True)
 class Obligation(Goal[Finding | Outcome], tag="obligation"):
-    """That the model is defined (no subject), that a point is located (an Outcome), or a clause."""
+    """That the model is defined (no subject), that a point is located (an Outcome), a clause, or a measure."""
 
     name: str  # the certificate's
-    subject: kinds.Clause | kinds.SpecialPoint | None = field(compare=False)
+    subject: kinds.Clause | kinds.SpecialPoint | kinds.Measure | None = field(compare=False)
     context: ProofContext = field(compare=False)
 
     @property
@@ -38,7 +39,7 @@ class Obligation(Goal[Finding | Outcome], tag="obligation"):
 
     @property
     def terms(self) -> list[Term]:
-        if self.subject is None or isinstance(self.subject, kinds.SpecialPoint):
+        if not isinstance(self.subject, kinds.Clause):
             return [self.subject.of] if self.subject else self.context.envelope.terms
         kind = self.subject.kind
         if isinstance(kind, kinds.Holds):
@@ -57,6 +58,8 @@ def obligations(context: ProofContext) -> Iterator[Obligation]:
         yield Obligation(f"point-{number}", point, context)
     for number, clause in enumerate(context.envelope.clauses, 1):
         yield Obligation(f"clause-{number}", clause, context)
+    for number, asked in enumerate(context.envelope.measures, 1):
+        yield Obligation(f"measure-{number}", asked, context)
 
 
 def _decide(prover: Prover, obligation: Obligation, region: Region) -> Finding | Outcome:
@@ -77,6 +80,9 @@ def _decide(prover: Prover, obligation: Obligation, region: Region) -> Finding |
         if others:
             raise Gap("kink")
         found = locate(prover, subject.kind, form, region)
+    elif isinstance(subject, kinds.Measure):
+        if inhabited and defined:
+            found = measure(prover, context, region, subject)
     elif kind is not None:
         need(inhabited or not isinstance(kind, kinds.Count | kinds.Jumps), "inhabited")
         found = decide_clause(prover, context, region, kind)

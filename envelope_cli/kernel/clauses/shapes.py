@@ -8,6 +8,7 @@ from envelope_cli.expr.graph import Node
 from envelope_cli.expr.structure import JUMPS, has
 from envelope_cli.kernel.clauses.context import ProofContext
 from envelope_cli.kernel.clauses.findings import Amount, Finding
+from envelope_cli.kernel.clauses.tolerances import small_falls, small_steps, step_sizes
 from envelope_cli.kernel.proof.goals import Continuity, Convexity, Monotonicity, is_total
 from envelope_cli.kernel.proof.prover import Prover, need
 from envelope_cli.kernel.rules.continuity import shapes
@@ -19,12 +20,15 @@ def continuous(
     prover: Prover, context: ProofContext, region: Region, kind: Continuous | Count | Oscillation, expr: Node
 ) -> Finding:
     """A composition of continuous operations is continuous where it is defined. Any other needs the goal Continuity."""
+    if isinstance(kind, Continuous) and kind.tolerance and (kind.slope[1] or has(expr, JUMPS)):
+        return small_steps(prover, context, region, kind, expr)
     if not has(expr, JUMPS):
         need(is_total(prover, expr, region), "defined")
         return context.proved("continuous", of=kind.of.text)
     found = prover.answer(Continuity(expr, region))
     if not found.holds:
-        raise context.refutation("discontinuous", found.points, of=kind.of.text)
+        sizes = step_sizes(prover, region, expr, found.points[0], kind.of.unit) if isinstance(kind, Continuous) else {}
+        raise context.refutation("discontinuous", found.points, of=kind.of.text, **sizes)
     return context.proved("pieces_meet", of=kind.of.text)
 
 
@@ -69,6 +73,8 @@ def _jump_size(shape: Shape, index: int) -> Node | None:
 
 def monotone(prover: Prover, context: ProofContext, region: Region, kind: Monotone, expr: Node) -> Finding:
     """A term decreases exactly if its negative increases. The witness is two points on a segment, in order."""
+    if kind.tolerance:
+        return small_falls(prover, context, region, kind, expr)
     found = prover.answer(Monotonicity(expr * kind.direction, kind.along, kind.strict, region))
     of, direction = kind.of.text, "increasing" if kind.direction > 0 else "decreasing"
     if found.holds:

@@ -18,7 +18,7 @@ from envelope_cli.kernel.rules.shape import Shape
 from envelope_cli.kernel.rules.sign_chart import derivatives
 
 
-def _segment(prover: Prover, region: Region, name: str, through: Point, places: Sequence[Node]) -> list[Point]:
+def on_segment(prover: Prover, region: Region, name: str, through: Point, places: Sequence[Node]) -> list[Point]:
     """The points at these places on the line through a point, if they are in order and lie on one segment."""
     places = [constant(place) for place in places]
     need(all(compare(*pair) < 0 for pair in pairwise(places)), "places-in-order")
@@ -45,7 +45,7 @@ def _pair(prover: Prover, goal: Monotonicity, point: Point, places: tuple[Node, 
     Conclusion: the expression is not increasing.
     """
     need(goal.name in goal.region.free, "input-free")
-    first, second = _segment(prover, goal.region, goal.name, point, places)
+    first, second = on_segment(prover, goal.region, goal.name, point, places)
     fall = compare(value_at(goal.expr, first), value_at(goal.expr, second))
     need(fall > 0 or (goal.strict and fall == 0), "values-out-of-order")
     return refuted(first, second)
@@ -60,7 +60,7 @@ def _triple(prover: Prover, goal: Convexity, point: Point, places: tuple[Node, N
     Conclusion: the expression is not convex.
     """
     need(goal.name in goal.region.free, "input-free")
-    points = _segment(prover, goal.region, goal.name, point, places)
+    points = on_segment(prover, goal.region, goal.name, point, places)
     values = [value_at(goal.expr, each) for each in points]
     need(is_above_chord([each[goal.name] for each in points], values), "above-chord")
     return refuted(*points)
@@ -117,7 +117,7 @@ def _convex_on_line(prover: Prover, goal: Convexity) -> Outcome:
     return PROVED
 
 
-def _where_slope_decides(prover: Prover, expr: Node, name: str, region: Region, *, weak: bool) -> Region:
+def where_slope_decides(prover: Prover, expr: Node, name: str, region: Region, *, weak: bool) -> Region:
     """The region, if the expression is continuous and its formal slope is true at all but isolated points of a segment.
 
     For a `weak` inequality the interior of a plain box will do, since continuity extends it to the faces.
@@ -146,7 +146,7 @@ def _slope(
     Conclusion: the expression is increasing.
     """
     expr, name = goal.expr, goal.name
-    region = _where_slope_decides(prover, expr, name, goal.region, weak=not goal.strict)
+    region = where_slope_decides(prover, expr, name, goal.region, weak=not goal.strict)
     slope = derivative(expr, name)
     require(prover, slope, GT if positive else GE, region.opened([name]) if open else region, "sign-of-slope")
     if not goal.strict or positive:
@@ -217,7 +217,7 @@ def _rising_slope(prover: Prover, goal: Convexity) -> Outcome:
     slope is increasing on the region, or, if it is not shown to be defined on the faces, inside them.
     Conclusion: the expression is convex. Continuity extends that to the faces.
     """
-    region = _where_slope_decides(prover, goal.expr, goal.name, goal.region, weak=True)
+    region = where_slope_decides(prover, goal.expr, goal.name, goal.region, weak=True)
     slope = derivative(goal.expr, goal.name)
     if not is_total(prover, slope, region):
         region = region.opened([goal.name] if region.facts else region.free)

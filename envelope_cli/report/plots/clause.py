@@ -76,7 +76,7 @@ class PlottedClause:
         kind = self.kind
         if isinstance(kind, Holds):
             return [(link.left.value, link.right.value, RELATIONS[link.relation]) for link in kind.comparisons]
-        if isinstance(kind, Monotone | Convex):
+        if isinstance(kind, Convex) or (isinstance(kind, Monotone) and not kind.tolerance):
             return [(self.derivative(1 if isinstance(kind, Monotone) else 2), ZERO, GE if kind.direction > 0 else LE)]
         return []
 

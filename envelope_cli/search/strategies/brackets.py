@@ -1,4 +1,4 @@
-"""The strategy for a margin: raise the proved lower bound, and lower the best value, until the two nearly meet."""
+"""Margins and measures: raise the proved lower bound, and lower the best value, until the two nearly meet."""
 
 from collections.abc import Iterable, Iterator
 from fractions import Fraction
@@ -8,18 +8,23 @@ import numpy as np
 from envelope_cli.estimate import Floats
 from envelope_cli.exact.constants import Point, Unknown, bounds, value_at
 from envelope_cli.exact.digits import short_between
-from envelope_cli.expr.graph import const
+from envelope_cli.expr.graph import ZERO, const
 from envelope_cli.expr.term import GE
 from envelope_cli.kernel.proof.goals import decide
 from envelope_cli.kernel.proof.prover import Step
-from envelope_cli.kernel.rules.infimum import Infimum
+from envelope_cli.kernel.rules.infimum import SHARE_OF_SPREAD, Infimum
 from envelope_cli.search.engine import Search, strategy
 from envelope_cli.search.numeric.sampling import PreciseSampler, Sampler, estimator, typical_size
 from envelope_cli.search.strategies import ensembles
 
 # The lower end is sought between these shares of the upper end, so that the width is under a tenth of either.
 AIM = Fraction(91, 100), Fraction(925, 1000)
+WIDTH_AIM = (
+    Fraction(9, 10),
+    Fraction(7, 10),
+)  # a measure's lower end is sought these shares of its width below the upper
 MOST_CLAIMS = 12
+MEASURE_SAMPLES = 4096
 SMALL = 300  # nodes of an expression that is worth sampling in Arb
 TIE = 1e-7  # a value below this share of the typical size may be a rounded 0
 
@@ -28,10 +33,11 @@ class BracketSearch:
     """Heights are measured from the known lower bound."""
 
     def __init__(self, search: Search, goal: Infimum) -> None:
-        self.search, self.region, self.known_low = search, goal.region, goal.known_low
-        self.height = goal.expr - goal.known_low
+        self.search, self.region, self.known_low = search, goal.region, goal.known_low or ZERO
+        self.height = goal.expr - self.known_low
         self.sampler = Sampler(goal.region, goal.region.used(goal.expr))
         self.low, self.high = Fraction(0), Fraction(0)
+        self.is_bounded = goal.known_low is not None  # whether `low` is proved
         self.point: Point | None = None
         self.noise = TIE * typical_size(self.sampler.values([self.height], self.sampler.points))
 
@@ -59,18 +65,23 @@ class BracketSearch:
                 self.point, self.high = member, value
             return
 
-    def tighten(self) -> None:
+    def target(self, open_at: Fraction | None, refutations: int) -> Fraction | None:
+        """The next lower bound to claim, unless the bracket is narrow enough."""
+        ceiling = self.high if open_at is None else min(self.high, open_at)
+        fading = refutations > 2 and self.high < self.noise  # as it does toward an open boundary
+        if self.low >= ceiling * AIM[0] or fading:
+            return None
+        # A point that descent cannot improve may be far from the lowest, so bisect after two of them.
+        aimed = (self.low + ceiling) / 2 if open_at is not None or refutations > 1 else ceiling
+        target = short_between(aimed * AIM[0], aimed * AIM[1])
+        return target if target > self.low else short_between(ceiling * AIM[0], ceiling * AIM[1])
+
+    def tighten(self, most_claims: int = MOST_CLAIMS) -> None:
         """Each claim is proved, or gives a lower point. After an open one, only weaker claims are tried."""
         refutations, open_at = 0, None
-        for _ in range(MOST_CLAIMS):
-            ceiling = self.high if open_at is None else min(self.high, open_at)
-            fading = refutations > 2 and self.high < self.noise  # as it does toward an open boundary
-            if self.low >= ceiling * AIM[0] or fading or self.search.exhausted():
+        for _ in range(most_claims):
+            if (target := self.target(open_at, refutations)) is None or self.search.exhausted():
                 return
-            # A point that descent cannot improve may be far from the lowest, so bisect after two of them.
-            aimed = (self.low + ceiling) / 2 if open_at is not None or refutations > 1 else ceiling
-            target = short_between(aimed * AIM[0], aimed * AIM[1])
-            target = target if target > self.low else short_between(ceiling * AIM[0], ceiling * AIM[1])
             with self.search.rationed():
                 found = decide(self.search, self.height - target, GE, self.region)
             if found is None:
@@ -78,7 +89,7 @@ class BracketSearch:
                     return
                 open_at = target
             elif found.holds:
-                self.low, refutations = target, 0
+                self.low, self.is_bounded, refutations = target, True, 0
             else:
                 refutations += 1
                 self._take_first(found.points)
@@ -88,8 +99,71 @@ class BracketSearch:
         return {"rule": "bracket", "point": self.point, "low": self.known_low + const(self.low) if self.low else None}
 
 
+class MeasureSearch(BracketSearch):
+    """No lower bound is known at first, and the width is absolute. It goes on from one round to the next."""
+
+    def __init__(self, search: Search, goal: Infimum) -> None:
+        super().__init__(search, goal)
+        self.within, self.far, self.far_value = goal.within, None, None
+        starts = self.sampler.sample(MEASURE_SAMPLES)
+        if starts.shape[1]:
+            self._take_first(self.sampler.typable(-self.height, self.sampler.descend(-self.height, starts, 8)[0]))
+        elif (found := decide(search, ZERO, frozenset(), self.region)) and found.points:
+            self._take_first(found.points)
+        self.far, self.far_value = self.point, self.high
+        if starts.shape[1]:
+            self.descend(starts)
+
+    @property
+    def spread(self) -> Fraction:
+        return (self.far_value or 0) - self.high
+
+    @property
+    def width(self) -> Fraction:
+        """Where all the values found are equal, there is no spread to take a share of."""
+        return bounds(self.within)[0] if self.within else self.spread * SHARE_OF_SPREAD
+
+    def descend(self, starts: Floats) -> None:
+        place, least = self.sampler.descend(self.height, starts, 40, 1e-15)
+        self._take_first(self.sampler.roundings(place)[:1])
+        for point in self.sampler.typable(self.height, place, float(self.width) / 50 / (abs(least) or 1)):
+            self._take_first([point])
+            if self.high <= least + self.width / 20:
+                return
+        for guess in self.sampler.guesses(place):
+            self._take_first([guess])
+
+    def target(self, open_at: Fraction | None, refutations: int) -> Fraction | None:
+        """A loose bound comes first, so that there is a bracket whenever the work ends."""
+        width, gap = self.width, self.high - self.low
+        if not self.is_bounded:
+            width = (self.spread or abs(self.high) or 1) * 4**refutations * (1 if open_at is None else 1024)
+        elif gap <= width:
+            return None
+        elif open_at is not None:
+            width = max(self.high - open_at, gap / 2**20) * 8
+        elif refutations > 1:
+            width = max(width, gap / 2)
+        target = short_between(*(self.high - width * share for share in WIDTH_AIM))
+        return target if target > self.low or not self.is_bounded else None
+
+    def steps(self) -> Iterator[Step]:
+        if self.point is None:
+            return
+        if not self.height.free:
+            yield {"rule": "bracket", "point": self.point, "low": self.height}
+        self.tighten(4 * MOST_CLAIMS)
+        if self.is_bounded:
+            yield {"rule": "bracket", "point": self.point, "low": const(self.low), "far": self.far}
+
+
 @strategy(Infimum)
 def _bracket(search: Search, goal: Infimum) -> Iterator[Step]:
+    if goal.known_low is None:
+        if ("measure", goal.digest) not in search.scratch:
+            search.scratch["measure", goal.digest] = MeasureSearch(search, goal)
+        yield from search.scratch["measure", goal.digest].steps()
+        return
     yield from ensembles.for_infimum(search, goal)
     bracket = BracketSearch(search, goal)
     sampler = bracket.sampler
