@@ -13,6 +13,7 @@ def spread_inflections(shape: Shape, spacing: Node) -> Cuts:
     """The fewest cuts that leave convex or concave pieces, at least `spacing` apart if any such choice is.
 
     Premise: the expression is continuous on the stretch.
+    Conclusion: if two of these cuts are nearer than `spacing`, so are two of every choice of the fewest cuts.
     Theorem: none of the fewest cuts lies inside a curved gap. So each lies on the straight stretch between two bends,
     or on a kink, which it removes. Of two choices with equally many cuts and the same bend since the last one, the
     one whose last cut is earlier can be continued in every way that the other can (dynamic programming).

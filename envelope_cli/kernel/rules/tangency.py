@@ -57,6 +57,7 @@ def _contact(prover: Prover, claim: SignClaim, point: Point, multipliers: Sequen
         slope = sign(derivative(lagrangian, name), point)  # the penalties have no slope at the point
         need(slope == 0 or compare(point[name], low if slope > 0 else high) == 0, "no-way-down")
     least = sign(claim.expr, point)
+    # The least value recurs all along an input that `L` does not mention, so the fact must not mention one either.
     excluded = any(fact.expr.free.issubset(names) and not holds(fact, point) for fact in claim.region.facts)
     need(least in claim.signs or (least == 0 and excluded), "least-value-allowed")
     return PROVED
