@@ -8,10 +8,12 @@ from itertools import pairwise
 
 import numpy as np
 
+from envelope_cli.accuracy.points import points_of
 from envelope_cli.accuracy.rows import Rows
 from envelope_cli.errors import InputError
 from envelope_cli.exact.digits import show
-from envelope_cli.expr.graph import Node, var, walk
+from envelope_cli.exact.point_sets import Points
+from envelope_cli.expr.graph import ONE, Node, transform, var, walk
 from envelope_cli.expr.term import GE, LE, Condition, Fact
 from envelope_cli.formula.delimited.header import find_columns, quoted
 from envelope_cli.formula.delimited.table import Floats, Indices, Table, text_lines
@@ -21,6 +23,7 @@ from envelope_cli.kernel.arithmetic.interval import Mask
 from envelope_cli.kernel.enclosure import natural
 from envelope_cli.kernel.proof.samples import Samples
 from envelope_cli.spec.envelope import DataSource, Envelope
+from envelope_cli.spec.reader import Spec
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +54,15 @@ def read_datasets(sources: Sequence[SourceFile], envelope: Envelope) -> tuple[Da
         if not unit:
             _require_one_unit(name, [each.rows.table for each in datasets if name in each.rows.table.headings])
     return datasets
+
+
+def read_inputs(sources: Sequence[SourceFile], spec: Spec) -> tuple[Rows, ...]:
+    """Only the inputs' columns, which a spec's regions may need before there is an envelope."""
+    units = spec.input_units
+    return tuple(
+        _rows(source, {name: declared.columns.get(name, name) for name in units}, units)
+        for source, declared in zip(sources, spec.data, strict=True)
+    )
 
 
 def _units(envelope: Envelope) -> dict[str, str]:
@@ -90,12 +102,15 @@ def _headings(source: SourceFile, declared: DataSource, envelope: Envelope) -> d
     return present if envelope.uses_samples or len(present) > len(envelope.inputs) else headings
 
 
-def _read(source: SourceFile, declared: DataSource, envelope: Envelope) -> DataSet:
-    units = _units(envelope)
-    table = Table(source, _headings(source, declared, envelope))
-    rows = Rows(
+def _rows(source: SourceFile, headings: Mapping[str, str], units: Mapping[str, str]) -> Rows:
+    table = Table(source, headings)
+    return Rows(
         table, {name: column_conversion(table, heading, name, units[name]) for name, heading in table.headings.items()}
     )
+
+
+def _read(source: SourceFile, declared: DataSource, envelope: Envelope) -> DataSet:
+    rows = _rows(source, _headings(source, declared, envelope), _units(envelope))
     dataset = DataSet(declared, tuple(each.name for each in envelope.inputs), rows, *_in_domain(rows, envelope))
     inside = int(dataset.inside.sum())
     if not inside or (2 * inside < len(dataset) and not declared.skip_outside):
@@ -121,8 +136,14 @@ def _in_domain(rows: Rows, envelope: Envelope) -> tuple[Mask, Mask]:
         if not expr.free.issubset(envelope.domain.box) or any(node.op == "d" for node in walk(expr)):
             message = "with data, the domain's `where` cannot use a derivative; write the derivative out as a formula"
             raise InputError(message, envelope.file, envelope.domain.line)
-        require([*comparison.left.conditions, *comparison.right.conditions, Condition(comparison.fact)], inside)
+        needed = (*(each.as_fact for each in comparison.conditions), comparison.fact)
+        require([Condition(Fact(transform(expr, _in_a_row), signs)) for expr, signs in needed], inside)
     return inside, sure & inside
+
+
+def _in_a_row(node: Node) -> Node:
+    """Each row lies in the hull of the rows, and near itself."""
+    return ONE if node.op == "member" and node.args == node.data.points.axes else node
 
 
 def _mostly_outside(dataset: DataSet, envelope: Envelope) -> InputError:
@@ -162,6 +183,9 @@ class _Pool:
     def exact(self, row: int) -> Mapping[str, Node]:
         dataset, row = self._locate(row)
         return next(dataset.rows.distinct(dataset.inputs, np.array([row]))[0])
+
+    def points(self, names: Sequence[str]) -> Points:
+        return points_of([dataset.rows for dataset in self._datasets], names)
 
     def label(self, row: int) -> str:
         dataset, row = self._locate(row)

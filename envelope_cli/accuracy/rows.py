@@ -24,7 +24,7 @@ class Rows:
     def __init__(self, table: Table, conversions: Mapping[str, tuple[Node, Node]]) -> None:
         """`conversions` has each column's scale and offset."""
         self.table = table
-        self._conversions = conversions
+        self.conversions = conversions
         self.approximate: dict[str, Floats] = {}
         self.bounds: dict[str, tuple[Floats, Floats]] = {}
         for name, (scale, offset) in conversions.items():
@@ -38,7 +38,7 @@ class Rows:
             self.approximate[name], self.bounds[name] = nearest, ends
 
     def approximate_conversion(self, name: str) -> tuple[float, float]:
-        scale, offset = self._conversions[name]
+        scale, offset = self.conversions[name]
         return approximate(scale), approximate(offset)
 
     def enclosures(self, nodes: Sequence[Node], rows: Indices) -> Iterator[tuple[slice, list[Enclosed]]]:
@@ -65,7 +65,7 @@ class Rows:
         return points, np.searchsorted(np.fromiter(firsts.values(), np.intp), first_alike)
 
     def _exact(self, name: str, cell: str, row: int) -> Node:
-        scale, offset = self._conversions[name]
+        scale, offset = self.conversions[name]
         value = const(self.table.decimal(cell, row))
         return value if scale is ONE and offset is ZERO else scale * value + offset
 

@@ -15,9 +15,12 @@ from os import PathLike
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
-from envelope_cli.accuracy.dataset import DataSet, pool, read_datasets
+from envelope_cli.accuracy.dataset import DataSet, pool, read_datasets, read_inputs
+from envelope_cli.accuracy.points import points_of
 from envelope_cli.accuracy.reduction import reduced
+from envelope_cli.accuracy.rows import Rows
 from envelope_cli.errors import InputError
+from envelope_cli.exact.point_sets import Points
 from envelope_cli.formula.model import Model, ModelRequest
 from envelope_cli.formula.readers import read_model, reader_of
 from envelope_cli.formula.readers.network import read_network
@@ -29,6 +32,7 @@ from envelope_cli.spec.bind import bind
 from envelope_cli.spec.dependence import cut_by_model
 from envelope_cli.spec.envelope import DataSource, Envelope
 from envelope_cli.spec.expressions import placed
+from envelope_cli.spec.named_regions import no_data
 from envelope_cli.spec.reader import Reference, Spec, read_spec
 
 FilePath: TypeAlias = str | PathLike[str]
@@ -111,7 +115,9 @@ class Subject:
     def bound_to(self, model: Model) -> Envelope:
         """The envelope that another model would have."""
         spec, references = self.study.source, [each.model for each in self.references]
-        return bind(self.study.spec, model, references, lambda path: self.named_files[Mention.of(spec, path)])
+        return bind(
+            self.study.spec, model, references, lambda path: self.named_files[Mention.of(spec, path)], self.study.points
+        )
 
 
 class Study:
@@ -153,6 +159,8 @@ class Study:
         renamed = tuple(replace(entry, file=file.name) for entry, file in zip(declared, self.data, strict=True))
         self.spec: Spec = replace(spec, data=renamed)
         self._datasets: tuple[DataSet, ...] = ()
+        self._inputs: tuple[Rows, ...] = ()
+        self._points: dict[tuple[str, ...], Points] = {}
 
     @classmethod
     def read(cls, spec: FilePath, data: FilePath | Sequence[FilePath] = ()) -> Study:
@@ -190,7 +198,9 @@ class Study:
         with names.as_typed():
             read = read_file(source, replace(spec.request, dialect=dialect, interpolation=interpolation)).model
             references = tuple(map(read_reference, spec.references))
-            envelope = bind(spec, read, [each.model for each in references], partial(read_named, self.source))
+            envelope = bind(
+                spec, read, [each.model for each in references], partial(read_named, self.source), self.points
+            )
             if spec.data and (cut := cut_by_model(spec)):
                 raise cut.error(
                     f"this `where` uses the output {listing(spec.outputs, 'or')}, which in a row of data may be the"
@@ -200,6 +210,13 @@ class Study:
                 )
             self._datasets = self._datasets or read_datasets(self.data, envelope)
         return Subject(self, source, dialect, read, envelope, self._datasets, names, references, named, interpolation)
+
+    def points(self, names: Sequence[str]) -> Points:
+        """All rows of the data, in these inputs."""
+        if (key := tuple(names)) not in self._points:
+            self._inputs = self._inputs or read_inputs(self.data, self.spec)
+            self._points[key] = points_of(self._inputs, names) if self.data else no_data(names)
+        return self._points[key]
 
     def _named_file(self, mention: Mention, by: Path, path: str) -> SourceFile:
         """A mistake has no place yet, so that it is reported where the file is named."""

@@ -135,6 +135,10 @@ class Region:
         """The larger region without the facts that mention the input."""
         return Region(self.spans, tuple(fact for fact in self.facts if name not in fact.expr.free), self.empty)
 
+    def without(self, fact: Fact) -> Region:
+        """The larger region without this fact."""
+        return Region(self.spans, tuple(other for other in self.facts if other != fact), self.empty)
+
     def contains(self, point: Point) -> bool:
         """Whether the point is in the region, exactly. Raises Unknown if a sign cannot be told."""
         inside = all(compare(low, point[name]) <= 0 <= compare(high, point[name]) for name, low, high in self.spans)

@@ -17,6 +17,7 @@ node returned is defined and equal to it. Where a formula is defined *as written
 | trees | operands | a `forest.Forest` | the sum of the leaves that the operands reach |
 | table, stepped_table | coordinates | `splines.Spline` | the spline's value; a stepped one may jump |
 | kernels | coordinates | `kernel_sums.Partial` | a sum of radial kernels, or a partial derivative of it |
+| member | coordinates | a `point_sets.PointSet` | 1 if the place is in the set, else -1 |
 | either | candidates | tag | one of the candidates, the same one wherever the node recurs |
 | d | coordinates | (body, along, names) | the true derivative of body, at names = coordinates |
 | zero | | (equations, names, box, index) | a coordinate of the only zero of the equations in the box |

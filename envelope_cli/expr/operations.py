@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
+from flint import arb
 
 from envelope_cli.expr import forest_values, kernel_sums
 from envelope_cli.expr.functions import FUNCTIONS, Function
@@ -120,6 +121,11 @@ def _union(data: Any, first: Any, *others: Any) -> Any:
     return first
 
 
+def _seems_member(shape: Any, *coordinates: Any) -> Any:
+    places = np.array(coordinates)
+    return np.where(np.isfinite(places).all(axis=0), 2.0 * shape.seems_to_contain(np.nan_to_num(places)) - 1, np.nan)
+
+
 def _smooth(name: str, function: Function) -> GraphOperation:
     """Its intervals and exact values follow from the function's shape and special values."""
     is_positive = function.bounds[0] in (0, 1)
@@ -201,6 +207,14 @@ OPERATIONS: dict[str, GraphOperation] = {
         exact=lambda sign, data, *place: make("kernels", place, data),
         ball=kernel_sums.ball,
         estimate=kernel_sums.estimate,
+    ),
+    "member": GraphOperation(
+        jumps=True,
+        signs=lambda *coordinates: NE,
+        exact=lambda sign, shape, *place: ONE if shape.contains(place) else -ONE,
+        ball=lambda shape, *place: arb(0, 1),
+        interval=lambda shape, first, *others: (first.widened(*np.ones(first.ends.shape, bool)).clip(-1, 1), None),
+        estimate=_seems_member,
     ),
     "select": GraphOperation(
         arity=4,

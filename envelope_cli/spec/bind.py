@@ -24,8 +24,9 @@ from envelope_cli.spec.document import Entry
 from envelope_cli.spec.envelope import Clause, Envelope, Limit, Output, Scope, SpecialPoint, WithinData
 from envelope_cli.spec.expressions import Expressions, free_inputs, is_below, placed
 from envelope_cli.spec.implementation import read_implementation
+from envelope_cli.spec.named_regions import ReadPoints, expressions_in, no_data, read_region, uses_data
 from envelope_cli.spec.reader import Reference, Spec, check_name, declared_unit
-from envelope_cli.spec.regions import range_text, read_cuts, read_region, read_scope
+from envelope_cli.spec.regions import range_text, read_cuts, read_scope
 
 MAX_CLAUSES = 10_000
 MODEL_COPIES = 200  # a large model leaves its spec this much room, on top of the limit on operations
@@ -33,7 +34,11 @@ _DOMAIN = "the top-level where"  # stands among the names, since it may use them
 
 
 def bind(
-    spec: Spec, model: Model, references: Sequence[Model] = (), read_named: ReadNamed = no_named_files
+    spec: Spec,
+    model: Model,
+    references: Sequence[Model] = (),
+    read_named: ReadNamed = no_named_files,
+    read_points: ReadPoints = no_data,
 ) -> Envelope:
     """`references` has a model for each of the spec's."""
     sections = spec.sections
@@ -50,7 +55,7 @@ def bind(
     for reference, other in zip(spec.references, references, strict=True):
         _name_reference(reference, other, expressions)
         warnings += [f"Reference {reference.name}: {warning}" for warning in other.warnings]
-    defines, points = _read_names(spec, expressions)
+    defines, points = _read_names(spec, expressions, read_points)
     implementation, remarks = read_implementation(spec, model)
     warnings += remarks
     code = _as_computed(spec, expressions, implementation) if implementation else None
@@ -80,7 +85,8 @@ def bind(
         conversions=tuple(dict.fromkeys([*model.conversions, *spec.conversions, *expressions.unit_rules.conversions])),
         warnings=tuple(dict.fromkeys(warnings)),
         implementation=implementation,
-        uses_samples=any(isinstance(clause.kind, WithinData) for clause in clauses),
+        uses_samples=any(isinstance(clause.kind, WithinData) for clause in clauses)
+        or any(map(uses_data, sections["regions"].mapping.values() if "regions" in sections else ())),
     )
 
 
@@ -99,7 +105,9 @@ def _named(spec: Spec) -> list[dict[str, Entry]]:
     return [spec.sections[key].mapping if key in spec.sections else {} for key in ("define", "points", "regions")]
 
 
-def _read_names(spec: Spec, expressions: Expressions) -> tuple[dict[str, Term], tuple[SpecialPoint, ...]]:
+def _read_names(
+    spec: Spec, expressions: Expressions, read_points: ReadPoints
+) -> tuple[dict[str, Term], tuple[SpecialPoint, ...]]:
     """Read the domain, the defined names and the points, each after those that it uses."""
     sections = spec.sections
     defines, points, regions = _named(spec)
@@ -118,7 +126,7 @@ def _read_names(spec: Spec, expressions: Expressions) -> tuple[dict[str, Term], 
             expressions.domain = Scope(box, read_cuts(expressions, sections), line)
         elif name in regions:
             with placed(regions[name]):
-                expressions.regions[name] = read_region(expressions, name, regions[name])
+                expressions.regions[name] = read_region(expressions, name, regions[name], read_points)
         elif name in defines:
             value = _define(defines[name], expressions)
             with placed(defines[name]):
@@ -149,7 +157,7 @@ def _in_order(
 ) -> list[str]:
     sources = {_DOMAIN: spec.sections["where"].items if "where" in spec.sections else []}
     sources |= {name: [entry.long_form("expr", schema.DEFINE)["expr"]] for name, entry in defines.items()}
-    sources |= {name: [] if isinstance(entry.value, dict) else entry.items for name, entry in regions.items()}
+    sources |= {name: expressions_in(entry) for name, entry in regions.items()}
     for name, entry in points.items():
         fields = entry.fields(schema.POINT)
         ranges = fields["over"].mapping.values() if "over" in fields else ()

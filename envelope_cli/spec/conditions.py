@@ -33,10 +33,11 @@ class Truth(NamedTuple):
         return Truth((comparison,), (replace(comparison, relation=SYMBOLS[ANY - RELATIONS[comparison.relation]]),))
 
     @staticmethod
-    def named(fact: Fact, name: str) -> Truth:
-        """For a fact that is defined everywhere."""
+    def named(fact: Fact, name: str, terms: Sequence[Term] = ()) -> Truth:
+        """For a fact that is defined wherever these terms are."""
+        needed = [each for term in terms for each in term.conditions]
         true, false = (
-            tuple(_comparison(part, (), text, ()) for part in logic.conjuncts(each))
+            tuple(_comparison(part, needed, text, terms) for part in logic.conjuncts(each))
             for each, text in ((fact, name), (logic.negated(fact), f"not {name}"))
         )
         return Truth(true, false)

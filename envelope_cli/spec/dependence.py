@@ -6,6 +6,7 @@ from collections.abc import Collection
 
 from envelope_cli.spec import schema
 from envelope_cli.spec.document import Entry
+from envelope_cli.spec.named_regions import expressions_in
 from envelope_cli.spec.reader import Spec
 
 
@@ -38,8 +39,7 @@ def _uses_output(spec: Spec, pending: list[Entry]) -> bool:
         if names & spec.outputs.keys():
             return True
         pending += [defines.pop(name).long_form("expr", schema.DEFINE)["expr"] for name in names & defines.keys()]
-        named = [regions.pop(name) for name in names & regions.keys()]
-        pending += [each for entry in named if not isinstance(entry.value, dict) for each in entry.items]
+        pending += [each for name in names & regions.keys() for each in expressions_in(regions.pop(name))]
         for name in names & points.keys():
             pending += _formulas(points.pop(name).mapping, schema.POINT_KINDS)
     return False

@@ -6,7 +6,6 @@ from collections.abc import Mapping
 
 from envelope_cli.expr.term import Comparison
 from envelope_cli.formula.wording import shorten
-from envelope_cli.spec.conditions import Truth, conjunction
 from envelope_cli.spec.document import Entry
 from envelope_cli.spec.envelope import Scope
 from envelope_cli.spec.expressions import Expressions, is_below
@@ -16,13 +15,6 @@ from envelope_cli.spec.schema import INPUT
 def read_cuts(expressions: Expressions, fields: Mapping[str, Entry]) -> tuple[Comparison, ...]:
     entries = fields["where"].items if "where" in fields else ()
     return tuple(link for entry in entries for link in expressions.comparisons(entry))
-
-
-def read_region(expressions: Expressions, name: str, entry: Entry) -> Truth:
-    """A list of conditions is their conjunction."""
-    if not entry.items:
-        raise entry.error(f"the region {name} is an empty list; give it a condition")
-    return conjunction([expressions.truth(each) for each in entry.items], name, f"not {name}")
 
 
 def read_scope(expressions: Expressions, entry: Entry) -> Scope:

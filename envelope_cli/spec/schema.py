@@ -100,6 +100,22 @@ POINT_KINDS = {
     "inflection": _text("The one inflection of this expression."),
 }
 POINT = POINT_KINDS | {"over": _OVER}
+_OF_THE_DATA = _choice(("data",), "All rows of all the data sets.")
+SHAPES = {
+    "polygon": {
+        "polygon": {"type": "array", "items": _RANGE | {"description": "A vertex."}, "description": "In order."},
+        "of": _pair(_text("An input or an expression.")) | {"description": "The two axes."},
+    },
+    "hull": {"hull": _OF_THE_DATA, "of": _one_or_list(_text("An input."), "The inputs; all by default.")},
+    "near": {"near": _OF_THE_DATA, "within": _by_name(_NUMBER, "How close one row must be, in each of these inputs.")},
+}
+_REGION = _either(
+    "A region.",
+    _WHERE,
+    _object(SHAPES["polygon"], ("polygon", "of"), "A polygon, with its boundary."),
+    _object(SHAPES["hull"], ("hull",), "The convex hull of the data."),
+    _object(SHAPES["near"], ("near", "within"), "The places that are close to some row of the data."),
+)
 COUNTS = {
     name: _either(f"The number of {name}, or a range for it.", _WHOLE, _pair(_WHOLE))
     for name in ("roots", "minima", "maxima", "extrema", "saddles", "inflections")
@@ -156,7 +172,7 @@ SPEC = {
         _either("A reference.", REFERENCE["file"], _object(REFERENCE, ("file",), "A reference.")),
         "Other models, to compare this one with.",
     ),
-    "regions": _by_name(_WHERE, "Named regions, for use in conditions."),
+    "regions": _by_name(_REGION, "Named regions, for use in conditions."),
     "where": _WHERE,
     "data": _one_or_list(
         _either("A data set.", DATA["file"], _object(DATA, ("file",), "A data set.")), "Measurements."

@@ -1,11 +1,12 @@
 """What `within_data` needs to know about the data."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
+from envelope_cli.exact.point_sets import Points
 from envelope_cli.expr.graph import Node
 
 
@@ -19,6 +20,9 @@ class Samples(Protocol):
 
     def exact(self, row: int) -> Mapping[str, Node]:
         """The inputs of one row."""
+
+    def points(self, names: Sequence[str]) -> Points:
+        """All the rows exactly, in these inputs. Raises InputError past a limit."""
 
     def label(self, row: int) -> str:
         """The row's place, such as "polar.csv:7"."""

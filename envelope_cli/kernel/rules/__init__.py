@@ -4,6 +4,7 @@ from envelope_cli.kernel.rules import (  # noqa: F401
     cells,
     composition,
     corners,
+    data_regions,
     hull,
     infimum,
     logic,

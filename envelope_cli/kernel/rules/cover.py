@@ -159,32 +159,40 @@ def _enclosures(prover: Prover, goal: Covered) -> Outcome:
     for the face could fall into one. A `linear` cover shows that one expression is positive, by linear relaxation.
     Conclusion: the goal holds.
     """
-    (packed, bits, order, _, linear, cuts), names, (first, *others) = goal.subdivision, goal.names, goal.alternatives
+    cover, holes = cover_of(prover, goal), hole_ends(goal.subdivision, len(goal.names))
+    root = tree.outer_box([goal.region.span(name) for name in goal.names], tree.arithmetic_of(goal.subdivision.bits))
+    for level in settled_levels(prover, cover, root, goal.subdivision):
+        need(in_holes(level.boxes[:, :, level.codes == tree.HOLE], holes).all(), "box-in-hole")
+        need(not holes.size or not (level.codes == tree.FACE).any(), "no-face-beside-holes")
+    return PROVED
+
+
+def cover_of(prover: Prover, goal: Covered) -> Cover:
+    (_, bits, order, _, linear, _), names, (first, *others) = goal.subdivision, goal.names, goal.alternatives
     need(0 <= order <= MAX_ORDER and comb(len(names) + order, order) <= MAX_TAYLOR_TERMS, "order-in-range")
     need(not linear or (not others and first.signs >= GT and bits == 53 and first.expr.free), "linear-lower-bound")
-    holes = hole_ends(goal.subdivision, len(names))
-    cover = Cover(goal.alternatives, goal.region.facts, names, order, tree.arithmetic_of(bits), goal.total, linear)
-    root = tree.outer_box([goal.region.span(name) for name in names], cover.arithmetic)
-    if prover.arb_only and bits == 53:
-        cover = replace(cover, arithmetic=REPLAY)
+    arithmetic = REPLAY if prover.arb_only and bits == 53 else tree.arithmetic_of(bits)
+    return Cover(goal.alternatives, goal.region.facts, names, order, arithmetic, goal.total, linear)
+
+
+def settled_levels(prover: Prover, cover: Cover, root: Interval, subdivision: Subdivision) -> Iterator[tree.Level]:
+    """The tree's levels. Once they are all taken, each face and each leaf is checked, but for the code HOLE."""
     waiting: list[tree.Level] = []
 
     def settle() -> None:
         boxes = tree.gathered(waiting)
         tasks = [(cover, tree.chosen(boxes, slice(at, at + CHUNK))) for at in range(0, boxes.codes.size, CHUNK)]
-        workers = prover.workers if bits == 53 else Here()  # Arb's numbers do not pickle
+        workers = prover.workers if subdivision.bits == 53 else Here()  # Arb's numbers do not pickle
         need(workers.map(_settled, tasks) == [True] * len(tasks), "box-settled")
         waiting.clear()
 
-    for level in tree.unfold(root, packed, cuts):
-        need(in_holes(level.boxes[:, :, level.codes == tree.HOLE], holes).all(), "box-in-hole")
-        need(not holes.size or not (level.codes == tree.FACE).any(), "no-face-beside-holes")
+    for level in tree.unfold(root, subdivision.tree, subdivision.cuts):
+        yield level
         waiting.append(tree.chosen(level, (level.codes >= tree.FACE) & (level.codes != tree.HOLE)))
         if sum(each.codes.size for each in waiting) > ROUND:
             settle()
     if waiting:
         settle()
-    return PROVED
 
 
 def covered_but_for_holes(

@@ -9,6 +9,8 @@ from math import comb
 import numpy as np
 from flint import fmpq, fmpq_mat
 
+from envelope_cli.errors import InputError
+from envelope_cli.exact import shapes
 from envelope_cli.exact.constants import Point, compare, sign
 from envelope_cli.exact.region import Region
 from envelope_cli.expr.derivative import derivative
@@ -17,9 +19,9 @@ from envelope_cli.expr.rationals import to_fmpq, to_fraction
 from envelope_cli.expr.rewrite import terms
 from envelope_cli.expr.term import GE, LE, Fact
 from envelope_cli.kernel.enclosure.natural import values
-from envelope_cli.kernel.proof.goals import is_empty
+from envelope_cli.kernel.proof.goals import decide, is_empty
 from envelope_cli.kernel.proof.parameters import constant, point_in, span_of
-from envelope_cli.kernel.proof.prover import PROVED, Goal, Outcome, Prover, need, refuted
+from envelope_cli.kernel.proof.prover import PROVED, Goal, Outcome, Prover, Refused, need, refuted
 from envelope_cli.kernel.proof.samples import Samples
 from envelope_cli.run import run_cache
 
@@ -156,6 +158,19 @@ def _split(prover: Prover, goal: InHull, input: str, at: Node) -> Outcome:
         if not is_empty(prover, part) and not (found := prover.answer(InHull(part, goal.samples))).holds:
             return found
     return PROVED
+
+
+@InHull.rule("condition")
+def _condition(prover: Prover, goal: InHull) -> Outcome:
+    """Premise: the condition that the inputs lie in the rows' hull is decided. Conclusion: the same answer."""
+    try:
+        fact = shapes.hull(goal.samples.points([span.name for span in goal.region.spans]))
+    except InputError:
+        raise Refused("rational-data") from None
+    found = decide(prover, *fact, goal.region)
+    if found is None:
+        raise Refused("condition-decided")
+    return found
 
 
 @InHull.rule("plane")

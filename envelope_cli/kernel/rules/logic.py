@@ -50,10 +50,6 @@ def simplified(region: Region, *more: Fact) -> Region:
     return plain.given(*(part for fact in joined for part in logic.conjuncts(fact)))
 
 
-def _without(region: Region, fact: Fact) -> Region:
-    return Region(region.spans, tuple(other for other in region.facts if other != fact), region.empty)
-
-
 def _by_parts(prover: Prover, claim: SignClaim, regions: Iterable[Region]) -> Outcome:
     """For regions that cover the claim's: proved if each conjunct of the claim holds on each of them.
 
@@ -90,7 +86,7 @@ def _alternatives(prover: Prover, claim: SignClaim, fact: int) -> Outcome:
     Conclusion: the claim holds. May refute.
     """
     chosen = item(claim.region.facts, fact)
-    rest = _without(claim.region, chosen)
+    rest = claim.region.without(chosen)
     return _by_parts(prover, claim, (simplified(rest, each) for each in logic.alternatives(chosen)))
 
 
@@ -114,5 +110,5 @@ def _contradiction(prover: Prover, claim: SignClaim, fact: int) -> Outcome:
     Conclusion: the region is empty, so the claim holds.
     """
     chosen = item(claim.region.facts, fact)
-    require(prover, *logic.negated(chosen), _without(claim.region, chosen), "fact-false")
+    require(prover, *logic.negated(chosen), claim.region.without(chosen), "fact-false")
     return PROVED

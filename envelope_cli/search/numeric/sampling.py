@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from fractions import Fraction
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import compress
 
 import numpy as np
@@ -13,15 +13,17 @@ from envelope_cli.estimate import Estimator, Floats
 from envelope_cli.exact.balls import approximate
 from envelope_cli.exact.constants import simplest_between
 from envelope_cli.exact.digits import short_between
+from envelope_cli.exact.point_sets import Hull
 from envelope_cli.exact.region import Region
 from envelope_cli.expr.derivative import derivative
 from envelope_cli.expr.graph import PI, Node, const, substitute
-from envelope_cli.expr.term import EQ
+from envelope_cli.expr.term import EQ, Fact
 from envelope_cli.kernel.arithmetic.interval import Interval, Mask
 from envelope_cli.kernel.arithmetic.multiprecision import Multiprecision
 from envelope_cli.kernel.enclosure.natural import program
 from envelope_cli.run import run_cache
 from envelope_cli.search.networks import NetworkEstimator, is_network
+from envelope_cli.search.numeric.data_regions import DataPlaces
 
 SAMPLES = 512
 TOLERANCES = (3e-2, 3e-3, 3e-4, 3e-5, 3e-6, 3e-7, 3e-8, 1e-9, 1e-11, 1e-13, 1e-15)  # of a range
@@ -63,10 +65,10 @@ class Sampler:
     def spread(self, unit: Floats) -> Floats:
         return np.where(unit == 1, self.high, self.low + self.width * unit)
 
-    def feasible(self, points: Floats) -> Mask:
-        """Equations need hold only nearly."""
+    def feasible(self, points: Floats, known: Fact | None = None) -> Mask:
+        """Equations need hold only nearly. The known fact is not tested."""
         inside = np.ones(points.shape[1:], bool)
-        for fact in self.region.facts:
+        for fact in (each for each in self.region.facts if each != known):
             (found,) = self.values([fact.expr], points)
             if fact.signs == EQ:
                 inside &= np.abs(found) <= 1e-13 * self._scales[fact.expr]
@@ -92,7 +94,13 @@ class Sampler:
 
     def sample(self, count: int = SAMPLES) -> Floats:
         points = self.projected(self.spread(unit_samples(len(self.names), count)))
-        return points[:, self.feasible(points)]
+        if self._data:
+            points = self._data.drawn(points)
+        return points[:, self.feasible(points, self._data.fact if self._data else None)]
+
+    @cached_property
+    def _data(self) -> DataPlaces | None:
+        return DataPlaces.of(self.region, self.names, self.low, self.high)
 
     @cached_property
     def points(self) -> Floats:
@@ -103,16 +111,21 @@ class Sampler:
         """The sampler of the region's whole box, without its facts."""
         return Sampler(Region(self.region.spans), self.names) if self.region.facts or self.region.empty else self
 
-    def cost(self, expr: Node, points: Floats) -> Floats:
+    def cost(self, expr: Node, points: Floats, known: Fact | None = None) -> Floats:
         """The value, or infinity where it is undefined or outside the region."""
         (found,) = self.values([expr], points)
-        return np.fmin(np.where(self.feasible(points), found, np.inf), np.inf)
+        return np.fmin(np.where(self.feasible(points, known), found, np.inf), np.inf)
 
     def descend(self, expr: Node, starts: Floats, rounds: int = 24, enough: float = 0) -> tuple[Floats, float]:
         """The lowest point found by a pattern search from the best of the starts, and its value.
 
         It stops early once two rounds together gain less than the share `enough` of the value.
         """
+        if data := self._data:
+            best = starts[:, np.argsort(self.cost(expr, starts, data.fact), kind="stable")[:32]]
+            starts = data.descend(partial(self.cost, expr, known=data.fact), best[:, self.feasible(best)])
+            starts = np.concatenate([starts, best], axis=1)
+            rounds = 0 if isinstance(data.shape, Hull) and data.shape.guide.facets is None else rounds
         costs = self.cost(expr, starts)
         width = len(self.names)
         best = np.argsort(costs, kind="stable")[: 1 + 3 * (width > 1)]

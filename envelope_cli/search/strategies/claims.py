@@ -19,9 +19,11 @@ from envelope_cli.kernel.proof.goals import SignClaim
 from envelope_cli.kernel.proof.prover import Step
 from envelope_cli.kernel.rules.signs import claim_guards
 from envelope_cli.search.bisection import Bisection, by_natural_enclosure
+from envelope_cli.search.data_regions import DataBisection
 from envelope_cli.search.engine import Search, strategy
+from envelope_cli.search.numeric.data_regions import memberships
 from envelope_cli.search.numeric.sampling import Sampler, estimator, typical_size
-from envelope_cli.search.strategies import ensembles, logic, tables, witnesses
+from envelope_cli.search.strategies import data_regions, ensembles, logic, tables, witnesses
 from envelope_cli.search.strategies.algebraic import Reducer
 from envelope_cli.search.strategies.contacts import Contacts
 
@@ -62,7 +64,11 @@ class ClaimSearch:
         key = (self.claim.digest, bits)
         if key not in self.search.scratch:
             goal = Fact(self.claim.expr, self.claim.signs)
-            self.search.scratch[key] = Bisection((goal,), self.claim.region, self.sampler.names, bits)
+            self.search.scratch[key] = (
+                DataBisection(goal, self.sampler)
+                if bits == 53 and memberships(self.claim.region)
+                else Bisection((goal,), self.claim.region, self.sampler.names, bits)
+            )
         found: Bisection = self.search.scratch[key]
         return found
 
@@ -129,6 +135,7 @@ class ClaimSearch:
         if (np.abs(self.values) > TIE * max(sizes)).any():
             yield from self._violation(self.sampler.points)
         yield {"rule": "identity"}
+        yield from data_regions.by_planes(self.claim)
         for index in range(min(4, self.sampler.points.shape[1])):
             yield {"rule": "witness", "point": self.sampler.roundings(self.sampler.points[:, -1 - index])[0]}
         yield from self._line()
@@ -180,6 +187,8 @@ class ClaimSearch:
         if touching and estimator(self.claim.expr).size < SMALL:
             yield from self._plainly()
         place, least = self._hunt()
+        if abs(least) <= self.noise * NEAR_TIE / TIE and estimator(self.claim.expr).size < SMALL:
+            yield from data_regions.by_planes(self.claim)
         if least < -self.noise:
             yield from self._violation(place[:, None])
             if self._clearly_false(place):
@@ -308,6 +317,7 @@ class ClaimSearch:
 def _claim(search: Search, claim: SignClaim) -> Iterator[Step]:
     if step := by_natural_enclosure(Fact(claim.expr, claim.signs), claim.region):
         yield step
+    yield from data_regions.as_facts(claim)
     yield from logic.before_bisection(claim)
     if (yield from ensembles.for_claim(search, claim)):
         yield from ClaimSearch(search, claim).steps()

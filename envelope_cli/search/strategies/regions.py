@@ -98,6 +98,8 @@ def _in_hull(search: Search, goal: InHull) -> Iterator[Step]:
         if np.linalg.norm(gap) > 1e-15:
             yield hull.plane(point, gap)
     yield {"rule": "corners"}
+    if not any(attempt.rule == "split" for attempt in search.attempts):
+        yield {"rule": "condition"}
     if region.facts and len(search.attempts) < MAX_HULL_SPLITS:
         name, low, high = region.span(region.free[len(search.attempts) % len(region.free)])
         yield {"rule": "split", "input": name, "at": between(low, high)}
