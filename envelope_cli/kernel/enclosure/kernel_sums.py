@@ -17,7 +17,6 @@ from collections.abc import Callable, Sequence
 from fractions import Fraction
 from functools import cached_property
 from itertools import combinations_with_replacement
-from itertools import product as combinations
 from math import comb, factorial, prod
 from typing import Any, NamedTuple, Protocol
 
@@ -27,10 +26,10 @@ from envelope_cli.expr.functions import HALF
 from envelope_cli.expr.graph import ZERO, Node, absolute, const, linear, product, var
 from envelope_cli.expr.kernel_sums import CACHED_CELLS, KernelSum, Orders, Partial, ways
 from envelope_cli.expr.radial_profiles import Profile
-from envelope_cli.kernel.arithmetic.interval import Arithmetic, Array, Interval, Mask
+from envelope_cli.kernel.arithmetic.interval import Arithmetic, Array, Interval, LinearRow, Mask
 from envelope_cli.run import run_cache
 
-USUAL_PRODUCTS, MOST_PRODUCTS = 2_000, 30_000  # of moments with powers of the middle, for one box
+USUAL_TERMS, MOST_TERMS = 260, 2_000  # of a series
 HIGHEST_USUAL_ORDER = 6
 NEAR = 1.25  # in radii of the box
 SQUARE, RADIUS, BOUND = var("s"), var("h"), var("M")
@@ -64,6 +63,26 @@ def _floats(values: Array) -> Array:
     return values.astype(float, copy=False)
 
 
+def _lowered(index: Orders, axis: int) -> Orders:
+    return tuple(power - (at == axis) for at, power in enumerate(index))
+
+
+@run_cache(16)
+def _centred(kernels: KernelSum) -> tuple[list[Fraction], list[list[Fraction]]]:
+    """An origin amid the centres, and their places from it, so that little cancels when moments move to a box."""
+    origin = list(map(Fraction, kernels.floats[1].mean(axis=1).tolist()))
+    return origin, [[c - o for c, o in zip(centre, origin, strict=True)] for centre in kernels.centres]
+
+
+@run_cache(MOST_TERMS)
+def _weighted_monomials(kernels: KernelSum, index: Orders) -> Sequence[Fraction]:
+    if not any(index):
+        return kernels.weights
+    axis = index.index(max(index))
+    lower = _weighted_monomials(kernels, _lowered(index, axis))
+    return [each * centre[axis] for each, centre in zip(lower, _centred(kernels)[1], strict=True)]
+
+
 class _AboutMiddles(NamedTuple):
     derivatives: Interval  # at the middles, of the sum without the near kernels; a row for each of the indices
     monomials: Interval  # of the offsets from the middles, divided by their factorials; likewise
@@ -78,9 +97,7 @@ class Series:
         self.kernels, self.order, self.arithmetic, self._program = kernels, order, arithmetic, program
         self.axes = [var(f"x{axis}") for axis in range(len(kernels.scales))]
         self.indices = {index: row for row, index in enumerate(_indices(len(self.axes), order))}
-        # Moments are taken about the mean centre, so that little cancels when they are moved to a box's middle.
-        origin = [Fraction(np.float32(each).item()) for each in kernels.floats[1].mean(axis=1).clip(-1e38, 1e38)]
-        self._centres = [[c - o for c, o in zip(centre, origin, strict=True)] for centre in kernels.centres]
+        origin, self._centres = _centred(kernels)
         shifted = [axis - place for axis, place in zip(self.axes, origin, strict=True)]
         self._shifted = self._compiled([*shifted, kernels.square(shifted)], self.axes)
         self._squares = arithmetic.linear_map(list(map(self._square_row, self._centres)), len(self.axes) + 1)
@@ -110,42 +127,38 @@ class Series:
             factor = derived.terms[0][1] if derived.terms else Fraction(1)
             multiples.append((factor, derived.with_terms((powers, c / factor) for powers, c in derived.terms)))
         degrees = {profile: order for order, (_, profile) in enumerate(multiples)}
-        weighted = {next(iter(self.indices)): list(self.kernels.weights)}
-        for index in list(self.indices)[1:]:
-            axis = int(np.argmax(index))
-            lower = weighted[tuple(power - (at == axis) for at, power in enumerate(index))]
-            weighted[index] = [each * centre[axis] for each, centre in zip(lower, self._centres, strict=True)]
-        moments: dict[tuple[Profile, Orders], Node] = {}
+        moments: dict[tuple[Profile, Orders], int] = {}
         self._moments = []
         for profile, degree in degrees.items():
             own = [index for index in self.indices if sum(index) <= degree]
-            moments |= {(profile, index): var(f"m{number}") for number, index in enumerate(own, len(moments))}
-            rows = [(Fraction(0), list(enumerate(weighted[index]))) for index in own]
+            moments |= {(profile, index): row for row, index in enumerate(own, len(moments))}
+            rows = [(Fraction(0), list(enumerate(_weighted_monomials(self.kernels, index)))) for index in own]
             self._moments.append(self.arithmetic.linear_map(rows, len(self._centres)))
         self._profiles = self._compiled([profile.at(SQUARE) for profile in degrees], [SQUARE])
+        self._moves = []
+        for axis, done in np.ndindex(len(self.axes), self.order):
+            pairs = [
+                (row, moments[it, _lowered(index, axis)]) for (it, index), row in moments.items() if index[axis] > done
+            ]
+            self._moves.append((axis, *np.array(pairs).T))
 
-        about_middle: dict[tuple[Profile, Orders], Node] = {}  # with x - c in place of c, by the binomial theorem
-        for profile, powers in moments:
-            terms = []
-            for taken in combinations(*(range(power + 1) for power in powers)):
-                rest = [(axis, power - each) for axis, power, each in zip(self.axes, powers, taken, strict=True)]
-                ways_to_take = (-1) ** sum(taken) * prod(map(comb, powers, taken))
-                terms.append((ways_to_take, product([*rest, (moments[profile, taken], 1)])))
-            about_middle[profile, powers] = linear(terms)
-        derivatives = [
-            linear(
-                (factor * multiples[order][0], about_middle[multiples[order][1], powers])
-                for factor, powers, order in self.kernels.chain_rule(index)
-            )
-            for index in self.indices
-        ]
-        self._derivatives = self._compiled(derivatives, [*self.axes, *moments.values()])
+        def derivative(index: Orders) -> LinearRow:
+            terms = ((factor, powers, *multiples[order]) for factor, powers, order in self.kernels.chain_rule(index))
+            return Fraction(0), [(moments[it, powers], factor * multiple) for factor, powers, multiple, it in terms]
+
+        self._derivatives = self.arithmetic.linear_map(list(map(derivative, self.indices)), len(moments))
+
+    def _moved(self, moments: Interval, points: Interval) -> Interval:
+        """The moments with x - c in place of c. Each move turns one more factor c along one axis into x - c."""
+        for axis, rows, lower in self._moves:
+            moments.ends[:, rows] = (points[axis : axis + 1] * moments[lower, :] - moments[rows, :]).ends
+        return moments
 
     def _at(self, points: Interval, radius: Interval | None = None) -> tuple[Interval, Interval | None, Mask]:
         """The derivatives at the points. Given the boxes' radii, the near kernels are left out, and M is found."""
         arithmetic, shifted, count = self.arithmetic, self._shifted(points), len(self._centres)
-        moments, bounds, nears = [], [], []
-        stride = CACHED_CELLS // count + 1
+        derivatives, bounds, nears = [], [], []
+        stride = max(CACHED_CELLS // count, 64)
         for at in range(0, points.ends.shape[2], stride):
             squares = Interval(self._squares(shifted.ends[:, :, at : at + stride]), arithmetic).clip(0, None)
             values = self._profiles(Interval(squares.ends.reshape(2, 1, -1), arithmetic)).ends
@@ -155,10 +168,10 @@ class Series:
                 values[:, :, near] = arithmetic.numbers(np.zeros(1))
                 bounds.append(bound)
             sums = [moment(values[:, row]) for row, moment in enumerate(self._moments)]
-            moments.append(Interval(np.concatenate(sums, 1), arithmetic))
+            moments = self._moved(Interval(np.concatenate(sums, 1), arithmetic), shifted[:, at : at + stride])
+            derivatives.append(Interval(self._derivatives(moments.ends), arithmetic))
             nears.append(near)
-        derivatives = self._derivatives(_stacked([shifted[:-1], _stacked(moments, 1)]))
-        return derivatives, _stacked(bounds, 1) if bounds else None, np.concatenate(nears, 1)
+        return _stacked(derivatives, 1), _stacked(bounds, 1) if bounds else None, np.concatenate(nears, 1)
 
     @cached_property
     def _bounds_by_distance(self) -> Array:
@@ -269,7 +282,7 @@ series = run_cache(64)(Series)
 
 
 def usual_order(width: int) -> int:
-    affordable = (n for n in range(HIGHEST_USUAL_ORDER + 1) if comb(2 * width + n, n) <= USUAL_PRODUCTS)
+    affordable = (n for n in range(HIGHEST_USUAL_ORDER + 1) if comb(width + n, n) <= USUAL_TERMS)
     return max(1, *affordable)
 
 
@@ -279,7 +292,7 @@ def enclose(partial: Partial, places: Sequence[Interval], program: Compiler) -> 
     boxes = Interval(np.stack([each.ends.reshape(2, -1) for each in places], 1), arithmetic)
     are_points = (boxes.low == boxes.high).all()
     order = max(sum(partial.orders), 0 if are_points else usual_order(len(places)))
-    if comb(2 * len(places) + order, order) > MOST_PRODUCTS or not boxes.ends.size:
+    if comb(len(places) + order, order) > MOST_TERMS or not boxes.ends.size:
         return places[0].widened(np.ones(shape, bool), np.ones(shape, bool)), np.full(shape, not partial.is_total)
     value, touches = series(partial.kernels, order, arithmetic, program).enclose(partial.orders, boxes)
     return Interval(value.ends.reshape(2, *shape), arithmetic), touches.reshape(shape) & (not partial.is_total)
