@@ -3,15 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from fractions import Fraction
+from math import comb
 
 import numpy as np
+from flint import fmpq_mpoly_ctx
 
+from envelope_cli.expr.graph import linear, product
+from envelope_cli.expr.rationals import to_fmpq, to_fraction
 from envelope_cli.formula.onnx import dense
 from envelope_cli.formula.onnx.elementwise import function, power
 from envelope_cli.formula.onnx.reductions import sum_of_squares
 from envelope_cli.formula.onnx.tensors import Operator, Tensor, Unsupported, stored
 from envelope_cli.formula.program.formats import FLOAT32
-from envelope_cli.formula.program.operations import MULTIPLY, SUBTRACT, Restated
+from envelope_cli.formula.program.instructions import Instruction
+from envelope_cli.formula.program.operations import MULTIPLY, SUBTRACT, Restated, given
+
+MAX_DEGREE = 12  # of a polynomial kernel that is multiplied out
 
 
 def _over_pairs(op: Operator, rows: Tensor, others: Tensor, pair: Callable[..., object]) -> Tensor:
@@ -43,9 +51,30 @@ def _distances(op: Operator, rows: Tensor, others: Tensor) -> Tensor:
     return squares if is_squared else function("sqrt")(op, squares)
 
 
+def _parameters(op: Operator) -> list[float]:
+    """gamma, coef0 and degree."""
+    return list(stored(op.attributes.get("kernel_params") or [0] * 3).tolist())
+
+
+def _multiplied_out(op: Operator, row: Tensor, vectors: Tensor, computed: Instruction) -> Instruction:
+    """A sum of polynomial kernels as one polynomial, in which the weights cancel exactly, unless that is far longer."""
+    gamma, offset, degree = map(Fraction, _parameters(op))
+    if degree not in range(2, MAX_DEGREE + 1) or (size := comb(len(row) + int(degree), len(row))) > 4 * len(vectors):
+        return computed
+    op.reading.reserve([len(vectors), size], weight=0.2)
+    ring = fmpq_mpoly_ctx.get(("x", len(row)), "lex")
+    total = ring.constant(to_fmpq(Fraction(op.attributes["rho"][0])))
+    for weight, vector in zip(op.attributes["coefficients"], vectors.tolist(), strict=True):
+        line = sum((to_fmpq(gamma * Fraction(each)) * x for each, x in zip(vector, ring.gens(), strict=True)))
+        total += to_fmpq(Fraction(weight)) * (line + to_fmpq(offset)) ** int(degree)
+    features = list(map(op.reading.lower, row))
+    terms = ((to_fraction(c), product(zip(features, map(int, powers), strict=True))) for powers, c in total.terms())
+    return op.emit(Restated(), computed, given(linear(terms)), format=FLOAT32)
+
+
 def _kernels(op: Operator, rows: Tensor, vectors: Tensor) -> Tensor:
     kind = op.attributes.get("kernel_type", b"LINEAR")
-    gamma, offset, degree = stored(op.attributes.get("kernel_params") or [0] * 3).tolist()
+    gamma, offset, degree = _parameters(op)
     if kind == b"RBF":
         return op.each(lambda square: op.call("exp", op.times(square, -gamma)), _squared_distances(op, rows, vectors))
     inner = dense.product(op, rows, vectors.T)
@@ -60,13 +89,16 @@ def _support_vectors(op: Operator, features: Tensor) -> Tensor:
     """With no support vectors, the coefficients are those of a linear model."""
     if op.attributes.get("post_transform", b"NONE") != b"NONE" or op.attributes.get("one_class"):
         raise Unsupported("SVMRegressor with a post_transform or one_class is unsupported; export a plain SVR")
-    values = op.each(lambda x: op.cast(x, FLOAT32), np.atleast_2d(features))
-    if count := op.attributes.get("n_supports", 0):
-        values = _kernels(op, values, stored(op.attributes["support_vectors"]).reshape(count, -1))
-        op.reading.layers.append(f"{count} support vectors")
-    return dense.gemm(
-        op, values, stored(op.attributes["coefficients"])[:, None], stored(op.attributes["rho"]).reshape(1)
-    )
+    rows = op.each(lambda x: op.cast(x, FLOAT32), np.atleast_2d(features))
+    weights, offset = stored(op.attributes["coefficients"])[:, None], stored(op.attributes["rho"]).reshape(1)
+    if not (count := op.attributes.get("n_supports", 0)):
+        return dense.gemm(op, rows, weights, offset)
+    op.reading.layers.append(f"{count} support vectors")
+    vectors = stored(op.attributes["support_vectors"]).reshape(count, -1)
+    values = dense.gemm(op, _kernels(op, rows, vectors), weights, offset)
+    if op.attributes.get("kernel_type") == b"POLY":
+        values[:, 0] = [_multiplied_out(op, row, vectors, value) for row, (value,) in zip(rows, values, strict=True)]
+    return values
 
 
 KERNEL_METHODS: dict[str, Callable[..., Tensor]] = {"SVMRegressor": _support_vectors, "CDist": _distances}

@@ -29,7 +29,7 @@ from envelope_cli.expr.radial_profiles import Profile
 from envelope_cli.kernel.arithmetic.interval import Arithmetic, Array, Interval, LinearRow, Mask
 from envelope_cli.run import run_cache
 
-USUAL_TERMS, MOST_TERMS = 260, 2_000  # of a series
+USUAL_TERMS, MOST_TERMS = 170, 2_000  # of a series
 HIGHEST_USUAL_ORDER = 6
 NEAR = 1.25  # in radii of the box
 SQUARE, RADIUS, BOUND = var("s"), var("h"), var("M")
@@ -290,9 +290,12 @@ def enclose(partial: Partial, places: Sequence[Interval], program: Compiler) -> 
     """The values where they are defined, and where they may not be. The derivative is continuous where defined."""
     shape, arithmetic = places[0].ends.shape[1:], places[0].arithmetic
     boxes = Interval(np.stack([each.ends.reshape(2, -1) for each in places], 1), arithmetic)
-    are_points = (boxes.low == boxes.high).all()
-    order = max(sum(partial.orders), 0 if are_points else usual_order(len(places)))
-    if comb(len(places) + order, order) > MOST_TERMS or not boxes.ends.size:
-        return places[0].widened(np.ones(shape, bool), np.ones(shape, bool)), np.full(shape, not partial.is_total)
-    value, touches = series(partial.kernels, order, arithmetic, program).enclose(partial.orders, boxes)
+    value, touches = Interval(boxes.ends[:, 0].copy(), arithmetic), np.ones(boxes.ends.shape[2], bool)
+    value, is_point = value.widened(touches, touches), (boxes.low == boxes.high).all(axis=0)
+    for chosen, wanted in ((is_point, 0), (~is_point, usual_order(len(places)))):
+        order = max(sum(partial.orders), wanted)
+        if chosen.any() and comb(len(places) + order, order) <= MOST_TERMS:
+            expansion = series(partial.kernels, order, arithmetic, program)
+            found, touches[chosen] = expansion.enclose(partial.orders, boxes[:, chosen])
+            value.ends[:, chosen] = found.ends
     return Interval(value.ends.reshape(2, *shape), arithmetic), touches.reshape(shape) & (not partial.is_total)
