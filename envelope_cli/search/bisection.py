@@ -12,6 +12,7 @@ import numpy as np
 
 from envelope_cli.estimate import Floats
 from envelope_cli.exact.region import Region
+from envelope_cli.expr.graph import walk
 from envelope_cli.expr.term import ANY, GT, Fact
 from envelope_cli.kernel.arithmetic.binary64 import BINARY64, Binary64
 from envelope_cli.kernel.arithmetic.interval import Arithmetic, Array, Interval, Mask
@@ -33,6 +34,7 @@ PROBES = 256  # of each kind, among the open boxes of a network's chunk, whose m
 CHUNK = 1 << 13  # fixed, so that the tree does not depend on the number of workers
 KEPT_FULLNESS = 2.0**-8  # a wider frontier is not kept between runs, but unfolded again from the tree
 STEP_WORK, FLOAT_WORK, ARB_WORK = 45, 0.05, 12  # an array operation; a node on a box, in each arithmetic
+KERNEL_NODES, SERIES_NODES = 6, 1500  # as many nodes as cost the same: a radial kernel, and the series of their sum
 
 
 def search_arithmetic(bits: int) -> Arithmetic:
@@ -46,7 +48,10 @@ def _effort(cover: Cover) -> tuple[int, int]:
         expr = cover.goals[0].expr
         found = network(expr, cover.arithmetic, is_difference(expr)).layers
         return size + 2 * found.columns, steps + 12 * len(found.hidden)
-    return size * cover.order + cover.form().size, steps * cover.order + cover.form().steps
+    nodes = walk(*(each.expr for each in (*cover.goals, *cover.facts)))
+    sums = {node.data.kernels for node in nodes if node.op == "kernels"}
+    size = size * cover.order + sum(KERNEL_NODES * len(each.weights) + SERIES_NODES for each in sums)
+    return size + cover.form().size, steps * cover.order + 60 * len(sums) + cover.form().steps
 
 
 def call_work(size: int, steps: int, boxes: int, arithmetic: Arithmetic) -> float:
