@@ -189,6 +189,10 @@ def check(
     study = Study.read(spec, data)
     subject = study.subject(model if isinstance(model, SourceFile) else SourceFile.read(model), dialect, interpolation)
     folder = frontend.folder(subject) if frontend else out
+    if folder is not None:
+        from envelope_cli.evidence.bundle import require_references_outside
+
+        require_references_outside(subject, Path(folder))
     destination = None if folder is None else Destination.prepare(folder, key)
     with Workers(jobs, scheduler) as workers:
         judgement = evaluate(subject, deadline=deadline, workers=workers, progress=progress)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from hashlib import sha256
 from pathlib import Path
 
-from envelope_cli.errors import VerificationError
+from envelope_cli.errors import InputError, VerificationError
 from envelope_cli.evidence import checksums
 from envelope_cli.evidence.judgement import Judgement
 from envelope_cli.evidence.keys import Key
@@ -84,11 +84,20 @@ def input_reader(files: checksums.Files, manifest: Json) -> Callable[[], Subject
     return read
 
 
+def require_references_outside(subject: Subject, out: Path) -> None:
+    """Replacing the bundle that holds a reference would put the new model in the old one's place."""
+    for file in subject.named_files.values():
+        if (path := Path(subject.names.typed[file.name])).resolve().is_relative_to(out.resolve()):
+            message = f"the new bundle would replace this file; use a copy outside {out}, or choose another --out"
+            raise InputError(message, str(path))
+
+
 def write_bundle(judgement: Judgement, out: Path, key: Key) -> None:
     """Write and sign a bundle, whole or not at all."""
     from envelope_cli.report.plots import report_plots
 
     subject = judgement.subject
+    require_references_outside(subject, out)
     inputs = _inputs(subject)
     files = {
         RESULT: judgement.result.to_json().encode(),

@@ -36,8 +36,8 @@ clauses:
     along: alpha
     strict: true
   - id: elevator-power
-    why: A controller that was tuned on the table needs a moment from each degree of elevator, but not too much.
-    holds: -0.022 < d(Cm, de) < -0.007
+    why: A controller that was tuned on the table needs much the same moment from each degree of elevator.
+    holds: 1.25*d(tabled.Cm, de) < d(Cm, de) < 0.75*d(tabled.Cm, de)
   - id: plausible-glide
     why: Lift and drag may each be near the table, and their ratio still be beyond this kind of aircraft.
     holds: CL < 15*CD

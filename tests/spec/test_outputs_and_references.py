@@ -202,3 +202,11 @@ def test_a_dossier_compares_models_only_against_the_same_reference(check, tmp_pa
     assert envelope_cli.verify(tmp_path / "both").verdict == "pass"
     assert (tmp_path / "both/dossier.md").read_text().count("Reference old") == 2
     assert "largest sampled difference" in (tmp_path / "out0/plots/reference-1-1.svg").read_text()
+
+
+def test_a_bundle_does_not_replace_the_reference(check, tmp_path):
+    check(HEAD + holding("f >= 0"), "x", out=tmp_path / "out")
+    spec = HEAD + "references: {approved: out/inputs/model.txt}\n" + holding("f == approved")
+    with pytest.raises(InputError, match="would replace this file"):
+        check(spec, "2*x", out=tmp_path / "out")
+    assert verdicts(check(spec, "2*x", out=tmp_path / "next")) == ["refuted"]

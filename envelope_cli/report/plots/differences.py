@@ -13,7 +13,7 @@ from envelope_cli.expr.term import Term
 from envelope_cli.formula.units.unit import conversion, parse_unit
 from envelope_cli.report.plots.drawing import COLOURS, DASHES, GREY, INK, Panel, Series, draw, round_step
 from envelope_cli.report.plots.maps import Grid, Layer
-from envelope_cli.report.plots.scene import Point, Scene, titled
+from envelope_cli.report.plots.scene import Point, Scene, middle, titled
 
 SAMPLES, SEARCHED = 401, 4096
 # From the most negative band to the most positive. The middle one lies around zero.
@@ -66,11 +66,13 @@ def _figure(scene: Scene, own: Term, other: Term, unit: str) -> bytes:
 
 
 def _largest(scene: Scene, gap: Term) -> Point:
-    """The sample of the domain with the largest difference. Some lie on its faces, where the largest often is."""
+    """The sample of the domain with the largest difference. Some lie on its faces, and some at the findings."""
     domain = scene.envelope.domain
     ranges, centre = scene.ranges(domain), scene.centre(domain)
     shares = np.clip(np.random.default_rng(0).uniform(-0.1, 1.1, (len(ranges), SEARCHED)), 0, 1)
     at = {name: low * (1 - row) + high * row for (name, (low, high)), row in zip(ranges.items(), shares, strict=True)}
+    found = [centre | middle(box) for each in scene.result.clauses for box in (each.witness or each.marks)[:1]]
+    at = {name: np.append(column, [place[name] for place in found]) for name, column in at.items()}
     sizes = np.nan_to_num(np.abs(scene.defined(gap, at))) * scene.allowed(domain, at)
     return {name: float(column[sizes.argmax()]) for name, column in at.items()} if sizes.any() else centre
 

@@ -23,6 +23,7 @@ CHARACTER = 6.6  # a generous mean width
 MAX_DOTS = 1500
 DENSE = 300
 STRETCH = 8
+MAX_BREAKS = 5
 HUGE = 1e300
 CAPTION_CHARACTERS, TICK_CHARACTERS = 150, 8
 DISCLAIMER = "A sampled illustration, not a proof."
@@ -204,6 +205,7 @@ def _curve(x: Floats, y: Floats, height: int) -> str:
     sizes = np.nan_to_num(np.abs(steps))
     before, after = np.roll(steps, 1), np.roll(steps, -1)
     jump = (sizes > 3) & (sizes > 20 * np.maximum(np.roll(sizes, 1), np.roll(sizes, -1))) & (len(y) > 20)
+    jump &= jump.sum() <= MAX_BREAKS  # a staircase would fall to pieces
     pole = (sizes > height) & (steps * before <= 0) & (steps * after <= 0)
     pen = np.where(np.isnan(steps) | jump | pole, "M", "L")
     # Of a stretch of samples that lie on a straight line, the ends suffice.
