@@ -16,13 +16,14 @@ from collections.abc import Callable, Iterator, Sequence
 from fractions import Fraction
 from functools import cached_property
 from hashlib import sha256
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 Floats: TypeAlias = NDArray[np.float64]
 Indices: TypeAlias = NDArray[np.intp]
+Masks: TypeAlias = NDArray[np.unsignedinteger[Any]]
 LEAF = -1
 LARGEST = sys.float_info.max
 MAX_NODES, MAX_DEPTH, MAX_BOX_ENDS = 4_000_000, 4_000, 1 << 25
@@ -154,7 +155,9 @@ class Forest:
         """For each box, a lower bound: the sum of each tree's least reachable leaf, or slightly less."""
         leaves, stride = self.leaves, max(1, BATCH // self.trees)
         runs = (slice(at, at + stride) for at in range(0, low.shape[1] or 1, stride))
-        return np.concatenate([leaves.summands[leaves.lowest(low[:, run], high[:, run])].sum(axis=1) for run in runs])
+        return np.concatenate(
+            [leaves.summands.take(leaves.lowest(low[:, run], high[:, run])).sum(axis=1) for run in runs]
+        )
 
     def exact_least(self, low: Sequence[float] | Floats, high: Sequence[float] | Floats) -> Fraction:
         """That sum for one box, exactly. On a point it is the value."""
@@ -232,31 +235,33 @@ class Leaves:
         return found.transpose(0, 2, 1).copy()
 
     @cached_property
-    def _masks(self) -> list[tuple[NDArray[np.uint64], NDArray[np.uint64]]]:
+    def _masks(self) -> list[tuple[Masks, Masks]]:
         """For each operand, cell and tree: as bits, the leaves that end no earlier, and those that start no later."""
-        bits, found = np.uint64(1) << self._ranks.astype(np.uint64), []
+        word = np.min_scalar_type(1 << int(self._ranks.max()))
+        bits, found = np.ones(1, word) << self._ranks.astype(word), []
         for index, thresholds in enumerate(self._forest.thresholds):
-            starting, ending = np.zeros((2, thresholds.size + 1, self._forest.trees), np.uint64)
+            starting, ending = np.zeros((2, thresholds.size + 1, self._forest.trees), word)
             np.add.at(starting, (self.cells[0, index], self.tree), bits)
             np.add.at(ending, (self.cells[1, index], self.tree), bits)
-            found.append((ending[::-1].cumsum(axis=0)[::-1], starting.cumsum(axis=0)))
+            found.append((ending[::-1].cumsum(axis=0, dtype=word)[::-1], starting.cumsum(axis=0, dtype=word)))
         return found
 
     def lowest(self, low: Floats, high: Floats) -> Indices:
         """For each box and tree, the first leaf that meets the box. No box may be empty."""
-        return self._by_masks(low, high) if self.has_masks else self._by_descent(low, high)
+        return self.first_among(self.reachable(low, high)) if self.has_masks else self._by_descent(low, high)
 
-    def reachable(self, low: Floats, high: Floats) -> NDArray[np.uint64]:
+    def reachable(self, low: Floats, high: Floats) -> Masks:
         """If it `has_masks`: for each box and tree, the leaves that meet the box, as bits."""
-        found = np.full((low.shape[1], self._forest.trees), ~np.uint64(0))
+        found: Any = None
         for index, (ending, starting) in enumerate(self._masks):
-            found &= ending[self._forest.thresholds[index].searchsorted(low[index], "right")]
-            found &= starting[self._forest.thresholds[index].searchsorted(high[index], "right")]
-        return found
+            thresholds = self._forest.thresholds[index]
+            own = ending[thresholds.searchsorted(low[index], "right")]
+            own &= starting[thresholds.searchsorted(high[index], "right")]
+            found = own if found is None else np.bitwise_and(found, own, out=own)
+        return cast(Masks, found)
 
-    def _by_masks(self, low: Floats, high: Floats) -> Indices:
-        found = self.reachable(low, high)
-        return self.first - 1 + np.bitwise_count(found ^ (found - np.uint64(1)))
+    def first_among(self, masks: Masks) -> Indices:
+        return self.first - 1 + np.bitwise_count(masks ^ (masks - 1))
 
     def _by_descent(self, low: Floats, high: Floats) -> Indices:
         splits, trees, count = self._forest.splits, self._forest.trees, low.shape[1]

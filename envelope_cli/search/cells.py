@@ -38,10 +38,10 @@ class Wishes:
 
     def __init__(self, thresholds: list[Floats], count: int) -> None:
         self._thresholds, self._count = thresholds, count
-        self._ends: list[list[tuple[Array, Array, Floats]]] = [[] for _ in thresholds]
+        self._ends: list[list[tuple[Indices, Indices, Floats]]] = [[] for _ in thresholds]
 
-    def add(self, forest: Forest, axes: list[int | None], leaves: Indices, weights: Floats) -> None:
-        """`axes` has each operand's input. A weight of 0 leaves that leaf out."""
+    def add(self, forest: Forest, axes: list[int | None], boxes: Indices, leaves: Indices, weights: Floats) -> None:
+        """`axes` has each operand's input. The other three have an entry a wish."""
         for index, axis in enumerate(axes):
             if axis is not None:
                 first, last = (each[index].take(leaves) for each in forest.leaves.cells)
@@ -49,7 +49,8 @@ class Wishes:
                 if own.size < shared.size:
                     starts = np.concatenate([[0], shared.searchsorted(own, "right"), [shared.size + 1]])
                     first, last = starts[first], starts[last + 1] - 1
-                self._ends[axis].append((first, last, weights))
+                rows = boxes * (shared.size + 1)
+                self._ends[axis].append((rows + first, rows + last, weights))
 
     def weighed(self) -> tuple[Array, Floats, Indices]:
         """For each box: the input with the worst conflict, or WHOLE; the cut; and each input's most wanted cell."""
@@ -61,11 +62,7 @@ class Wishes:
                 continue
             size = thresholds.size + 1
             starting, ending = (
-                sum(
-                    np.bincount((each[side] + size * rows[:, None]).ravel(), each[2].ravel(), size * rows.size)
-                    for each in ends
-                )
-                for side in (0, 1)
+                sum(np.bincount(each[side], each[2], size * rows.size) for each in ends) for side in (0, 1)
             )
             below = np.reshape(ending, (-1, size))[:, :-1].cumsum(axis=1)
             above = np.reshape(starting, (-1, size))[:, :0:-1].cumsum(axis=1)[:, ::-1]
@@ -147,12 +144,18 @@ class CellSearch:
 
     def _wish(self, wishes: Wishes, node: Node, forest: Forest, low: Floats, high: Floats, weights: Floats) -> Floats:
         """Add each tree's least leaf, and return their sum."""
-        leaves = forest.leaves.lowest(*self.cells.operands(node, low, high))
-        values = forest.leaves.summands.take(leaves)
-        greatest = forest.leaves.values[np.append(forest.leaves.first[1:], 0) - 1]
-        wishes.add(
-            forest, self._axes[node], leaves, (np.abs(greatest - values) + forest.leaves.loss) * weights[:, None]
-        )
+        own, box = forest.leaves, self.cells.operands(node, low, high)
+        if own.has_masks:  # a tree with one leaf in reach has no wish
+            masks = own.reachable(*box)
+            leaves, open_ = own.first_among(masks), (masks & (masks - 1) != 0) & (weights > 0)[:, None]
+        else:
+            leaves = own.lowest(*box)
+            open_ = np.broadcast_to((weights > 0)[:, None], leaves.shape)
+        values, wishing = own.summands.take(leaves), np.flatnonzero(open_)
+        boxes, wished = wishing // forest.trees, leaves.take(wishing)
+        greatest = own.values[np.append(own.first[1:], 0) - 1].take(own.tree.take(wished))
+        stakes = (greatest - values.take(wishing) + own.loss) * weights.take(boxes)
+        wishes.add(forest, self._axes[node], boxes, wished, stakes)
         return np.asarray(values.sum(axis=1))
 
     def _places(self, wanted: Indices, low: Floats, high: Floats) -> Floats:
