@@ -2,10 +2,12 @@
 
 from fractions import Fraction
 
+import numpy as np
+
 from envelope_cli.exact.region import Region, Span
 from envelope_cli.expr import structure
 from envelope_cli.expr.derivative import derivative
-from envelope_cli.expr.graph import ZERO, Node, call, const, var
+from envelope_cli.expr.graph import ZERO, Node, call, const, substitute, var
 from envelope_cli.expr.term import ANY, EQ, GE, GT, NE, Fact
 from envelope_cli.kernel.arithmetic.binary64 import BINARY64
 from envelope_cli.kernel.proof import parameters, tree
@@ -22,13 +24,14 @@ from envelope_cli.kernel.proof.goals import (
     Stationary,
 )
 from envelope_cli.kernel.proof.tree import FACE, HIGH, HOLDS, HOLE, KEEP, LOW, ORDER, OUTSIDE
+from envelope_cli.kernel.rules.cells import Partition
 from envelope_cli.kernel.rules.continuity import IsolatedZeros
 from envelope_cli.kernel.rules.hull import InHull, Mixture
 from envelope_cli.kernel.rules.infimum import Infimum
 from envelope_cli.kernel.rules.tangency import Multiplier
 from tests.support.enclosures import term
 from tests.support.proving import subject
-from tests.support.twins import DIAMOND
+from tests.support.twins import DIAMOND, MODEL_FILES
 
 
 def node(text):
@@ -135,7 +138,53 @@ def mixture(x, y, rows):
 
 
 # name: the premise that must fail, and the goal with its step
+# It is 3 at most. Its one step down is at x = 0, where y is between 0.3 and 0.30001.
+TREES = subject(MODEL_FILES["trees"], {"x": [-1, 1], "y": [-1, 1]}, [{"continuous": "f"}]).envelope.terms[0].value
+LOWER_HALF = box(x=(-1, 1), y=(-1, 0))
+
+
+def cells(expr, codes, cuts=(), on=SQUARE, is_=GE):
+    streams = (tree.pack([np.array(each, kind).tobytes()]) for each, kind in ((codes, "<i2"), (cuts, "<f8")))
+    return claim(expr, "cells", on, is_, partition=Partition(*streams))
+
+
+def trees_at(x, y="y"):
+    return substitute(TREES, {"x": node(x), "y": node(y)})
+
+
 STEPS = {
+    # Tree ensembles
+    "a leaf below the bound": ("box-settled", cells(TREES - 1, [-1])),
+    "a leaf on a strict bound": ("box-settled", cells(TREES - Fraction(5, 4), [-1], on=LOWER_HALF, is_=GT)),
+    "a leaf below a formula": ("box-settled", cells(TREES + node("x - 0.3"), [0, -1, -1], [0], LOWER_HALF)),
+    "a lower bound for a claim that needs both": ("lower-bound", cells(TREES + 9, [-1], is_=EQ)),
+    "a part without a code": ("tree-complete", cells(TREES - 1, [0, -1], [0.5])),
+    "a cut without a place": ("tree-complete", cells(TREES - 1, [0, -1, -1])),
+    "a cut along no input": ("tree-codes", cells(TREES - 1, [-2, -1, -1], [0])),
+    "a cut that is no number": ("cut-inside-box", cells(TREES - 1, [0, -1, -1], [np.nan])),
+    "cells without trees": ("has-ensemble", cells("x", [-1])),
+    "a step down in a thin strip": ("steps-go-up", rises(TREES, "steps", SQUARE)),
+    "steps that rise strictly": ("weak-order", rises(TREES, "steps", LOWER_HALF, True)),
+    "steps beside a falling term": ("sum-of-ensembles", rises(TREES - var("x"), "steps", LOWER_HALF)),
+    "steps of a falling operand": ("input-is-operand", rises(trees_at("-x"), "steps", LOWER_HALF)),
+    "steps of two operands": ("input-is-operand", rises(trees_at("x", "x"), "steps", LOWER_HALF)),
+    "steps without a value": ("defined", rises(TREES + node("sqrt(y)"), "steps", LOWER_HALF)),
+    "an operand that turns": (
+        "operand-monotone",
+        rises(trees_at("x**2 - 0.5"), "operands", LOWER_HALF, directions=[1]),
+    ),
+    "an operand that falls": ("rises-with-operand", rises(trees_at("-x"), "operands", LOWER_HALF, directions=[-1])),
+    "operands that rise strictly": ("weak-order", rises(TREES, "operands", LOWER_HALF, True, directions=[1])),
+    "operands of one of two ensembles": (
+        "one-ensemble",
+        rises(TREES + 2 * trees_at("-x"), "operands", LOWER_HALF, directions=[1]),
+    ),
+    "a segment without a jump": (
+        "jump-on-segment",
+        (Continuity(TREES, SQUARE), {"rule": "segment", "input": "x", "point": at(1), "places": (node(0.5), node(1))}),
+    ),
+    "a constant that steps": ("value-constant", (Continuity(TREES, SQUARE), {"rule": "constant", "value": node(3)})),
+    "one side of an equation": ("bound-on-each-side", claim("x", "both-sides", UNIT, EQ)),
     # Sign claims
     "a witness that satisfies the claim": ("sign-violated", claim("x", "witness", UNIT, point=at(0))),
     "a witness outside the box": ("point-in-region", claim("x", "witness", UNIT, point=at(-1))),
