@@ -9,9 +9,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from envelope_cli.exact.balls import approximate
+from envelope_cli.expr.crossings import Crossing
 from envelope_cli.expr.derivative import derivative
 from envelope_cli.expr.graph import Node, substitute, transform, walk
 from envelope_cli.expr.operations import OPERATIONS
+from envelope_cli.root_guesses import newton
 
 Floats = NDArray[np.float64]
 
@@ -78,8 +80,46 @@ def _operation(node: Node) -> Callable[[Floats], Any]:
     if node.op == "product":
         powers = [_nearest(power) for power in node.data]
         return lambda args: reduce(np.multiply, map(_power, args, powers))
+    if node.op == "crossing":
+        return _crossing(node.data)
+    if node.op == "slice_point":
+        return _slice_point(*node.data)
     function = OPERATIONS[node.op].estimate
     return lambda args: function(node.data, *args) if function else np.nan
+
+
+def _crossing(data: Crossing) -> Callable[[Floats], Floats]:
+    test, low, high = Estimator([data.test, data.slopes[0]]), approximate(data.low), approximate(data.high)
+
+    def solve(args: Floats) -> Floats:
+        def evaluate(place: Floats) -> tuple[Floats, Floats, Floats]:
+            value, slope = test(dict(zip(data.variables, args, strict=True)) | {data.input: place})
+            return value, slope * (high - low) * 1e-9, slope
+
+        return newton(evaluate, low, high, args.shape[1])[0]
+
+    return solve
+
+
+def _slice_point(
+    kind: str, body: Node, moving: tuple[str, ...], names: tuple[str, ...], ends: tuple[Node, Node]
+) -> Callable[[Floats], Floats]:
+    """For plots: the best place of a grid, and then of finer ones around it."""
+    test = derivative(derivative(formal(body), moving[0]), moving[0]) if kind == "inflection" else body
+    cost = Estimator([{"argmin": test, "argmax": -test}.get(kind, test**2)])
+
+    def solve(args: Floats) -> Floats:
+        slices, which = np.unique(args[1:], axis=1, return_inverse=True)
+        columns = dict.fromkeys(body.free, np.nan) | dict(zip(names, slices, strict=True))
+        low, high = (np.full(slices.shape[1], approximate(end)) for end in ends)
+        for count in (65, 17, 17, 17):
+            grid, lines = np.linspace(low, high, count), np.arange(low.size)
+            costs = cost(columns | {moving[0]: grid})[0]
+            best = np.nan_to_num(costs, nan=np.inf).argmin(axis=0)
+            low, high = grid[np.maximum(best - 1, 0), lines], grid[np.minimum(best + 1, count - 1), lines]
+        return np.where(np.isnan(costs[best, lines]), np.nan, grid[best, lines])[which.ravel()]
+
+    return solve
 
 
 def _power(base: Floats, exponent: float) -> Floats:

@@ -91,6 +91,11 @@ class Quantity:
 
 
 @dataclass(frozen=True)
+class ParameterSummary(Quantity):
+    nominal: str = ""
+
+
+@dataclass(frozen=True)
 class OutputSummary:
     name: str
     unit: str
@@ -119,6 +124,7 @@ class SpecSummary:
     where: tuple[str, ...]
     definitions: dict[str, str]  # defined names and points, as in the spec
     limits: dict[str, str]  # of `output`
+    parameters: tuple[ParameterSummary, ...] = field(default=(), kw_only=True)
     implementation: ImplementationSummary | None = None
 
 

@@ -80,7 +80,7 @@ def measure(envelope: Envelope, datasets: Sequence[DataSet]) -> list[Accuracy]:
     return [
         replace(_accuracy(output, dataset), overlap=shared)
         for dataset, shared in ((dataset, overlap(dataset, datasets)) for dataset in datasets)
-        for output in envelope.outputs
+        for output in envelope.at_nominal.outputs
         if output.name in dataset.rows.table.headings
     ]
 

@@ -59,7 +59,7 @@ def describe(envelope: Envelope, samples: Samples, findings: Findings) -> Descri
         return replace(finding, **wording.of(plain(finding)))
 
     locations = {name: noted(f"point-{n}", each) for n, (name, each) in enumerate(findings.locations.items(), 1)}
-    wording = Wording(plain(quantities(envelope.inputs)), plain(locations))
+    wording = Wording(plain(quantities(envelope.variables)), plain(locations))
     return Described(
         worded(noted("defined", findings.defined)),
         {name: worded(each) for name, each in locations.items()},

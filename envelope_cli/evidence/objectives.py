@@ -106,7 +106,9 @@ def _stability(judgement: Judgement) -> Objective:
             return Objective("LM-12", "no-continuity")
         limits = {each.id: set(_slope_limits(each, output, envelope)) for each in whole}
         limited = set().union(*limits.values())
-        if unlimited := tuple(name for name in free_inputs(domain.box) if not {(name, -1), (name, 1)} <= limited):
+        if unlimited := tuple(
+            name for name in free_inputs(envelope.at_nominal.domain.box) if not {(name, -1), (name, 1)} <= limited
+        ):
             return Objective("LM-12", "no-slope-limit", unlimited)
         grounds += [continuity[0], *(id for id, sides in limits.items() if sides)]
     return Objective("LM-12", None, tuple(dict.fromkeys(grounds)))
@@ -118,7 +120,7 @@ def _slope_limits(clause: Clause, output: Node, envelope: Envelope) -> Iterator[
     if isinstance(kind, Monotone) and kind.of.value is output and not kind.tolerance:
         yield kind.along, -kind.direction
     if isinstance(kind, Holds):
-        names = [each.name for each in envelope.inputs]
+        names = [each.name for each in envelope.variables]
         slopes = {true_derivative(output, [name], names): name for name in names}
         for comparison in kind.comparisons:
             derivatives = [node for node in walk(comparison.fact.expr) if node.op == "d"]

@@ -208,7 +208,7 @@ class Study:
                     " it in the inputs alone, or move it to each clause's own `where`, so that accuracy covers"
                     " every row"
                 )
-            self._datasets = self._datasets or read_datasets(self.data, envelope)
+            self._datasets = self._datasets or read_datasets(self.data, envelope.at_nominal)
         return Subject(self, source, dialect, read, envelope, self._datasets, names, references, named, interpolation)
 
     def points(self, names: Sequence[str]) -> Points:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from hashlib import sha256
 
 from envelope_cli.accuracy.dataset import DataSet
-from envelope_cli.evidence.findings import quantities
+from envelope_cli.evidence.findings import RANGE_DIGITS, quantities
 from envelope_cli.evidence.subject import Subject
 from envelope_cli.evidence.tables import table_summaries
 from envelope_cli.exact.digits import show
@@ -22,6 +22,7 @@ from envelope_cli.result import (
     ImplementationSummary,
     ModelSummary,
     OutputSummary,
+    ParameterSummary,
     Quantity,
     ReferenceSummary,
     SpecSummary,
@@ -100,6 +101,10 @@ def spec_summary(subject: Subject) -> SpecSummary:
         outputs=outputs,
         where=tuple(comparison.text for comparison in envelope.domain.where),
         definitions=_definitions(subject),
+        parameters=tuple(
+            ParameterSummary(**vars(quantity), nominal=show(each.nominal, RANGE_DIGITS))
+            for quantity, each in zip(quantities(envelope.parameters), envelope.parameters, strict=True)
+        ),
         limits=outputs[0].limits,
         implementation=_implementation(envelope),
     )

@@ -5,6 +5,7 @@ from fractions import Fraction
 
 from flint import arb, arb_mat, ctx
 
+from envelope_cli.expr.crossings import Crossing
 from envelope_cli.expr.derivative import derivative
 from envelope_cli.expr.graph import Node, walk
 from envelope_cli.expr.operations import JUMPS, OPERATIONS
@@ -104,9 +105,39 @@ def _apply(node: Node, known: Mapping[Node, arb]) -> arb:
     if op == "zero":
         equations, names, box, index = node.data
         return solution(equations, names, box, ctx.prec)[int(index)]
+    if op == "crossing":
+        return _crossing(node.data, args)
     enclose = OPERATIONS[op].ball
     value: arb | None = enclose(node.data, *args) if enclose else None
     return NAN if value is None else value
+
+
+def _crossing(data: Crossing, args: Sequence[arb]) -> arb:
+    """Where it is defined, the zero is kept by halving at a certain sign, and by the interval Newton method."""
+    values = dict(zip(data.variables, args, strict=True))
+
+    def at(expr: Node, place: arb) -> arb:
+        return ball(expr, values | {data.input: place})
+
+    low, high = ball(data.low), ball(data.high)
+    inside = all(
+        from_fraction(ends[0]) < arg < from_fraction(ends[1]) for arg, ends in zip(args, data.box, strict=True)
+    )
+    if not (inside and at(data.test, low) < 0 < at(data.test, high)):
+        return NAN
+    found = low.union(high)
+    for _ in range(2 * NEWTON_STEPS):
+        middle, before = found.mid(), found.rad()
+        if not low < middle < high:
+            break
+        value, slope = at(data.test, middle), at(data.slopes[0], found)
+        if value.is_finite() and slope.is_finite() and slope > 0:
+            found = found.intersection(middle - value / slope)
+        if not found.rad() < before * 0.6 and (value > 0 or value < 0):
+            found = found.intersection(middle.union(low if value > 0 else high))
+        if not found.rad() < before * 0.75:
+            break
+    return found
 
 
 def _power(base: arb, exponent: Fraction) -> arb:

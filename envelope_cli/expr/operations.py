@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from flint import arb
 
-from envelope_cli.expr import forest_values, kernel_sums
+from envelope_cli.expr import crossings, forest_values, kernel_sums
 from envelope_cli.expr.functions import FUNCTIONS, Function
 from envelope_cli.expr.graph import ONE, ZERO, Node, call, either, linear, make, product, select, total
 from envelope_cli.expr.splines import TABLES, constant
@@ -232,6 +232,12 @@ OPERATIONS: dict[str, GraphOperation] = {
         estimate=lambda data, first, *others: first,
     ),
     **dict.fromkeys(TABLES, _TABLE),
+    "crossing": GraphOperation(derivative=crossings.chain_rule, domain=crossings.domain, exact=crossings.exact),
+    # Like `d`, it has no value until the kernel has put the located point in its place.
+    "slice_point": GraphOperation(
+        derivative=lambda node, slopes, name: ZERO**-1,
+        interval=lambda data, *args: (args[0].widened(*[np.ones(args[0].ends.shape[1:], bool)] * 2), None),
+    ),
     "d": GraphOperation(derivative=_higher_derivative),  # has no value until the kernel has resolved it
     "computed": GraphOperation(),  # what code returns, which only the kernel's analysis of rounding can tell
     **{name: _smooth(name, function) for name, function in FUNCTIONS.items()},

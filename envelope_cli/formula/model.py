@@ -13,6 +13,7 @@ from envelope_cli.formula.source import ReadNamed, no_named_files
 from envelope_cli.formula.text.dialects import find_dialect
 from envelope_cli.formula.text.parser import parse_statements
 from envelope_cli.formula.text.syntax import Passage
+from envelope_cli.formula.units.quantity import Quantity
 from envelope_cli.formula.units.unit import Unit, parse_unit
 
 
@@ -26,6 +27,8 @@ class ModelRequest:
     dialect: str | None = None
     interpolation: str | None = None
     read_named: ReadNamed = no_named_files
+    # Name -> unit. Each varies a constant that the file assigns, or else is one more input if the file uses it.
+    parameters: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def input_units(self) -> dict[str, Unit]:
@@ -49,6 +52,8 @@ class Model:
     conversions: tuple[str, ...] = ()  # the exact unit factors used
     dialect: str = ""
     is_code: bool = False  # the file is what ships, so its types give an implementation
+    constants: Mapping[str, Quantity] = field(default_factory=dict)  # the file's own values of those that are varied
+    nominal: Model | None = None  # with those values, if there are any
 
     @property
     def term(self) -> Term:

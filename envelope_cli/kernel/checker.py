@@ -45,7 +45,7 @@ class Findings:
     @property
     def points(self) -> dict[str, Box]:
         """The named points that were located."""
-        return {name: found.marks[0] for name, found in self.locations.items() if found.verdict == "proved"}
+        return {name: found.marks[0] for name, found in self.locations.items() if found.cause == "located"}
 
 
 def _undecided(context: ProofContext, certificate: Certificate, refusal: Refusal | None) -> Finding:

@@ -102,7 +102,9 @@ def accuracy_words(data: Json, unit: str, templates: Templates = None) -> Json:
 
 def worded(document: Json, templates: Templates = None) -> Json:
     """A result as JSON data, with its words rendered again from the rest."""
-    wording = Wording(document["spec"]["inputs"], document["locations"], templates)
+    wording = Wording(
+        [*document["spec"]["inputs"], *document["spec"].get("parameters", ())], document["locations"], templates
+    )
     units = {output["name"]: output["unit"] for output in document["spec"]["outputs"]}
 
     def again(finding: Json) -> Json:

@@ -25,6 +25,7 @@ from envelope_cli.search.strategies import (  # noqa: F401  (they register thems
     regions,
     roots,
     shapes,
+    slice_points,
     slices,
     tolerances,
 )

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from copy import copy
 from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
-from typing import Any, cast
 
 from envelope_cli.expr.graph import ZERO
 from envelope_cli.expr.term import Term
@@ -17,16 +16,19 @@ from envelope_cli.formula.program.operations import given
 from envelope_cli.formula.source import ReadNamed, no_named_files
 from envelope_cli.formula.units.quantity import Quantity, zero
 from envelope_cli.formula.units.unit import parse_unit
-from envelope_cli.formula.wording import listing, shorten
+from envelope_cli.formula.wording import shorten
 from envelope_cli.spec import schema
-from envelope_cli.spec.clauses import ClauseReader, only_kind
+from envelope_cli.spec.clauses import ClauseReader
 from envelope_cli.spec.document import Entry
-from envelope_cli.spec.envelope import Clause, Envelope, Limit, Output, Scope, SpecialPoint, WithinData
-from envelope_cli.spec.expressions import Expressions, free_inputs, is_below, placed
+from envelope_cli.spec.envelope import Clause, Envelope, Limit, Output, Parameter, Scope, SpecialPoint, WithinData
+from envelope_cli.spec.expressions import Expressions, is_below, placed
 from envelope_cli.spec.implementation import read_implementation
+from envelope_cli.spec.measures import read_measures
 from envelope_cli.spec.named_regions import ReadPoints, expressions_in, no_data, read_region, uses_data
+from envelope_cli.spec.parameters import read_parameters, require_one_meaning
+from envelope_cli.spec.points import read_point
 from envelope_cli.spec.reader import Reference, Spec, check_name, declared_unit
-from envelope_cli.spec.regions import range_text, read_cuts, read_scope
+from envelope_cli.spec.regions import range_text, read_cuts
 
 MAX_CLAUSES = 10_000
 MODEL_COPIES = 200  # a large model leaves its spec this much room, on top of the limit on operations
@@ -45,6 +47,8 @@ def bind(
     functions = {*spec.outputs, *(sections["define"].mapping if "define" in sections else ())}
     functions |= {reference.name for reference in spec.references if not reference.inputs}
     expressions = Expressions({each.name: parse_unit(each.unit) for each in spec.inputs}, functions, read_named)
+    parameters = read_parameters(spec, model, expressions)
+    references = [each.nominal or each for each in references]  # a reference keeps its own constants
     terms = [term for each in (model, *references) for term in each.terms.values()]
     expressions.budget.steps_left += MODEL_COPIES * size(
         *(term.value for term in terms), *(each.fact.expr for term in terms for each in term.conditions)
@@ -55,18 +59,27 @@ def bind(
     for reference, other in zip(spec.references, references, strict=True):
         _name_reference(reference, other, expressions)
         warnings += [f"Reference {reference.name}: {warning}" for warning in other.warnings]
-    defines, points = _read_names(spec, expressions, read_points)
+    defines, points = _read_names(spec, parameters, expressions, read_points)
     implementation, remarks = read_implementation(spec, model)
     warnings += remarks
     code = _as_computed(spec, expressions, implementation) if implementation else None
     clauses = _read_clauses(spec, model, expressions, code)
+    nominal = {each.name: each.nominal for each in parameters}
     outputs = tuple(
-        Output(term, spec.outputs[name], _limits(spec, name, expressions)) for name, term in model.terms.items()
+        Output(
+            term,
+            spec.outputs[name],
+            _limits(spec, name, expressions),
+            (model.nominal or model).terms[name].at(nominal) if nominal else None,
+        )
+        for name, term in model.terms.items()
     )
     limits = any(output.limits for output in outputs)
     if limits and not spec.data:
         raise sections["accuracy"].error("accuracy limits need data; add data: FILE.csv, or pass --data")
-    if not limits and all(clause.advisory for clause in clauses):
+    measures = read_measures(spec, expressions)
+    require_one_meaning(spec, model, references, expressions)
+    if not limits and not measures and all(clause.advisory for clause in clauses):
         raise sections.get("clauses", sections["envcert"]).error(
             "nothing is required of the model; add a clause that is not advisory, or an accuracy limit"
         )
@@ -78,6 +91,8 @@ def bind(
         domain=expressions.domain,
         clauses=clauses,
         points=points,
+        measures=measures,
+        parameters=parameters,
         defines=defines,
         data=spec.data,
         purpose=spec.purpose,
@@ -106,12 +121,12 @@ def _named(spec: Spec) -> list[dict[str, Entry]]:
 
 
 def _read_names(
-    spec: Spec, expressions: Expressions, read_points: ReadPoints
+    spec: Spec, parameters: Sequence[Parameter], expressions: Expressions, read_points: ReadPoints
 ) -> tuple[dict[str, Term], tuple[SpecialPoint, ...]]:
     """Read the domain, the defined names and the points, each after those that it uses."""
     sections = spec.sections
     defines, points, regions = _named(spec)
-    taken = {*spec.input_units, *spec.outputs}
+    taken = {*spec.input_units, *spec.parameters, *spec.outputs}
     references = {each.name: each.file for each in spec.references}
     for name, entry in (*references.items(), *defines.items(), *points.items(), *regions.items()):
         check_name(name, entry)
@@ -121,7 +136,7 @@ def _read_names(
     terms, places = {}, []
     for name in _in_order(spec, expressions, defines, points, regions):
         if name == _DOMAIN:
-            box = {each.name: each.range for each in spec.inputs}
+            box = {each.name: each.range for each in (*spec.inputs, *parameters)}
             line = sections.get("where", sections["inputs"]).line
             expressions.domain = Scope(box, read_cuts(expressions, sections), line)
         elif name in regions:
@@ -133,7 +148,7 @@ def _read_names(
                 expressions.define(name, value)
                 terms[name] = expressions.term(expressions.values[name], name)
         else:
-            places.append(_point(name, points[name], expressions))
+            places.append(read_point(name, points[name], expressions))
     return {name: terms[name] for name in defines}, tuple(places)
 
 
@@ -161,7 +176,9 @@ def _in_order(
     for name, entry in points.items():
         fields = entry.fields(schema.POINT)
         ranges = fields["over"].mapping.values() if "over" in fields else ()
-        sources[name] = [fields[key] for key in fields if key != "over"] + [end for ends in ranges for end in ends.pair]
+        sources[name] = [fields[key] for key in fields if key not in ("over", "along")] + [
+            end for ends in ranges for end in ends.pair
+        ]
     order: TopologicalSorter[str] = TopologicalSorter(dict.fromkeys(sources, ()))
     for name, entries in sources.items():
         if name in points:
@@ -190,22 +207,6 @@ def _define(entry: Entry, expressions: Expressions) -> Quantity:
         with placed(entry):
             value = Quantity(expressions.unit_rules.express(value, unit), unit)
     return value
-
-
-def _point(name: str, entry: Entry, expressions: Expressions) -> SpecialPoint:
-    kind = only_kind(entry, list(schema.POINT_KINDS), "keep one")
-    tree = entry.mapping[kind].expression
-    with placed(entry):
-        scope = read_scope(expressions, entry)
-        free = free_inputs(scope.box)
-        if kind in ("root", "inflection") and len(free) != 1:
-            raise entry.error(
-                f"{kind} needs a single free input, but has {listing(free) or 'none'}; change it with over"
-            )
-        of = expressions.term(expressions.compiled(tree), tree.text)
-    axes = free or free_inputs(expressions.domain.box) or list(scope.box)
-    expressions.points[name] = axes[0] if len(axes) == 1 else None
-    return SpecialPoint(name, cast(Any, kind), of, scope)
 
 
 def _read_clauses(spec: Spec, model: Model, expressions: Expressions, code: Expressions | None) -> tuple[Clause, ...]:

@@ -17,7 +17,7 @@ from envelope_cli.formula.wording import listing, shorten
 from envelope_cli.spec import envelope, schema
 from envelope_cli.spec.document import Entry
 from envelope_cli.spec.envelope import Clause, Kind, Range
-from envelope_cli.spec.expressions import Expressions, free_inputs, is_below
+from envelope_cli.spec.expressions import Expressions, is_below
 from envelope_cli.spec.implementation import is_pointwise, uses_code
 from envelope_cli.spec.reader import Spec, optional_text
 from envelope_cli.spec.regions import range_text, read_scope, region_text
@@ -113,7 +113,7 @@ class ClauseReader:
         return read_tolerance(self.expressions, entry, like), range_text(entry, like.unit.difference.shown)
 
     def along(self, *, single: bool = False) -> str:
-        free = free_inputs(self.scope.box)
+        free = self.expressions.free_inputs(self.scope)
         if not free:
             raise self.body.error(f"{self.kind} needs a free input, but every range here has equal ends")
         if single and len(free) > 1:
@@ -126,6 +126,10 @@ class ClauseReader:
                 raise self.body.error(f"{self.kind} needs a direction; beside it, add along: {listing(free, 'or')}")
             return free[0]
         along = self.fields["along"]
+        if along.text in self.expressions.parameters:
+            raise along.error(
+                f"{along.text} is a parameter, which is constant along a slice; make it an input for this"
+            )
         if along.text not in free:
             raise along.error(f"along must name a free input ({listing(free, 'or')}), not {shorten(along.text)}")
         return along.text
@@ -202,7 +206,7 @@ class ClauseReader:
         wanted = {name: _counts(entry) for name, entry in fields.items() if name != "of"}
         if not wanted:
             raise self.body.error(f"count needs something to count: {listing(schema.COUNTS, 'or')}")
-        several = len(free_inputs(self.scope.box)) > 1
+        several = len(self.expressions.free_inputs(self.scope)) > 1
         across = several and "along" not in self.fields and not {"roots", "inflections"} & set(wanted)
         along = None if across else self.along()
         numbers = listing(_count_text(name, *ends) for name, ends in wanted.items())

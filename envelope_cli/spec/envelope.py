@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal, TypeAlias
 
-from envelope_cli.expr.graph import Node
+from envelope_cli.expr.graph import ZERO, Node
 from envelope_cli.expr.term import Comparison, Term
 from envelope_cli.formula.program.implementation import Implementation
 
@@ -21,8 +21,15 @@ class Input:
 
 
 @dataclass(frozen=True)
+class Parameter(Input):
+    """A number that is somewhere in its range, and the same all along any slice."""
+
+    nominal: Node = ZERO
+
+
+@dataclass(frozen=True)
 class Scope:
-    """A box with a range for every input, cut by comparisons. A clause's scope includes the domain's `where`."""
+    """Ranges of the inputs and parameters, cut by comparisons. A clause's scope includes the domain's `where`."""
 
     box: Mapping[str, Range]
     where: tuple[Comparison, ...] = ()
@@ -126,6 +133,11 @@ class SpecialPoint:
     kind: Literal["argmin", "argmax", "root", "inflection"]
     of: Term
     scope: Scope
+    moving: tuple[str, ...] = ()  # the inputs along which it is sought
+    across: Mapping[str, Range] = field(
+        default_factory=dict
+    )  # the other free inputs and parameters: each slice has one
+    varies_with: tuple[str, ...] = ()  # those of them that it may depend on; a `slice_point` node then stands for it
 
 
 @dataclass(frozen=True)
@@ -167,6 +179,7 @@ class Output:
     term: Term  # its text is the output's name, and it counts the output's unit
     unit: str = ""  # as declared, like Input.unit: "1" for a pure number, and empty if there is none
     limits: Mapping[str, Limit] = field(default_factory=dict)  # rmse, max_error
+    nominal: Term | None = None  # with parameters, the term at their nominal values
 
     @property
     def name(self) -> str:
@@ -190,6 +203,21 @@ class Envelope:
     warnings: tuple[str, ...] = ()
     uses_samples: bool = False  # whether anything but the accuracy rests on the data
     measures: tuple[Measure, ...] = ()
+    parameters: tuple[Parameter, ...] = ()
+
+    @property
+    def variables(self) -> tuple[Input, ...]:
+        return self.inputs + self.parameters
+
+    @property
+    def at_nominal(self) -> Envelope:
+        """The model and its domain with the parameters at their nominal values, which is what data is compared with."""
+        values = {each.name: each.nominal for each in self.parameters}
+        where = tuple(replace(cut, left=cut.left.at(values), right=cut.right.at(values)) for cut in self.domain.where)
+        domain = replace(self.domain, box={each.name: each.range for each in self.inputs}, where=where)
+        outputs = tuple(replace(each, term=each.nominal or each.term) for each in self.outputs)
+        return replace(self, outputs=outputs, domain=domain, parameters=()) if values else self
+
     implementation: Implementation | None = None
 
     @property

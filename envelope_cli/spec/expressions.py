@@ -10,7 +10,7 @@ from itertools import pairwise, product
 from envelope_cli.errors import InputError
 from envelope_cli.exact import constants
 from envelope_cli.expr import structure
-from envelope_cli.expr.graph import ONE, ZERO, Node, select, substitute, true_derivative, var
+from envelope_cli.expr.graph import ONE, ZERO, Node, make, select, substitute, true_derivative, var
 from envelope_cli.expr.term import ANY, GE, Comparison, Condition, Fact, Term
 from envelope_cli.formula.limits import size
 from envelope_cli.formula.program.formats import BOOL
@@ -27,7 +27,7 @@ from envelope_cli.formula.units.unit import PURE, Unit, multiply, parse_unit
 from envelope_cli.formula.wording import SPELLINGS, listing, shorten, suggestion
 from envelope_cli.spec.conditions import Truth, conjunction, disjunction
 from envelope_cli.spec.document import Entry
-from envelope_cli.spec.envelope import Input, Range, Scope, coordinate
+from envelope_cli.spec.envelope import Input, Range, Scope, SpecialPoint, coordinate
 
 MAX_ORDER = 20  # of a derivative
 
@@ -67,7 +67,17 @@ class Expressions(Compiler):
         self.own_inputs: dict[str, Sequence[Input]] = {}  # of the references that do not have the spec's
         self.points: dict[str, str | None] = {}  # the input that the bare name stands for, if there is one
         self.regions: dict[str, Truth] = {}
+        self.special_points: dict[str, SpecialPoint] = {}
+        self.parameters: dict[str, Unit] = {}
+        self.used_parameters: set[str] = set()
         self.domain = Scope({})
+
+    @property
+    def variables(self) -> dict[str, Unit]:
+        return {**self.units, **self.parameters}
+
+    def free_inputs(self, scope: Scope) -> list[str]:
+        return [name for name in free_inputs(scope.box) if name in self.units]
 
     def compiled(self, tree: Syntax) -> Quantity:
         if tree.is_condition and not tree.parenthesised:
@@ -182,16 +192,18 @@ class Expressions(Compiler):
             return low, high if is_below(low, high) else low
 
     def input(self, name: str) -> Quantity:
-        return Quantity(given(var(name)), self.units[name])
+        return Quantity(given(var(name)), self.units[name] if name in self.units else self.parameters[name])
 
     def declares(self, name: str) -> bool:
-        return name in self.units or name in self.values or name in self.points
+        return name in self.units or name in self.parameters or name in self.values or name in self.points
 
     def named(self, tree: Syntax) -> Task[Quantity]:
         yield from ()
         name = tree.name
         point, _, axis = name.partition(".")
-        if name in self.units:
+        if name in self.parameters:
+            self.used_parameters.add(name)
+        if name in self.units or name in self.parameters:
             return self.input(name)
         if name in self.regions:
             raise tree.error(f"{name} is a region; use it as a condition, or write where({name}, 1, 0) for a number")
@@ -208,7 +220,7 @@ class Expressions(Compiler):
                     f"{tree.text} is no coordinate; write {listing((f'{point}.{x}' for x in self.units), 'or')}"
                 )
             return self._coordinate(tree, point, axis)
-        known = [*self.units, *self.values, *self.points]
+        known = [*self.variables, *self.values, *self.points]
         if not known:
             advice = SPELLINGS.get(name, "write a finite number, or an expression such as pi/2")
             raise tree.error(f"{tree.text} is not a number; {advice}")
@@ -224,7 +236,15 @@ class Expressions(Compiler):
     def _coordinate(self, tree: Syntax, point: str, axis: str) -> Quantity:
         place = var(coordinate(point, axis))
         exists = Condition(Fact(place, ANY), (), tree.text, f"the point {point} must exist")
-        return Quantity(given(place, [exists]), self.units[axis])
+        found = self.special_points[point]
+        narrowed = {name: ends for name, ends in found.across.items() if ends != self.domain.box[name]}
+        needed = [exists, *_in_ranges(tree, {name: var(name) for name in narrowed}, narrowed, f"the slices of {point}")]
+        if axis in found.across:
+            place = var(axis)
+        elif axis in found.moving and found.varies_with:
+            data = found.kind, found.of.value, found.moving, found.varies_with, found.scope.box[axis]
+            place = make("slice_point", (place, *map(var, found.varies_with)), data)
+        return Quantity(given(place, needed), self.units[axis])
 
     def called(self, tree: Syntax) -> Task[Quantity]:
         if tree.kind == "at":
@@ -261,17 +281,17 @@ class Expressions(Compiler):
 
     def _derivative(self, tree: Syntax) -> Task[Quantity]:
         along = [arg.name for arg in tree.args[1:]]
-        if not along or any(arg.kind != "name" or arg.name not in self.units for arg in tree.args[1:]):
+        if not along or any(arg.kind != "name" or arg.name not in self.variables for arg in tree.args[1:]):
             raise tree.error(f"in {tree.text}, d needs an expression and then inputs: {listing(self.units, 'or')}")
         if len(along) > MAX_ORDER:
             raise tree.error(f"the order of {tree.text} is above the limit of {MAX_ORDER}")
         body = yield self.visit(tree.args[0])
         conditions = list(conditions_of(body.value, self.budget))
         for name, indicator in product(dict.fromkeys(along), filter(None, map(_violation_indicator, conditions))):
-            around = Fact(true_derivative(indicator, [name], list(self.units)), ANY)
+            around = Fact(true_derivative(indicator, [name], list(self.variables)), ANY)
             conditions.append(Condition(around, (), tree.text, "the expression must be defined around the place"))
-        unit = multiply([(body.unit.difference, 1), *((self.units[name].difference, -1) for name in along)])
-        node = true_derivative(body.node, along, list(self.units))
+        unit = multiply([(body.unit.difference, 1), *((self.variables[name].difference, -1) for name in along)])
+        node = true_derivative(body.node, along, list(self.variables))
         conditions.append(Condition(Fact(node, ANY), (), tree.text, "the derivative must exist"))
         return Quantity(given(node, conditions), unit, loose=True, doubt=body.doubt, multipliers=body.multipliers)
 
@@ -320,11 +340,13 @@ class Expressions(Compiler):
     def _inside_domain(self, tree: Syntax, place: Mapping[str, Node]) -> list[Condition]:
         """A call is defined only in the domain, where the inputs and every point already lie."""
         origins = {
-            name: node.data.rpartition(".") if node.op == "var" else ("", "", "") for name, node in place.items()
+            name: origin.data.rpartition(".") if origin.op == "var" else ("", "", "")
+            for name, node in place.items()
+            for origin in [node.args[0] if node.op == "slice_point" else node]
         }
         moved = [name for name, (_, _, axis) in origins.items() if axis != name]
         conditions = _in_ranges(tree, place, {name: self.domain.box[name] for name in moved}, "the domain")
-        if moved or len({point for point, _, _ in origins.values()}) > 1:
+        if moved or self.parameters or len({point for point, _, _ in origins.values()}) > 1:
             for cut in self.domain.where:
                 problem = f"its arguments are outside the domain, which needs {cut.text}"
                 needed = (*cut.conditions, Condition(cut.fact, (), tree.text, problem))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from envelope_cli.expr import structure
 from envelope_cli.expr.graph import Node
@@ -18,6 +19,11 @@ from envelope_cli.spec.reader import Spec
 
 def read_implementation(spec: Spec, model: Model) -> tuple[Implementation | None, list[str]]:
     """With warnings. A model that `is_code` has an implementation whether or not the spec names one."""
+    found, warnings = _implementation(spec, model)
+    return found and replace(found, parameters=frozenset(spec.parameters)), warnings
+
+
+def _implementation(spec: Spec, model: Model) -> tuple[Implementation | None, list[str]]:
     entry, own = spec.sections.get("implementation"), own_format(model.program)
     if entry is None:
         return Implementation(model.program, own or FLOAT32) if model.is_code else None, []

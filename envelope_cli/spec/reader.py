@@ -51,6 +51,7 @@ class Spec:
     conversions: tuple[str, ...] = ()  # those that the ranges needed
     warnings: tuple[str, ...] = ()
     references: tuple[Reference, ...] = ()
+    parameters: Mapping[str, str] = field(default_factory=dict)  # name -> declared unit; the rest needs the model
 
     @property
     def input_units(self) -> dict[str, str]:
@@ -58,7 +59,9 @@ class Spec:
 
     @property
     def request(self) -> ModelRequest:
-        return ModelRequest(self.input_units, self.outputs, by_name="outputs" in self.sections)
+        return ModelRequest(
+            self.input_units, self.outputs, by_name="outputs" in self.sections, parameters=self.parameters
+        )
 
 
 def read_spec(source: SourceFile) -> Spec:
@@ -90,6 +93,7 @@ def read_spec(source: SourceFile) -> Spec:
         purpose=optional_text(use, "purpose"),
         severity=use["severity"].choice(schema.SEVERITIES) if "severity" in use else "",
         sections=sections,
+        parameters=_parameters(sections["parameters"], columns) if "parameters" in sections else {},
     )
     listed = sections["references"].mapping if "references" in sections else {}
     if len(listed) > MAX_REFERENCES:
@@ -129,6 +133,16 @@ def _input(name: str, entry: Entry, constants: Expressions, default_unit: str) -
     unit = declared_unit(fields) or default_unit
     ends = replace(fields["range"], label=name)
     return Input(name, constants.range(ends, zero(parse_unit(unit))), unit)
+
+
+def _parameters(section: Entry, taken: list[str]) -> dict[str, str]:
+    if len(section.mapping) > MAX_INPUTS:
+        raise section.error(f"there are more parameters than the limit of {MAX_INPUTS}")
+    for name, entry in section.mapping.items():
+        check_name(name, entry)
+        if name in taken:
+            raise entry.error(f"{name} names a parameter and also an input or an output; keep one")
+    return {name: declared_unit(entry.fields(schema.PARAMETER)) for name, entry in section.mapping.items()}
 
 
 def _outputs(fields: Mapping[str, Entry], default_name: str = "f") -> dict[str, str]:
@@ -177,7 +191,8 @@ def _reference(name: str, entry: Entry, spec: Spec, constants: Expressions) -> R
     by_name = "outputs" in (fields if own else spec.sections)
     with placed(fields.get("interpolation", entry)):
         interpolation = find_interpolation(fields["interpolation"].text) if "interpolation" in fields else None
-    request = ModelRequest(units, outputs, by_name, dialect, interpolation)
+    shared = {} if inputs else spec.parameters
+    request = ModelRequest(units, outputs, by_name, dialect, interpolation, parameters=shared)
     written = set() if own else {each for it in spec.sections.values() for each in _after_dot(name, it)}
     return Reference(name, fields["file"], request, inputs, tuple(filter(written.__contains__, outputs)))
 

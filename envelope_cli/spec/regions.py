@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from envelope_cli.expr.term import Comparison
-from envelope_cli.formula.wording import shorten
+from envelope_cli.formula.wording import listing, shorten
 from envelope_cli.spec.document import Entry
 from envelope_cli.spec.envelope import Scope
 from envelope_cli.spec.expressions import Expressions, is_below
@@ -42,8 +42,10 @@ def region_text(expressions: Expressions, inputs: Mapping[str, Entry], entry: En
     shown = ranges if len(ranges) <= 3 else over
     parts = []
     for name, ends in shown.items():
-        text = range_text(ends, expressions.units[name].shown)
+        text = range_text(ends, expressions.variables[name].shown)
         parts.append(f"{name} {'in' if text.startswith('[') else '='} {text}")
+    if others := [name for name in expressions.parameters if name not in over]:
+        parts.append(f"every value of {listing(others) if len(others) <= 6 else 'the parameters'}")
     if len(shown) < len(ranges):
         parts.append("the other inputs over their ranges" if shown else "all inputs over their ranges")
     texts = dict.fromkeys(cut.text for cut in scope.where)

@@ -99,7 +99,13 @@ POINT_KINDS = {
     "root": _text("The one zero of this expression."),
     "inflection": _text("The one inflection of this expression."),
 }
-POINT = POINT_KINDS | {"over": _OVER}
+POINT = POINT_KINDS | {"over": _OVER, "along": _text("The input that varies, for one point on each slice.")}
+PARAMETER = {
+    "tolerance": _text("How far it may be from its nominal value: a number, or a percentage of that value."),
+    "range": _RANGE,
+    "nominal": _text("The value at which accuracy is measured; by default the model's own constant of this name."),
+    "unit": _UNIT,
+}
 _OF_THE_DATA = _choice(("data",), "All rows of all the data sets.")
 SHAPES = {
     "polygon": {
@@ -116,6 +122,15 @@ _REGION = _either(
     _object(SHAPES["hull"], ("hull",), "The convex hull of the data."),
     _object(SHAPES["near"], ("near", "within"), "The places that are close to some row of the data."),
 )
+MEASURE_KINDS = {
+    "max": _text("The greatest value of this expression."),
+    "min": _text("The least value of this expression."),
+}
+MEASURE = MEASURE_KINDS | {
+    "within": _text("The width of the bracket; by default 0.1% of the expression's spread."),
+    "over": _OVER,
+    "where": _WHERE,
+}
 COUNTS = {
     name: _either(f"The number of {name}, or a range for it.", _WHOLE, _pair(_WHOLE))
     for name in ("roots", "minima", "maxima", "extrema", "saddles", "inflections")
@@ -161,6 +176,7 @@ CLAUSE = KINDS | {
         "type": "boolean",
         "description": "With holds: whether it concerns the real function alone, not the code.",
     },
+    "tolerance": _text("The largest step, or the furthest that the expression may go the wrong way."),
     "level": _choice(LEVELS, "An advisory clause is reported, but does not decide the exit code."),
 }
 SPEC = {
@@ -185,6 +201,13 @@ SPEC = {
     "points": _by_name(_with_one_of(_object(POINT, (), "A point."), POINT_KINDS), "Named places."),
     "implementation": _either(
         "The code that ships.", IMPLEMENTATION["format"], _object(IMPLEMENTATION, (), "Its format and library.")
+    ),
+    "parameters": _by_name(
+        _with_one_of(_object(PARAMETER, (), "A parameter."), {key: PARAMETER[key] for key in ("tolerance", "range")}),
+        "Uncertain numbers. Each clause must hold for all their values.",
+    ),
+    "measures": _by_name(
+        _with_one_of(_object(MEASURE, (), "A measure."), MEASURE_KINDS), "Values to bracket. They decide nothing."
     ),
     "clauses": {
         "type": "array",

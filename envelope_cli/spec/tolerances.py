@@ -24,7 +24,7 @@ def read_tolerance(expressions: Expressions, entry: Entry, like: Quantity) -> No
 
 
 def as_slope(of: Term) -> tuple[Term, tuple[str, int]]:
-    """For `d(e, x)`, or a multiple: `e`, which alone must be defined, with the input and the order. Else the order is 0."""
+    """For `d(e, x)` or a multiple: `e`, which alone must be defined, the input and the order. Else the order is 0."""
     parts = terms(of.value)
     if len(parts) != 1:
         return of, ("", 0)

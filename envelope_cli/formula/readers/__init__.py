@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import PurePath
 from typing import TypeAlias
 
@@ -32,4 +34,11 @@ def read_model(source: SourceFile, request: ModelRequest) -> Model:
     reader = reader_of(source.name)
     if request.interpolation and reader is not read_table:
         raise InputError("only a table in a .csv file has an interpolation; leave it out", source.name, 1)
-    return reader(source, request)
+    try:
+        return reader(source, request)
+    except InputError:
+        # A network, a table or a function has the parameters as its last inputs, or not at all.
+        if request.parameters and reader is not read_text:
+            with suppress(InputError):
+                return reader(source, replace(request, inputs={**request.inputs, **request.parameters}))
+        raise

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from dataclasses import replace
 
 from envelope_cli.errors import InputError
 from envelope_cli.expr.graph import ONE, Node
@@ -20,10 +21,25 @@ from envelope_cli.formula.wording import listing
 
 
 def read_text(source: SourceFile, request: ModelRequest) -> Model:
+    dialect, inputs, outputs = find_dialect(request.dialect), list(request.inputs), list(request.outputs)
+    formula = read_formula(source, inputs, outputs, dialect, by_name=request.by_name, parameters=request.parameters)
+    assigned = {statement.name for statement in formula.statements}
+    used = {*formula.uses, *formula.variables.values()} - assigned
+    free = {name: unit for name, unit in request.parameters.items() if name in used}
+    request = replace(request, inputs={**request.inputs, **free})
+    nominal = _compiled(formula, request)
+    if varied := [name for name in request.parameters if name in assigned]:
+        model = _compiled(formula, request, varied)
+        return replace(model, nominal=nominal, homogeneity_fault=nominal.homogeneity_fault or model.homogeneity_fault)
+    return nominal
+
+
+def _compiled(formula: Formula, request: ModelRequest, varied: Collection[str] = ()) -> Model:
+    """The `varied` constants become inputs, once the formula has been read with their own values."""
     units, output_units = request.input_units, request.output_units
-    dialect = find_dialect(request.dialect)
-    formula = read_formula(source, list(units), list(output_units), dialect, by_name=request.by_name)
-    numbers, quantities = (FormulaCompiler(formula, units, request.read_named, plain=each) for each in (True, False))
+    numbers, quantities = (
+        FormulaCompiler(formula, units, request.read_named, plain=each, varied=varied) for each in (True, False)
+    )
     plain_outputs = {name: numbers.output(name).value for name in output_units}
     has_literals = any(tree.unit for tree in formula.trees()) or _tables_need_conversion(numbers, request)
     compiler = quantities if has_literals else numbers
@@ -39,12 +55,14 @@ def read_text(source: SourceFile, request: ModelRequest) -> Model:
                 output = Instruction(Undefined(problem), source=Place(error.subject, error.line or 1))
                 fault = fault or f"in {error.subject}, {problem}"
         elif unit.symbols or any(each.symbols for each in units.values()):
-            _require_plain_reading(numbers, node_of(output), name, unit)
+            if not varied:
+                _require_plain_reading(numbers, node_of(output), name, unit)
             fault = fault or _plain_fault(quantities, node_of(output), name, unit)
         try:
             outputs[name], terms[name] = output, term_of(output, name, unit.shown, compiler.budget)
         except InputError as failure:
             raise formula.outputs[name].error(failure.message) from None
+    constants = {name: compiler.own_value(name) for name in varied}
     program, warnings = compiler.program(outputs), list(_rounding_warnings(formula))
     if unused := listing(each.name for each in numbers.unused()):
         user = "No output uses" if request.by_name else "The model is the file's last line, and does not use"
@@ -59,6 +77,7 @@ def read_text(source: SourceFile, request: ModelRequest) -> Model:
         homogeneity_fault=fault,
         conversions=tuple(quantities.unit_rules.conversions) if has_literals and not fault else (),
         dialect=formula.dialect.name,
+        constants=constants,
     )
 
 

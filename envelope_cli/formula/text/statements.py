@@ -10,8 +10,10 @@ from functools import cache, cached_property
 from itertools import chain
 
 from envelope_cli.errors import InputError
+from envelope_cli.exact.constants import Unknown, satisfies
 from envelope_cli.formula.limits import MAX_MODEL_BYTES, MAX_STEPS, TOO_LARGE
-from envelope_cli.formula.program.instructions import Instruction, Place, Program
+from envelope_cli.formula.program.instructions import Instruction, Place, Program, needed_by
+from envelope_cli.formula.program.lowering import conditions_of
 from envelope_cli.formula.program.operations import After, Input
 from envelope_cli.formula.source import ReadNamed, SourceFile
 from envelope_cli.formula.text.builtins import BUILTINS, builtin_name, call_builtin, count_arguments, unknown_function
@@ -47,7 +49,13 @@ class Formula:
 
 
 def read_formula(
-    source: SourceFile, inputs: Sequence[str], names: Sequence[str], dialect: Dialect, *, by_name: bool = False
+    source: SourceFile,
+    inputs: Sequence[str],
+    names: Sequence[str],
+    dialect: Dialect,
+    *,
+    by_name: bool = False,
+    parameters: Collection[str] = (),
 ) -> Formula:
     """With `by_name`, each of the output `names` is the assignment of that name. Else the one is the last line."""
     source.limit_size(MAX_MODEL_BYTES)
@@ -56,6 +64,7 @@ def read_formula(
     statements = parse_statements(Passage(re.sub("#.*", "", source.text), source.name), dialect)
     if not statements:
         raise InputError("there is no formula in this file; write one, such as 2*x + 1", source.name, 1)
+    inputs = [*inputs, *(name for name in parameters if all(name != statement.name for statement in statements))]
     outputs = _assignments(statements, names) if by_name else {names[0]: statements[-1]}
     variables = _numbered_variables(statements, outputs.values(), inputs, dialect)
     assigned: set[str] = set()
@@ -156,10 +165,25 @@ def _input(name: str, unit: Unit) -> Quantity:
     return Quantity(Instruction(Input(name), source=Place(name)), unit)
 
 
+def _has_value(constant: Instruction) -> bool:
+    try:
+        return satisfies(conditions_of(constant), {})
+    except Unknown:
+        return False
+
+
 class FormulaCompiler(Compiler):
     """Reads a formula as quantities in `units`, or with `plain` as numbers alone."""
 
-    def __init__(self, formula: Formula, units: Mapping[str, Unit], read_named: ReadNamed, *, plain: bool) -> None:
+    def __init__(
+        self,
+        formula: Formula,
+        units: Mapping[str, Unit],
+        read_named: ReadNamed,
+        *,
+        plain: bool,
+        varied: Collection[str] = (),
+    ) -> None:
         super().__init__(UnitRules(lenient=False), read_named)
         self.formula, self.units, self.plain = formula, units, plain
         self.plain_units = units if plain else {}
@@ -168,6 +192,8 @@ class FormulaCompiler(Compiler):
         self.inputs = {name: _input(name, PURE if plain else unit) for name, unit in units.items()}
         self.values: dict[int, Quantity] = {}
         self.used: set[int] = set()
+        self.varied = varied  # constants that are read as inputs
+        self._own_values: dict[str, Quantity] = {}
 
     def output(self, name: str) -> Quantity:
         """The parameters of an output's own line are the inputs of those names."""
@@ -181,6 +207,40 @@ class FormulaCompiler(Compiler):
         if self.formula.uses[statement.name] and not statement.parameters:
             self.values[position] = value
         return value
+
+    def own_value(self, name: str) -> Quantity:
+        """What the file assigns to a varied constant."""
+        if self.formula.statements[self.positions[name]].parameters:
+            raise self.formula.statements[self.positions[name]].error(
+                f"{name} is a function here, and a parameter in the spec; rename one"
+            )
+        run(self._assigned(name))
+        return self._own_values[name]
+
+    def _assigned(self, name: str) -> Task[Quantity]:
+        position = self.positions[name]
+        statement = self.formula.statements[position]
+        if position not in self.values:
+            caller, self.frame = self.frame, _Frame(position)
+            value = yield self.visit(statement.body, in_sum=self.formula.uses[name] == 1)
+            self.values[position] = self._varying(statement, value) if name in self.varied else value
+            self.frame = caller
+        return self.values[position]
+
+    def _varying(self, statement: Statement, value: Quantity) -> Quantity:
+        """The input that stands for a constant. It has the constant's unit, and adapts to others as that would."""
+        name = statement.name
+        if used := sorted(each.operation.name for each in needed_by(value.value) if isinstance(each.operation, Input)):
+            if used[0] in self.varied:
+                raise statement.error(
+                    f"the parameter {name} could vary around its nominal value, or follow the parameter {used[0]}; "
+                    f"leave {name} out of the spec's parameters, or multiply it here by a factor of 1 and vary that"
+                )
+            raise statement.error(f"{name} is a parameter in the spec, but depends on {used[0]}; vary a constant in it")
+        if not _has_value(value.value):
+            raise statement.error(f"the parameter {name} has no value that can be computed; write it as a number")
+        self._own_values[name], self.inputs[name] = value, _input(name, value.unit)
+        return replace(value, value=self.inputs[name].value, literal=False, adopted=None)
 
     def program(self, outputs: Mapping[str, Instruction]) -> Program:
         assignments = {self.formula.statements[at].name: self.values[at].value for at in sorted(self.values)}
@@ -242,14 +302,10 @@ class FormulaCompiler(Compiler):
                 or "assign it on an earlier line, or add it to the spec's inputs"
             )
             raise tree.error(f"unknown name {tree.text} (the inputs are {listing(self.units)}); {advice}")
-        statement, position = self._earlier(tree), self.positions[name]
+        statement = self._earlier(tree)
         if statement.parameters:
             raise tree.error(f"{tree.text} is a function; call it, as in {statement.text.partition('=')[0][:80]}")
-        if position not in self.values:
-            caller, self.frame = self.frame, _Frame(position)
-            self.values[position] = yield self.visit(statement.body, in_sum=self.formula.uses[name] == 1)
-            self.frame = caller
-        return self.values[position]
+        return (yield from self._assigned(name))
 
     def called(self, tree: Syntax) -> Task[Quantity]:
         if tree.kind == "at":

@@ -82,7 +82,7 @@ def _link(comparison: Comparison, left: Node, right: Node) -> Link:
 
 def _amount(context: ProofContext, side: Side, point: Point) -> Amount:
     term = side.term
-    at = () if term.value.op == "var" else tuple(context.names_in(term.value))
+    at = () if term.value.op == "var" else tuple(context.points_in(term.value))
     try:
         node = value_at(side.form, point)
     except Unknown:

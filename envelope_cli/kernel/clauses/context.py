@@ -10,7 +10,7 @@ from envelope_cli.exact.constants import Gap, Point, Unknown, bounds, compare
 from envelope_cli.exact.digits import outward
 from envelope_cli.exact.region import Region, Span
 from envelope_cli.expr import structure
-from envelope_cli.expr.graph import Node, substitute
+from envelope_cli.expr.graph import ZERO, Node, make, substitute, transform
 from envelope_cli.expr.rewrite import terms
 from envelope_cli.expr.term import ANY, GE, Condition, Fact, Term
 from envelope_cli.kernel.clauses.derivatives import resolved
@@ -36,13 +36,25 @@ class ProofContext:
     located: dict[str, Outcome | Finding | None] = field(default_factory=dict)  # each named point so far
 
     def __post_init__(self) -> None:
-        inputs = self.envelope.inputs
+        inputs = self.envelope.variables
+        self._varying = {each.name: each.varies_with for each in self.envelope.points if each.varies_with}
         self.units = {each.name: "" if each.unit == "1" else each.unit for each in inputs}
         self._widths = {each.name: abs(bounds(each.range[1] - each.range[0], 32)[1]) for each in inputs}
 
     @property
     def parameters(self) -> tuple[str, ...]:
-        return ()
+        return tuple(each.name for each in self.envelope.parameters)
+
+    def without_idle_parameters(self, region: Region, *exprs: Node) -> Region:
+        """Nothing depends on a parameter that neither the expressions nor the facts mention, so one value will do."""
+        used, values = region.used(*exprs), {}
+        for each in self.envelope.parameters:
+            if each.name in region.free and each.name not in used:
+                _, low, high = region.span(each.name)
+                values[each.name] = (
+                    each.nominal if compare(low, each.nominal) <= 0 <= compare(high, each.nominal) else low
+                )
+        return region.at(values) if values else region
 
     def box(self, point: Point) -> Box:
         """An enclosure of the point, about 1e-13 of each range wide."""
@@ -71,6 +83,11 @@ class ProofContext:
 
     def location(self, point: SpecialPoint, outcome: Outcome) -> Finding:
         """The finding on a named point: where it is, or that there is not exactly one."""
+        if outcome.holds and point.varies_with:
+            along, across = " ".join(point.moving), " ".join(point.varies_with)
+            return self.proved(
+                "located_on_slices", point=point.name, kind=point.kind, of=point.of.text, along=along, across=across
+            )
         if outcome.holds:
             return self.proved("located", outcome.points, point=point.name, kind=point.kind, of=point.of.text)
         return self.refutation(outcome.cause, outcome.points, point=point.name).finding
@@ -81,7 +98,10 @@ class ProofContext:
         return [name for name in self.located if any(coordinate(name, each.name) in used for each in inputs)]
 
     def points_in(self, *exprs: Node) -> dict[str, Point]:
-        """Their places. Raises Refutation or Unknown unless each is located."""
+        """The places of those that have one place. Raises Refutation or Unknown unless each is located."""
+        return {name: point for name, point in self._located_in(*exprs).items() if name not in self._varying}
+
+    def _located_in(self, *exprs: Node) -> dict[str, Point]:
         found = {}
         for name in self.names_in(*exprs):
             outcome = self.located[name]
@@ -95,8 +115,21 @@ class ProofContext:
         return found
 
     def _bound(self, expr: Node) -> Node:
-        points = self.points_in(expr)
-        return substitute(expr, {coordinate(p, name): x for p, point in points.items() for name, x in point.items()})
+        """With the places of the named points. Any other coordinate only says that its point exists."""
+        points = self._located_in(expr)
+        places = {coordinate(p, name): x for p, point in points.items() for name, x in point.items()}
+
+        def on_slice(node: Node) -> Node:
+            if node.op == "d":
+                return make("d", node.args, (transform(node.data[0], on_slice), *node.data[1:]))
+            if node.op != "slice_point":
+                return node
+            return substitute(places[node.args[0].data], dict(zip(node.data[3], node.args[1:], strict=True)))
+
+        if not self._varying.keys().isdisjoint(points):
+            expr = transform(expr, on_slice)
+        idle = {coordinate(p, each.name): ZERO for p in points for each in self.envelope.inputs}
+        return substitute(expr, idle | {name: x for name, x in places.items() if not x.free})
 
     def region(self, prover: Prover, scope: Scope) -> Region:
         """The points of the box at which each `where` comparison is defined and holds, for both sides of a kink.

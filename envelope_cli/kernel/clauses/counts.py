@@ -35,6 +35,7 @@ def count(prover: Prover, context: ProofContext, region: Region, kind: Count, ex
 def _count_of(prover: Prover, context: ProofContext, region: Region, kind: Count, expr: Node, what: str) -> Finding:
     name, of, (least, most) = kind.along, kind.of.text, kind.wanted[what]
     if name is None:
+        need(set(region.free).isdisjoint(context.parameters), "no-parameters")
         tally = counting.in_several_inputs(prover, expr, region, what)
     elif set(region.used(expr)) <= {name}:
         tally = counting.on_line(prover, expr, name, region, what)
@@ -53,6 +54,10 @@ def oscillation(prover: Prover, context: ProofContext, region: Region, kind: Osc
     """Proved if the term is continuous, its extrema are the spacing apart, and its inflections can be placed so."""
     continuous(prover, context, region, kind, expr)
     of, unit = kind.of.text, context.units[kind.along]
+    if not set(region.used(expr)).isdisjoint(context.parameters):  # one point of a kind has no neighbour
+        for what in ("extrema", "inflections"):
+            need(counting.on_every_slice(prover, expr, kind.along, region, what, (0, 1)), "slice-count")
+        return context.proved("no_oscillation", of=of)
     limit = Amount(kind.min_spacing, unit)
     closest: tuple[Node, str, tuple[Node, Node]] | None = None
     for shape in shapes(prover, expr, kind.along, region):

@@ -4,8 +4,10 @@ Each returns the proved finding, or raises Refutation or Unknown. Its caller sho
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
+from envelope_cli.exact.constants import Gap
 from envelope_cli.exact.region import Region
 from envelope_cli.expr.graph import Node, substitute
 from envelope_cli.kernel.clauses import code, comparisons, counts, coverage, shapes
@@ -34,12 +36,19 @@ def decide_clause(prover: Prover, context: ProofContext, region: Region, kind: k
         return code.rounding(prover, context, region, kind)
     if isinstance(kind, kinds.WithinData):
         within = coverage.within_range if kind.mode == "range" else coverage.within_hull
-        return within(prover, context, region)
+        if not set(region.used()).isdisjoint(context.parameters):
+            raise Gap("for_each_parameter")
+        return within(
+            prover,
+            context,
+            replace(region, spans=tuple(each for each in region.spans if each.name not in context.parameters)),
+        )
     if isinstance(kind, kinds.Homogeneous):
         if kind.fault:
             raise context.refutation("not_homogeneous", problem=kind.fault)
         return context.proved("homogeneous")
     decide = _ABOUT_ONE_TERM[type(kind)]
     forms = context.forms(prover, [kind.of.value], region)
+    region = context.without_idle_parameters(region, *(form for (form,) in forms))
     findings = [decide(prover, context, region, kind, substitute(form, region.fixed)) for (form,) in forms]
     return findings[-1]

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 
 from envelope_cli.exact.constants import Gap, Point
 from envelope_cli.exact.region import Region
-from envelope_cli.expr.graph import walk
+from envelope_cli.expr.graph import Node, substitute, walk
 from envelope_cli.expr.term import Term
 from envelope_cli.kernel.clauses import code
 from envelope_cli.kernel.clauses.context import ProofContext, Refutation
@@ -18,6 +18,7 @@ from envelope_cli.kernel.clauses.measures import measure
 from envelope_cli.kernel.proof.parameters import point_in
 from envelope_cli.kernel.proof.prover import Goal, Outcome, Prover, Refused, need
 from envelope_cli.kernel.rules.points import locate
+from envelope_cli.kernel.rules.slice_points import SlicePoint
 from envelope_cli.spec import envelope as kinds
 
 
@@ -79,7 +80,7 @@ def _decide(prover: Prover, obligation: Obligation, region: Region) -> Finding |
         (form,), *others = context.forms(prover, [subject.of.value], region)
         if others:
             raise Gap("kink")
-        found = locate(prover, subject.kind, form, region)
+        found = _locate(prover, subject, form, region)
     elif isinstance(subject, kinds.Measure):
         if inhabited and defined:
             found = measure(prover, context, region, subject)
@@ -95,6 +96,17 @@ def _decide(prover: Prover, obligation: Obligation, region: Region) -> Finding |
     return found
 
 
+def _locate(prover: Prover, point: kinds.SpecialPoint, form: Node, region: Region) -> Outcome:
+    """A place leaves out the variables that tell slices apart."""
+    if point.varies_with:
+        kind, expr = ("argmin", -form) if point.kind == "argmax" else (point.kind, form)
+        found = prover.answer(SlicePoint(kind, substitute(expr, region.fixed), point.moving, region))
+    else:
+        found = locate(prover, point.kind, form, region)
+    places = tuple({name: x for name, x in each.items() if name not in point.across} for each in found.points)
+    return replace(found, points=places) if found.holds else found
+
+
 @Obligation.rule("direct")
 def _direct(prover: Prover, obligation: Obligation) -> Finding | Outcome:
     """Premises: those of `_decide`, on the obligation's whole region. Conclusion: its finding, or its point."""
@@ -107,14 +119,14 @@ def _direct(prover: Prover, obligation: Obligation) -> Finding | Outcome:
 def slice_inputs(obligation: Obligation, region: Region) -> tuple[str, ...]:
     """The inputs along which a failure on one line is a failure on the region."""
     kind = obligation.kind
-    if isinstance(kind, kinds.Count) and kind.along is None:
-        return region.free  # only for continuity
+    if isinstance(kind, kinds.Continuous) or (isinstance(kind, kinds.Count) and kind.along is None):
+        return tuple(name for name in region.free if name not in obligation.context.parameters)  # only for continuity
     if isinstance(kind, kinds.Monotone | kinds.Convex | kinds.Count):
         return (kind.along,) if kind.along else ()
     if isinstance(kind, kinds.Holds):  # along a fixed input the line is a point, at which a derivative has two sides
         along = {name for term in obligation.terms for name in _differentiated(term)}
         return (*region.free, *(name for name in region.fixed if name in along))
-    return region.free if kind is None or isinstance(kind, kinds.Continuous) else ()
+    return region.free if kind is None else ()
 
 
 @Obligation.rule("slice")
@@ -148,6 +160,28 @@ def _slice(prover: Prover, obligation: Obligation, input: str, point: Point) -> 
     except Refutation as refutation:
         found = refutation.finding
         return found if found.witness else replace(found, marks=(obligation.context.box(others),))
+    raise Refused("refuted-on-slice")
+
+
+@Obligation.rule("parameters")
+def _parameters(prover: Prover, obligation: Obligation, point: Point) -> Finding:
+    """Refute for one value of the parameters.
+
+    Premises: the point lies in the region. The clause is about counts or jumps, and takes no derivative along a
+    parameter. It is refuted on the part of the region where the parameters are as at the point.
+    Conclusion: it is refuted, since it must hold for every value.
+    """
+    context, differentiated = obligation.context, {name for term in obligation.terms for name in _differentiated(term)}
+    need(isinstance(obligation.kind, kinds.Count | kinds.Jumps | kinds.Oscillation), "slice-can-refute")
+    need(differentiated.isdisjoint(context.parameters), "slice-can-refute")
+    values: Point = {}
+    try:
+        region = context.region(prover, obligation.scope)
+        values = {name: x for name, x in point_in(region, point).items() if name in context.parameters}
+        _decide(prover, obligation, region.at(values))
+    except Refutation as refutation:
+        found = refutation.finding
+        return found if found.witness or not values else replace(found, marks=(context.box(values),))
     raise Refused("refuted-on-slice")
 
 

@@ -4,15 +4,16 @@ from collections.abc import Sequence
 
 from envelope_cli.exact.constants import Point, Unknown, compare, value_at
 from envelope_cli.exact.region import Region
-from envelope_cli.expr.graph import Node
+from envelope_cli.expr.graph import ZERO, Node
 from envelope_cli.expr.structure import JUMPS, has
 from envelope_cli.kernel.clauses.context import ProofContext
 from envelope_cli.kernel.clauses.findings import Amount, Finding
 from envelope_cli.kernel.clauses.tolerances import small_falls, small_steps, step_sizes
 from envelope_cli.kernel.proof.goals import Continuity, Convexity, Monotonicity, is_total
-from envelope_cli.kernel.proof.prover import Prover, need
+from envelope_cli.kernel.proof.prover import PROVED, Prover, need
 from envelope_cli.kernel.rules.continuity import shapes
 from envelope_cli.kernel.rules.shape import Shape
+from envelope_cli.kernel.rules.steps import Steps
 from envelope_cli.spec.envelope import Continuous, Convex, Count, Jumps, Monotone, Oscillation
 
 
@@ -25,7 +26,12 @@ def continuous(
     if not has(expr, JUMPS):
         need(is_total(prover, expr, region), "defined")
         return context.proved("continuous", of=kind.of.text)
-    found = prover.answer(Continuity(expr, region))
+    if set(region.used(expr)).isdisjoint(context.parameters):
+        found = prover.answer(Continuity(expr, region))
+    elif prover.proves(Continuity(expr, region)):
+        found = PROVED
+    else:  # a step from one value of a parameter to the next does not count
+        found = prover.answer(Steps(expr, ZERO, region, context.parameters))
     if not found.holds:
         sizes = step_sizes(prover, region, expr, found.points[0], kind.of.unit) if isinstance(kind, Continuous) else {}
         raise context.refutation("discontinuous", found.points, of=kind.of.text, **sizes)

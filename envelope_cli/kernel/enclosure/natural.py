@@ -13,6 +13,7 @@ import numpy as np
 from flint import arb, ctx
 
 from envelope_cli.exact.balls import ball
+from envelope_cli.expr.crossings import Crossing
 from envelope_cli.expr.functions import FUNCTIONS
 from envelope_cli.expr.graph import Node, const, walk
 from envelope_cli.expr.kernel_sums import Partial
@@ -20,7 +21,7 @@ from envelope_cli.expr.operations import OPERATIONS
 from envelope_cli.expr.splines import TABLES, Spline
 from envelope_cli.kernel.arithmetic.binary64 import BINARY64
 from envelope_cli.kernel.arithmetic.interval import Arithmetic, Array, Interval, Mask
-from envelope_cli.kernel.enclosure import kernel_sums, tables
+from envelope_cli.kernel.enclosure import crossings, kernel_sums, tables
 from envelope_cli.run import run_cache
 
 # What is known on a box, worst last. A result carries the worst grade of what it used.
@@ -58,6 +59,11 @@ class Program:
         self._constant_ends = np.array(list(self._constants.values()), arithmetic.dtype).reshape(-1, 2).T[:, :, None]
         self.size = len(self._depths)
         self.steps = len(self._groups)
+        for group in self._groups:
+            if group.op == "crossing":  # its test is evaluated many times, which counts as work
+                test = _test_of(group.parameter[1], arithmetic)
+                self.size += crossings.CALLS * test.size
+                self.steps += crossings.CALLS // 2 * test.steps
 
     def _ball(self, node: Node) -> arb:
         with ctx.workprec(self.arithmetic.bits + 64):
@@ -206,6 +212,16 @@ def _kernels(op: str, parameter: tuple[int, Partial], *places: Interval) -> Grad
     return value, doubtful * DOUBTFUL
 
 
+def _test_of(data: Crossing, arithmetic: Arithmetic) -> Program:
+    return program((data.test, data.slopes[0]), (data.input, *data.variables), arithmetic)
+
+
+def _crossing(op: str, parameter: tuple[int, Crossing], *args: Interval) -> Graded:
+    test = _test_of(parameter[1], args[0].arithmetic)
+    value, doubtful = crossings.enclose(parameter[1], args, lambda boxes: test(boxes).values)
+    return value, doubtful * DOUBTFUL
+
+
 def _has_turn(argument: Interval, phase: float, period: int) -> Mask:
     """Whether the interval may contain (phase + k * period) * pi for an integer k."""
 
@@ -241,6 +257,7 @@ _RULES: dict[str, Callable[..., Graded]] = {
     "power": lambda op, k, base: (base.power(k), base.allows(0) * DOUBTFUL if k < 0 else None),
     "sqrt": lambda op, parameter, base: (base.sqrt(), base.allows(-1) * DOUBTFUL),
     "either": _either,
+    "crossing": _crossing,
     "kernels": _kernels,
     **dict.fromkeys(TABLES, _spline),
     **dict.fromkeys(FUNCTIONS, _function),

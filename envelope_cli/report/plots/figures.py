@@ -33,7 +33,8 @@ def plot_clause(shown: PlottedClause) -> bytes | None:
     )
     if plain and shown.proved and not shown.places and not (len(free) > 1 and shown.along):
         return None
-    return _in_one_input(shown, free[0]) if len(free) == 1 else _in_several_inputs(shown, free)
+    held = f"With {scene.place(shown.through, list(scene.nominal))}." if scene.nominal else ""
+    return _in_one_input(shown, free[0], held) if len(free) == 1 else _in_several_inputs(shown, free, held)
 
 
 def _grid(panels: list[Panel], caption: str = "") -> bytes:
@@ -71,7 +72,7 @@ def _about_a_point(shown: PlottedClause, kind: Holds) -> bytes | None:
     return draw([panel], 1, 130)
 
 
-def _in_one_input(shown: PlottedClause, along: str) -> bytes:
+def _in_one_input(shown: PlottedClause, along: str, parameters: str) -> bytes:
     scene, sides = shown.scene, [side.value for side in shown.sides]
     panels = [curves.section(shown, along, WIDE)]
     if shown.along and not shown.proved:
@@ -85,10 +86,10 @@ def _in_one_input(shown: PlottedClause, along: str) -> bytes:
         elif scene.free(scene.envelope.domain) == [along]:
             panels[0].series[:0] = [series.between(*scene.ranges(shown.scope)[along]) for series in data]
             panels[-1].series[:0] = [series.between(*window) for series in data] if window else []
-    return draw(panels, len(panels), 130 if len(panels) == 1 else 170)
+    return draw(panels, len(panels), 130 if len(panels) == 1 else 170, parameters)
 
 
-def _in_several_inputs(shown: PlottedClause, free: list[str]) -> bytes:
+def _in_several_inputs(shown: PlottedClause, free: list[str], parameters: str) -> bytes:
     scene = shown.scene
     compared = [node for left, right, _ in shown.conditions for node in (left, right) if node.free]
     judged = compared[0] if compared else shown.sides[0].value
@@ -104,4 +105,7 @@ def _in_several_inputs(shown: PlottedClause, free: list[str]) -> bytes:
         panels = [maps.plane(shown, *sorted(order[:2], key=free.index))]
         panels += [curves.section(shown, name, NARROW) for name in sorted(cut[:MAX_SECTIONS], key=free.index)]
         caption = f"Through the {shown.place_name if shown.places else 'point'}, {scene.place(shown.through, free)}."
-    return _grid(panels, caption + " The data is projected onto the map." * bool(scene.rows and len(free) > 2))
+    return _grid(
+        panels,
+        f"{caption} {parameters}".strip() + " The data is projected onto the map." * bool(scene.rows and len(free) > 2),
+    )

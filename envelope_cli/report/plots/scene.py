@@ -39,7 +39,8 @@ class Scene:
     def __init__(self, checked: CheckedModel) -> None:
         self.subject, self.result = checked.subject, checked.result
         self.envelope = checked.subject.envelope
-        self.units = {each.name: each.unit for each in self.envelope.inputs}
+        self.units = {each.name: each.unit for each in self.envelope.variables}
+        self.nominal = {each.name: approximate(each.nominal) for each in self.envelope.parameters}
         self.points = {name: middle(box) for name, box in self.result.points.items()}
         self._coordinates = {
             coordinate(point, name): value for point, place in self.points.items() for name, value in place.items()
@@ -54,7 +55,7 @@ class Scene:
 
     def values(self, node: Node, at: Columns) -> Floats:
         """NaN where there is none, as everywhere for a special point that was not located."""
-        columns = dict.fromkeys(node.free, np.nan) | self._coordinates | dict(at)
+        columns = dict.fromkeys(node.free, np.nan) | self.nominal | self._coordinates | dict(at)
         # Clauses about one term look at the same lines and planes.
         key = node, *((name, np.shape(column), np.asarray(column).tobytes()) for name, column in columns.items())
         if key not in self._known:
@@ -98,7 +99,7 @@ class Scene:
         return {name: (approximate(low), approximate(high)) for name, (low, high) in scope.box.items()}
 
     def free(self, scope: Scope) -> list[str]:
-        return [name for name, (low, high) in self.ranges(scope).items() if low < high]
+        return [name for name, (low, high) in self.ranges(scope).items() if low < high and name not in self.nominal]
 
     def centre(self, scope: Scope) -> Point:
         """The middle of the scope's box or, if that is cut away, the nearest sample that is not."""
@@ -111,6 +112,9 @@ class Scene:
         samples = {
             name: low / 2 + high / 2 + row * (high - low)
             for (name, (low, high)), row in zip(ranges.items(), offsets, strict=True)
+        }
+        samples |= {
+            name: np.full(offsets.shape[1], np.clip(value, *ranges[name])) for name, value in self.nominal.items()
         }
         first = int(np.argmax(self.allowed(scope, samples)))
         return {name: float(column[first]) for name, column in samples.items()}

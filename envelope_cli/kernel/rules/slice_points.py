@@ -1,0 +1,164 @@
+"""A named point on every slice of a region, as an expression in the variables that tell the slices apart."""
+
+from dataclasses import dataclass
+from fractions import Fraction
+
+from envelope_cli.exact.constants import Point, bounds, compare, sign
+from envelope_cli.exact.region import Region, Span
+from envelope_cli.expr import structure
+from envelope_cli.expr.crossings import Crossing
+from envelope_cli.expr.derivative import derivative
+from envelope_cli.expr.graph import ZERO, Node, const, make, select, substitute, var
+from envelope_cli.expr.term import EQ, GE, GT, LE, LT, NE, Fact
+from envelope_cli.kernel.proof.goals import Convexity, Monotonicity, is_total, require, shows
+from envelope_cli.kernel.proof.parameters import Side, constant, only_input, point_in
+from envelope_cli.kernel.proof.prover import Goal, Outcome, Prover, need, refuted
+from envelope_cli.kernel.rules.continuity import is_analytic
+from envelope_cli.kernel.rules.points import locate
+from envelope_cli.kernel.rules.sign_chart import derivatives
+
+ORDERS = {"root": 0, "argmin": 1, "inflection": 2}  # of the derivative that passes through 0 at such a point
+WIDENING = Fraction(1, 2**30)  # relative: so that boxes that are rounded outward stay where a crossing is defined
+LARGEST = 2**1000
+
+
+@dataclass(frozen=True)
+class SlicePoint(Goal[Outcome], tag="slice-point"):
+    """Each slice, on which only the `moving` inputs change, has exactly one point of this kind. The answer gives it.
+
+    The asker has shown that the expression is defined on the region, and has filled in the fixed inputs.
+    """
+
+    kind: str  # a key of ORDERS
+    expr: Node
+    moving: tuple[str, ...]
+    region: Region
+
+    def test(self, name: str) -> Node:
+        return derivatives(self.expr, name, ORDERS[self.kind])[-1]
+
+
+def _answer(prover: Prover, goal: SlicePoint, name: str, place: Node) -> Outcome:
+    """The one such point of each whole line is the one of its slice too, if it lies in the region."""
+    lines = goal.region.ignoring(name)
+    need(is_total(prover, place, lines), "place-defined")
+    for fact in goal.region.facts:
+        if name in fact.expr.free:
+            needed = [each.as_fact for each in structure.conditions(fact.expr, structure.domain)]
+            for each in (*needed, fact):
+                require(prover, *each.at({name: place}), lines, "place-in-region")
+            if goal.kind == "inflection":  # it needs both of its sides
+                need(
+                    not structure.has(fact.expr, structure.JUMPS) and is_total(prover, fact.expr, lines), "place-inside"
+                )
+                require(prover, fact.at({name: place}).expr, NE, lines, "place-inside")
+    return Outcome(True, ({**goal.region.fixed, name: place},))
+
+
+def _need_no_other(prover: Prover, goal: SlicePoint, place: Node, closed: Region, rivals: Region, way: int) -> None:
+    """For the `rivals` before the place (way -1) or after it (1). `closed` has them, and their end toward the place."""
+    (name,) = goal.moving
+    if goal.kind == "root":
+        require(prover, goal.expr, NE, rivals, "no-other-root")
+    elif not prover.proves(Monotonicity(goal.expr * way, name, True, closed)):
+        require(prover, goal.expr - substitute(goal.expr, {name: place}), GT, rivals, "larger-elsewhere")
+
+
+@SlicePoint.rule("crossing")
+def _crossing(prover: Prover, goal: SlicePoint, core: tuple[Node, Node], side: Side = 1) -> Outcome:
+    """The implicit function theorem. The *test* is `side` times the expression, its slope or its second derivative.
+
+    Premises: one input moves, and the core is a part of its range. On the core, for a slightly wider box of the other
+    variables, the expression is analytic, and the test rises at each of its zeros. So it has at most one on each line.
+    For a root, the test is not positive at the core's low end and not negative at its high end, and there is no root
+    beside the core. For an inflection, those signs are strict, and the expression keeps its curvature beside the core.
+    For a minimum, `side` is 1, and beside the core the expression rises away from it, or stays above the minimum.
+    The place lies in the region.
+    Conclusion: the point is the test's zero or, for a minimum without one, the lower end of the core.
+    """
+    name, expr, kind = only_input(goal.moving), goal.expr, goal.kind
+    need(name in goal.region.free and (side > 0 or kind != "argmin"), "input-free")
+    lines, (_, low, high), (start, end) = goal.region.ignoring(name), goal.region.span(name), map(constant, core)
+    need(compare(low, start) <= 0 and compare(start, end) < 0 and compare(end, high) <= 0, "core-in-range")
+    wide = {span.name: _widened(span) for span in lines.spans if span.name != name and span.name in expr.free}
+    spans = {other: Span(other, *map(const, ends)) for other, ends in wide.items()} | {name: Span(name, start, end)}
+    tube = Region(tuple(spans.get(span.name, span) for span in lines.spans))
+    need(is_total(prover, expr, tube) and is_analytic(prover, expr, tuple(spans), tube), "analytic")
+    test, middle = goal.test(name) * side, tube.member({})
+    while guards := structure.guards(test):  # none is 0 in the tube, so each has one sign there
+        test = structure.assuming(test, guards[0], sign(guards[0], middle))
+    slope = derivative(test, name)
+    need(is_total(prover, slope, tube), "slope-exists")
+    need(shows(prover, slope, GT, tube) or shows(prover, slope, GT, tube.given(Fact(test, EQ))), "zeros-rise")
+    first, last = (substitute(test, {name: each}) for each in (start, end))
+    if name not in slope.free:
+        place = -substitute(test, {name: ZERO}) / slope
+    else:
+        variables = tuple(wide)
+        slopes = (slope, *(derivative(test, other) for other in variables))
+        place = make(
+            "crossing",
+            tuple(map(var, variables)),
+            Crossing(test, name, variables, slopes, start, end, tuple(wide.values())),
+        )
+    if not (shows(prover, first, LT, lines) and shows(prover, last, GT, lines)):
+        ends_allowed = kind == "argmin" or (
+            kind == "root" and shows(prover, first, LE, lines) and shows(prover, last, GE, lines)
+        )
+        need(ends_allowed, "sign-changes")
+        place = select(first, select(last, end, end, place), start, start)
+        place = start if shows(prover, first, GE, lines) else end if shows(prover, last, LE, lines) else place
+    for way, ends in ((-1, (low, start)), (1, (end, high))):
+        if compare(*ends):
+            part = lines.within(name, *ends)
+            if kind == "inflection":
+                need(prover.proves(Convexity(expr * side * way, name, part)), "curvature-kept")
+            else:
+                _need_no_other(prover, goal, place, part, part, way)
+    return _answer(prover, goal, name, place)
+
+
+def _widened(span: Span) -> tuple[Fraction, Fraction]:
+    low, high = bounds(span.low)[0], bounds(span.high)[1]
+    need(max(-low, high) < LARGEST, "range-in-binary64")
+    rim = max(-low, high) * WIDENING
+    ends = Fraction(float(low - rim)), Fraction(float(high + rim))
+    need(ends[0] < low < high < ends[1], "range-in-binary64")
+    return ends
+
+
+@SlicePoint.rule("formula")
+def _formula(prover: Prover, goal: SlicePoint, place: Node) -> Outcome:
+    """The definition, for a root or a minimum whose place is known, as it is at a kink.
+
+    Premises: one input moves. The place depends only on the other free variables, and lies in the region. For a root,
+    the expression is 0 there, and nowhere else. For a minimum, on each side the expression rises away from the place,
+    or stays above its value there.
+    Conclusion: that is the point.
+    """
+    name = only_input(goal.moving)
+    need(goal.kind != "inflection" and name in goal.region.free, "input-free")
+    need(place.free.issubset(set(goal.region.free) - {name}) and not structure.has(place, ["either"]), "place-of-slice")
+    lines, (_, low, high) = goal.region.ignoring(name), goal.region.span(name)
+    found = _answer(prover, goal, name, place)
+    need(shows(prover, place - low, GE, lines) and shows(prover, high - place, GE, lines), "place-in-range")
+    if goal.kind == "root":
+        require(prover, substitute(goal.expr, {name: place}), EQ, lines, "zero-at-place")
+    for way in (-1, 1):
+        offset = (var(name) - place) * way
+        _need_no_other(prover, goal, place, lines.given(Fact(offset, GE)), lines.given(Fact(offset, GT)), way)
+    return found
+
+
+@SlicePoint.rule("slice")
+def _slice(prover: Prover, goal: SlicePoint, point: Point) -> Outcome:
+    """A counterexample.
+
+    Premises: the point lies in the region, and the slice through it has no such point, or more than one.
+    Conclusion: the goal fails.
+    """
+    through = point_in(goal.region, point)
+    others = {name: place for name, place in through.items() if name not in goal.moving}
+    found = locate(prover, goal.kind, substitute(goal.expr, others), goal.region.at(others))
+    need(not found.holds, "refuted-on-slice")
+    return found if found.points else refuted(through, cause="no_point_on_slice")
