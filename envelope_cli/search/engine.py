@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 from envelope_cli.exact.constants import Gap, Point, Unknown
 from envelope_cli.expr.graph import walk
-from envelope_cli.kernel.proof.certificate import Certificate, Entry, Stuck
+from envelope_cli.kernel.proof.certificate import Certificate, Entry, Stuck, can_store
 from envelope_cli.kernel.proof.goals import Chart, Convexity, Monotonicity, SignClaim
 from envelope_cli.kernel.proof.prover import PROVED, Answer, Goal, Here, Prover, Step
 from envelope_cli.kernel.rules.cover import Covered
@@ -200,7 +200,7 @@ class Search(Prover):
         goal = attempt.goal
         size = len(walk(goal.expr)) if hasattr(goal, "expr") else 0
         generators = (*OPENINGS.get(type(goal), ()), STRATEGIES[type(goal)])
-        for step in (step for steps in generators for step in steps(self, goal)):
+        for step in (step for steps in generators for step in steps(self, goal) if can_store(step)):
             attempt.rule, attempt.premises, self.work = step["rule"], [], self.work + STEP_WORK + NODE_WORK * size
             try:
                 with self.rationed() if step["rule"] in SPECULATIVE.get(type(goal), ()) else nullcontext():

@@ -12,10 +12,11 @@ from envelope_cli.exact.constants import Point
 from envelope_cli.expr import graph, kernel_sums
 from envelope_cli.expr.graph import Node
 from envelope_cli.expr.operations import OPERATIONS
+from envelope_cli.expr.structure import operations
 from envelope_cli.kernel.proof.decoding import MAX_DIGITS, Malformed, declared, decode, decode_fields, encode, expect
 from envelope_cli.kernel.proof.prover import Goal, Step
 
-__all__ = ["FORMAT", "Certificate", "Entry", "Malformed", "Stuck", "dumps", "loads"]
+__all__ = ["FORMAT", "Certificate", "Entry", "Malformed", "Stuck", "can_store", "dumps", "loads"]
 
 FORMAT = 2
 MAX_NESTED_ROOTS = 24
@@ -63,6 +64,18 @@ class _Document(NamedTuple):
     nodes: Sequence[Sequence[Any]]
     steps: Mapping[str, _StoredStep]
     stuck: Any
+
+
+def can_store(step: Step) -> bool:
+    """Whether each of its nodes has a row. A table or an ensemble has none."""
+    nodes: list[Node] = []
+
+    def note(node: Node) -> int:
+        nodes.append(node)
+        return 0
+
+    encode(step, note)
+    return all(operations(node) <= _DATA.keys() for node in nodes)
 
 
 def dumps(certificate: Certificate) -> str:

@@ -63,3 +63,8 @@ def test_each_kind_of_clause_on_one_step(clause, verdict):
     points = {"points": {"p": {"argmin": "f"}}} if clause.get("holds") == "p < 1" else {}
     content = model_file([regressor([Split(0, "BRANCH_LT", 0.3, 1.0, 2.0)])], 1)
     assert findings(subject(content, {"x": [0, 1]}, [clause], **points))[0].verdict == verdict
+
+
+def test_a_step_that_would_name_an_ensemble_is_passed_over():
+    case = subject(MODEL_FILES["trees"], SQUARE, [{"holds": "tanh(f(1, y) + 2) >= tanh(f(1, y) + 2*x)"}])
+    assert check(case, search(case, 0.05)).clauses["c1"].cause != "no_certificate"
