@@ -16,6 +16,7 @@ from envelope_cli.expr.operations import OPERATIONS
 from envelope_cli.root_guesses import newton
 
 Floats = NDArray[np.float64]
+KERNEL_NODES = 6  # as many nodes as cost the same as one radial kernel
 
 
 def formal(root: Node) -> Node:
@@ -37,7 +38,9 @@ class Estimator:
         roots = [formal(root) for root in roots]
         nodes = walk(*roots, into=lambda node: node.args if node.free else ())
         slot = {node: index for index, node in enumerate(nodes)}
-        self.size = len(nodes)
+        self._rows = len(nodes)
+        centres = sum(len(node.data.kernels.weights) for node in nodes if node.op == "kernels")
+        self.size = len(nodes) + KERNEL_NODES * centres  # what a point costs, in nodes
         self._roots = [slot[root] for root in roots]
         self._inputs = [(slot[node], node.data) for node in nodes if node.op == "var"]
         self._constants = [(slot[node], approximate(node)) for node in nodes if not node.free]
@@ -50,10 +53,10 @@ class Estimator:
     def __call__(self, columns: Mapping[str, ArrayLike]) -> Floats:
         shape = np.broadcast_shapes(*map(np.shape, columns.values()))
         flat = {name: np.broadcast_to(columns[name], shape).ravel() for _, name in self._inputs}
-        count, stride = math.prod(shape), max(64, (1 << 21) // self.size)
+        count, stride = math.prod(shape), max(64, (1 << 21) // self._rows)
         result = np.empty((len(self._roots), count))
         for start in range(0, count, stride):
-            table = np.empty((self.size, min(stride, count - start)))
+            table = np.empty((self._rows, min(stride, count - start)))
             for slot, name in self._inputs:
                 table[slot] = flat[name][start : start + stride]
             for slot, value in self._constants:

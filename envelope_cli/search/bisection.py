@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from envelope_cli.estimate import Floats
+from envelope_cli.estimate import KERNEL_NODES, Floats
 from envelope_cli.exact.region import Region
 from envelope_cli.expr.graph import walk
 from envelope_cli.expr.term import ANY, GT, Fact
@@ -34,7 +34,7 @@ PROBES = 256  # of each kind, among the open boxes of a network's chunk, whose m
 CHUNK = 1 << 13  # fixed, so that the tree does not depend on the number of workers
 KEPT_FULLNESS = 2.0**-8  # a wider frontier is not kept between runs, but unfolded again from the tree
 STEP_WORK, FLOAT_WORK, ARB_WORK = 45, 0.05, 12  # an array operation; a node on a box, in each arithmetic
-KERNEL_NODES, SERIES_NODES = 6, 1500  # as many nodes as cost the same: a radial kernel, and the series of their sum
+SERIES_NODES = 1500  # as many nodes as cost the same as the Taylor series of a sum of kernels
 
 
 def search_arithmetic(bits: int) -> Arithmetic:
