@@ -93,7 +93,7 @@ class Recheck:
         derived, envelope = json.loads(judgement.result.to_json()), judgement.subject.envelope
         described = _require_same_facts(stored, judgement, earlier=earlier)
         if not earlier:
-            require_equal(stored["format"], FORMAT, ("format",))
+            require_equal({"format": stored["format"]}, {"format": FORMAT})
         _require_verdicts(stored, derived)
         for name, box in stored["points"].items():
             if not same_box(box, derived["points"].get(name, {})):

@@ -53,7 +53,7 @@ def _keeps_size(factor: Node) -> bool:
 def _is_round(factor: float) -> bool:
     """Whether it is a whole number of thirds or quarters or, below 2, of twentieths or any part up to twelfths."""
     multiples = (factor * parts for parts in ((*range(7, 13), 20) if factor < 2 else (3, 4)))
-    return factor < 1000 and any(round(each) and abs(each - round(each)) < 1e-9 for each in multiples)
+    return factor < 1000 and any(each > 0.5 and abs(each - round(each)) < 1e-9 for each in multiples)
 
 
 def _is_near(factor: float, conversion: float) -> bool:
