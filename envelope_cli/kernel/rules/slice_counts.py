@@ -9,7 +9,7 @@ from fractions import Fraction
 
 from envelope_cli.exact.region import Region
 from envelope_cli.expr.graph import Node
-from envelope_cli.expr.term import EQ, GT, LT, NE, Fact
+from envelope_cli.expr.term import EQ, GE, GT, LE, LT, NE, Fact
 from envelope_cli.kernel.proof.goals import Convexity, Monotonicity, SliceCount, is_total, require, shows
 from envelope_cli.kernel.proof.parameters import Side
 from envelope_cli.kernel.proof.prover import PROVED, Outcome, Prover, need
@@ -65,6 +65,27 @@ def _none(prover: Prover, goal: SliceCount, side: Side = 1) -> Outcome:
         need(prover.proves(Convexity(expr * side, name, region)), "convex")
     else:
         need(prover.proves(Monotonicity(expr * side, name, True, region)), "strictly-monotone")
+    return PROVED
+
+
+@SliceCount.rule("monotone")
+def _monotone(prover: Prover, goal: SliceCount, side: Side) -> Outcome:
+    """A strictly monotone function has at most one root, and by the intermediate value theorem it may have one.
+
+    Premises: roots are counted, a count of 1 is allowed, no fact mentions the input, and `side` times the expression
+    strictly rises. Unless a count of 0 is allowed too, that product is continuous, not positive at the low end, and
+    not negative at the high end.
+    Conclusion: each slice has an allowed count.
+    """
+    rising, region, (name, low, high) = goal.expr * side, goal.region, goal.region.span(goal.name)
+    need(goal.what == "roots", "kind-roots")
+    need(goal.least <= 1 <= goal.most, "count-allowed")
+    _need_whole_lines(goal)
+    need(prover.proves(Monotonicity(rising, name, True, region)), "strictly-monotone")
+    if goal.least:
+        need(is_continuous(prover, rising, region), "continuous")
+        require(prover, rising, LE, region.at({name: low}), "sign-at-low-end")
+        require(prover, rising, GE, region.at({name: high}), "sign-at-high-end")
     return PROVED
 
 

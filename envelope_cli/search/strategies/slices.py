@@ -34,6 +34,8 @@ MAX_ROLLE_ORDER = 5
 def _slice_count(search: Search, goal: SliceCount) -> Iterator[Step]:
     if tables_in(goal.expr):
         yield from ({"rule": rule} for rule in ("corners", "crossings"))
+    if goal.what == "roots" and structure.has(goal.expr, structure.JUMPS):
+        yield from ({"rule": "monotone", "side": side} for side in (1, -1))
     if goal.least == 0:
         sides = (1,) if goal.what in ("roots", "saddles") else (1, -1)
         yield from ({"rule": "none", "side": side} for side in sides)
