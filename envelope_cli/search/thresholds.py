@@ -25,7 +25,7 @@ def thresholds(exprs: Sequence[Node], name: str) -> Floats:
                 with np.errstate(all="ignore"):
                     found.append((places - approximate(substitute(argument, {name: ZERO}))) / approximate(slope))
     places = np.unique(np.concatenate(found))
-    return places[np.isfinite(places)]
+    return np.asarray(places[np.isfinite(places)])
 
 
 def cuts_around(places: Floats) -> Floats:

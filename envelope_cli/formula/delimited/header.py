@@ -135,13 +135,21 @@ def likely_header(file: str, lines: Sequence[str]) -> Header:
 
 
 def matrix_header(file: str, lines: Sequence[str]) -> Header | None:
-    """The first row of a matrix: a corner that is no number and then numbers, above a row of nothing but numbers."""
+    """The first row of a matrix: a corner that is no number and then numbers, above a row that starts with a number.
+
+    Under a row that names as many columns it is a row of data instead, with a label or a fault in its first cell.
+    """
     for separator in SEPARATORS:
-        rows = (row for row in _candidates(file, lines, separator) if len(row.numbers()) >= 2)
-        for above, below in islice(pairwise(rows), 1):
-            filled = [column for column, heading in enumerate(above.headings) if heading.text and column]
-            if above.numbers() == filled and below.numbers()[0] == 0 and len(filled) >= 2:
-                return above
+        records = list(_candidates(file, lines, separator))
+        rows = [at for at, record in enumerate(records) if len(record.numbers()) >= 2]
+        if len(rows) < 2 or records[rows[1]].numbers()[0] != 0:
+            continue
+        first = records[rows[0]]
+        corner, *others = (heading.text for heading in first.headings)
+        filled = [column for column, text in enumerate(others, 1) if text]
+        widths = {sum(bool(each.text) for each in above.headings) for above in records[: rows[0]]}
+        if "\\" in corner[1:-1] or (first.numbers() == filled and len(filled) + 1 not in widths):
+            return first
     return None
 
 

@@ -50,7 +50,7 @@ def read_rows(source: SourceFile, inputs: Mapping[str, str], outputs: Mapping[st
     order = np.lexsort(indices[::-1])
     ordered, shape = indices[:, order], tuple(map(len, knots.values()))
 
-    def point(index: Sequence[int]) -> str:
+    def point(index: NDArray[np.intp]) -> str:
         places = zip(knots.items(), index, strict=True)
         return ", ".join(f"{file.headings[name].name} = {show(constant(own[at]), 17)}" for (name, own), at in places)
 
@@ -170,7 +170,7 @@ def read_by_position(source: SourceFile, written: Sequence[str], column: str | N
     if matrix_header(source.name, lines):
         if count != 2 or column is not None:
             raise InputError(f"{source.name} is a matrix, so it takes two arguments and no column's name")
-        names = written if all(written) and len(set(written)) == 2 else ("first", "second")
+        names = [name if name and written.count(name) == 1 else f"argument {at}" for at, name in enumerate(written, 1)]
         return read_matrix(source, names, "the value")
     header = likely_header(source.name, lines)
     headings = [each for each in header.headings if each.text]

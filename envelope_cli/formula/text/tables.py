@@ -131,6 +131,10 @@ def _read(
     knots, headings = tuple(grid.knots.values()), grid.headings.values()
     require_size(knots, interpolation)
     table = Table(
-        knots, *grid.values.values(), interpolation, file=source.name, headings=tuple(each.text for each in headings)
+        knots,
+        next(iter(grid.values.values())),
+        interpolation,
+        file=source.name,
+        headings=tuple(each.text for each in headings),
     )
     return table, tuple("" if each.unit == "-" else each.unit for each in headings)

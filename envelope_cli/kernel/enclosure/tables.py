@@ -23,7 +23,7 @@ SHARES = 2.0**52  # a share of a cell is a multiple of its reciprocal, so that 1
 
 def _ends(floats: Array, numbers: Exact) -> Array:
     """(-low, high) of rationals, from their nearest floats."""
-    ends = np.nextafter(np.stack([-floats, floats]), np.inf)
+    ends: Array = np.nextafter(np.stack([-floats, floats]), np.inf)
     zeros = np.nonzero(floats == 0)
     ends[(slice(None), *(index[numbers[zeros] == 0] for index in zeros))] = 0
     return ends
@@ -159,7 +159,7 @@ class _Enclosure:
             axis.controls_of(own).reshape(*[1] * index, -1, *[1] * (len(axes) - index - 1), boxes.size)
             for index, (axis, own) in enumerate(zip(axes, cells, strict=True))
         ]
-        ends = self.arithmetic.numbers(self.bounds.controls[(slice(None), *indices)])
+        ends = self.arithmetic.numbers(np.stack([side[tuple(indices)] for side in self.bounds.controls]))
         overhangs = []
         for index, (axis, own) in enumerate(zip(axes, cells, strict=True)):
             ends = _narrowed(ends, self._shares(index, boxes, own), self.arithmetic)

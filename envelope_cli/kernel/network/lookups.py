@@ -25,7 +25,7 @@ class Lookups(NamedTuple):
 def _middle_and_radius(interval: Interval) -> tuple[Array, Array, Mask]:
     """And where they are finite. Elsewhere they are 0."""
     ends = ceiling(interval.ends, interval.arithmetic)
-    is_finite = (np.abs(ends) < HUGE).all(axis=0)
+    is_finite = np.asarray((np.abs(ends) < HUGE).all(axis=0))
     minus_low, high = exactly(np.where(is_finite, ends, 0), interval.arithmetic)
     return (high - minus_low) / 2, (high + minus_low) / 2, is_finite
 
@@ -39,7 +39,8 @@ def enclose_lookups(layers: Layers, ends: Array, middles: Array, radii: Array, a
     middle, radius, is_bounded = _middle_and_radius(found.values)
     centre, centre_radius, has_centre = _middle_and_radius(found.centres)
     slopes, slope_radii, has_slopes = (each.swapaxes(0, 1) for each in _middle_and_radius(found.slopes))
-    size = abs(centre) + centre_radius + ((abs(slopes) + slope_radii) * (abs(middles) + radii)[:, None]).sum(axis=0)
+    extent = (abs(middles) + radii + TINY)[:, None]
+    size = abs(centre) + centre_radius + ((abs(slopes) + slope_radii) * extent).sum(axis=0)
     blame = slope_radii * radii[:, None]
     error = centre_radius + blame.sum(axis=0)
     is_sloped = has_centre & has_slopes.all(axis=0) & (error.astype(float) < radius.astype(float))
@@ -50,4 +51,4 @@ def enclose_lookups(layers: Layers, ends: Array, middles: Array, radii: Array, a
     steepness = np.where(has_slopes, ((abs(slopes) + slope_radii) * radii[:, None]).astype(float), np.inf)
     blame = np.where(is_sloped, blame.astype(float), np.minimum(steepness, radius.astype(float)))
     error = np.where(is_sloped, error, radius) + size * ROUNDING
-    return Lookups(affine, error, middle, radius, size, (is_bounded & found.defined).all(axis=0), blame)
+    return Lookups(affine, error, middle, radius, size, np.asarray((is_bounded & found.defined).all(axis=0)), blame)

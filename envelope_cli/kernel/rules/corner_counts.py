@@ -21,7 +21,7 @@ def places_on_line(expr: Node, name: str, region: Region, what: str) -> tuple[li
     need(what in ("roots", *_TURNS), "kind-changes-sign")
     found = corners(expr, region, name)
     found.need_plain(region, "linear", "linear" if what == "roots" else "monotone")
-    need(len(found.lines) == 1, "one-input")
+    need([line.name for line in found.lines] == [name], "one-input")
     (line,), values = found.lines, found.values
     at_corners, rises = signs(values), signs(np.diff(values))
     if (level := np.flatnonzero((rises == 0) & ((at_corners[1:] == 0) | (what != "roots")))).size:

@@ -174,12 +174,15 @@ def _line(span: Span, scale: Node, axes: Sequence[tuple[Axis, _Argument]], is_le
 
 def _at_corners(table: Node, lines: Sequence[Line]) -> Exact:
     """The spline's controls become values, one axis at a time."""
-    values, names, moved = table.data.controls, [line.name for line in lines], []
+    values: Exact = table.data.controls
+    names, moved = [line.name for line in lines], []
     for axis, (name, slope, offset) in zip(table.data.axes, map(_argument, table.args), strict=True):
         line, inner = lines[names.index(name)], axis.breaks[1:-1]
         places, sides = line.places * slope + offset, line.sides * (1 if slope > 0 else -1)
+        # Beyond the grid, a cubic need not be monotone.
+        need(axis.degree < 2 or axis.breaks[0] <= min(places) <= max(places) <= axis.breaks[-1], "inside-table")
         cells = np.searchsorted(inner, places)
-        on_break = np.append(inner, None)[cells] == places
+        on_break = (cells < len(inner)) & (axis.breaks[cells + 1] == places)
         cells += on_break & (np.where(sides, sides, axis.side) > 0)
         at_end = places == axis.breaks[cells + 1]
         if not axis.degree or (at_end | (places == axis.breaks[cells])).all():
@@ -209,7 +212,7 @@ def _grid(
 
 
 def corners(expr: Node, region: Region, along: str | None = None) -> Corners:
-    """On the region's box, in the free inputs that the expression mentions and `along`. It is defined on all of it.
+    """On the region's box, in the free inputs that the expression mentions and `along`, wherever it is defined.
 
     Raises Refused for an expression with no table, or of none of the forms.
     """

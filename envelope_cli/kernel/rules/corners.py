@@ -4,10 +4,17 @@ import numpy as np
 
 from envelope_cli.exact.region import Region
 from envelope_cli.expr.term import GT
-from envelope_cli.kernel.proof.goals import Convexity, Least, Monotonicity, SignClaim, SliceCount
+from envelope_cli.kernel.proof.goals import Convexity, Least, Monotonicity, SignClaim, SliceCount, is_total
 from envelope_cli.kernel.proof.prover import PROVED, Outcome, Prover, need, refuted
 from envelope_cli.kernel.rules.corner_values import Corners, SignArray, corners, signs
 from envelope_cli.kernel.rules.counting import on_line
+
+
+def _defined_corners(prover: Prover, goal: Monotonicity | Convexity | Least | SliceCount, along: str | None) -> Corners:
+    """Every rule here but the first also needs the expression to be defined."""
+    found = corners(goal.expr, goal.region, along)
+    need(is_total(prover, goal.expr, goal.region), "defined")
+    return found
 
 
 @SignClaim.rule("corners")
@@ -33,7 +40,7 @@ def _rising_corners(prover: Prover, goal: Monotonicity) -> Outcome:
     goal nothing jumps along the input, and each corner is above the one before.
     Conclusion: the expression is increasing.
     """
-    found = corners(goal.expr, goal.region, goal.name)
+    found = _defined_corners(prover, goal, goal.name)
     need(found.form != "concave", "form-on-cells")
     need(not (goal.strict and found.lines[found.axis(goal.name)].jumps), "continuous")
     need(signs(found.along(goal.name, 1)).min() >= goal.strict, "corners-in-order")
@@ -47,7 +54,7 @@ def _convex_corners(prover: Prover, goal: Convexity) -> Outcome:
     Premises: the form is `linear`, nothing jumps along the input, and the slope falls at no corner along it.
     Conclusion: the expression is convex.
     """
-    found = corners(goal.expr, goal.region, goal.name)
+    found = _defined_corners(prover, goal, goal.name)
     need(found.form == "linear", "form-on-cells")
     need(not found.lines[found.axis(goal.name)].jumps, "continuous")
     need((found.along(goal.name, 2) >= 0).all(), "corners-bend-up")
@@ -61,7 +68,7 @@ def _least_corner(prover: Prover, goal: Least) -> Outcome:
     Premises: the expression has a form and mentions every free input, the region is a plain box, and nothing jumps.
     Conclusion: if one corner alone has the least value, it is the only minimum. Otherwise two such corners refute that.
     """
-    found = corners(goal.expr, goal.region)
+    found = _defined_corners(prover, goal, None)
     found.need_plain(goal.region, "linear", "concave", "monotone")
     need(len(found.lines) == len(goal.region.free), "every-input")
     lowest = np.argwhere(found.values == found.values.min())[:2]
@@ -74,8 +81,8 @@ def order_of(what: str) -> int:
     return 0 if what == "roots" else 2 if what == "inflections" else 1
 
 
-def _slices(goal: SliceCount) -> tuple[Corners, Region]:
-    found, box = corners(goal.expr, goal.region, goal.name), Region(goal.region.spans)
+def _slices(prover: Prover, goal: SliceCount) -> tuple[Corners, Region]:
+    found, box = _defined_corners(prover, goal, goal.name), Region(goal.region.spans)
     need(goal.region == goal.region.ignoring(goal.name), "whole-lines")
     found.need_plain(box, "linear")
     return found, box
@@ -90,7 +97,7 @@ def _same_pattern(prover: Prover, goal: SliceCount) -> Outcome:
     signs fix the count, and on the middle slice it is allowed.
     Conclusion: every slice has that count.
     """
-    found, box = _slices(goal)
+    found, box = _slices(prover, goal)
     pattern = signs(found.along(goal.name, order_of(goal.what)))
     need((pattern == pattern[(0,) * (pattern.ndim - 1)]).all(), "same-signs")
     others = {name: place for name, place in box.member({}).items() if name != goal.name}
@@ -119,7 +126,7 @@ def _crossings(prover: Prover, goal: SliceCount) -> Outcome:
     Conclusion: every slice has an allowed count.
     """
     need(goal.what == "roots", "kind-roots")
-    found, _ = _slices(goal)
+    found, _ = _slices(prover, goal)
     (least, most), steps = (_in_each_cell(signs(found.along(goal.name, order))) for order in (0, 1))
     signed, rise = np.where(least == most, least, 0), np.where(steps[0] == steps[1], steps[0], 0)
     before, after = np.pad(rise, [(0, 0), (1, 0)], "edge"), np.pad(rise, [(0, 0), (0, 1)], "edge")

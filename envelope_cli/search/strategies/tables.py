@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from fractions import Fraction
 
 import numpy as np
+from flint import fmpq
 
 from envelope_cli.estimate import formal
 from envelope_cli.exact.constants import Unknown
@@ -165,11 +166,11 @@ def miscounted_slices(search: Search, obligation: Obligation, kind: Count) -> It
     if any(line.jumps for line in found.lines):
         return
 
-    def step(places: Sequence[object]) -> Step:
+    def step(places: Sequence[fmpq]) -> Step:
         point = {line.name: line.coordinate(place) for line, place in zip(others, places, strict=True)}
         return {"rule": "slice", "input": name, "point": point}
 
-    def places_at(index: Sequence[int]) -> list[object]:
+    def places_at(index: Sequence[int]) -> list[fmpq]:
         return [line.places[at] for line, at in zip(others, index, strict=False)]
 
     for what, (least, most) in kind.wanted.items():

@@ -44,6 +44,8 @@ def test_each_layout_gives_the_same_function(text):
         (ROWS + "1.0,1,5\n", 8, "given twice, here and on line 5"),
         ("x,y,f\n0,0,1\n0,1,2\n", 1, "only one value"),
         (ROWS.replace("f", "g"), 1, "no column is named 'f'"),
+        ("x,y,f\nn/a,0,1\n1,1,2\n2,0,3\n", 2, "is not a number"),
+        (MATRIX.replace("y,0,1", "y,0,1,n/a"), 1, "is not a number"),
         (MATRIX.replace("3,5", "3,"), 3, "is empty"),
         ("x\\y,0,1,1\n0,1,2,3\n1,4,5,6\n", 1, "y = 1 is given twice"),
         (MATRIX.replace("x\\y", "y"), 1, "which input runs down"),
