@@ -595,6 +595,14 @@ STEPS = {
         "same-signs",
         (SliceCount(node(f"{HAT}*y + x/2"), "x", SQUARE, "maxima", 0, 0), {"rule": "corners"}),
     ),
+    "a step over 0": (
+        "continuous",
+        (SliceCount(node("x + sign(x - 0.5)*9 + y/9"), "x", SQUARE, "roots", 1, 1), {"rule": "monotone", "side": 1}),
+    ),
+    "a rise that ends below 0": (
+        "sign-at-high-end",
+        (SliceCount(node("x - 1 + y/9"), "x", SQUARE, "roots", 1, 1), {"rule": "monotone", "side": 1}),
+    ),
     "roots at a turn": (
         "monotone-through-roots",
         (SliceCount(node(f"{HAT} - 1 + y/2"), "x", SQUARE, "roots", 0, 0), {"rule": "crossings"}),

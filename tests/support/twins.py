@@ -121,7 +121,13 @@ TWINS = {
     "table argmax": (("0.4", "0.3"), f"{PEAK} + y", SQUARE, {"holds": "p.x > 0"}, {"points": {"p": {"argmax": "f"}}}),
     "table peaks": (("0.4", "0"), f"{PEAK} + y", SQUARE, {"count": {"of": "f", "extrema": 1}, "along": "x"}),
     "table roots": (("0.6", "0.3"), f"{PEAK} - 0.3 + y/9", SQUARE, {"count": {"of": "f", "roots": 2}, "along": "x"}),
-    "table cells": (("0.3", "0.3 + 1e-25"), PEAK.replace("(x", "(x*y"), SQUARE, {"holds": "f <= 0.3"}),
+    "table cells": (("0.3", "0.31"), PEAK.replace("(x", "(x*y"), SQUARE, {"holds": "f <= 0.3"}),
+    "table root": (
+        ("0.5", "2"),
+        "pchip(x, [-1, 0, 1], [-1, 0.2, 1]) + @*y",
+        SQUARE,
+        {"count": {"of": "f", "roots": 1}, "along": "x"},
+    ),
     "table joined": (("interp", "nearest"), "@(x*y, [-1, 0, 1], [0, 1, 3])", SQUARE, {"continuous": "f"}),
 }
 # Without these rules, the search falls back on ones that it seldom needs.
