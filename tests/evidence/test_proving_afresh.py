@@ -74,7 +74,7 @@ TRUE = {
     "a point": witness(1, [("0.5", "0.875")], value="2.125"),
     "a pair": witness(2, [("0.25", "0"), ("0.5", "0")], first="1.5625", last="1.25"),
     "a chord": witness(3, [("0", "1"), ("0.5", "1"), ("1", "1")], first="3", middle="2.25", last="2"),
-    "a jump": witness(4, [("1", "0.125")]),
+    "a jump": witness(4, [("1", "0.125")], value="2.125"),
     "a slice": witness(5, [("1.5", "0.75")]),
     "a wide margin": margin("0.01", "7"),
     "a tiny lower end": margin("1e-4000000", "1e4000000"),

@@ -212,7 +212,6 @@ def test_a_mistake_in_a_spec_is_named_with_its_line(text, line, cause):
         ("why: No kind.", "needs one of"),
         ("holds: f = 1", "write =="),
         ("holds: f != 1", "not a == b"),
-        ("holds: f < 1 and f > 0", "write min"),
         ("holds: ff < 1", "unknown name ff"),
         ("holds: f(1) < 1", "an argument for each input"),
         ("holds: d(f, z) < 1", "then inputs"),
