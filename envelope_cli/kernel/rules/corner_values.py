@@ -141,6 +141,7 @@ def _degrees(expr: Node) -> tuple[Counter[str], Form]:
     return degrees[expr], "monotone"
 
 
+@run_cache(64)
 def _has_monotone_cells(table: Node) -> bool:
     """A cubic is monotone if each end's slope lies between 0 and three times the secant's (Fritsch and Carlson)."""
     axis, *others = table.data.axes

@@ -12,6 +12,7 @@ from envelope_cli.kernel.proof.prover import Prover, Refused, need
 from envelope_cli.kernel.rules.continuity import is_analytic, shapes
 from envelope_cli.kernel.rules.corner_counts import places_on_line, strict_extrema
 from envelope_cli.kernel.rules.piecewise import sign_line, stretches
+from envelope_cli.kernel.rules.table_cells import parts_with_roots
 
 
 class Tally(NamedTuple):
@@ -31,13 +32,14 @@ def on_line(prover: Prover, expr: Node, name: str, region: Region, what: str) ->
     places: list[Node] = []
     if what == "roots":
         expr = substitute(expr, region.fixed)
-        for stretch in stretches(prover, region, name):
-            line = sign_line(prover, expr, name, stretch.low, stretch.high)
-            if 0 in line.signs:
-                gap = line.signs.index(0)
-                return tally([between(*line.points[gap : gap + 2])], "zero_stretch")
-            places += [place for place in stretch.members(line.points) if line.has(EQ, place)]
-        return tally(places)
+        for form, part in parts_with_roots(expr, name, region):
+            for stretch in stretches(prover, part, name):
+                line = sign_line(prover, form, name, stretch.low, stretch.high)
+                if 0 in line.signs:
+                    gap = line.signs.index(0)
+                    return tally([between(*line.points[gap : gap + 2])], "zero_stretch")
+                places += [place for place in stretch.members(line.points) if line.has(EQ, place)]
+        return tally(list(dict.fromkeys(places)))
     for shape in shapes(prover, expr, name, region):
         if shape.jumps:
             return tally([shape.breaks[shape.jumps[0]]], "discontinuous")

@@ -2,24 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from envelope_cli.exact.balls import to_fractions
 from envelope_cli.exact.constants import Unknown, compare, sign
-from envelope_cli.exact.region import Region
+from envelope_cli.exact.region import Region, between
 from envelope_cli.expr import structure
 from envelope_cli.expr.derivative import derivative
 from envelope_cli.expr.graph import Node, const, replace, substitute, transform, walk
 from envelope_cli.expr.splines import TABLES, Axis, Spline, constant
-from envelope_cli.expr.term import GE, GT, LE, LT, Fact
+from envelope_cli.expr.term import GE, GT, LE, LT, NE, Fact
 from envelope_cli.kernel.enclosure.natural import program
 from envelope_cli.kernel.proof.goals import Continuity, SignClaim, is_total, require
 from envelope_cli.kernel.proof.parameters import item, labelled
 from envelope_cli.kernel.proof.prover import PROVED, Outcome, Prover, need
 from envelope_cli.kernel.proof.tree import outer_box
-from envelope_cli.kernel.rules.box_signs import signs_on_box
+from envelope_cli.kernel.rules.box_signs import holds_on_box, signs_on_box
 from envelope_cli.kernel.rules.continuity import is_continuous
 from envelope_cli.kernel.rules.cover import REPLAY
+
+FEW_CELLS = 16  # that are cheap to take piece by piece
+MAX_HALVINGS = 16
 
 
 def tables_in(*exprs: Node) -> list[Node]:
@@ -93,6 +96,18 @@ def narrowed(expr: Node, region: Region) -> Node:
         return spline.at(places)
 
     return transform(expr, change) if structure.has(expr, TABLES) and not region.empty else expr
+
+
+def parts_with_roots(expr: Node, name: str, region: Region, halvings: int = 0) -> Iterator[tuple[Node, Region]]:
+    """In order: closed parts of a line that hold all its roots, with the expression narrowed to each."""
+    if count_cells(expr) <= FEW_CELLS or region.facts or name not in region.free or halvings == MAX_HALVINGS:
+        yield expr, region
+        return
+    _, low, high = region.span(name)
+    middle = between(low, high)
+    for part in (region.within(name, low, middle), region.within(name, middle, high)):
+        if not holds_on_box(Fact(form := narrowed(expr, part), NE), part):
+            yield from parts_with_roots(form, name, part, halvings + 1)
 
 
 def evaluated_tables(expr: Node) -> list[Node]:

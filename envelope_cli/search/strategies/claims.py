@@ -109,6 +109,7 @@ class ClaimSearch:
 
     def _line(self) -> Iterator[Step]:
         if self.one_input and not structure.has(self.claim.expr, ["floor"]):
+            yield from tables.by_halves(self.claim, if_long=True)
             yield {"rule": "line"}
 
     def _emptiness(self) -> Iterator[Step]:

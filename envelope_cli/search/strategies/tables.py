@@ -22,12 +22,13 @@ from envelope_cli.kernel.proof.prover import Step
 from envelope_cli.kernel.rules.corner_values import Corners, corners, signs
 from envelope_cli.kernel.rules.corners import order_of
 from envelope_cli.kernel.rules.signs import choices
-from envelope_cli.kernel.rules.table_cells import evaluated_tables, narrowed, tables_in
+from envelope_cli.kernel.rules.table_cells import count_cells, evaluated_tables, narrowed, tables_in
 from envelope_cli.search.engine import Search, opening
 from envelope_cli.search.numeric.sampling import Sampler
 from envelope_cli.spec.envelope import Count
 
 CORNER_WORK = 1
+LONG = 48  # cells, beyond which a line is slow to take piece by piece
 NUDGES = (Fraction(1, 4), Fraction(1, 1000), Fraction(1, 10**9))  # of a cell, from a corner that is only a limit
 
 
@@ -99,9 +100,11 @@ def _is_violated(claim: SignClaim) -> bool:
     return bool(np.isin(np.sign(values[np.abs(values) > 1e-9]), list(ANY - claim.signs)).any())
 
 
-def by_halves(claim: SignClaim) -> Iterator[Step]:
+def by_halves(claim: SignClaim, *, if_long: bool = False) -> Iterator[Step]:
     """For a tie: on each cell the tables are polynomials, which the other rules can take apart."""
-    for table in evaluated_tables(claim.expr)[:1]:
+    for table in sorted(evaluated_tables(claim.expr), key=lambda each: -each.data.cells)[:1]:
+        if if_long and table.data.cells <= LONG:
+            return
         cells = [axis.cells for axis in table.data.axes]
         yield {"rule": "halves", "node": label(table), "axis": cells.index(max(cells))}
 
@@ -110,6 +113,8 @@ def by_halves(claim: SignClaim) -> Iterator[Step]:
 @opening(Convexity)
 def _shape(search: Search, goal: Monotonicity | Convexity) -> Iterator[Step]:
     found = _corners(search, goal.expr, goal.region, goal.name)
+    if found is None and count_cells(goal.expr) > LONG:
+        yield {"rule": "slope", "positive": goal.strict} if isinstance(goal, Monotonicity) else {"rule": "slope"}
     if found is None or goal.name not in goal.region.free:
         return
     yield {"rule": "corners"}

@@ -104,6 +104,18 @@ def test_functions_in_a_spec_and_a_chosen_column():
     assert verdicts(subject) == [*["proved"] * 5, "refuted"]
 
 
+def test_a_long_spline_is_decided_near_its_roots_and_ties():
+    text = "x,f\n" + "".join(f"{k},{(k - 50) ** 3 + 9 * (k - 50)}\n" for k in range(101))
+    clauses = [
+        *({"count": {"of": f"f - {level}", "roots": 1}} for level in (0, 7)),
+        {"holds": "f >= 0", "over": {"x": [50, 100]}},
+        {"increasing": "f", "strict": True},
+        {"count": {"of": "f", "roots": 2}},
+    ]
+    subject = table_subject("t.csv", {"t.csv": text}, {"x": [0, 100]}, clauses, "spline")
+    assert verdicts(subject) == [*["proved"] * 5, "refuted"]
+
+
 def test_the_interpolation_is_in_the_bundle_and_the_table_in_the_report(tmp_path):
     (tmp_path / "t.csv").write_text("x,f\n0,0\n1,1.25\n2,5\n")
     spec = {"envcert": 1, "inputs": {"x": [0, 2]}, "clauses": holds("f(0.5) == 0")}
