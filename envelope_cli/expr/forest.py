@@ -65,16 +65,20 @@ def boundary(threshold: float) -> tuple[Fraction, bool]:
     return middle, float(middle) == threshold
 
 
-def unfolded(splits: Splits, width: int, seconds: Indices | None = None) -> Forest:
+def unfolded(
+    splits: Splits, width: int, seconds: Indices | None = None, ordered: tuple[int, int] | None = None
+) -> Forest:
     """The same function, with one parent for each node, and without the branches that no input takes.
 
     With `seconds`, each tree has the one with that root added to it, and each sum of two leaves is rounded down.
+    With `ordered`, a leaf is 0 if the first of those operands is above the second on all of its box.
     """
     operand, number = np.append(splits.operand, LEAF), np.append(splits.number, 0.0)
     first = splits.roots.copy()
     second = np.full(first.size, splits.operand.size) if seconds is None else seconds.copy()
     low, high = np.full((first.size, width), -LARGEST), np.full((first.size, width), LARGEST)
-    levels, count, steps = [], 0, 0
+    levels: list[tuple[Any, ...]] = []
+    count = steps = 0
     while first.size:
         moving = np.arange(first.size)
         while moving.size:  # past the splits that the box decides
@@ -94,6 +98,8 @@ def unfolded(splits: Splits, width: int, seconds: Indices | None = None) -> Fore
             raise TooLarge
         numbers, below = number[first], np.where(split, count + np.cumsum(split) - 1, 0)
         numbers[~split] = _sum_down(numbers[~split], number[second[~split]])
+        if ordered:
+            numbers[~split & (low[:, ordered[0]] > high[:, ordered[1]])] = 0
         levels.append((operand[first], numbers, below, below + halves * split))
         nodes, rows = first[split], np.arange(halves)
         first, second = np.concatenate([splits.below[nodes], splits.above[nodes]]), np.tile(second[split], 2)
@@ -182,16 +188,20 @@ class Forest:
 
         Tree by tree, it is the tree with those thresholds lowered by one number, less the tree itself.
         """
-        old, size = self.splits, self.splits.operand.size
+        old = self.splits
         lowered = np.where((old.operand == index) & (old.number <= top), before(old.number), old.number)
-        both = Splits(
-            old.roots,
-            np.tile(old.operand, 2),
-            np.concatenate([self.negated.splits.number, lowered]),
-            np.concatenate([old.below, old.below + size]),
-            np.concatenate([old.above, old.above + size]),
-        )
-        return unfolded(both, self.width, old.roots + size)
+        return self._gains(old._replace(number=lowered), self.width)
+
+    def gains(self, index: int) -> Forest:
+        """A lower bound on the gain when that operand moves up to a further one. It is 0 for a move down."""
+        operand = np.where(self.splits.operand == index, self.width, self.splits.operand)
+        return self._gains(self.splits._replace(operand=operand), self.width + 1, (index, self.width))
+
+    def _gains(self, moved: Splits, width: int, ordered: tuple[int, int] | None = None) -> Forest:
+        """Each tree of `moved`, less the same tree of this forest."""
+        old, size = self.negated.splits, self.splits.operand.size
+        columns: Any = zip(old[1:], (moved.operand, moved.number, moved.below + size, moved.above + size), strict=True)
+        return unfolded(Splits(old.roots, *map(np.concatenate, columns)), width, moved.roots + size, ordered)
 
 
 class Leaves:
@@ -261,7 +271,7 @@ class Leaves:
         return cast(Masks, found)
 
     def first_among(self, masks: Masks) -> Indices:
-        return self.first - 1 + np.bitwise_count(masks ^ (masks - 1))
+        return np.asarray(self.first - 1 + np.bitwise_count(masks ^ (masks - 1)))
 
     def _by_descent(self, low: Floats, high: Floats) -> Indices:
         splits, trees, count = self._forest.splits, self._forest.trees, low.shape[1]

@@ -15,6 +15,7 @@ import numpy as np
 from envelope_cli.estimate import Floats
 from envelope_cli.exact.constants import Point
 from envelope_cli.exact.digits import short_between
+from envelope_cli.exact.region import affine_root
 from envelope_cli.expr.forest import Forest, Indices, before, nearest
 from envelope_cli.expr.graph import Node, const
 from envelope_cli.kernel.arithmetic.interval import Array, Mask
@@ -108,7 +109,9 @@ class CellSearch:
             np.unique(np.concatenate([[], *(own for axis, own in pairs if axis == wanted)]))
             for wanted in range(len(cells.names))
         ]
-        self.is_linear = bool(cells.scaled) and not claim.region.facts  # a sum of ensembles, on a box
+        # A sum of ensembles on a box. A fact that is affine in one input only leaves out a face, so it is ignored.
+        exprs = [fact.expr for fact in claim.region.facts]
+        self.is_linear = bool(cells.scaled) and all(len(e.free) == 1 and affine_root(e, min(e.free)) for e in exprs)
         forests = [node.data for node in cells.ensembles]
         per_tree = [LEAF_WORK * each.width + (0 if each.leaves.has_masks else DESCENT_WORK) for each in forests]
         self._box_work = sum(each.trees * work for each, work in zip(forests, per_tree, strict=True))

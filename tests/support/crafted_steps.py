@@ -26,6 +26,7 @@ from envelope_cli.kernel.proof.goals import (
 from envelope_cli.kernel.proof.tree import FACE, HIGH, HOLDS, HOLE, KEEP, LOW, ORDER, OUTSIDE
 from envelope_cli.kernel.rules.cells import Partition
 from envelope_cli.kernel.rules.continuity import IsolatedZeros
+from envelope_cli.kernel.rules.falls import Falls
 from envelope_cli.kernel.rules.hull import InHull, Mixture
 from envelope_cli.kernel.rules.infimum import Infimum
 from envelope_cli.kernel.rules.tangency import Multiplier
@@ -178,6 +179,10 @@ STEPS = {
     "operands of one of two ensembles": (
         "one-ensemble",
         rises(TREES + 2 * trees_at("-x"), "operands", LOWER_HALF, directions=[1]),
+    ),
+    "a step down beyond the tolerance": (
+        "fall-allowed",
+        (Falls(TREES, "x", node(0.49), SQUARE), {"rule": "ensembles"}),
     ),
     "a segment without a jump": (
         "jump-on-segment",

@@ -102,6 +102,7 @@ TWINS = {
     "cells and a formula": (("21.1", "21"), "trees", SQUARE, {"holds": "exp(f) + x*y <= @"}),
     "one leaf": (("0.2", "0.4"), "trees", {"x": [0.1, 1], "y": [0, "@"]}, {"continuous": "f"}),
     "steps": (("0.2", "1"), "trees", {"x": [-1, 1], "y": [-1, "@"]}, {"increasing": "f", "along": "x"}),
+    "small step down": (("0.5", "0.49"), "trees", SQUARE, {"increasing": "f", "along": "x", "tolerance": "@"}),
     "operands": (("1", "-1"), "trees", {"x": [-1, 1], "y": [-1, 0]}, {"increasing": "f(@*x/2, y)", "along": "x"}),
     "hull": (("1", "1.001"), "x", {"x": [-1, "@"], "y": [-1, 1]}, {"within_data": "hull"}, {"rows": DIAMOND}),
     "disc in a hull": (

@@ -105,7 +105,7 @@ def _require(condition: object, fault: str) -> None:
 def _whole(op: Operator, name: str, count: int, used: Any = True) -> Indices:
     values = np.array(op.attributes[name], np.intp)
     _require(values.shape == (count,), f"{name} has the wrong length")
-    values = values * used
+    values *= used
     _require(((values >= 0) & (values < 1 << 31)).all(), f"{name} is out of range")
     return values
 
@@ -230,7 +230,7 @@ def _targets(op: Operator, values: Tensor, tests: Tests, votes: Votes, aggregate
     _require((tests.mode[votes.leaf] == END).all(), "a weight belongs to no leaf")
     _require(np.unique(votes.leaf * count + votes.target).size == votes.leaf.size, "a leaf votes twice for one target")
     _require((np.abs(weights := stored(votes.weight, format.name)) < np.float64(MAX_LEAF)).all(), "a leaf is too large")
-    used, columns = np.unique(tests.feature[tests.mode != END]), op.computed(values).ravel()
+    used, columns = np.unique(tests.feature[tests.mode != END]), op.computed(values).ravel().tolist()
     features = [_traced(columns[index]) for index in used]
     splits, results = _as_splits(tests, features, used), []
     for target in range(count):

@@ -5,7 +5,7 @@ A box here has binary64 ends `low` and `high`, a row an input. It holds the real
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
@@ -24,6 +24,8 @@ from envelope_cli.kernel.proof.goals import Monotonicity, SignClaim, is_total, r
 from envelope_cli.kernel.proof.parameters import Side, paired
 from envelope_cli.kernel.proof.prover import PROVED, Outcome, Prover, Refused, need
 from envelope_cli.kernel.rules.cover import REPLAY, Cover
+from envelope_cli.kernel.rules.falls import Falls
+from envelope_cli.kernel.rules.steps import Sized
 from envelope_cli.run import run_cache
 
 WHOLE = -1  # the code of a box that is not cut
@@ -168,24 +170,50 @@ def _cells(prover: Prover, claim: SignClaim, partition: Partition) -> Outcome:
     return PROVED
 
 
-@run_cache(16)
-def _steps(forest: Forest, index: int, top: float) -> Forest:
-    try:
-        return forest.steps(index, top)
-    except TooLarge:
-        raise Refused("steps-fit") from None
+def _sum_of_gains(expr: Node, name: str, gain: Callable[[Forest, int, Sequence[Node]], Node]) -> Node:
+    """Over the terms that mention the input. Each must be an ensemble, with the input as its one moving operand."""
+    scaled, gains = scaled_ensembles(expr, name), []
+    need(scaled, "sum-of-ensembles")
+    for node, forest, scale in scaled:
+        need([operand for operand in node.args if name in operand.free] == [var(name)], "input-is-operand")
+        try:
+            gains.append((scale, gain(forest, node.args.index(var(name)), node.args)))
+        except TooLarge:
+            raise Refused("gains-fit") from None
+    return linear(gains)
+
+
+_steps, _gains = run_cache(16)(Forest.steps), run_cache(16)(Forest.gains)
 
 
 def steps_along(goal: Monotonicity) -> Node:
     """At most the gain of the expression when the input moves to the next binary64 number, or 0 at its upper end."""
-    scaled, top = scaled_ensembles(goal.expr, goal.name), _rounded(goal.region.span(goal.name).high)[1]
-    need(scaled, "sum-of-ensembles")
-    gains = []
-    for node, forest, scale in scaled:
-        moving = [operand for operand in node.args if goal.name in operand.free]
-        need(moving == [var(goal.name)], "input-is-operand")
-        gains.append((scale, trees(_steps(forest, node.args.index(moving[0]), top), node.args)))
-    return linear(gains)
+    top = _rounded(goal.region.span(goal.name).high)[1]
+    return _sum_of_gains(goal.expr, goal.name, lambda forest, index, args: trees(_steps(forest, index, top), args))
+
+
+def fall_slack(goal: Falls) -> tuple[Node, Region]:
+    """At most the tolerance plus the gain from a point up to a later one, and a region that has all such pairs."""
+    later, region = var(goal.later), goal.region
+    gain = _sum_of_gains(goal.expr, goal.name, lambda forest, index, args: trees(_gains(forest, index), [*args, later]))
+    spans = (*region.spans, region.span(goal.name)._replace(name=goal.later))
+    facts = dict.fromkeys([*region.facts, *(fact.at({goal.name: later}) for fact in region.facts)])
+    return gain + goal.tolerance, Region(spans, tuple(facts))
+
+
+@Falls.rule("ensembles")
+def _small_falls(prover: Prover, goal: Falls) -> Sized:
+    """The definition, with the difference of two values taken tree by tree.
+
+    Premises: the expression is defined. Each term that mentions the input is an ensemble that has the input itself as
+    one operand, and in no other. The `fall_slack` is not negative.
+    Conclusion: the goal holds.
+    """
+    need(goal.name in goal.region.free, "input-free")
+    need(is_total(prover, goal.expr, goal.region), "defined")
+    slack, pairs = fall_slack(goal)
+    require(prover, slack, GE, pairs, "fall-allowed")
+    return Sized(True)
 
 
 @Monotonicity.rule("steps")

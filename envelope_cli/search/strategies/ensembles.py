@@ -12,14 +12,15 @@ from envelope_cli.exact.region import Region
 from envelope_cli.expr import structure
 from envelope_cli.expr.derivative import derivative
 from envelope_cli.expr.forest import before, nearest
-from envelope_cli.expr.graph import Node, const, var, walk
+from envelope_cli.expr.graph import ZERO, Node, const, var, walk
 from envelope_cli.expr.term import EQ, GE, GT
 from envelope_cli.kernel.proof.goals import Continuity, Least, Monotonicity, SignClaim, decide
 from envelope_cli.kernel.proof.prover import Step
-from envelope_cli.kernel.rules.cells import offset_of, plain_ensembles, scaled_ensembles, steps_along
+from envelope_cli.kernel.rules.cells import fall_slack, offset_of, plain_ensembles, scaled_ensembles, steps_along
+from envelope_cli.kernel.rules.falls import Falls
 from envelope_cli.kernel.rules.infimum import Infimum
 from envelope_cli.search.cells import Attempt, CellSearch
-from envelope_cli.search.engine import Search
+from envelope_cli.search.engine import Search, opening
 from envelope_cli.search.networks import is_network
 from envelope_cli.search.numeric.sampling import Sampler
 from envelope_cli.search.strategies.witnesses import lines_through
@@ -65,8 +66,8 @@ def for_claim(search: Search, claim: SignClaim) -> Generator[Step, None, bool]:
         search.note_full()
     elif state == "open":
         search.starve()
-    search.note_stuck(claim.region.fixed | next(shared.points()), "budget" if state == "open" else "contact")
-    return not shared.is_linear and state != "open"
+    search.note_stuck({**claim.region.fixed, **next(shared.points())}, "budget" if state == "open" else "contact")
+    return (not shared.is_linear or bool(claim.region.facts)) and state != "open"
 
 
 def _lowest_point(shared: CellSearch, expr: Node, region: Region) -> tuple[Point, Node] | None:
@@ -84,7 +85,8 @@ def _lowest_point(shared: CellSearch, expr: Node, region: Region) -> tuple[Point
 
 def for_infimum(search: Search, goal: Infimum) -> Iterator[Step]:
     """The bracket closes if the expression is one ensemble, and the search ends within the margin's budget."""
-    height = goal.expr - goal.known_low
+    known_low = goal.known_low or ZERO
+    height = goal.expr - known_low
     if not (shared := _shared(search, height, goal.region)):
         return
     offset, low = offset_of(height), None
@@ -96,16 +98,13 @@ def for_infimum(search: Search, goal: Infimum) -> Iterator[Step]:
             return
         point, value = lowest
         noise = shared.noise(shared.best)
-        targets = (
-            [value]
-            if len(shared.cells.scaled) == 1 and value.op == "const" and shared.bound >= shared.best - noise
-            else []
-        )
+        is_exact = len(shared.cells.scaled) == 1 and value.op == "const" and shared.bound >= shared.best - noise
+        targets = [value] if is_exact else []
         if abs(shared.bound) < np.inf and (bound := Fraction(shared.bound - 2 * noise) + offset) > 0:
             targets.append(const(short_between(bound * Fraction(999, 1000), bound)))
         for target in targets if search.margins else ():
             if (found := decide(search, height - target, GE, goal.region)) and found.holds:
-                low = goal.known_low + target
+                low = known_low + target
                 break
     yield {"rule": "bracket", "point": point, "low": low}
 
@@ -158,6 +157,22 @@ def for_order(search: Search, goal: Monotonicity) -> Generator[Step, None, bool]
         yield {"rule": "terms"}
     yield from _inner_pairs(search, goal)
     return True
+
+
+@opening(Falls)
+def _falls(search: Search, goal: Falls) -> Iterator[Step]:
+    if not scaled_ensembles(goal.expr, goal.name) or goal.name not in goal.region.free:
+        return
+    yield {"rule": "none"}
+    try:
+        slack, pairs = fall_slack(goal)
+    except Unknown:
+        return
+    if (found := decide(search, slack, GE, pairs)) and not found.holds:
+        point = dict(found.points[0])
+        places = [point.pop(goal.name), point.pop(goal.later)]
+        yield {"rule": "pair", "point": point, "places": places}
+    yield {"rule": "ensembles"}
 
 
 def _inner_pairs(search: Search, goal: Monotonicity) -> Iterator[Step]:

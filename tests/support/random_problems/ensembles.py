@@ -44,7 +44,14 @@ def problem(seed):
     least, most, swapped = values.min(), values.max(), (values - values.swapaxes(1, 2)).max()
     level, line = generator.choice(np.unique(values)), values[:, 0, 0]
     on_line = {"over": {"y": [ends[0]] * 2, "z": [ends[0]] * 2}}
+    fall = (np.maximum.accumulate(values) - values).max()
     claims = [
+        ({"increasing": "f", "along": "x", "tolerance": fall + 0.0625}, True, None),
+        (
+            {"increasing": "f", "along": "x", "tolerance": abs(fall - 0.0625)},
+            fall == 0,
+            lambda found: found[0] - found[1] == fall,
+        ),
         ({"holds": f"{least} <= f <= {most}"}, True, None),
         ({"holds": f"f > {least}"}, False, lambda found: found[0] == least),
         ({"holds": f"-3*f >= {-3 * most} + 1e-9"}, False, lambda found: found[0] == most),
