@@ -39,6 +39,8 @@ class GraphOperation:
     domain: Callable[[Node], list[Condition]] = lambda node: []
     # Where one of these is 0 there is an edge, as there is wherever the domain includes its boundary.
     cusps: Callable[[Node], Sequence[Node]] = lambda node: ()
+    # Whether its derivatives up to an order are continuous even at its cusps.
+    is_smooth: Callable[[Node, int], bool] = lambda node, order: False
     switch: Switch | None = None
     jumps: bool = False  # it may be discontinuous, or have kinks that no guard locates
     # Arguments, each with the floats near which the operation has kinks or jumps. Only the search reads them.
@@ -204,6 +206,7 @@ OPERATIONS: dict[str, GraphOperation] = {
         derivative=kernel_sums.derivative,
         domain=kernel_sums.domain,
         cusps=kernel_sums.cusps,
+        is_smooth=lambda node, order: node.data.kernels.profile.is_smooth(sum(node.data.orders) + order),
         exact=lambda sign, data, *place: make("kernels", place, data),
         ball=kernel_sums.ball,
         estimate=kernel_sums.estimate,

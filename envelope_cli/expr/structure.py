@@ -100,6 +100,11 @@ def singularities(node: Node) -> list[Condition]:
     return [Condition(Fact(guard(node), NE))] if node.op in SWITCHES else edges(node)
 
 
+def up_to(order: int, own: Callable[[Node], list[Condition]]) -> Callable[[Node], list[Condition]]:
+    """Of an operation's edges or singularities, those that matter to derivatives up to this order."""
+    return lambda node: [] if OPERATIONS[node.op].is_smooth(node, order) else own(node)
+
+
 def moving(own: Callable[[Node], list[Condition]], names: Iterable[str]) -> Callable[[Node], list[Condition]]:
     """Of an operation's edges or singularities, those that matter to derivatives along these inputs.
 

@@ -132,7 +132,8 @@ class _Derivative:
 
         Conclusion: the formal derivative is the true one. Theorem: the chain rule.
         """
-        singular = structure.conditions(body, structure.moving(structure.singularities, along))
+        rough = structure.up_to(len(along), structure.singularities)
+        singular = structure.conditions(body, structure.moving(rough, along))
         needed = [*structure.conditions(body, structure.domain), *singular]
         return not structure.has(body, (*structure.UNGUARDED_JUMPS, "d")) and self._hold_at_place(needed)
 

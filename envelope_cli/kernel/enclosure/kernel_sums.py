@@ -83,6 +83,17 @@ def _weighted_monomials(kernels: KernelSum, index: Orders) -> Sequence[Fraction]
     return [each * centre[axis] for each, centre in zip(lower, _centred(kernels)[1], strict=True)]
 
 
+@run_cache(16)
+def _squared_distances(kernels: KernelSum, arithmetic: Arithmetic) -> Callable[[Array], Array]:
+    """From each centre, given a point's place from the origin and its squared distance from that."""
+    rows = []
+    for centre in _centred(kernels)[1]:
+        scaled = [scale * place for scale, place in zip(kernels.scales, centre, strict=True)]
+        offset = sum((each * place for each, place in zip(scaled, centre, strict=True)), Fraction(0))
+        rows.append((offset, list(enumerate([*(-2 * each for each in scaled), Fraction(1)]))))
+    return arithmetic.linear_map(rows, len(kernels.scales) + 1)
+
+
 class _AboutMiddles(NamedTuple):
     derivatives: Interval  # at the middles, of the sum without the near kernels; a row for each of the indices
     monomials: Interval  # of the offsets from the middles, divided by their factorials; likewise
@@ -100,7 +111,7 @@ class Series:
         origin, self._centres = _centred(kernels)
         shifted = [axis - place for axis, place in zip(self.axes, origin, strict=True)]
         self._shifted = self._compiled([*shifted, kernels.square(shifted)], self.axes)
-        self._squares = arithmetic.linear_map(list(map(self._square_row, self._centres)), len(self.axes) + 1)
+        self._squares = _squared_distances(kernels, arithmetic)
         self._prepare_moments()
         offsets = [_monomial(self.axes, index) / prod(map(factorial, index)) for index in self.indices]
         self._offsets = self._compiled([*offsets, kernels.square(self.axes) ** HALF], self.axes)
@@ -109,12 +120,6 @@ class Series:
     def _compiled(self, roots: Sequence[Node], variables: Sequence[Node]) -> Callable[[Interval], Interval]:
         run = self._program(tuple(roots), tuple(each.data for each in variables), self.arithmetic)
         return lambda places: run(places).values
-
-    def _square_row(self, centre: Sequence[Fraction]) -> tuple[Fraction, list[tuple[int, Fraction]]]:
-        """The squared distance from this centre, from a point and its squared distance from the origin."""
-        scaled = [scale * place for scale, place in zip(self.kernels.scales, centre, strict=True)]
-        offset = sum((each * place for each, place in zip(scaled, centre, strict=True)), Fraction(0))
-        return offset, list(enumerate([*(-2 * each for each in scaled), Fraction(1)]))
 
     def _prepare_moments(self) -> None:
         """A moment is the sum over the centres of the weight, a monomial of the centre, and a derived profile.
@@ -292,7 +297,9 @@ def enclose(partial: Partial, places: Sequence[Interval], program: Compiler) -> 
     boxes = Interval(np.stack([each.ends.reshape(2, -1) for each in places], 1), arithmetic)
     value, touches = Interval(boxes.ends[:, 0].copy(), arithmetic), np.ones(boxes.ends.shape[2], bool)
     value, is_point = value.widened(touches, touches), (boxes.low == boxes.high).all(axis=0)
-    for chosen, wanted in ((is_point, 0), (~is_point, usual_order(len(places)))):
+    usual = usual_order(len(places))
+    at_points = min(usual, 2) if (~is_point).any() else 0  # beside boxes, one series serves the slopes as well
+    for chosen, wanted in ((is_point, at_points), (~is_point, usual)):
         order = max(sum(partial.orders), wanted)
         if chosen.any() and comb(len(places) + order, order) <= MOST_TERMS:
             expansion = series(partial.kernels, order, arithmetic, program)

@@ -61,7 +61,7 @@ def has_thin_edges(prover: Prover, expr: Node, name: str, region: Region) -> boo
     The formal derivative is then the true one at all but isolated points of each segment. A table's breaks do no
     harm: an argument meets one at isolated points, or else stays on it and has the slope 0.
     """
-    for each in conditions(expr, structure.moving(structure.edges, [name])):
+    for each in conditions(expr, structure.moving(structure.up_to(1, structure.edges), [name])):
         edge, part = each.fact.expr, region.given(*each.guards).opened([name])
         if not (SignClaim.that(edge, NE, part).is_evident() or prover.proves(IsolatedZeros(edge, name, part))):
             return False
