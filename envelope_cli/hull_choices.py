@@ -5,11 +5,12 @@ single point, as a row of data or a witness has no certificate of its own, and c
 """
 
 from collections.abc import Sequence
+from fractions import Fraction
 from functools import cached_property
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
-from flint import fmpq, fmpq_mat
+from flint import fmpq, fmpq_mat, fmpz_mat
 from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
@@ -145,6 +146,23 @@ class HullGuide:
 
     def nearest(self, places: Array) -> Solution:
         return self.lowest(places, places, np.zeros(places.shape), np.full(places.shape[1], TOLERANCE))
+
+    def chord_normals(self, points: Array, scales: Sequence[int], box: Array, axis: int) -> list[list[Fraction]]:
+        """Exact normals at both ends of a line through the hull. `points` over `scales` are the exact points."""
+        slopes = np.zeros((len(points), 2))
+        slopes[axis] = 1, -1
+        found = self.lowest(np.repeat(box[:, :1], 2, axis=1), np.repeat(box[:, 1:], 2, axis=1), slopes)
+        normals = []
+        for rough, rows in zip(found.normals.T, found.rows.T, strict=True):
+            face = points[:, rows[rows >= 0]]
+            basis, count = fmpz_mat((face - face[:, :1]).T.tolist()).nullspace()
+            columns = np.array([list(map(int, row[:count])) for row in basis.tolist()], object)
+            columns = columns * np.array(scales, object)[:, None] * Fraction(1)
+            columns = columns / abs(columns).max(axis=0)
+            shares = np.linalg.lstsq(columns.astype(float), rough, rcond=None)[0]
+            shares = np.sign(shares) if count == 1 else shares
+            normals.append([Fraction(each) for each in columns @ np.array(list(map(Fraction, shares)), object)])
+        return normals
 
     def seems_inside(self, places: Array) -> Array:
         unit = (places - self.centre) / self.scale

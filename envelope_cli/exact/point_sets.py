@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from functools import cached_property
 from hashlib import sha256
@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from envelope_cli import hull_choices
 from envelope_cli.exact.constants import Unknown, bounds, compare, sign
-from envelope_cli.expr.graph import ONE, Node, const, linear, make
+from envelope_cli.expr.graph import ONE, Node, linear, make
 from envelope_cli.expr.rationals import to_fmpq, to_fraction
 from envelope_cli.expr.term import GT, Fact
 
@@ -174,17 +174,20 @@ class Neighbourhood(PointSet):
         """The lower (0) or upper (1) end of a point's box, moved inward unless the radius is rational."""
         return self.points.exact(axis, row) + (2 * side - 1) * self.radius_bounds[axis][0]
 
+    def rows_near(self, place: Sequence[Node]) -> Iterator[int]:
+        """The points that are within the radius of each coordinate that is a constant."""
+        known = [(axis, x, self.radii[axis]) for axis, x in enumerate(place) if not x.free]
+        (low, high), is_near = self.outer_boxes, np.ones(len(self.points), bool)
+        for axis, x, _ in known:  # rounding keeps order, so no box that holds the place is passed over
+            least, most = (float(max(-3 * LARGEST, min(end, 3 * LARGEST))) for end in bounds(x))
+            is_near &= (low[axis] <= most) & (least <= high[axis])
+        for row in np.flatnonzero(is_near).tolist():
+            offsets = ((x - self.points.exact(axis, row), radius) for axis, x, radius in known)
+            if all(sign(offset - radius) <= 0 <= sign(offset + radius) for offset, radius in offsets):
+                yield row
+
     def contains(self, place: Sequence[Node]) -> bool:
-        least, most = np.array([[max(-3 * LARGEST, min(x, 3 * LARGEST)) for x in bounds(x)] for x in place], float).T
-        low, high = self.outer_boxes  # rounding keeps order, so no box that holds the place is passed over
-        rows = np.flatnonzero(((low <= most[:, None]) & (least[:, None] <= high)).all(axis=0))
-        return any(
-            all(
-                compare(x - radius, centre := const(self.points.exact(axis, row))) <= 0 <= compare(x + radius, centre)
-                for axis, (x, radius) in enumerate(zip(place, self.radii, strict=True))
-            )
-            for row in rows.tolist()
-        )
+        return next(self.rows_near(place), None) is not None
 
     @cached_property
     def _tree(self) -> tuple[Any, Array]:

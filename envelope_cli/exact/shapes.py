@@ -10,10 +10,12 @@ from typing import TypeAlias
 
 import numpy as np
 
-from envelope_cli.exact.constants import compare, sign
+from envelope_cli.exact.balls import approximate
+from envelope_cli.exact.constants import Unknown, compare, sign
 from envelope_cli.exact.point_sets import Hull, Neighbourhood, Points
-from envelope_cli.expr.graph import Node, const
-from envelope_cli.expr.logic import all_of, any_of
+from envelope_cli.exact.region import Region, Span, affine_root
+from envelope_cli.expr.graph import Node, const, substitute
+from envelope_cli.expr.logic import FALSE, all_of, any_of, negated
 from envelope_cli.expr.term import GE, Fact
 
 Vertex: TypeAlias = tuple[Node, ...]  # two coordinates
@@ -117,6 +119,33 @@ def hull(points: Points) -> Fact:
     if len(points.axes) == 2 and 3 <= len(corners := _convex_corners(points)) <= MOST_EDGES:
         return polygon(points.axes, [_vertex(points, row) for row in corners])
     return Hull(points).fact
+
+
+def on_line(fact: Fact, span: Span) -> Fact:
+    """For a fact in one input: one with the same truth in the span, written out if it is about a `member` node."""
+    member, signs = fact
+    moving = [axis for axis, argument in enumerate(member.args) if argument.free]
+    if member.op != "member" or len(moving) != 1 or not affine_root(member.args[moving[0]], span.name):
+        return fact
+    shape, (axis,) = member.data, moving
+    if isinstance(shape, Hull):
+        inside = _chord(shape, member.args, axis, span)
+    else:
+        values = [shape.points.exact(axis, row) for row in shape.rows_near(member.args)]
+        inside = neighbourhood(Points([member.args[axis]], [values]), [shape.radii[axis]]) if values else FALSE
+    return any_of([inside] * (1 in signs) + [negated(inside)] * (-1 in signs))
+
+
+def _chord(shape: Hull, place: Sequence[Node], axis: int, span: Span) -> Fact:
+    """Two supporting planes leave a stretch of the line. If its ends are in the hull, it is the whole chord."""
+    ends = np.array([[approximate(substitute(x, {span.name: end})) for end in span[1:]] for x in place])
+    normals = shape.guide.chord_normals(shape.points.numerators, shape.points.denominators, np.sort(ends), axis)
+    planes = [Fact(shape.above_plane(normal, place), GE) for normal in normals]
+    stretch = Region((span,)).given(*planes)
+    ends_of = ([substitute(x, {span.name: end}) for x in place] for end in stretch.spans[0][1:])
+    if not stretch.empty and not shape.contains_all(list(ends_of)):
+        raise Unknown("the ends of a chord of the hull are not known")
+    return all_of(planes)
 
 
 def neighbourhood(points: Points, radii: Sequence[Node]) -> Fact:

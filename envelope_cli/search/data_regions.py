@@ -22,7 +22,7 @@ from envelope_cli.search.engine import Search
 from envelope_cli.search.numeric.data_regions import memberships, moved_to
 from envelope_cli.search.numeric.sampling import Sampler
 
-CELL_WORK, PROGRAM_WORK = 150, 10  # a cell; a linear program, for each axis squared
+CELL_WORK, PROGRAM_WORK = 150, 4  # a cell; a linear program, for each axis squared
 PROBES = 64  # of the open boxes, whose places are tested as counterexamples
 FINEST = 2.0**-30  # of a range
 SAFETY = 1e-9  # of a bound's size, so that it also holds on another processor
@@ -157,7 +157,7 @@ class DataBisection(Bisection):
         if 1 in self._hull.signs:
             settled, places = self._by_multipliers(member, cover, ends)
         else:
-            settled, places = self._by_corners(member, ends), (ends[1] - ends[0]) / 2
+            settled, places = self._by_corners(search, member, ends), (ends[1] - ends[0]) / 2
         found.codes[rest[settled]] = tree.HOLE
         found.trouble[rest] = ~settled & ((ends.sum(axis=0) / self._full).max(axis=0) < FINEST)
         self._probe(places[:, ~settled])
@@ -184,11 +184,12 @@ class DataBisection(Bisection):
         places = moved_to(member, solution.places, lowest, cover.names)
         return settled, np.clip(places, self._sampler.low, self._sampler.high)
 
-    def _by_corners(self, member: Node, ends: Array) -> Mask:
+    def _by_corners(self, search: Search, member: Node, ends: Array) -> Mask:
         hull: Hull = member.data
         whole, names = rules.whole_cell(member, self._region), self.cover.names
         middles = self._sampler.values(member.args, (ends[1] - ends[0]) / 2)
         settled = hull.seems_to_contain(middles)
+        search.work += CELL_WORK * 2 ** len(member.args) * settled.sum()
         boxes = [rules.corners_of(member, whole, names, ends[:, :, [index]]) for index in np.flatnonzero(settled)]
         corners: dict[tuple[Fraction, ...], bool] = dict.fromkeys((each for box in boxes for each in box), False)
         if corners:

@@ -19,7 +19,7 @@ from envelope_cli.errors import InputError
 from tests.support.biased_search import biased_search
 from tests.support.mp_oracle import Beyond
 from tests.support.proving import check, search
-from tests.support.random_problems import joints, planted, slices
+from tests.support.random_problems import joints, planted, regions, slices
 from tests.support.random_problems.problems import FRAMES, PLAIN, Claim, as_subject, written
 from tests.support.random_problems.referee import is_real
 from tests.support.random_problems.wild import wild
@@ -38,6 +38,10 @@ WEIGHTS = {
     planted.dimensions: 1,
     joints.joints: 12,
     joints.straights: 2,
+    regions.conditions: 3,
+    regions.polygons: 1,
+    regions.hulls: 1,
+    regions.neighbourhoods: 1,
     wild: 24,
 }
 FAMILIES = {family.__name__: family for family in WEIGHTS}

@@ -10,6 +10,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from envelope_cli.discover.init.hull import REGION, share_text
 from envelope_cli.discover.init.layout import Layout
 from envelope_cli.evidence.subject import FilePath
 from envelope_cli.formula.source import SourceFile
@@ -47,12 +48,18 @@ class Draft:
     dialect: str | None
     path: FilePath | None
     interpolation: str | None = None
+    hull_share: float | None = None  # of the box, if the hull of the data is on offer
 
     @property
     def command(self) -> str:
         words = ["envcert", "check", str(self.path or "spec.yaml"), self.model.name]
         options = {"--dialect": self.dialect, "--interpolation": self.interpolation}
         return shlex.join(words + [word for option, value in options.items() if value for word in (option, value)])
+
+    @property
+    def hull_name(self) -> str:
+        taken = (len(each.name) for each in self.layout.columns if each.name.startswith(REGION))
+        return REGION + "_" * max(taken, default=0)
 
     def text(
         self, claims: Sequence[DraftClause], limits: Mapping[str, str] | None = None, *, with_data: bool = True
@@ -67,6 +74,13 @@ class Draft:
         forms = [f"{{name: {each.name}{f', unit: {_scalar(each.unit)}' * bool(each.unit)}}}" for each in outputs]
         lines += ["outputs:", *(f"  - {form}" for form in forms)] if others else [f"output: {forms[0]}"]
         lines += ["", *(self._data() if with_data else ())]
+        if with_data and self.hull_share is not None:
+            lines += [
+                f"# The data's convex hull fills {share_text(self.hull_share)} of the box of these ranges.",
+                "# If the model is used only inside that hull, take the # from before `where`.",
+                f"regions: {{{self.hull_name}: {{hull: data}}}}",
+                f"# where: {self.hull_name}",
+            ]
         if limits:
             lines.append("# A little above this model's errors. Set the limits that its use needs.")
             named = [f"  {name}: {own}" for name, own in limits.items()]

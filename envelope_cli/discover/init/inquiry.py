@@ -37,9 +37,9 @@ class Inquiry:
             subject, deadline=deadline, workers=self.workers, progress=self.progress, effort=EFFORT, margins=False
         ).result
 
-    def decide(self, claims: Sequence[DraftClause]) -> Sequence[Finding]:
+    def decide(self, claims: Sequence[DraftClause], *, with_data: bool = False) -> Sequence[Finding]:
         """Claims that are put together share their work."""
-        return self.result(self.subject(claims)).clauses if claims else ()
+        return self.result(self.subject(claims, with_data=with_data)).clauses if claims else ()
 
     def narrowed(self, stretch: Column) -> Inquiry:
         """With another range for one input."""

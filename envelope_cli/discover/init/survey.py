@@ -10,13 +10,16 @@ from fractions import Fraction
 from itertools import pairwise
 from pathlib import Path
 
+import numpy as np
+
 from envelope_cli.accuracy.metrics import METRICS, Accuracy
 from envelope_cli.discover.init import guesses
 from envelope_cli.discover.init.column_guess import require_no_better_reading
-from envelope_cli.discover.init.draft import DraftClause
+from envelope_cli.discover.init.draft import Draft, DraftClause
+from envelope_cli.discover.init.hull import share_in_hull, share_text
 from envelope_cli.discover.init.inquiry import Inquiry
-from envelope_cli.discover.init.layout import Column, Layout
-from envelope_cli.estimate import estimate
+from envelope_cli.discover.init.layout import Column
+from envelope_cli.estimate import Floats, estimate
 from envelope_cli.exact import digits
 from envelope_cli.expr.graph import Node
 from envelope_cli.formula.wording import listing
@@ -76,6 +79,9 @@ def survey(inquiry: Inquiry) -> Description:
     first.state_definedness(result.defined)
     for each in outputs if result.defined.verdict == "proved" else ():
         each.examine(result.clause(each.continuous.id))
+    draft = replace(draft, hull_share=share_in_hull(subject))
+    for each in outputs if draft.hull_share is not None and result.defined.verdict == "proved" else ():
+        each.examine_in_hull(replace(inquiry, draft=draft), subject.datasets[0].approximate)
     if all(each.unit for each in layout.columns):
         last.examine_dimensions()
     facts = [fact for each in outputs for fact in each.facts]
@@ -83,10 +89,16 @@ def survey(inquiry: Inquiry) -> Description:
     limits = {each.output: text for each in result.accuracy if (text := _limits(each))}
     title = f"{listing(models)} by {Path(draft.model.name).name}, for {listing(each.stretch for each in layout.inputs)}"
     clauses = [interpolation, *(clause for each in outputs for clause in each.kept)]
-    return Description(title, tuple(facts), tuple(_notes(layout, result)), draft.text(clauses, limits))
+    return Description(title, tuple(facts), tuple(_notes(draft, result)), draft.text(clauses, limits))
 
 
-def _notes(layout: Layout, result: Result) -> Iterator[str]:
+def _notes(draft: Draft, result: Result) -> Iterator[str]:
+    layout = draft.layout
+    if draft.hull_share is not None:
+        yield (
+            f"The data's convex hull fills {share_text(draft.hull_share)} of the box of their ranges, by sampling. "
+            f"The draft offers it as the region {draft.hull_name}."
+        )
     names = [f"{each.name} is the column {each.heading}" for each in layout.columns if each.heading != each.name]
     if names := names + [
         f"{variable} is {name}" for variable, name in result.model.variables.items() if variable != name
@@ -137,6 +149,20 @@ class OutputSurvey:
         self._directions()
         if len(self._free) == 1 and continuity.verdict == "proved":
             self._local_features()
+
+    def examine_in_hull(self, inquiry: Inquiry, rows: Mapping[str, Floats]) -> None:
+        """Bounds inside the hull of the data, which the inquiry's draft names."""
+        name, values = self._output.name, estimate(self.model, {each.name: rows[each.name] for each in self._inputs})
+        if not np.isfinite(values).all() or not (span := float(np.ptp(values))):
+            return
+        for margin in MARGINS[1:]:
+            low, high = (guesses.beyond(side * ((side * values).max() + margin * span), span, side) for side in (-1, 1))
+            claim = self._claim("in-hull", {"holds": f"{low} <= {name} <= {high}", "where": inquiry.draft.hull_name})
+            (finding,) = inquiry.decide([claim], with_data=True)
+            if finding.verdict == "proved":
+                text = f"{low} <= {name} <= {self._output.amount(high)} in the convex hull of the data"
+                self._adopt("range", claim, finding, text)
+                return
 
     def examine_dimensions(self) -> None:
         """Of the whole model."""

@@ -12,6 +12,7 @@ import numpy as np
 from envelope_cli.exact.constants import bounds, sign
 from envelope_cli.exact.point_sets import Hull, Neighbourhood
 from envelope_cli.exact.region import Region, affine_root
+from envelope_cli.expr import logic
 from envelope_cli.expr.derivative import derivative
 from envelope_cli.expr.graph import Node, const, substitute, var
 from envelope_cli.expr.term import GE, GT, Fact
@@ -251,14 +252,18 @@ def _data_cover(
 def _planes(prover: Prover, claim: SignClaim, fact: int, normals: Sequence[Sequence[Fraction]]) -> Outcome:
     """A hull lies above each of its supporting planes.
 
-    Premises: that fact puts its arguments in a hull, and the claim holds with the planes of these normals in its place.
+    Premises: that fact is about a hull, and the claim holds if it speaks of the polytope above the planes with these
+    normals instead. If it says "outside", all of that polytope in the region's box lies in the hull.
     Conclusion: the claim holds.
     """
     member, signs = chosen = item(claim.region.facts, fact)
     hull = _point_set(chosen, Hull)
-    need(1 in signs and all(len(normal) == len(member.args) for normal in normals), "inside-of-hull")
-    planes = (Fact(hull.above_plane(normal, member.args), GE) for normal in normals)
-    require(prover, claim.expr, claim.signs, claim.region.without(chosen).given(*planes), "claim-above-planes")
+    need(all(len(normal) == len(member.args) for normal in normals), "one-entry-each")
+    planes = [Fact(hull.above_plane(normal, member.args), GE) for normal in normals]
+    if 1 not in signs:
+        require(prover, member, GT, Region(claim.region.spans).given(*planes), "polytope-in-hull")
+        planes = [logic.negated(logic.all_of(planes))]
+    require(prover, claim.expr, claim.signs, claim.region.without(chosen).given(*planes), "claim-by-planes")
     return PROVED
 
 

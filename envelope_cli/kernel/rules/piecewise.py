@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from envelope_cli.exact.constants import Undefined, holds, settle, value_at
 from envelope_cli.exact.region import Region, Span, between
+from envelope_cli.exact.shapes import on_line
 from envelope_cli.expr import structure
 from envelope_cli.expr.graph import Node, const, rebuild, replace, transform, walk
 from envelope_cli.expr.splines import TABLES
@@ -188,8 +189,8 @@ def stretches(prover: Prover, region: Region, name: str) -> list[Stretch]:
     if region.empty or not region.facts:
         return [] if region.empty else [Stretch(low, high)]
     need(low is not high, "input-free")
-    lines = [sign_line(prover, fact.expr, name, low, high) for fact in region.facts]
-    pairs = list(zip(lines, region.facts, strict=True))
+    facts = [on_line(fact, region.span(name)) for fact in region.facts]
+    pairs = [(sign_line(prover, fact.expr, name, low, high), fact) for fact in facts]
     cuts, gaps = merged([SignChart(tuple(ln.points[1:-1]), tuple(s in f.signs for s in ln.signs)) for ln, f in pairs])
     points, open_gaps = [low, *cuts, high], [False, *map(all, gaps), False]
     found: list[Stretch] = []

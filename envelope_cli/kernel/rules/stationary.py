@@ -1,12 +1,13 @@
 """Stationary points and global minima in several inputs."""
 
 from collections.abc import Sequence
+from fractions import Fraction
 from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
 from envelope_cli.exact.constants import Point, compare, satisfies, sign, value_at
-from envelope_cli.exact.region import Region
+from envelope_cli.exact.region import Region, Span
 from envelope_cli.expr import structure
 from envelope_cli.expr.derivative import derivative
 from envelope_cli.expr.graph import ONE, ZERO, Node, substitute, total, var
@@ -23,6 +24,8 @@ from envelope_cli.kernel.rules.cover import REPLAY, covered_but_for_holes, hole_
 from envelope_cli.kernel.rules.piecewise import sign_line
 
 Kind: TypeAlias = Literal["minima", "maxima", "saddles"]
+
+NEARBY = Fraction(1, 10**6)  # of the way to a hole's faces
 
 
 class CriticalPoint(NamedTuple):
@@ -65,15 +68,18 @@ def _isolate(
 ) -> list[tuple[Point, str]]:
     """Fermat's theorem excludes all but the holes, and the second-derivative test classes the point in each.
 
-    Premises: the expression and the facts are continuous. Outside the holes some slope exists and is not 0. The holes
-    are disjoint, and each holds its listed point. If all the matrices in the enclosure of the Hessian on a hole are
-    regular with the same inertia, the gradient is one-to-one there, and must be 0 at the point. For any other hole see
-    `_degenerate`. A point that is inside the region is also inside its hole.
+    Premises: the expression is continuous, and so is each fact, unless it is about the data's hull or neighbourhood
+    and holds on a box around each listed point in the region. Outside the holes some slope exists and is not 0.
+    The holes are disjoint, and each holds its listed point. If all the matrices in the enclosure of the Hessian on a
+    hole are regular with the same inertia, the gradient is one-to-one there, and must be 0 at the point. For any other
+    hole see `_degenerate`. A point that is inside the region is also inside its hole.
     Conclusion: the listed points inside the region are all its strict local extrema and saddles, with these kinds.
     """
     expr, region, names = goal.expr, goal.region, goal.region.free
     need(not structure.has(expr, structure.UNGUARDED_JUMPS) and is_continuous(prover, expr, region), "continuous")
-    need(all(is_continuous(prover, fact.expr, Region(region.spans)) for fact in region.facts), "facts-continuous")
+    closed = [fact for fact in region.facts if fact.expr.op == "member"]
+    others = (fact.expr for fact in region.facts if fact not in closed)
+    need(all(is_continuous(prover, each, Region(region.spans)) for each in others), "facts-continuous")
     holes = covered_but_for_holes(prover, nonzero_slopes(expr, region), region, subdivision, total=True, names=names)
     ends = hole_ends(subdivision, len(names))
     apart = (ends[1][:, :, None] < -ends[0][:, None, :]).any(axis=0)
@@ -93,6 +99,9 @@ def _isolate(
         if _is_interior(region, point):
             strictly = all(compare(low, point[name]) < 0 < compare(high, point[name]) for name, low, high in hole)
             need(strictly, "point-inside-hole")
+            for fact in closed:
+                around = [(name, *(point[name] + (end - point[name]) * NEARBY for end in ends)) for name, *ends in hole]
+                require(prover, *fact, inside(Region(region.spans), [Span(*each) for each in around]), "inside-set")
             found.append((point, kind))
     return found
 

@@ -39,9 +39,16 @@ class PlottedClause:
     def sides(self) -> list[Term]:
         """The terms that the clause is about."""
         if isinstance(self.kind, Holds):
-            sides = [side for link in self.kind.comparisons for side in (link.left, link.right)]
-            return list({side.value: side for side in sides}.values())
+            sides = [side for link in self.kind.comparisons for side in link.terms]
+            return list({side.value: side for side in sides}.values()) or [self.scene.output]
         return [getattr(self.kind, "of", self.scene.envelope.terms[0])]
+
+    @property
+    def is_about_places(self) -> bool:
+        """Whether it is a condition on the inputs alone, such as a region's name, which only a map can show."""
+        links = self.kind.comparisons if isinstance(self.kind, Holds) else ()
+        is_plain = all(term.value.op == "var" or not term.value.free for link in links for term in link.terms)
+        return bool(links) and is_plain and all(link.label for link in links)
 
     @cached_property
     def through(self) -> Point:
@@ -93,7 +100,9 @@ class PlottedClause:
         return least
 
     def undefined(self, at: Columns) -> Mask:
-        missing: Mask = np.isnan(sum(self.scene.defined(side, at) for side in self.sides))
+        links = self.kind.comparisons if isinstance(self.kind, Holds) else ()
+        needed = [side for link in links for side in (link.left, link.right)] or self.sides
+        missing: Mask = np.isnan(sum(self.scene.defined(side, at) for side in needed))
         return missing
 
     def is_gap(self, place: Point) -> bool:

@@ -23,6 +23,8 @@ def as_facts(claim: SignClaim) -> Iterator[Step]:
     """Bisection heeds a `member` node only as a fact of its own."""
     if claim.expr.op == "member" and isinstance(claim.expr.data, Hull) and 1 in claim.signs:
         yield {"rule": "vertices"}
+    if claim.expr.op == "member" or not claim.expr.free:
+        yield from by_planes(claim)
     joined = [fact for fact in claim.region.facts if not logic.is_literal(fact)]
     for expr, signs in logic.literals(Fact(claim.expr, claim.signs), *joined):
         if expr.op == "member" and expr.free:
@@ -59,9 +61,8 @@ def _facets(hull: Hull) -> list[tuple[Fraction, ...]]:
 
 def by_planes(claim: SignClaim) -> Iterator[Step]:
     for fact in memberships(claim.region, Hull):
-        if 1 in fact.signs:
-            index, slopes = claim.region.facts.index(fact), _slopes(claim.expr, fact.expr)
-            if slopes and any(slopes):
-                yield {"rule": "planes", "fact": index, "normals": [slopes]}
-            if 0 < len(normals := _facets(fact.expr.data)) <= MOST_PLANES:
-                yield {"rule": "planes", "fact": index, "normals": normals}
+        index, slopes = claim.region.facts.index(fact), _slopes(claim.expr, fact.expr)
+        if 1 in fact.signs and slopes and any(slopes):
+            yield {"rule": "planes", "fact": index, "normals": [slopes]}
+        if 0 < len(normals := _facets(fact.expr.data)) <= MOST_PLANES:
+            yield {"rule": "planes", "fact": index, "normals": normals}

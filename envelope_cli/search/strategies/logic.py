@@ -40,19 +40,36 @@ def _tidied(claim: SignClaim) -> Iterator[Step]:
         yield {"rule": "conjuncts"}
 
 
+def _is_linear(literal: Fact) -> bool:
+    return literal.signs != EQ and all(affine_root(literal.expr, name) for name in literal.expr.free)
+
+
 def before_bisection(claim: SignClaim) -> Iterator[Step]:
-    """Conjuncts are quicker one by one, and so are a few pieces of a region, or any number of boxes."""
+    """Conjuncts are quicker one by one, and so are the pieces of a region.
+
+    Bisection never finishes along a line on which two pieces of a polygon meet.
+    """
     joined = _joined(claim)
+    cuts = [fact for fact in joined if fact in claim.region.facts]
     if step := next(_tidied(claim), None) if joined else None:
         yield step
-        return
-    for index, fact in enumerate(claim.region.facts):
-        if fact in joined:
-            parts = logic.alternatives(fact)
-            is_few = len(parts) <= FEW_ALTERNATIVES and len(joined) == 1
-            if is_few or (len(joined) <= 2 and None not in map(_place, logic.literals(fact))):
-                yield {"rule": "alternatives", "fact": index}
-                return
+    elif len(cuts) == 1 and (len(logic.alternatives(cuts[0])) <= FEW_ALTERNATIVES or _is_polygonal(cuts)):
+        yield {"rule": "alternatives", "fact": claim.region.facts.index(cuts[0])}
+    elif joined and _is_polygonal(cuts or joined):
+        yield from _by_literal(cuts or joined)
+
+
+def _is_polygonal(facts: list[Fact]) -> bool:
+    return all(map(_is_linear, logic.literals(*facts)))
+
+
+def _by_literal(facts: list[Fact]) -> Iterator[Step]:
+    """The middle one of the bounds on a single input, or else the simplest."""
+    literals = logic.literals(*facts)
+    if bounds := sorted((place, index) for index, each in enumerate(literals) if (place := _place(each)) is not None):
+        yield _split_on(literals[bounds[len(bounds) // 2][1]])
+    elif inequalities := [each for each in literals if each.signs != EQ]:
+        yield _split_on(min(inequalities, key=lambda each: len(walk(each.expr))))
 
 
 def at_a_tie(claim: SignClaim) -> Iterator[Step]:
@@ -60,12 +77,8 @@ def at_a_tie(claim: SignClaim) -> Iterator[Step]:
     joined = _joined(claim)
     if len(joined) == 1 and joined[0] in claim.region.facts:
         yield {"rule": "alternatives", "fact": claim.region.facts.index(joined[0])}
-        return
-    literals = logic.literals(*joined)
-    if bounds := sorted((place, index) for index, each in enumerate(literals) if (place := _place(each)) is not None):
-        yield _split_on(literals[bounds[len(bounds) // 2][1]])
-    elif inequalities := [each for each in literals if each.signs != EQ]:
-        yield _split_on(min(inequalities, key=lambda each: len(walk(each.expr))))
+    else:
+        yield from _by_literal(joined)
 
 
 def by_contradiction(claim: SignClaim) -> Iterator[Step]:

@@ -29,6 +29,8 @@ class Claim:
     order: int = 1  # of a slope claim's derivative
     taken_at: str = ""  # the value of x at which that derivative is taken, if not in place
     only_if: "Claim | None" = None  # a slope claim that stands in the `where`
+    condition: str = ""  # what the spec has for `where`, which only the oracle then reads
+    stated: str = ""  # likewise, the condition that the spec has for a bound
 
 
 @dataclass
@@ -41,6 +43,7 @@ class Problem:
     rows: list = field(default_factory=list)
     units: dict = field(default_factory=dict)  # of the inputs and of f; such a problem has one frame only
     exact_slopes: bool = False  # a slope on the grid that is within the referee's tolerance of its limit equals it
+    shape: dict = field(default_factory=dict)  # the region of that name; `within` has a number for each input
 
 
 def spelt(value):
@@ -113,6 +116,8 @@ def _kind(claim, frame, points, names):
         return claim.relation if direction > 0 else FLIPPED[claim.relation]
 
     match claim.kind:
+        case "bound" if claim.stated:
+            return {"holds": frame.expression(claim.stated)}
         case "bound":
             return {"holds": f"f {relation(up)} {frame.output(claim.level)}"}
         case "slope":
@@ -150,11 +155,20 @@ def _over(claim, frame):
     return {"over": {name: frame.span(ends) for name, ends in claim.over.items()}} if claim.over else {}
 
 
+def _shape(problem, frame):
+    shape = dict(problem.shape)
+    if "polygon" in shape:
+        shape |= {"polygon": [[spelt(frame.place(x)) for x in each] for each in shape["polygon"]], "of": ["x", "y"]}
+    if "within" in shape:
+        shape["within"] = {name: spelt(abs(frame.scale) * x) for name, x in zip("xyz", shape["within"], strict=False)}
+    return shape
+
+
 def written(problem, frame=PLAIN):
     """The arguments of `subject`."""
     points, clauses = {}, []
     for claim in problem.claims:
-        where = {"where": frame.expression(claim.where)} if claim.where else {}
+        where = {"where": frame.expression(claim.condition or claim.where)} if claim.where else {}
         if claim.only_if:
             where = {"where": _kind(claim.only_if, frame, points, problem.inputs)["holds"]}
         clauses.append({**_kind(claim, frame, points, problem.inputs), **_over(claim, frame), **where})
@@ -164,6 +178,8 @@ def written(problem, frame=PLAIN):
         for name, ends in problem.inputs.items()
     }
     sections = {"points": points} if points else {}
+    if problem.shape:
+        sections["regions"] = {"shape": _shape(problem, frame)}
     if units:
         sections["output"] = {"name": "f", "unit": units["f"]}
     if problem.rows:

@@ -14,7 +14,7 @@ SLICED_KINDS = ("bound", "slope", "order", "bend", "continuous", "count")
 def has_slices(problem, claim):
     """A derivative at a corner of the region is a limit from the interior, which a line does not see."""
     cornered = claim.kind == "slope" and {"x", "y"} <= set(re.findall(r"\b[xy]\b", claim.where))
-    plain = not (cornered or claim.taken_at or claim.only_if or problem.units)
+    plain = not (cornered or claim.taken_at or claim.only_if or claim.condition or claim.stated or problem.units)
     return plain and len(problem.inputs) == 2 and claim.kind in SLICED_KINDS and bool(claim.along)
 
 
