@@ -18,7 +18,7 @@ def partners(
 ) -> dict[int, int]:
     """The earlier unit of each pair, by the later one. Empty unless most of one of the `sums` would cancel.
 
-    Each layer is given by its columns and a list of forms for each operand. Two units pair up if each is the other's nearest.
+    Each layer is given by its columns and its operands. Two units pair up if each is the other's nearest.
     """
     pairs: dict[int, int] = {}
     with np.errstate(all="ignore"):
