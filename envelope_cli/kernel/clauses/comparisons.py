@@ -59,7 +59,9 @@ def holds(prover: Prover, context: ProofContext, region: Region, kind: Holds) ->
             elif not found.holds and comparison.label:
                 raise context.refutation("condition_fails", found.points, comparison=comparison.text)
             elif not found.holds:
-                raise _violation(context, comparison, _link(comparison, left, right), found.points[0])
+                written = comparison.left.value, comparison.right.value
+                point = context.at_slice_points(found.points[0], region, written, (left, right))
+                raise _violation(context, comparison, _link(comparison, left, right), point)
         proved.append([_link(comparison, left, right) for left, right in forms])
     if gaps:
         raise gaps[0]
@@ -128,7 +130,8 @@ def _inequality(prover: Prover, context: ProofContext, region: Region, link: Lin
     bracket = prover.ask(Infimum(substitute(link.slack, region.fixed), region, ZERO))
     if bracket is None:
         return context.proved("inequality")
-    point = bracket.point
+    sides = link.value, link.limit
+    point = context.at_slice_points(bracket.point, region, [s.term.value for s in sides], [s.form for s in sides])
     value, limit = _amount(context, link.value, point), _amount(context, link.limit, point)
     if value.node is None or limit.node is None:
         return context.proved("inequality")

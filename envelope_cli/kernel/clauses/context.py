@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from envelope_cli.errors import InputError
-from envelope_cli.exact.constants import Gap, Point, Unknown, bounds, compare
+from envelope_cli.exact.constants import Gap, Point, Unknown, bounds, compare, value_at
 from envelope_cli.exact.digits import outward
 from envelope_cli.exact.region import Region, Span
 from envelope_cli.expr import structure
@@ -100,6 +100,16 @@ class ProofContext:
     def points_in(self, *exprs: Node) -> dict[str, Point]:
         """The places of those that have one place. Raises Refutation or Unknown unless each is located."""
         return {name: point for name, point in self._located_in(*exprs).items() if name not in self._varying}
+
+    def at_slice_points(self, point: Point, region: Region, written: Sequence[Node], forms: Sequence[Node]) -> Point:
+        """A point of the region with the same values of the forms. An input that they lack is put at their named point."""
+        used = frozenset().union(*(form.free for form in forms))
+        try:
+            places = [place for name, place in self._located_in(*written).items() if name in self._varying]
+            moved = {name: value_at(x, point) for place in places[:1] for name, x in place.items() if name not in used}
+            return region.member({**point, **moved}) if moved else point
+        except Unknown:
+            return point
 
     def _located_in(self, *exprs: Node) -> dict[str, Point]:
         found = {}

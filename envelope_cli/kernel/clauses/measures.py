@@ -41,7 +41,9 @@ def measure(prover: Prover, context: ProofContext, region: Region, subject: Meas
     return Finding(
         "proved",
         "measured" if narrow else "measured_widely",
-        marks=(context.box(point),) if any(expr.free for expr in exprs) else (),
+        marks=(context.box(context.at_slice_points(point, region, [subject.of.value], exprs)),)
+        if any(expr.free for expr in exprs)
+        else (),
         values={"extreme": Value((narrow or texts)[0], unit, subject.of.text), "within": Value(enclose(allowed), unit)},
         names={"extreme": "greatest" if subject.side > 0 else "least"},
     )

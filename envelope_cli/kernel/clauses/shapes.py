@@ -8,6 +8,7 @@ from envelope_cli.expr.graph import ZERO, Node
 from envelope_cli.expr.structure import JUMPS, has
 from envelope_cli.kernel.clauses.context import ProofContext
 from envelope_cli.kernel.clauses.findings import Amount, Finding
+from envelope_cli.kernel.clauses.moving_jumps import moving_jumps
 from envelope_cli.kernel.clauses.tolerances import small_falls, small_steps, step_sizes
 from envelope_cli.kernel.proof.goals import Continuity, Convexity, Monotonicity, is_total
 from envelope_cli.kernel.proof.prover import PROVED, Prover, need
@@ -40,6 +41,8 @@ def continuous(
 
 def jumps(prover: Prover, context: ProofContext, region: Region, kind: Jumps, expr: Node) -> Finding:
     """Proved if the jumps on the line match the listed places one to one, and each has an allowed size."""
+    if not set(region.used(expr)).isdisjoint(context.parameters):
+        return moving_jumps(prover, context, region, kind, expr)
     name, of = kind.along, kind.of.text
     found = [(shape, index) for shape in shapes(prover, expr, name, region) for index in shape.jumps]
     places = [shape.breaks[index] for shape, index in found]

@@ -150,6 +150,33 @@ def _formula(prover: Prover, goal: SlicePoint, place: Node) -> Outcome:
     return found
 
 
+@SlicePoint.rule("nested")
+def _nested(prover: Prover, goal: SlicePoint, input: str) -> Outcome:
+    """A minimum over several inputs is a minimum of minima.
+
+    Premises: no fact mentions a moving input. Along this one, the expression has one least point on each line, for a
+    slightly wider box of the variables that do not move. Its value there has one least point in the other moving inputs.
+    Conclusion: together they are the only least point, since any other point is higher in one of the two steps.
+    """
+    region, others = goal.region, tuple(name for name in goal.moving if name != input)
+    need(goal.kind == "argmin" and input in goal.moving and others, "input-free")
+    need(set(region.used()).isdisjoint(goal.moving), "whole-lines")
+    spans = [
+        Span(span.name, *map(const, _widened(span)))
+        if span.name in region.free and span.name not in goal.moving
+        else span
+        for span in region.spans
+    ]
+    wide = Region(tuple(spans))
+    need(is_total(prover, goal.expr, wide), "defined")
+    inner = prover.answer(SlicePoint(goal.kind, goal.expr, (input,), wide))
+    need(inner.holds, "least-on-lines")
+    place, rest = inner.points[0][input], region.at({input: region.span(input).low})
+    outer = prover.answer(SlicePoint(goal.kind, substitute(goal.expr, {input: place}), others, rest))
+    need(outer.holds, "least-of-minima")
+    return Outcome(True, ({**outer.points[0], input: substitute(place, outer.points[0])},))
+
+
 @SlicePoint.rule("slice")
 def _slice(prover: Prover, goal: SlicePoint, point: Point) -> Outcome:
     """A counterexample.

@@ -125,10 +125,13 @@ class MeasureSearch(BracketSearch):
 
     def descend(self, starts: Floats) -> None:
         place, least = self.sampler.descend(self.height, starts, 40, 1e-15)
+        if not np.isfinite(least):
+            return
         self._take_first(self.sampler.roundings(place)[:1])
-        for point in self.sampler.typable(self.height, place, float(self.width) / 50 / (abs(least) or 1)):
+        share = min(self.width / 50 / Fraction(abs(least) or 1), 1)
+        for point in self.sampler.typable(self.height, place, float(share)):
             self._take_first([point])
-            if self.high <= least + self.width / 20:
+            if self.high <= Fraction(least) + self.width / 20:
                 return
         for guess in self.sampler.guesses(place):
             self._take_first([guess])

@@ -12,6 +12,7 @@ from envelope_cli.expr import structure
 from envelope_cli.expr.graph import Node, const
 from envelope_cli.kernel.proof.prover import Step
 from envelope_cli.kernel.rules.points import locate
+from envelope_cli.kernel.rules.sign_chart import derivatives
 from envelope_cli.kernel.rules.slice_points import SlicePoint
 from envelope_cli.search.engine import Search, strategy
 from envelope_cli.search.numeric.sampling import Sampler, estimator
@@ -85,4 +86,7 @@ def _slice_point(search: Search, goal: SlicePoint) -> Iterator[Step]:
             yield {"rule": "formula", "place": found.points[0][name]}
         if goal.kind == "argmin" and np.ptp(lines.cells):
             yield from ({"rule": "slice", "point": point} for point in sampler.guesses(_tie(goal, sampler, lines)))
+    if len(goal.moving) > 1:  # an input in which the expression is quadratic has its minimum in closed form
+        name = min(goal.moving, key=lambda each: each in derivatives(goal.expr, each, 2)[-1].free)
+        yield {"rule": "nested", "input": name}
     yield from slices(sampler.points)

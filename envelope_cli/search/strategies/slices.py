@@ -1,6 +1,7 @@
 """Strategies that work on slices: for a count on every slice, and for an obligation that may fail on one."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from fractions import Fraction
 from itertools import islice
 
@@ -21,8 +22,9 @@ from envelope_cli.search.engine import Search, strategy
 from envelope_cli.search.numeric.sampling import Sampler
 from envelope_cli.search.strategies import tables
 from envelope_cli.search.strategies.witnesses import crossings, lines_through, zeros
-from envelope_cli.spec.envelope import Count, Holds
+from envelope_cli.spec.envelope import Count, Holds, Jumps, Oscillation
 
+MAX_PARAMETER_VALUES = 33
 MAX_SURFACES = 6
 MAX_EARLY_NODES, MAX_EARLY_LINES = 100, 2
 Candidates = Callable[[Search, Obligation, Sampler], Iterator[tuple[str, Floats]]]
@@ -68,13 +70,19 @@ def _miscounted(sampler: Sampler, expr: Node, kind: Count) -> Iterator[Floats]:
         yield from (sampler.points[:, line] for line in np.argsort(-miss, kind="stable")[:2] if miss[line] > 0)
 
 
+def _miscounted_lines(search: Search, obligation: Obligation, sampler: Sampler) -> Iterator[tuple[str, Floats]]:
+    if isinstance(kind := obligation.kind, Count) and kind.along:
+        expr = substitute(formal(kind.of.value), sampler.region.fixed)
+        if expr.free.issubset(sampler.names):
+            yield from ((kind.along, place) for place in _miscounted(sampler, expr, kind))
+
+
 def _candidates(search: Search, obligation: Obligation, sampler: Sampler) -> Iterator[tuple[str, Floats]]:
     region = sampler.region
     names = slice_inputs(obligation, region)
     exprs = [substitute(formal(term.value), region.fixed) for term in obligation.terms]
     exprs = [expr for expr in exprs if expr.free.issubset(sampler.names)]
-    if isinstance(obligation.kind, Count) and exprs:
-        yield from ((names[0], place) for place in _miscounted(sampler, exprs[0], obligation.kind))
+    yield from _miscounted_lines(search, obligation, sampler)
     if stuck := search.stuck.get("point"):
         yield from ((name, sampler.floats([stuck])[:, 0]) for name in names[:4] if set(sampler.names) <= set(stuck))
     bodies = [substitute(body, region.fixed) for _, body in _differentiated_bodies(obligation)]
@@ -141,9 +149,17 @@ def _slices(search: Search, obligation: Obligation, candidates: Candidates) -> I
 def _obligation(search: Search, obligation: Obligation) -> Iterator[Step]:
     if _differentiated_bodies(obligation):
         yield from _slices(search, obligation, _where_derivatives_may_fail)
+    if obligation.context.parameters and isinstance(obligation.kind, Count):
+        yield from _slices(search, obligation, _miscounted_lines)
     yield {"rule": "direct"}
     has_margin = isinstance(obligation.kind, Holds) and search.stuck.get("cause") == "budget"  # it only needs time
     if isinstance(obligation.kind, Count):
         yield from tables.miscounted_slices(search, obligation, obligation.kind)
     if not has_margin:
         yield from _slices(search, obligation, _candidates)
+    if obligation.context.parameters and isinstance(obligation.kind, Count | Jumps | Oscillation):
+        with suppress(Refutation, Unknown):
+            sampler = Sampler(region := obligation.context.region(search, obligation.scope), region.free)
+            points = (sampler.roundings(place)[-1] for place in sampler.points.T[:MAX_PARAMETER_VALUES])
+            values = {tuple(point.get(name) for name in obligation.context.parameters): point for point in points}
+            yield from ({"rule": "parameters", "point": point} for point in values.values())
