@@ -122,10 +122,10 @@ class Search(Prover):
             self._limit = limit
 
     @contextmanager
-    def for_margin(self) -> Iterator[None]:
-        """A budget of its own, which leaves the clause's as it was."""
+    def for_margin(self, work: float | None = None) -> Iterator[None]:
+        """A budget of its own, by default that of a margin, which leaves the clause's as it was."""
         kept = self._limit - self.work, self.allowance, self._began - self.work, self.starved, dict(self.stuck)
-        self.allowance = MARGIN_WORK + MARGIN_SHARE * (self.work - self._began) if self.margins else -1
+        self.allowance = work or (MARGIN_WORK + MARGIN_SHARE * (self.work - self._began) if self.margins else -1)
         self._limit = self.work + self.allowance
         try:
             yield

@@ -12,6 +12,7 @@ from envelope_cli.kernel.clauses.shapes import continuous
 from envelope_cli.kernel.proof.prover import Prover, need
 from envelope_cli.kernel.rules import counting
 from envelope_cli.kernel.rules.continuity import shapes
+from envelope_cli.kernel.rules.persistence import with_one_count
 from envelope_cli.kernel.rules.spacing import spread_inflections
 from envelope_cli.spec.envelope import Count, Oscillation
 
@@ -35,7 +36,8 @@ def count(prover: Prover, context: ProofContext, region: Region, kind: Count, ex
 def _count_of(prover: Prover, context: ProofContext, region: Region, kind: Count, expr: Node, what: str) -> Finding:
     name, of, (least, most) = kind.along, kind.of.text, kind.wanted[what]
     if name is None:
-        need(set(region.free).isdisjoint(context.parameters), "no-parameters")
+        if not set(region.free).isdisjoint(context.parameters):
+            region = with_one_count(prover, expr, region, context.parameters)
         tally = counting.in_several_inputs(prover, expr, region, what)
     elif set(region.used(expr)) <= {name}:
         tally = counting.on_line(prover, expr, name, region, what)

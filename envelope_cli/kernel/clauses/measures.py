@@ -2,7 +2,7 @@
 
 from fractions import Fraction
 
-from envelope_cli.exact.constants import Gap, bounds, value_at
+from envelope_cli.exact.constants import Gap, bounds, simplified, value_at
 from envelope_cli.exact.region import Region
 from envelope_cli.expr.graph import Node, const, substitute
 from envelope_cli.kernel.clauses.context import ProofContext
@@ -28,7 +28,7 @@ def measure(prover: Prover, context: ProofContext, region: Region, subject: Meas
         if bracket is None:
             raise Gap("no_bound")
         lows.append(bounds(bracket.low, _BITS)[0])
-        values.append((bounds(value_at(expr, bracket.point), _BITS)[1], bracket.point))
+        values.append((bounds(simplified(value_at(expr, bracket.point)), _BITS)[1], bracket.point))
         if bracket.far is not None:
             spreads.append(bounds(value_at(expr, bracket.far))[0] - values[-1][0])
     high, point = min(values, key=lambda entry: entry[0])

@@ -6,11 +6,11 @@ from fractions import Fraction
 import numpy as np
 
 from envelope_cli.estimate import Floats
-from envelope_cli.exact.constants import Point, Unknown, bounds, value_at
-from envelope_cli.exact.digits import short_between
+from envelope_cli.exact.constants import Point, Unknown, bounds, rational, value_at
+from envelope_cli.exact.digits import rounded, short_between
 from envelope_cli.expr.graph import ZERO, const
 from envelope_cli.expr.term import GE
-from envelope_cli.kernel.proof.goals import decide
+from envelope_cli.kernel.proof.goals import decide, shows
 from envelope_cli.kernel.proof.prover import Step
 from envelope_cli.kernel.rules.infimum import SHARE_OF_SPREAD, Infimum
 from envelope_cli.search.engine import Search, strategy
@@ -24,6 +24,7 @@ WIDTH_AIM = (
     Fraction(7, 10),
 )  # a measure's lower end is sought these shares of its width below the upper
 MOST_CLAIMS = 12
+ROUND_DIGITS, EXACT_WORK = 4, 100_000
 MEASURE_SAMPLES = 4096
 SMALL = 300  # nodes of an expression that is worth sampling in Arb
 TIE = 1e-7  # a value below this share of the typical size may be a rounded 0
@@ -150,12 +151,21 @@ class MeasureSearch(BracketSearch):
         target = short_between(*(self.high - width * share for share in WIDTH_AIM))
         return target if target > self.low or not self.is_bounded else None
 
+    def _close(self) -> None:
+        """A round value is likely to be the extreme itself, which a little work may show."""
+        value = rational(value_at(self.height, self.point or {}))
+        if value is not None and value == rounded(value, ROUND_DIGITS) and estimator(self.height).size < SMALL:
+            with self.search.for_margin(EXACT_WORK):
+                if shows(self.search, self.height - value, GE, self.region):
+                    self.low, self.high, self.is_bounded = value, value, True
+
     def steps(self) -> Iterator[Step]:
         if self.point is None:
             return
         if not self.height.free:
             yield {"rule": "bracket", "point": self.point, "low": self.height}
         self.tighten(4 * MOST_CLAIMS)
+        self._close()
         if self.is_bounded:
             yield {"rule": "bracket", "point": self.point, "low": const(self.low), "far": self.far}
 
