@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+from envelope_cli.exact.balls import ball, certain_sign
 from envelope_cli.exact.constants import sign
 from envelope_cli.expr.graph import ZERO, Node
 from envelope_cli.formula.model import Model
@@ -29,7 +30,20 @@ def read_parameters(spec: Spec, model: Model, expressions: Expressions) -> tuple
             reader = _ParameterReader(name, entry, model, expressions)
             found.append(reader.parameter())
         expressions.parameters[name] = reader.unit
+    _require_same_reading(spec, model, found)
     return tuple(found)
+
+
+def _require_same_reading(spec: Spec, model: Model, parameters: Sequence[Parameter]) -> None:
+    """The rules of units may read a number otherwise than a variable. That would show at almost any point."""
+    values = {each.name: ball(each.nominal) for each in parameters}
+    values |= {each.name: ball((each.range[0] * 12 + each.range[1] * 19) / 31) for each in spec.inputs}
+    for name, term in model.nominal.terms.items() if model.nominal else ():
+        if certain_sign(ball(model.terms[name].value, values) - ball(term.value, values)):
+            raise spec.sections["parameters"].error(
+                f"the units in {name} read otherwise once its constants vary; write temperatures in K, and "
+                "differences in delta_degC"
+            )
 
 
 def require_one_meaning(spec: Spec, model: Model, references: Sequence[Model], expressions: Expressions) -> None:

@@ -98,11 +98,12 @@ def _decide(prover: Prover, obligation: Obligation, region: Region) -> Finding |
 
 def _locate(prover: Prover, point: kinds.SpecialPoint, form: Node, region: Region) -> Outcome:
     """A place leaves out the variables that tell slices apart."""
-    if point.varies_with:
+    if not point.across.keys().isdisjoint(region.used(form)):
         kind, expr = ("argmin", -form) if point.kind == "argmax" else (point.kind, form)
         found = prover.answer(SlicePoint(kind, substitute(expr, region.fixed), point.moving, region))
     else:
-        found = locate(prover, point.kind, form, region)
+        one_slice = {name: region.span(name).low for name in point.varies_with}
+        found = locate(prover, point.kind, form, region.at(one_slice) if one_slice else region)
     places = tuple({name: x for name, x in each.items() if name not in point.across} for each in found.points)
     return replace(found, points=places) if found.holds else found
 

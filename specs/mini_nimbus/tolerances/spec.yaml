@@ -1,5 +1,5 @@
 # The envelope of ../spec.yaml, for every coefficient within its tolerance and at every mass.
-# The tolerances and the masses are examples. The speeds are those that the data covers at all of these masses.
+# The tolerances and the masses, the nominal one too, are examples. The speeds are those that the data covers at all of these masses.
 envcert: 1
 name: Mini-Nimbus speed polar, with tolerances
 use:
