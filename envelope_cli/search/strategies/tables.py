@@ -22,7 +22,7 @@ from envelope_cli.kernel.proof.prover import Step
 from envelope_cli.kernel.rules.corner_values import Corners, corners, signs
 from envelope_cli.kernel.rules.corners import order_of
 from envelope_cli.kernel.rules.signs import choices
-from envelope_cli.kernel.rules.table_cells import count_cells, evaluated_tables, narrowed, tables_in
+from envelope_cli.kernel.rules.table_cells import count_cells, evaluated_tables, tables_in
 from envelope_cli.search.engine import Search, opening
 from envelope_cli.search.numeric.sampling import Sampler
 from envelope_cli.spec.envelope import Count
@@ -165,7 +165,7 @@ def miscounted_slices(search: Search, obligation: Obligation, kind: Count) -> It
         region = obligation.context.region(search, obligation.scope)
     except (Refutation, Unknown):
         return
-    if name not in region.free or (found := _corners(search, narrowed(expr, region), region, name)) is None:
+    if name not in region.free or (found := _corners(search, expr, region, name)) is None:
         return
     others = [line for line in found.lines if line.name != name]
     if any(line.jumps for line in found.lines):
