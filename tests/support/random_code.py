@@ -86,7 +86,9 @@ def _table(random, argument):
         return v[i] + (x - k[i]) / (k[i + 1] - k[i]) * (v[i + 1] - v[i])
 
     arrays = ", ".join("(const T[]){{" + ", ".join(map(_literal, each)) + "}}" for each in (knots, values))
-    return _apply(f"interp({{}}, [{', '.join(knots)}], [{', '.join(values)}])", f"interp_@({{}}, 4, {arrays})", real, argument)
+    return _apply(
+        f"interp({{}}, [{', '.join(knots)}], [{', '.join(values)}])", f"interp_@({{}}, 4, {arrays})", real, argument
+    )
 
 
 def random_formula(random, format, names=NAMES, depth=4):
@@ -105,15 +107,23 @@ def random_formula(random, format, names=NAMES, depth=4):
         return made[-1]
 
     def operation(a, other):
-        kind = random.choice([*"++--***//", "sqrt", "exact", "extreme", "power", "where", "table", *["call"] * 4 * with_library])
+        kind = random.choice(
+            [*"++--***//", "sqrt", "exact", "extreme", "power", "where", "table", *["call"] * 4 * with_library]
+        )
         if kind in "+-*/":
             function = {"+": Fraction.__add__, "-": Fraction.__sub__, "*": Fraction.__mul__, "/": Fraction.__truediv__}
             return _apply(f"({{}} {kind} {{}})", f"({{}} {kind} {{}})", function[kind], a, other())
         if kind == "sqrt":
             return _apply("sqrt({})", "sqrt@({})", _approximate(mp.sqrt), a)
         if kind == "exact":
-            choices = [("abs", "fabs@", abs), ("floor", "floor@", Fraction.__floor__), ("ceil", "ceil@", Fraction.__ceil__)]
-            name, c, function = random.choice([*choices, ("neg", "-", Fraction.__neg__), ("sign", "sign_@", lambda u: (u > 0) - (u < 0))])
+            choices = [
+                ("abs", "fabs@", abs),
+                ("floor", "floor@", Fraction.__floor__),
+                ("ceil", "ceil@", Fraction.__ceil__),
+            ]
+            name, c, function = random.choice(
+                [*choices, ("neg", "-", Fraction.__neg__), ("sign", "sign_@", lambda u: (u > 0) - (u < 0))]
+            )
             return _apply(name + "({})", f"({c}({{}}))", function, a)
         if kind == "extreme":
             function = random.choice([min, max])
@@ -121,7 +131,9 @@ def random_formula(random, format, names=NAMES, depth=4):
         if kind == "power":
             power = random.choice([2, 2, 3, -2])
             product = " * ".join(["{0}"] * abs(power))
-            return _apply(f"(({{}})^({power}))", f"({product})" if power > 0 else f"(1 / ({product}))", lambda u: u**power, a)
+            return _apply(
+                f"(({{}})^({power}))", f"({product})" if power > 0 else f"(1 / ({product}))", lambda u: u**power, a
+            )
         if kind == "where":
             b = other()
             branches = random.choice([(a, b), (b, a), (other(), other())])

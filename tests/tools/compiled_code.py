@@ -14,7 +14,6 @@ import tempfile
 from collections import Counter
 from collections.abc import Callable
 from fractions import Fraction
-from pathlib import Path
 from random import Random
 from typing import NamedTuple
 
@@ -82,7 +81,9 @@ def compiled(cases, format, names, folder):
 
     def call(name, points):
         points, results = np.ascontiguousarray(points, float), np.empty(points.shape[1])
-        getattr(library, name)(ctypes.c_long(results.size), *(ctypes.c_void_p(it.ctypes.data) for it in (points, results)))
+        getattr(library, name)(
+            ctypes.c_long(results.size), *(ctypes.c_void_p(it.ctypes.data) for it in (points, results))
+        )
         return results
 
     return call
@@ -116,9 +117,13 @@ def require_inside(case, names, point, result, found, error, tally):
 def check_samples(case, code, call, format, generator, tally):
     """On boxes from single points to whole binades, around places where something happens."""
     shape, kind = (len(code.names), BOXES), FORMATS[format]
-    centres = np.where(generator.random(shape) < 0.5, generator.choice(CENTRES, shape), generator.normal(size=shape) * 2)
+    centres = np.where(
+        generator.random(shape) < 0.5, generator.choice(CENTRES, shape), generator.normal(size=shape) * 2
+    )
     centres[-1] = np.where(generator.random(BOXES) < 0.2, centres[0], centres[-1])
-    reach = np.maximum(np.abs(centres), generator.choice([1, 1e-42], shape)) * 2.0 ** -generator.integers(0, kind.precision + 4, BOXES)
+    reach = np.maximum(np.abs(centres), generator.choice([1, 1e-42], shape)) * 2.0 ** -generator.integers(
+        0, kind.precision + 4, BOXES
+    )
     low, high = (values.nearest(centres + side * reach * generator.integers(0, 3, shape), kind) for side in (-1, 1))
     found, errors = bounds(code, low, high)
     for _ in range(POINTS):
@@ -132,10 +137,14 @@ def check_samples(case, code, call, format, generator, tally):
     except Unknown:
         return
     with BINARY64.active():
-        assert (found.doubtful | ((found.low <= emulated) & (emulated <= found.high))).all(), f"{case.text} is emulated outside"
+        assert (found.doubtful | ((found.low <= emulated) & (emulated <= found.high))).all(), (
+            f"{case.text} is emulated outside"
+        )
     if case.is_repeatable:
         differs = (emulated != results) & ~(np.isnan(emulated) & np.isnan(results))
-        assert not differs.any(), f"{case.text} at {points[:, differs]} gives {results[differs]}, not {emulated[differs]}"
+        assert not differs.any(), (
+            f"{case.text} at {points[:, differs]} gives {results[differs]}, not {emulated[differs]}"
+        )
         tally["emulated"] += BOXES
 
 
@@ -145,7 +154,9 @@ def check_every_input(case, code, call, estimate, bits, generator, tally):
     top = int(values.rank(np.array(values.highest(kind)), kind))
     first = -top if bits >= 32 else int(values.rank(np.array(generator.choice(CENTRES) or 1.0), kind)) - (1 << bits - 1)
     starts = np.arange(max(first, -top), min(first + (1 << bits), top + 1), CHUNK)
-    found, errors = bounds(code, *(values.ranked(np.minimum(each, top), kind)[None] for each in (starts, starts + CHUNK - 1)))
+    found, errors = bounds(
+        code, *(values.ranked(np.minimum(each, top), kind)[None] for each in (starts, starts + CHUNK - 1))
+    )
     for box in np.flatnonzero(~found.doubtful):
         points = values.ranked(np.arange(starts[box], min(starts[box] + CHUNK, top + 1)), kind)[None]
         results = call(points)
@@ -166,7 +177,9 @@ def check(programs, seed=0, kind="formula", every=0):
             cases = [KINDS[kind](random, format, names) for _ in range(min(size, programs - start))]
             library = compiled(cases, format, names, folder)
             for number, case in enumerate(cases):
-                call, estimate = (lambda points, name=f"{it}_{number}", of=library: of(name, points) for it in ("code", "real"))
+                call, estimate = (
+                    lambda points, name=f"{it}_{number}", of=library: of(name, points) for it in ("code", "real")
+                )
                 with exclusive_run():
                     try:
                         code = compile_code(case.implementation(), (computed("f", names),), names, ())

@@ -3,15 +3,14 @@
 A step has a *computed* value and a *real* one, which has exact constants and arithmetic. Equal steps are merged, since
 they compute the same value. Like steps at one depth form a group, which runs as one array operation.
 
-| Kind                               | Value                                                                       |
-|------------------------------------|-----------------------------------------------------------------------------|
-| add, multiply, square, divide, sqrt | The IEEE 754 operation on operands of its format, or the exact one on integers. |
-| convert                            | The operand, rounded to nearest.                                            |
-| negate, abs, max, floor, truncate  | Exact. `max` is C's `fmax`.                                                 |
-| quotient                           | Of two integers, towards 0.                                                 |
-| compare, choose, after, undefined  | As the program's operations of these names.                                 |
-| formula                            | A `Formula` of the operands.                                                |
-| dense                              | Several results: `weights @ operands`, in any order and perhaps fused.      |
+- add, multiply, square, divide, sqrt: the IEEE 754 operation on operands of its format, or the exact one on integers.
+- convert: the operand, rounded to nearest.
+- negate, abs, max, floor, truncate: exact. `max` is C's `fmax`.
+- quotient: of two integers, towards 0.
+- compare, choose, after, undefined: as the program's operations of these names.
+- formula: a `Formula` of the operands.
+- sum: of the operands in any order. If its parameter is true, an operand that is a product may be fused.
+- dense: several results, `weights @ operands`, in any order and perhaps fused.
 """
 
 from __future__ import annotations
@@ -154,5 +153,5 @@ class Code:
         """Whether the rounding model leaves each step only one result."""
         loose = ("product", "trees") if self.ulps * 2 == 1 else ("product", "trees", "library")
         return not any(
-            kind == "dense" or (kind == "formula" and it.rounding in loose) for kind, _, it, *_ in self.groups
+            kind in ("sum", "dense") or (kind == "formula" and it.rounding in loose) for kind, _, it, *_ in self.groups
         )

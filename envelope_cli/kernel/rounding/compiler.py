@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from fractions import Fraction
 from functools import cache, reduce
 from math import isfinite
@@ -27,7 +27,7 @@ from envelope_cli.expr.graph import (
     var,
     walk,
 )
-from envelope_cli.expr.term import GT, LT, NE, RELATIONS, Signs
+from envelope_cli.expr.term import ANY, GE, GT, LT, NE, RELATIONS, Signs
 from envelope_cli.formula.program import operations as ops
 from envelope_cli.formula.program.ensembles import TreeEnsemble
 from envelope_cli.formula.program.formats import BOOL, FLOAT64, REAL, Format
@@ -44,7 +44,9 @@ from envelope_cli.kernel.rounding.emulation import IEEE
 from envelope_cli.kernel.rounding.lookup import Lookup, Stored
 from envelope_cli.run import run_cache
 
-_FOLDED = {
+MAX_GUARDED = 200  # steps of a branch in which its condition is used
+# The exact results of the steps that round once.
+EXACT: dict[str, Callable[..., Node]] = {
     "add": lambda a, b: a + b,
     "multiply": lambda a, b: a * b,
     "square": lambda a: a * a,
@@ -68,7 +70,7 @@ class Steps:
         self, kind: str, operands: Sequence[int], format: Format, parameter: Any = None, merge: bool = True
     ) -> int:
         step = Step(kind, tuple(operands), format, parameter)
-        if kind in _FOLDED and (number := self._folded(step)):
+        if kind in EXACT and (number := self._folded(step)):
             step = Step("constant", (), format, number)
         key = step if step.kind != "constant" else step._replace(parameter=(step.parameter, str(step.parameter[0])))
         if key not in self._slots or not merge:
@@ -85,7 +87,7 @@ class Steps:
         value = float(values.nearest(IEEE[step.kind](*(np.float64(each.computed) for each in numbers)), step.format))
         if not values.lowest(step.format) <= value <= values.highest(step.format):
             return None
-        real = _FOLDED[step.kind](*(each.real for each in numbers))
+        real = EXACT[step.kind](*(each.real for each in numbers))
         try:
             enclosure(real)
         except Unknown:
@@ -135,6 +137,32 @@ class Steps:
             if is_nearest and (compare(near, real) in signs) == (0 in signs):
                 right = self.constant(near, first.format)
         return self.emit("compare", [left, right], BOOL, signs)
+
+    def guarded(self, branch: int, condition: int, *, taken: bool) -> int:
+        """The branch, with the same value wherever it is chosen. If that is where some `u` is at least, or above, a
+        constant, then its roots, quotients and library functions of `u` take the greater of `u` and that bound.
+        """
+        kind, sides, _, signs = self.steps[condition]
+        if kind != "compare":
+            return branch
+        signs = signs if taken else ANY - signs
+        (u, limit), signs = (sides, signs) if signs <= GE else (sides[::-1], flipped(signs))
+        number, format = self.steps[limit].parameter, self.steps[u].format
+        if not signs <= GE or self.steps[limit].kind != "constant" or format.kind != "float":
+            return branch
+        least = values.at_least(np.array(number.computed), format)
+        least = values.following(least, format) if 0 not in signs and least == number.computed else least
+        new: dict[int, int] = {}
+        for slot in post_order([branch], lambda slot: self.steps[slot].operands if slot > u else ())[:MAX_GUARDED]:
+            step = self.steps[slot]
+            operands = [new.get(each, each) for each in step.operands]
+            if step.kind in ("sqrt", "divide", "formula") and operands[step.kind == "divide" :][:1] == [u]:
+                bound = self.emit("constant", (), format, Number(float(least), number.real))
+                operands[step.kind == "divide"] = self.emit("max", [u, bound], format)
+            if step.kind not in ("choose", "dense") and operands != list(step.operands):
+                new[slot] = self.emit(step.kind, operands, step.format, step.parameter, merge=False)
+                self.texts[new[slot]] = self.texts.get(slot, "")
+        return new.get(branch, branch)
 
     def dense(self, matrix: Array, operands: Sequence[int], format: Format) -> list[int]:
         exact = matrix.astype(float)
@@ -247,8 +275,10 @@ class Compiler(Steps):
             case ops.All():
                 return reduce(lambda a, b: self.times(a, b, BOOL), [self.converted(each, BOOL) for each in raw()])
             case ops.Choose():
-                slot = self.emit("choose", [self.converted(raw(operands[:1])[0], BOOL), *typed(operands[1:])], format)
-                self.guards[slot] = self._guards(instruction, slots, place)
+                condition, branches = self.converted(raw(operands[:1])[0], BOOL), typed(operands[1:])
+                guarded = [self.guarded(branch, condition, taken=not side) for side, branch in enumerate(branches)]
+                slot = self.emit("choose", [condition, *guarded], format)
+                self.guards[slot] = self._guards(instruction, slots, place) if guarded == branches else []
                 return slot
             case ops.Dense(weights, None):
                 return self.dense(weights, typed(), format)
@@ -265,15 +295,15 @@ class Compiler(Steps):
         raise Gap("not_followed", instruction.source.text)
 
     def _sum(self, signs: Sequence[int], terms: Sequence[int], format: Format) -> int:
-        """The bound for `dense` allows for a rounding of each term, so it also covers leaving one out."""
         if format.kind != "float":  # exact, so only the result has to fit
             parts = [slot if sign > 0 else self.negated(slot) for sign, slot in zip(signs, terms, strict=True)]
             if len(parts) > 2:
                 raise Gap("not_followed", f"a long sum in {format.name}")
             return self.emit("add" if len(parts) == 2 else "truncate", parts, format)
-        if len(terms) > 2 or (len(terms) == 2 and self.program.may_fuse and any(map(self._is_product, terms))):
-            return self.dense(np.array([signs]), terms, format)[0]
         parts = [slot if sign > 0 else self.negated(slot, format) for sign, slot in zip(signs, terms, strict=True)]
+        may_fuse = len(parts) > 1 and self.program.may_fuse and any(map(self._is_product, terms))
+        if len(parts) > 2 or may_fuse:
+            return self.emit("sum", parts, format, may_fuse, merge=False)
         return parts[0] if len(parts) == 1 else self.emit("add", sorted(parts), format)
 
     def _is_product(self, slot: int) -> bool:

@@ -120,6 +120,8 @@ def _value(group: Group, operands: Sequence[Array], machine: Machine, shape: tup
             return np.asarray(left != right)
         outcomes = {-1: left < right, 0: left == right, 1: left > right}
         return np.asarray(np.any([outcomes[sign] for sign in parameter], axis=0))
+    if kind == "sum":
+        return reduce(lambda total, term: rounded(total + term), operands)
     if kind == "dense":
         columns = zip(machine.weights(parameter).T, operands[0], strict=True)
         return reduce(lambda total, term: rounded(total + term), (rounded(w[:, None] * x) for w, x in columns))

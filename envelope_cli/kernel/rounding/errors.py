@@ -150,6 +150,7 @@ def _held_parts(node: Node, moving: tuple[str, ...]) -> tuple[list[Node], Node, 
 
 _RULES: dict[str, Callable[..., Effect]] = {
     "add": lambda group, a, b: Effect(a.real + b.real, [UNIT, UNIT]),
+    "sum": lambda group, *terms: Effect(reduce(Interval.__add__, (each.real for each in terms)), [UNIT] * len(terms)),
     "multiply": lambda group, a, b: Effect(a.real * b.real, [b.real, a.computed]),
     "square": lambda group, a: Effect(a.real.power(2), [a.real + a.computed]),
     "divide": _divide,
@@ -186,12 +187,14 @@ def _across(gap: Node, jump: Node) -> Node | None:
     return replace(jump, {term: term + (var(_GAP) - gap) / weight})
 
 
-def _in_cells(lookup: Lookup, operands: Sequence[Value], table: Range, group: Group) -> tuple[Interval, list[Value]]:
-    """A table's own error, and its operands as they are for that.
+def _table(group: Group, operands: Sequence[Value], table: Range) -> tuple[Effect, Interval]:
+    """With its own error, which is that of the code of its cells.
 
     An operand in a computed cell is in the exact cell too, unless it equals a break that was rounded outward. Then it
-    is taken as the exact break with that error. So the cell's real value is always the table's.
+    is taken as the exact break with that error. So the cell's real value is always the table's, and the shift of
+    the operand adds to the own error.
     """
+    lookup: Lookup = group.parameter.data
     shape, ends = operands[0].partial.shape, [table.at(each) for each in group.operands]
     found = np.full((1 + len(operands), 2, operands[0].partial.size), -inf)
     for parts in lookup.visits([each.low.ravel() for each in ends], [each.high.ravel() for each in ends]):
@@ -212,7 +215,8 @@ def _in_cells(lookup: Lookup, operands: Sequence[Value], table: Range, group: Gr
     for each, shift in zip(operands, shifts, strict=True):
         computed = each.computed.where(_is_zero(shift), each.computed - shift)
         moved.append(each._replace(computed=computed, error=each.error - shift))
-    return own, moved
+    effect = _formula(group, moved, shape)
+    return effect, reduce(Interval.__sub__, map(_times, effect.slopes, shifts), own)
 
 
 class Errors:
@@ -241,8 +245,6 @@ class Errors:
         """Fill in the group's results. Returns its slopes, and where they are not to be used."""
         results, operands = group.results, [self._value(each) for each in group.operands]
         computed, own = self.computed[results], _either_way(self.ranges.error[results])
-        if group.kind == "formula" and group.parameter.rounding == "table":
-            own, operands = _in_cells(group.parameter.data, operands, self.ranges, group)
         inherited = [each.partial for each in operands]
         if group.kind == "dense":
             (inputs,), weights = operands, group.parameter
@@ -252,6 +254,8 @@ class Errors:
         else:
             if group.kind == "choose":
                 effect, inherited = self._choose(group, *operands), []
+            elif group.kind == "formula" and group.parameter.rounding == "table":
+                effect, own = _table(group, operands, self.ranges)
             elif group.kind == "formula":
                 effect = _formula(group, operands, computed.ends.shape[1:])
             else:

@@ -283,6 +283,14 @@ def _dense(code: Code, group: Group, operands: Range) -> Range:
     return _any_sum(group, found, sides, count, rounds_terms=True)
 
 
+def _sum(code: Code, group: Group, *terms: Range) -> Range:
+    """Leaving out the rounding of a product changes its term by no more than rounding it again could."""
+    ends = Interval(np.stack([each.interval().ends for each in terms], axis=1), BINARY64)
+    exact, sides = ends.sum(), Interval(np.maximum(ends.ends, 0), BINARY64).sum().ends
+    count = np.sum([(each.size > 0) | (each.error > 0) for each in terms], axis=0)
+    return _any_sum(group, _result(exact.low, exact.high), sides, count, rounds_terms=group.parameter)
+
+
 def _trees(group: Group, exact: Range, operands: Sequence[Range]) -> Range:
     """Each tree adds at least its least reachable leaf, and at most its greatest."""
     forest = group.parameter.data
@@ -306,6 +314,7 @@ def _table(lookup: Lookup, operands: Sequence[Range], shape: Sequence[int]) -> R
 
 _RULES: dict[str, Callable[..., Range]] = {
     "add": _add,
+    "sum": _sum,
     "multiply": _multiply,
     "square": _square,
     "divide": _divide,

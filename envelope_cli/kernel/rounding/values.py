@@ -79,7 +79,7 @@ def is_power_of_two(sizes: Array) -> Mask:
 
 
 def spacing_below(sizes: Array, format: Format, share: float = 1) -> Array:
-    """This share (1 or 1/2) of the widest gap between the values in [-size, size], or a little more if it underflows."""
+    """This share, 1 or 1/2, of the widest gap between the values in [-size, size]; more if that underflows."""
     fraction, exponent = np.frexp(sizes)
     gap = np.ldexp(share * (sizes > 0), exponent - (fraction == 0.5) - format.precision)
     return np.where(sizes < inf, np.maximum(gap, share * tiniest(format) or tiniest(format)), inf)

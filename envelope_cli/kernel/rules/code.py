@@ -14,8 +14,8 @@ from typing import NamedTuple
 import numpy as np
 
 from envelope_cli.exact.constants import Point, compare
-from envelope_cli.exact.region import Region
-from envelope_cli.expr.graph import ZERO, Node, const
+from envelope_cli.exact.region import Region, flipped
+from envelope_cli.expr.graph import ZERO, Node, const, replace
 from envelope_cli.expr.term import GE, LE, Signs
 from envelope_cli.formula.program.implementation import Implementation
 from envelope_cli.kernel.proof.goals import require
@@ -23,8 +23,17 @@ from envelope_cli.kernel.proof.parameters import point_in
 from envelope_cli.kernel.proof.prover import PROVED, Goal, Outcome, Prover, need, refuted
 from envelope_cli.kernel.rounding import values
 from envelope_cli.kernel.rounding.emulation import Machine, Run, run
-from envelope_cli.kernel.rules.code_measures import Computed, Deviation, Finiteness, Measure, Violation, real_form
+from envelope_cli.kernel.rules.code_measures import (
+    Computed,
+    Deviation,
+    Finiteness,
+    Measure,
+    Violation,
+    calls_in,
+    real_form,
+)
 from envelope_cli.kernel.rules.code_partition import Partition, require_within
+from envelope_cli.kernel.rules.code_ties import unrounded
 from envelope_cli.kernel.rules.cover import MAX_ORDER, MAX_TAYLOR_TERMS
 
 
@@ -172,6 +181,30 @@ def _margin(prover: Prover, goal: ComputedSign, error: Fraction) -> Outcome:
     need(error == 0 or side, "inequality")
     need(prover.answer(RoundingError(difference, goal.region, const(error), implementation)).bound is not None, "error")
     require(prover, real_form(implementation, difference) - side * error, goal.signs, goal.region, "real-margin")
+    return PROVED
+
+
+@ComputedSign.rule("monotone")
+def _monotone(prover: Prover, goal: ComputedSign) -> Outcome:
+    """Premises: the claim is `<=` or `>=`, between an output or its absolute value and a value of the output's format,
+    which is a constant or an input. It holds for the output's `unrounded` form, for all values of the steps within.
+
+    Conclusion: the goal holds, since rounding is monotone and leaves a value of the format as it is.
+    """
+    need(goal.signs in (GE, LE), "closed-inequality")
+    sides, signs = (goal.left, goal.right), goal.signs
+    (value, limit), signs = (sides, signs) if calls_in(goal.left) else (sides[::-1], flipped(signs))
+    call = value.args[0] if value.op == "abs" else value
+    need(call.op == "computed", "one-output")
+    measure = Finiteness(goal.implementation, (call,), goal.region)
+    form, format, region = unrounded(measure, measure.code.roots[0])
+    given = dict(zip(measure.code.names, measure.code.steps, strict=False))
+    size = limit if limit.op == "var" else -limit
+    if size.op == "var":
+        need(size.data in given and values.includes(format, given[size.data].format), "limit-is-value")
+    else:
+        need(limit.op == "const" and values.rounded_number(limit.data, format) == limit.data, "limit-is-value")
+    require(prover, replace(value, {call: form}) - limit, signs, region, "unrounded-claim")
     return PROVED
 
 

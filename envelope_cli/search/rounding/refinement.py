@@ -42,10 +42,13 @@ class Refinement:
         self._random = np.random.default_rng(0)
         code = self.code
         weights = sum(group.parameter.matrix.size for group in code.groups if group.kind == "dense")
+        steps = len(code.steps) + sum(
+            len(group.results) * (20 if group.kind == "formula" else len(group.operands) / 2) for group in code.groups
+        )
         depth = 4 if isinstance(measure, Deviation) or (isinstance(measure, Violation) and measure.order) else 1
-        self._call_work = depth * (150 * len(code.groups) + 200)
-        self._box_work = depth * (0.12 * len(code.steps) + 0.001 * weights)
-        self.point_work = 0.06 * len(code.steps) + 0.004 * weights
+        self._call_work = depth * (sum(110 + 20 * len(group.operands) for group in code.groups) + 200)
+        self._box_work = depth * (0.08 * steps + 0.001 * weights)
+        self.point_work = 0.03 * steps + 0.004 * weights
         self._few = float(np.clip(20_000 / self.point_work, 1, 1 << 15))  # inputs that are taken one by one
 
     @property

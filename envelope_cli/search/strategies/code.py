@@ -21,7 +21,7 @@ from envelope_cli.search.rounding.refinement import Refinement
 
 NOTHING = Fraction(0)
 FIRST_TRY, FIRST_HUNT = 20_000, 4_000  # work
-TIGHTEN, TIGHTEN_UNASKED, EXHAUST = 250_000, 60_000, 2_500_000  # work on a bound that is already good enough
+TIGHTEN, TIGHTEN_UNASKED, EXHAUST = 250_000, 60_000, 5_000_000  # work on a bound that is already good enough
 CLOSE = 1.004  # a bound within this factor of the method's best is tight
 ROOT = np.zeros(1, int)
 SMALL = 300  # nodes of an expression that is worth a Taylor form
@@ -45,7 +45,8 @@ def _decide(
             work = FIRST_HUNT + (search.work - start) / 4
             boxes.hunt(search, above[:16] if next_hunt > start else ROOT, work)
             next_hunt = search.work + 3 * work
-        for column in boxes.worst.T[boxes.worst_scores > target] if search.attempts[-1].refute else ():
+        suspects = [*boxes.worst.T[boxes.worst_scores > target], *boxes.low.T[above[boxes.failed[above]][:8]]]
+        for column in suspects if search.attempts[-1].refute else ():
             if (key := column.tobytes()) not in tried:
                 tried.add(key)
                 yield {"rule": "witness", "point": boxes.measure.point(column)}
@@ -168,6 +169,9 @@ def _computed_sign(search: Search, goal: ComputedSign) -> Iterator[Step]:
             with search.rationed():
                 steps = list(_by_margin(search, goal, min(slack, 1e300)))
             yield from steps
+            if slack >= 0 and orders[-1]:
+                with search.rationed():
+                    yield {"rule": "monotone"}
         yield from _decide(search, boxes, NOTHING, search.allowance if attempt else FIRST_TRY, last=attempt > 0)
         if boxes.bound == 0:
             yield {"rule": "cover", "boxes": boxes.partition(), "order": order}
