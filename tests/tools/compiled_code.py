@@ -3,7 +3,7 @@
     python -m tests.tools.compiled_code --programs 10000             # sampled inputs, on boxes of every size
     python -m tests.tools.compiled_code --programs 100 --every 22    # 2^22 float32 inputs in a row; 32 for all of them
 
-A new kind of model is an entry in `KINDS`: a function from a random generator, a format and the inputs' names to a `Case`.
+A new kind of model is an entry in `KINDS`: a function from a generator, a format and the inputs' names to a `Case`.
 """
 
 import argparse

@@ -1,6 +1,6 @@
 """Bounds on computed - real, for each step on a box, at the points where the step's real value is defined.
 
-By the mean value theorem, a step's error is exactly `sum(slope * operand's error) + own error`, for some slopes in known
+By the mean value theorem, a step's error is exactly `sum(slope * operand's error) + own error`, with slopes in known
 intervals. A forward pass encloses each error in that way, and also as the difference of the two ranges. A backward pass
 then writes a result's error as `sum(adjoint * own error)` over all steps, so that an error which reaches the result on
 several paths may cancel. These are the first-order terms of Solovyev et al., "Rigorous estimation of floating-point
@@ -120,7 +120,7 @@ def _compare(group: Group, a: Value, b: Value) -> Effect:
 
 
 def _formula(group: Group, operands: Sequence[Value], shape: Sequence[int]) -> Effect:
-    """The parts that no error reaches are the same for the code and the real function, so they need not be continuous."""
+    """Parts that no error reaches are the same in the code and the real function, and need not be continuous."""
     formula: Formula = group.parameter
     real, grades = enclose(formula, [each.real for each in operands], shape, BINARY64)
     moving = tuple(name for name, each in zip(formula.names, operands, strict=True) if each.error.ends.any())
@@ -179,7 +179,7 @@ def _constant(number: Number) -> Array:
 
 @run_cache(1024)
 def _across(gap: Node, jump: Node) -> Node | None:
-    """The jump with a variable for the gap in place of one of its terms. Where that is the gap, the value is the same."""
+    """The jump, with one term of the gap written by a variable for the gap. At the gap's value, it is the same."""
     solved = [(weight, term) for weight, term in terms(gap) if term.free]
     if not solved:
         return None
@@ -274,7 +274,7 @@ class Errors:
         return effect.slopes, whole
 
     def _choose(self, group: Group, condition: Value, then: Value, otherwise: Value) -> Effect:
-        """The code and the real function each take a branch. If those differ, the jump between them adds to the error."""
+        """The code and the real function each take a branch. If those differ, their jump adds to the error."""
         code = condition.computed.high > 0, condition.computed.low < 1
         real = condition.real.high > 0, condition.real.low < 1
         differ = ~_is_zero(condition.error)
@@ -295,8 +295,8 @@ class Errors:
     def _jumps(self, group: Group, differ: Mask) -> Interval:
         """Encloses the real difference of the branches, at the points where the conditions differ.
 
-        There, for some comparison, the gap between the real sides is no larger than the difference of their errors. The
-        mean value theorem along that gap bounds the jump by its value where the gap is 0, which is 0 if the branches meet.
+        There, some comparison's real sides have a gap no larger than the difference of their errors. The mean value
+        theorem along that gap bounds the jump by its value where the gap is 0, which is 0 if the branches meet.
         """
         code, ends = self.code, np.full((2, *differ.shape), inf)
         for row in np.flatnonzero(differ.any(axis=1)):

@@ -59,7 +59,7 @@ class Worst(NamedTuple):
 
 @dataclass(frozen=True)
 class RoundingError(Goal[Worst], tag="rounding-error"):
-    """At each input where the real expression is defined, the computed one is within the limit of it, if there is one."""
+    """At each input where the real expression is defined, the computed one is within any limit of it."""
 
     expr: Node
     region: Region
@@ -186,8 +186,8 @@ def _margin(prover: Prover, goal: ComputedSign, error: Fraction) -> Outcome:
 
 @ComputedSign.rule("monotone")
 def _monotone(prover: Prover, goal: ComputedSign) -> Outcome:
-    """Premises: the claim is `<=` or `>=`, between an output or its absolute value and a value of the output's format,
-    which is a constant or an input. It holds for the output's `unrounded` form, for all values of the steps within.
+    """Premises: the claim is `<=` or `>=`, between an output or its size and a constant or input that is a value of
+    the output's format. It holds for the output's `unrounded` form, for all values of the steps within.
 
     Conclusion: the goal holds, since rounding is monotone and leaves a value of the format as it is.
     """

@@ -21,8 +21,8 @@ _COMMUTING: dict[str, Callable[..., Node]] = {"negate": lambda u: -u, "abs": abs
 def unrounded(measure: Measure, root: int) -> tuple[Node, Format, Region]:
     """An expression that rounds to the step's value, the format of that rounding, and a region with its variables.
 
-    `-`, `abs` and `max` commute with rounding, so the last roundings beneath them count as one. Any earlier result is a
-    new variable in its computed range. If it is a sum, it lies on that side of one term which the other term's sign says.
+    `-`, `abs` and `max` commute with rounding, so the last roundings beneath them count as one. An earlier result is a
+    new variable in its computed range. If it is a sum, the sign of one term says on which side of the other it lies.
     """
     code, format = measure.code, measure.code.steps[root].format
     need(format.kind == "float", "float-output")

@@ -106,7 +106,7 @@ class Refinement:
                 self.failed[box] = size == 1
 
     def _cut_places(self, low: Floats, high: Floats) -> Floats:
-        """A short number near the middle of each range: 0 if that is inside, and geometric where sizes differ widely."""
+        """A short number near the middle of each range: 0 if that is inside, and geometric if sizes differ widely."""
         flip = np.where(high <= 0, -1, 1)
         least, most = np.minimum(np.abs(low), np.abs(high)), np.maximum(np.abs(low), np.abs(high))
         reach = np.maximum(np.abs(self.low[:, :1]), np.abs(self.high[:, :1]))

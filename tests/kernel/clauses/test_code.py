@@ -1,0 +1,196 @@
+"""Verdicts on floating-point code, against NumPy's arithmetic, onnxruntime and compiled C."""
+
+from decimal import Decimal
+from fractions import Fraction
+from random import Random
+
+import numpy as np
+import pytest
+
+from envelope_cli.errors import InputError
+from envelope_cli.kernel.clauses.obligations import Obligation
+from envelope_cli.kernel.proof import tree
+from envelope_cli.kernel.rules.code import ComputedSign, Finite, RoundingError
+from envelope_cli.kernel.rules.code_partition import EACH, Partition
+from tests.support import tree_models
+from tests.support.biased_search import steered_search
+from tests.support.crafted_steps import node
+from tests.support.onnx_graphs import Builder
+from tests.support.proving import check, search, subject
+from tests.tools import compiled_code
+
+UNIT, SQUARE = {"x": [0, 1]}, {"x": [0, 1], "y": [0, 1]}
+NETWORK_INPUTS = dict.fromkeys("abc", (-1, 1))
+
+
+def decided(model, inputs, clause, implementation="float32", **sections):
+    case = subject(model, inputs, [clause], implementation=implementation, **sections)
+    findings = check(case, search(case, 0.02))
+    return findings.defined, findings.clauses["c1"]
+
+
+def within(limit, of="f"):
+    return {"rounding": of, "within": limit}
+
+
+@pytest.mark.skipif(not compiled_code.COMPILER, reason="needs gcc")
+def test_compiled_formulas_stay_inside_their_bounds():
+    tally = compiled_code.check(120)
+    assert tally["errors"] > 5000
+    assert tally["emulated"] > 1000
+
+
+@pytest.mark.parametrize(
+    ("model", "inputs", "clause", "cause"),
+    [
+        ("min(1, max(0, 0.3*x*y - 0.1))", {"x": [-5, 5], "y": [-5, 5]}, {"holds": "0 <= f <= 1"}, "code_holds"),
+        ("(x - y)^2 + (x*y - 0.3)^2", SQUARE, {"holds": "f >= 0"}, "code_holds"),
+        ("x/(x + y)", {"x": [1, 2], "y": [0, 1]}, {"holds": "f <= 1"}, "code_holds"),
+        ("where(x - y > 0, sqrt(x - y), 0)", SQUARE, {"holds": "f >= 0"}, "code_holds"),
+        ("1/(1 + exp(-x))", {"x": [-200, 200]}, {"holds": "0 <= f <= 1"}, "code_holds"),
+        ("1/(1 + exp(-x))", {"x": [-200, 200]}, {"holds": "f > 0"}, "code_violates"),
+        ("1/(1 + exp(-x))", {"x": [-200, 200]}, {"holds": "f > 0", "real": True}, "comparisons_hold"),
+        ("0.1*x", UNIT, {"holds": "f(1) <= 0.1"}, "code_violates"),
+        ("0.1*x", UNIT, {"holds": "d(f, x) <= 0.1"}, "comparisons_hold"),
+        ("0.1*x", UNIT, {"holds": "f <= 0.1 or x < 0.5"}, "code_fails"),
+        ("x*y", SQUARE, {"holds": "sqrt(f - x*y) >= 0"}, "undefined_for_code"),
+        ("1/(x*x)", {"x": [1e-25, 1]}, {"holds": "f > 0"}, "not_finite"),
+        ("2*x - y", {"x": [1, 2], "y": [2, 4]}, within(0), "rounding_within"),
+        ("where(x < 0.1, y, y + 1)", SQUARE, within(1e-6), "rounding_within"),
+        ("where(x <= 0.1, y, y + 1)", SQUARE, within(0.5), "rounding_exceeded"),
+        ("where(0.3*x + y < 0.7, y*(0.3*x + y), 0.7*y)", SQUARE, within(5e-7), "rounding_within"),
+        ("nearest(x, [0, 0.2, 1], [0, 0.7, 0])", UNIT, within(0.5), "rounding_exceeded"),
+        ("y*pchip(x*y, [0, 0.1, 0.3, 1], [0, 0.7, 0.9, 0])", SQUARE, within(1e-6), "rounding_within"),
+    ],
+)
+def test_a_claim_about_code(model, inputs, clause, cause):
+    assert decided(model, inputs, clause)[1].cause == cause
+
+
+def test_a_knot_that_rounds_into_the_cell_before_counts_with_that_slope():
+    model, inputs = "2*interp(x, [-3, 0.3, 1], [1024, 0, 0])", {"x": [0.29999999999999998, 1]}
+    assert decided(model, inputs, within(1e-15), "float64")[1].verdict == "refuted"
+
+
+def test_definitions_and_regions_use_the_computed_output():
+    sections = {"define": {"g": "10*f"}, "regions": {"low": "g <= 1"}}
+    assert decided("0.1*x", UNIT, {"holds": "low"}, **sections)[1].verdict == "refuted"
+
+
+def test_a_parameter_is_rounded_like_a_constant():
+    parameters = {"k": {"nominal": 1.5, "range": [1, 2]}}
+    verdicts = [decided("k + 0*x", UNIT, within(limit), parameters=parameters)[1].verdict for limit in (6e-8, 4e-8)]
+    assert verdicts == ["proved", "refuted"]
+
+
+def test_the_worst_error_of_few_inputs_is_exact():
+    x = np.arange(*np.array([1, 1.0625], np.float32).view(np.int32), dtype=np.int32).view(np.float32)
+    worst = np.abs((x + np.float32(0.1)) / (x * x) - (x.astype(float) + 0.1) / x.astype(float) ** 2).max()
+    values = decided("(x + 0.1)/(x*x)", {"x": [1, 1.0624999]}, within(1e-6))[1].values
+    assert worst <= float(values["bound"].bounds[0]) <= worst * (1 + 2e-5)
+    assert float(values["error"].bounds[0]) == pytest.approx(worst, rel=1e-6)
+
+
+def test_a_witness_reproduces():
+    defined, _ = decided("sqrt(x*x - 0.6*x + 0.09)", UNIT, {"holds": "f < 1"})
+    x = np.float32(defined.names["input.x"])
+    assert x * x - np.float32(0.6) * x + np.float32(0.09) < 0
+    low, high = map(Decimal, defined.witness[0]["x"])
+    assert low <= Decimal(float(x)) <= high
+
+
+def network():
+    graph = Builder()
+    hidden = graph("Tanh", graph.linear(graph("Relu", graph.linear("X", 3, 12)), 12, 8))
+    graph.linear(graph("Add", graph("Mul", hidden, hidden), hidden), 8, 1)
+    return graph.content()
+
+
+def trees():
+    generator = Random(1)
+    roots = [tree_models.random_tree(generator, 3, 3) for _ in range(20)]
+    return tree_models.model_file([tree_models.regressor(roots, base_values=[0.1])], 3)
+
+
+@pytest.mark.parametrize("model", [network, trees])
+def test_onnxruntime_stays_inside_the_bound(model):
+    runtime = pytest.importorskip("onnxruntime")
+    from envelope_cli.estimate import estimate
+
+    content, points = model(), np.random.default_rng(0).uniform(-1, 1, (5000, 3)).astype(np.float32)
+    case = subject(content, NETWORK_INPUTS, [within(1e-3)], implementation="float32")
+    bound = float(check(case, search(case, 0.02)).clauses["c1"].values["bound"].bounds[0])
+    real = estimate(case.envelope.terms[0].value, dict(zip("abc", points.T.astype(float), strict=True)))
+    assert 0 < np.abs(runtime.InferenceSession(content).run(None, {"X": points})[0].ravel() - real).max() <= bound
+
+
+@pytest.mark.parametrize(
+    ("clause", "sections", "message"),
+    [
+        (within(1), {}, "add implementation"),
+        ({"holds": "f < 1", "real": False}, {}, "no implementation"),
+        ({"rounding": "f"}, {"implementation": "float32"}, "needs a limit"),
+        (within(1, "x"), {"implementation": "float32"}, "uses no output"),
+        (within(1, "d(f, x)"), {"implementation": "float32"}, "derivative"),
+        (within(1), {"implementation": "float16"}, "float32 or float64"),
+        (within(1), {"implementation": {"format": "float32", "ulps": 0.1}}, "from 0.5"),
+    ],
+)
+def test_a_mistake_is_named(clause, sections, message):
+    with pytest.raises(InputError, match=message):
+        subject("x", UNIT, [clause], **sections)
+
+
+def boxes(codes, *cuts):
+    return Partition(tree.pack([bytes(codes)]), tree.pack([np.array(cuts, "<f8").tobytes()]))
+
+
+def bounded(partition, bound="1e-9"):
+    return {"rule": "cover", "boxes": partition, "bound": Fraction(bound)}
+
+
+def at(x):
+    return {"rule": "witness", "point": {"x": node(x)}}
+
+
+@pytest.mark.parametrize(
+    ("model", "clause", "kind", "step", "premise"),
+    [
+        ("0.1*x", within(1e-9), RoundingError, bounded(boxes([tree.HOLDS])), "box-settled"),
+        ("0.1*x", within(1e-9), RoundingError, bounded(boxes([tree.HOLDS]), "1"), "bound-within-limit"),
+        ("0.1*x", within(1e-9), RoundingError, bounded(boxes([0, tree.HOLDS], 2.0**-20)), "tree-complete"),
+        ("0.1*x", within(1e-9), RoundingError, bounded(boxes([0, EACH, EACH], 0.1)), "cut-is-value"),
+        ("0.1*x", within(1e-9), RoundingError, bounded(boxes([0, EACH, EACH], 2)), "cut-inside"),
+        ("0.1*x", within(1e-9), RoundingError, bounded(boxes([EACH])), "few-points"),
+        ("0.1*x", within(1e-9), RoundingError, bounded(boxes([0, tree.HOLDS, tree.OUTSIDE], 0.5)), "tree-codes"),
+        ("x", within(0), RoundingError, at("0.1"), "point-is-input"),
+        ("x", within(0), RoundingError, at("0.5"), "limit-exceeded"),
+        ("x", {"holds": "f <= 1"}, ComputedSign, at("1"), "sign-violated"),
+        ("x", {"holds": "f <= 1"}, Finite, at("1"), "not-finite"),
+        ("0.1*x", {"holds": "f <= 0.1"}, ComputedSign, {"rule": "monotone"}, "limit-is-value"),
+        ("1 - x*1e-9 - 1e-9", {"holds": "f < 1"}, ComputedSign, {"rule": "monotone"}, "closed-inequality"),
+        ("0.1*x", {"holds": "f <= 0.1"}, ComputedSign, {"rule": "margin", "error": Fraction(1)}, "real-margin"),
+        ("0.1*x", {"holds": "f == 0.1*x"}, ComputedSign, {"rule": "margin", "error": Fraction(1)}, "inequality"),
+    ],
+)
+def test_a_crafted_step_is_refused_for_its_own_premise(model, clause, kind, step, premise):
+    case, refusals = subject(model, UNIT, [clause], implementation="float32"), []
+
+    def steer(searcher, goal, own):
+        if not isinstance(goal, kind) or (searcher.attempts[0].goal.name != "clause-1" and kind is not Finite):
+            return own
+        if len(searcher.attempts) == 2:
+            with pytest.raises(Exception, match=f"^{premise}$") as refusal:
+                searcher.apply(goal, step)
+            refusals.append(refusal)
+        return ()
+
+    steered_search(case, steer, 0.01)
+    assert refusals
+
+
+def test_a_line_of_other_numbers_refutes_nothing_about_the_code():
+    step = {"rule": "slice", "input": "x", "point": {"x": node(0), "y": node("0.1")}}
+    case = subject("y", SQUARE, [{"holds": "f <= y"}], implementation="float32")
+    certificates = steered_search(case, lambda _, goal, own: [step] if isinstance(goal, Obligation) else own)
+    assert check(case, certificates).clauses["c1"].verdict == "undecided"
