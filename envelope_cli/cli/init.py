@@ -63,6 +63,9 @@ def init(
             progress=progress,
         )
     rows = [(fact.verdict, fact.topic, fact.text) for fact in description.facts]
-    table = tabulate(description.title, ("Verdict", "Topic", "Finding"), rows, [*description.notes, terminal.CAVEAT])
+    scope = terminal.CAVEAT
+    if description.implementation:
+        scope = f"Definedness and bounds also concern the {description.implementation} code; the rest, real arithmetic."
+    table = tabulate(description.title, ("Verdict", "Topic", "Finding"), rows, [*description.notes, scope])
     emit(description.to_json() if as_json else table)
     say(f"Wrote {out}. It describes the model: have an expert make it say what the system should do.")

@@ -46,8 +46,25 @@ class Confirmation:
             self._require_refutation(stored, derived)
         elif isinstance(self.kind, kinds.Holds):
             self._require_margins(self.kind, stored, derived)
+        elif isinstance(self.kind, kinds.Rounding):
+            self._need(
+                _repeats(stored["values"]["limit"], derived["values"]["limit"]), "values.limit", stored["values"]
+            )
+            self.require_error(self.kind, stored, derived)
         else:
             self._require_repeated(stored, derived)
+
+    def require_error(self, kind: kinds.Rounding, stored: Json, derived: Json) -> None:
+        """A stored bound on a rounding error holds, and a stored error is reached at its mark."""
+        bound, error, known = stored["values"]["bound"], stored["values"].get("error"), derived["values"]["bound"]
+        self._need((bound["of"], bound["unit"]) == (known["of"], known["unit"]), "values.bound", bound)
+        if (limit := _fraction(bound["bounds"][0])) < _fraction(known["bounds"][1]) and not _repeats(bound, known):
+            found = self._decided(replace(kind, within=const(limit)), {})
+            self._need(found["verdict"] == "proved", "values.bound", bound["bounds"])
+        if error and not (same_places(stored, derived) and _repeats(error, derived["values"].get("error"))):
+            reached = _fraction(error["bounds"][1]) * (1 - _NEIGHBOURHOOD)
+            found = self._decided(replace(kind, within=const(reached)), _hull(stored["marks"]))
+            self._need(not reached or found["verdict"] == "refuted", "values.error", error["bounds"])
 
     def require_measure(self, measure: kinds.Measure, stored: Json, derived: Json) -> None:
         """The kind is the claim that the measured term is defined. A bracket is the margin of the term to 0."""

@@ -18,6 +18,7 @@ from envelope_cli.evidence.confirmation import Confirmation, same_places
 from envelope_cli.evidence.judgement import Arithmetic, Judgement, judge
 from envelope_cli.evidence.manifest import Json
 from envelope_cli.evidence.subject import Subject
+from envelope_cli.expr.graph import ZERO
 from envelope_cli.expr.term import Comparison
 from envelope_cli.kernel.checker import Findings, replay
 from envelope_cli.kernel.clauses.context import ProofContext
@@ -25,7 +26,8 @@ from envelope_cli.kernel.clauses.obligations import obligations
 from envelope_cli.kernel.proof.decoding import Malformed
 from envelope_cli.parallel import Workers
 from envelope_cli.result import CLAIMS, FORMAT, NOTES, WORDS, overall, plain
-from envelope_cli.spec.envelope import Clause, Holds, Kind, Scope
+from envelope_cli.spec.envelope import Clause, Holds, Kind, Rounding, Scope
+from envelope_cli.spec.implementation import computed_outputs
 
 # Finds certificates for the obligations of these names. The kernel checks whatever it returns.
 Search: TypeAlias = Callable[[Subject, Collection[str]], Mapping[str, str]]
@@ -103,7 +105,10 @@ class Recheck:
                 raise Difference(("locations", name, "marks"), old["marks"], new["marks"]).refusal()
             if not earlier:
                 _require_same_notes(old, derived["locations"][name], ("locations", name))
-        is_defined = Holds(tuple(Comparison(term, "==", term) for term in envelope.terms))
+        code = computed_outputs(envelope)
+        is_defined = Holds(
+            *(tuple(Comparison(it, "==", it) for it in each) for each in (envelope.terms, code.values()))
+        )
         claims = [(is_defined, envelope.domain), *((clause.kind, clause.scope) for clause in envelope.clauses)]
         for (kind, scope), (field, old, new) in zip(claims, _findings(stored, derived), strict=True):
             if old["verdict"] == "refuted" or (old["verdict"] == "proved" and kind is not is_defined):
@@ -111,7 +116,19 @@ class Recheck:
             if not earlier:
                 _require_same_notes(old, new, field)
         self._require_measures(stored, derived, judgement.subject)
+        if code and stored["defined"]["verdict"] == "proved":
+            self._require_error_bounds(stored["defined"], derived["defined"], judgement.subject)
         return described
+
+    def _require_error_bounds(self, stored: Json, derived: Json, subject: Subject) -> None:
+        envelope = subject.envelope
+        code, real = computed_outputs(envelope), {term.text: term for term in envelope.terms}
+        known = {part["values"]["bound"]["of"]: part for part in derived["parts"]}
+        for part in stored["parts"]:
+            name = part["values"]["bound"]["of"]
+            kind = Rounding(real[name], code[name], ZERO)
+            confirmation = Confirmation(kind, envelope.domain, ("defined",), partial(self._decide, subject))
+            confirmation.require_error(kind, part, known[name])
 
     def _require_measures(self, stored: Json, derived: Json, subject: Subject) -> None:
         findings = stored.get("measure_findings", [])

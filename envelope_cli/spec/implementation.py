@@ -10,9 +10,17 @@ from envelope_cli.expr.graph import Node
 from envelope_cli.expr.term import Term
 from envelope_cli.formula.model import Model
 from envelope_cli.formula.program.formats import FLOAT32, FORMATS
-from envelope_cli.formula.program.implementation import DEFAULT_ULPS, MAX_ULPS, Implementation, in_format, own_format
+from envelope_cli.formula.program.implementation import (
+    DEFAULT_ULPS,
+    MAX_ULPS,
+    Implementation,
+    computed,
+    in_format,
+    own_format,
+)
 from envelope_cli.formula.units.quantity import zero
 from envelope_cli.spec import schema
+from envelope_cli.spec.envelope import Envelope
 from envelope_cli.spec.expressions import Expressions
 from envelope_cli.spec.reader import Spec
 
@@ -39,13 +47,18 @@ def _implementation(spec: Spec, model: Model) -> tuple[Implementation | None, li
             f"the model's own types give its implementation, which is {own.name}; write that, or only ulps"
         )
     warnings = (
-        [
-            f"The model's file computes in {own.name}. What is proved of the code concerns a version of it in {format.name}."
-        ]
+        [f"The model's file computes in {own.name}. Verdicts on the code concern a version in {format.name}."]
         if own
         else []
     )
     return Implementation(in_format(model.program, format), format, ulps), warnings
+
+
+def computed_outputs(envelope: Envelope) -> dict[str, Term]:
+    """By name, what the code returns. Empty without an implementation."""
+    if (code := envelope.implementation) is None:
+        return {}
+    return {it.text: Term(computed(it.text, code.program.inputs), (), it.text, it.unit) for it in envelope.terms}
 
 
 def _nodes(terms: Iterable[Term]) -> list[Node]:

@@ -48,6 +48,7 @@ class Draft:
     dialect: str | None
     path: FilePath | None
     interpolation: str | None = None
+    implementation: str | None = None
     hull_share: float | None = None  # of the box, if the hull of the data is on offer
 
     @property
@@ -73,6 +74,9 @@ class Draft:
             lines.append(f"  {each.name}: " + (f"{{range: {ends}, unit: {_scalar(each.unit)}}}" if each.unit else ends))
         forms = [f"{{name: {each.name}{f', unit: {_scalar(each.unit)}' * bool(each.unit)}}}" for each in outputs]
         lines += ["outputs:", *(f"  - {form}" for form in forms)] if others else [f"output: {forms[0]}"]
+        if self.implementation:
+            lines += ["# The model's file computes in this format, so bounds must hold for its rounded results too."]
+            lines += [f"implementation: {self.implementation}"]
         lines += ["", *(self._data() if with_data else ())]
         if with_data and self.hull_share is not None:
             lines += [

@@ -22,6 +22,8 @@ from envelope_cli.discover.init.layout import Column
 from envelope_cli.estimate import Floats, estimate
 from envelope_cli.exact import digits
 from envelope_cli.expr.graph import Node
+from envelope_cli.formula.program.formats import FLOAT32
+from envelope_cli.formula.program.implementation import own_format
 from envelope_cli.formula.wording import listing
 from envelope_cli.kernel.clauses.findings import Box
 from envelope_cli.result import Finding, Result
@@ -61,12 +63,24 @@ class Description:
     facts: tuple[Fact, ...]
     notes: tuple[str, ...]
     spec: str  # the draft
+    implementation: str | None = None  # the format in which definedness and bounds are also true
 
     def to_json(self) -> str:
         return json.dumps(asdict(self), indent=2, ensure_ascii=False) + "\n"
 
 
+def _with_implementation(inquiry: Inquiry) -> Inquiry:
+    """For a model in float32, unless it is left open whether its results are finite."""
+    if not inquiry.draft.model.name.lower().endswith(".onnx"):
+        return inquiry
+    trial = replace(inquiry, draft=replace(inquiry.draft, implementation=FLOAT32.name))
+    subject = trial.subject([DraftClause("trivial", {"holds": "0 < 1"})])
+    is_single = own_format(subject.model.program) == FLOAT32
+    return trial if is_single and trial.result(subject).defined.verdict != "undecided" else inquiry
+
+
 def survey(inquiry: Inquiry) -> Description:
+    inquiry = _with_implementation(inquiry)
     draft, layout = inquiry.draft, inquiry.draft.layout
     outputs = [OutputSurvey(inquiry, output) for output in layout.outputs]
     interpolation = DraftClause("interpolation", {"within_data": "range"}, "The ranges stay within the data.")
@@ -89,7 +103,9 @@ def survey(inquiry: Inquiry) -> Description:
     limits = {each.output: text for each in result.accuracy if (text := _limits(each))}
     title = f"{listing(models)} by {Path(draft.model.name).name}, for {listing(each.stretch for each in layout.inputs)}"
     clauses = [interpolation, *(clause for each in outputs for clause in each.kept)]
-    return Description(title, tuple(facts), tuple(_notes(draft, result)), draft.text(clauses, limits))
+    return Description(
+        title, tuple(facts), tuple(_notes(draft, result)), draft.text(clauses, limits), draft.implementation
+    )
 
 
 def _notes(draft: Draft, result: Result) -> Iterator[str]:

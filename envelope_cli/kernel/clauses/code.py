@@ -1,6 +1,6 @@
 """What is decided of the code that ships: that its outputs are finite, `rounding`, and `holds` on its outputs.
 
-Each function returns the proved finding, or raises Refutation or Unknown. Its caller shows that the real terms are defined.
+Each function returns the proved finding, or raises Refutation or Unknown. Its caller shows the real terms defined.
 """
 
 from collections.abc import Sequence
@@ -13,7 +13,7 @@ from envelope_cli.exact.constants import Gap, Point, Unknown, compare, sign, val
 from envelope_cli.exact.region import Region
 from envelope_cli.expr.graph import ZERO, Node, const
 from envelope_cli.expr.term import ANY, RELATIONS, Term
-from envelope_cli.formula.program.implementation import Implementation, computed
+from envelope_cli.formula.program.implementation import Implementation
 from envelope_cli.kernel.clauses import comparisons
 from envelope_cli.kernel.clauses.context import ProofContext, Refutation
 from envelope_cli.kernel.clauses.findings import Amount, Finding, enclose
@@ -21,6 +21,7 @@ from envelope_cli.kernel.proof.prover import Prover
 from envelope_cli.kernel.rules.code import ComputedSign, Finite, RoundingError, outputs_at, run_at
 from envelope_cli.kernel.rules.code_measures import Measure, calls_in, computed_value
 from envelope_cli.spec.envelope import Holds, Rounding
+from envelope_cli.spec.implementation import computed_outputs
 
 INPUT_DIGITS = 25  # so that either end of a witness reads back as the same float
 _SYMBOLS = {signs: symbol for symbol, signs in RELATIONS.items()}
@@ -86,10 +87,10 @@ def _require_defined(prover: Prover, context: ProofContext, region: Region, term
 def finite(prover: Prover, context: ProofContext, region: Region, found: Finding) -> Finding:
     """The finding on definedness, with a part for each output whose rounding error has a proved bound."""
     implementation, parts = _implementation(context), []
-    calls = {term: computed(term.text, implementation.program.inputs) for term in context.envelope.terms}
-    _require_finite(prover, context, region, tuple(calls.values()))
-    for term, call in calls.items():
-        worst = prover.ask(RoundingError(call, region, None, implementation))
+    terms = computed_outputs(context.envelope).values()
+    _require_finite(prover, context, region, tuple(term.value for term in terms))
+    for term in terms:
+        worst = prover.ask(RoundingError(term.value, region, None, implementation))
         if worst is not None and worst.bound is not None:
             parts.append(context.proved("error_bound", bound=Amount(const(worst.bound), term.unit, term.text)))
     return replace(
@@ -112,8 +113,8 @@ def rounding(prover: Prover, context: ProofContext, region: Region, kind: Roundi
             raise _refutation(context, "rounding_exceeded", goal.measure, worst.point, **amounts)
     assert worst.bound is not None, "a witness has finite outputs"
     amounts["bound"] = Amount(const(worst.bound), kind.unit, kind.of.text)
-    names = _names(goal.measure, worst.point) if worst.point else {"format": goal.implementation.format.name}
-    return replace(context.proved("rounding_within", [worst.point] if worst.point else [], **amounts), names=names)
+    marks, format = [worst.point] if worst.point else [], goal.implementation.format.name
+    return context.proved("rounding_within", marks, format=format, **amounts)
 
 
 def holds(prover: Prover, context: ProofContext, region: Region, kind: Holds) -> Finding:

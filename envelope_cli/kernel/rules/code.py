@@ -171,7 +171,7 @@ def _covered(prover: Prover, goal: ComputedSign, boxes: Partition, order: int = 
 
 @ComputedSign.rule("margin")
 def _margin(prover: Prover, goal: ComputedSign, error: Fraction) -> Outcome:
-    """Premises: the rounding error of the slack is at most `error`, and the real slack less `error` has an allowed sign.
+    """Premises: the rounding error of the slack is at most `error`, and the real slack less that has an allowed sign.
     For a claim that is no inequality, `error` is 0.
 
     Conclusion: the goal holds, by the triangle inequality.

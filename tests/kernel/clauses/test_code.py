@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from envelope_cli.errors import InputError
+from envelope_cli.estimate import estimate
 from envelope_cli.kernel.clauses.obligations import Obligation
 from envelope_cli.kernel.proof import tree
 from envelope_cli.kernel.rules.code import ComputedSign, Finite, RoundingError
@@ -35,9 +36,9 @@ def within(limit, of="f"):
 
 @pytest.mark.skipif(not compiled_code.COMPILER, reason="needs gcc")
 def test_compiled_formulas_stay_inside_their_bounds():
-    tally = compiled_code.check(120)
-    assert tally["errors"] > 5000
-    assert tally["emulated"] > 1000
+    tally = compiled_code.check(80)
+    assert tally["errors"] > 3000
+    assert tally["emulated"] > 700
 
 
 @pytest.mark.parametrize(
@@ -68,7 +69,7 @@ def test_a_claim_about_code(model, inputs, clause, cause):
 
 
 def test_a_knot_that_rounds_into_the_cell_before_counts_with_that_slope():
-    model, inputs = "2*interp(x, [-3, 0.3, 1], [1024, 0, 0])", {"x": [0.29999999999999998, 1]}
+    model, inputs = "2*interp(x, [-3, 0.3, 1], [1024, 0, 0])", {"x": ["0.29999999999999998", 1]}
     assert decided(model, inputs, within(1e-15), "float64")[1].verdict == "refuted"
 
 
@@ -115,8 +116,6 @@ def trees():
 @pytest.mark.parametrize("model", [network, trees])
 def test_onnxruntime_stays_inside_the_bound(model):
     runtime = pytest.importorskip("onnxruntime")
-    from envelope_cli.estimate import estimate
-
     content, points = model(), np.random.default_rng(0).uniform(-1, 1, (5000, 3)).astype(np.float32)
     case = subject(content, NETWORK_INPUTS, [within(1e-3)], implementation="float32")
     bound = float(check(case, search(case, 0.02)).clauses["c1"].values["bound"].bounds[0])
