@@ -120,7 +120,8 @@ class Forest:
 
     def __init__(self, splits: Splits, width: int) -> None:
         self.splits, self.width, self.trees = splits, width, splits.roots.size
-        self._digest = sha256(b"".join(np.asarray(each, "<f8").tobytes() for each in (width, *splits))).hexdigest()
+        arrays = (np.asarray(each, "<f8") for each in (width, self.trees, *splits))
+        self._digest = sha256(b"".join(each.tobytes() for each in arrays)).hexdigest()
 
     def __repr__(self) -> str:
         return f"<forest {self._digest}>"
