@@ -186,18 +186,17 @@ class HullGuide:
         return inside
 
 
-def exact_nearest(points: Array, target: Sequence[fmpq], start: Sequence[int]) -> tuple[list[int], list[fmpq]]:
-    """Independent points of which the target is a mixture, or else a normal along which all of them lie beyond it.
+def exact_weights(columns: Array, target: Sequence[fmpq], start: Sequence[int]) -> tuple[dict[int, fmpq], list[fmpq]]:
+    """Positive weights of independent columns that add up to the target, or else a normal that separates it from all.
 
-    `points` are whole numbers. This is Lawson and Hanson's least squares with weights that are not negative.
+    `columns` are whole numbers. This is Lawson and Hanson's least squares with weights that are not negative.
     """
-    lifted = np.concatenate([points, np.ones((1, points.shape[1]), object)])
-    goal = fmpq_mat([[each] for each in (*target, 1)])
+    goal = fmpq_mat([[each] for each in target])
     weights = dict.fromkeys(start, fmpq(1))
     for _ in range(MOST_PIVOTS):
         residual = goal
         while weights:
-            matrix = fmpq_mat(lifted[:, list(weights)].T.tolist())
+            matrix = fmpq_mat(columns[:, list(weights)].T.tolist())
             gram = matrix * matrix.transpose()
             if gram.det() == 0:
                 weights.popitem()
@@ -212,8 +211,8 @@ def exact_nearest(points: Array, target: Sequence[fmpq], start: Sequence[int]) -
             weights = {row: each for row, each in moved.items() if each > 0}
         if not any(residual.entries()):
             break
-        gains = np.array(list(map(int, residual.numer_denom()[0].entries())), object) @ lifted
+        gains = np.array(list(map(int, residual.numer_denom()[0].entries())), object) @ columns
         if gains.max() <= 0:
-            return [], [-each for each in residual.entries()[:-1]]
+            return {}, [-each for each in residual.entries()]
         weights[int(gains.argmax())] = fmpq(0)
-    return list(weights), []
+    return weights, []

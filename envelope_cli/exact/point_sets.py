@@ -11,7 +11,7 @@ from math import lcm
 from typing import Any, TypeAlias
 
 import numpy as np
-from flint import fmpq_mat
+from flint import fmpq, fmpq_mat
 from numpy.typing import NDArray
 
 from envelope_cli import hull_choices
@@ -136,11 +136,12 @@ class Hull(PointSet):
             if sign(self.above_plane(list(map(Fraction, np.nan_to_num(found.normals[:, index]))), place)) < 0:
                 return False
             target = [to_fmpq(x * scale) for x, scale in zip(close[index], scales, strict=True)]
-            rows, normal = hull_choices.exact_nearest(self.points.numerators, target, rows)
+            lifted = np.concatenate([self.points.numerators, np.ones((1, len(self.points)), object)])
+            weights, normal = hull_choices.exact_weights(lifted, [*target, fmpq(1)], rows)
             scaled = [to_fraction(each) * scale for each, scale in zip(normal, scales, strict=False)]
             if normal and sign(self.above_plane(scaled, place)) < 0:
                 return False
-            if not self._is_mixture(rows, place):
+            if not self._is_mixture(list(weights), place):
                 raise Unknown("a place is too near the boundary of a hull")
         return True
 

@@ -162,8 +162,9 @@ def _as_computed(spec: Spec, real: Expressions, implementation: Implementation) 
     for name in _in_order(spec, real, defines, points, regions):
         if name in defines:
             code.define(name, _define(defines[name], code))
-        elif name in regions and not isinstance(regions[name].value, dict):
-            code.regions[name] = read_region(code, name, regions[name])
+        elif name in regions:
+            entry = regions[name]
+            code.regions[name] = real.regions[name] if uses_data(entry) else read_region(code, name, entry, no_data)
     return code
 
 

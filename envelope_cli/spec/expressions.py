@@ -94,13 +94,6 @@ class Expressions(Compiler):
             quantity = Quantity(self.unit_rules.express(quantity, PURE))
         return self._term(quantity.value, text, quantity.unit)
 
-    def subject_of(self, entry: Entry) -> tuple[Term, Quantity]:
-        """What a clause or an axis is about, and a quantity that has its unit."""
-        like = compiled = self.compiled(entry.expression)
-        if like.unit.is_hidden_ratio:
-            like = replace(like, unit=PURE, doubt=like.unclear)
-        return self.term(compiled, shorten(entry.text)), like
-
     def _term(self, value: Instruction, text: str, unit: Unit) -> Term:
         """The condition that a point exists stays only if the point has cancelled out of the value."""
         points = {name.partition(".")[0] for name in node_of(value).free if "." in name}

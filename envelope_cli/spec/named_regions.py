@@ -12,7 +12,7 @@ from envelope_cli.exact.point_sets import LARGEST, Points
 from envelope_cli.expr.graph import ONE, ZERO, const, substitute
 from envelope_cli.formula.wording import listing, shorten, suggestion
 from envelope_cli.spec import schema
-from envelope_cli.spec.clauses import only_kind
+from envelope_cli.spec.clauses import only_kind, read_subject
 from envelope_cli.spec.conditions import Truth, conjunction
 from envelope_cli.spec.document import Entry
 from envelope_cli.spec.expressions import Expressions, is_below
@@ -80,7 +80,7 @@ def _polygon(expressions: Expressions, name: str, entry: Entry) -> Truth:
     listed, of = entry.mapping["polygon"], entry.mapping.get("of")
     if of is None or len(of.items) != 2 or of.items[0].text == of.items[1].text:
         raise (of or entry).error("a polygon needs its two axes, in the order of a vertex's numbers: of: [x, y]")
-    axes = [expressions.subject_of(each) for each in of.items]
+    axes = [read_subject(expressions, each) for each in of.items]
     if len(listed.items) > MAX_VERTICES:
         raise listed.error(f"the polygon has more vertices than the limit of {MAX_VERTICES}")
     typed = []

@@ -24,7 +24,18 @@ from envelope_cli.spec.expressions import Expressions, placed
 MAX_INPUTS = 1000
 MAX_OUTPUTS = 1000
 MAX_REFERENCES = 100
-_MAY_BE_EMPTY = ("references", "use", "data", "accuracy", "define", "points", "clauses", "measures", "parameters")
+_MAY_BE_EMPTY = (
+    "regions",
+    "references",
+    "use",
+    "data",
+    "accuracy",
+    "define",
+    "points",
+    "clauses",
+    "measures",
+    "parameters",
+)
 
 
 @dataclass(frozen=True)

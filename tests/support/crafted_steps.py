@@ -8,6 +8,7 @@ from envelope_cli.exact.region import Region, Span
 from envelope_cli.expr import structure
 from envelope_cli.expr.derivative import derivative
 from envelope_cli.expr.graph import ZERO, Node, call, const, substitute, var
+from envelope_cli.expr.logic import negated
 from envelope_cli.expr.term import ANY, EQ, GE, GT, NE, Fact
 from envelope_cli.kernel.arithmetic.binary64 import BINARY64
 from envelope_cli.kernel.proof import parameters, tree
@@ -32,7 +33,7 @@ from envelope_cli.kernel.rules.infimum import Infimum
 from envelope_cli.kernel.rules.tangency import Multiplier
 from tests.support.enclosures import term
 from tests.support.proving import subject
-from tests.support.twins import DIAMOND, MODEL_FILES
+from tests.support.twins import CUBE, DATA, DIAMOND, MODEL_FILES
 
 
 def node(text):
@@ -153,7 +154,45 @@ def trees_at(x, y="y"):
     return substitute(TREES, {"x": node(x), "y": node(y)})
 
 
+SHAPES = subject("x", CUBE, [{"holds": "tested"}, {"holds": "close"}], **DATA).envelope.clauses
+IN_HULL, NEAR = (each.kind.comparisons[0].fact for each in SHAPES)
+SPACE, MIDDLE = (box(**dict.fromkeys("xyz", (-size, size))) for size in (1, Fraction(1, 10)))
+
+
+def heeding(text, fact, *codes, on=SPACE, normal=(), **choices):
+    normals = tree.pack([np.array(normal, "<f4").tobytes()])
+    return claim(text, "data-cover", on.given(fact), **boxes(*codes), normals=normals, **choices)
+
+
 STEPS = {
+    # Conditions and the data's regions
+    "a literal that may be undefined": (
+        "node-exists",
+        claim("where(x > 0, max(log(x), 0), -1)", "literal", node=label("log(x)"), signs=GE),
+    ),
+    "a fact that can hold": ("fact-false", claim("-1", "contradiction", cut(LINE, "x**3"), fact=0)),
+    "weights that leave a tie": (
+        "sum-impossible",
+        claim("x", "multipliers", UNIT, GT, weights=[Fraction(k) for k in (1, 0, -1)]),
+    ),
+    "weights that leave an input": (
+        "sum-impossible",
+        claim("x", "multipliers", weights=[Fraction(k) for k in (1, 0, 0)]),
+    ),
+    "a bound that a row passes": ("bound-in-hull", heeding("0.79 - x", IN_HULL, HOLE, normal=(-1, 0, 0), hull=0)),
+    "a plane that cuts the box": ("bound-in-hull", heeding("-1", IN_HULL, HOLE, normal=(1, 1, 1), hull=0)),
+    "a leaf without a normal": ("one-entry-each", heeding("0.79 - x", IN_HULL, HOLE, hull=0)),
+    "a box that leaves the hull": ("box-in-hull", heeding("-1", negated(IN_HULL), HOLE, normal=(1, 0, 0), hull=0)),
+    "a hull that is none": ("fact-is-membership", heeding("-1", NEAR, HOLE, normal=(1, 0, 0), hull=0)),
+    "a row's box left out": ("tree-complete", heeding("2 - x", NEAR, HOLDS, near=0)),
+    "a cell beyond a row's box": ("cell-near-point", heeding("-1", negated(NEAR), near=0, cells=[-8])),
+    "half a cut": ("tree-complete", heeding("-1", negated(NEAR), on=MIDDLE, near=0, cells=[6, -8])),
+    "too few planes": (
+        "polytope-in-hull",
+        claim("-1", "planes", SPACE.given(negated(IN_HULL)), fact=0, normals=[]),
+    ),
+    "a vertex outside the hull": ("corner-in-hull", claim(IN_HULL.expr, "vertices", cut(SPACE, "0.9 - x**2"), GT)),
+    "the outside of a hull is not convex": ("inside-of-hull", claim(IN_HULL.expr, "vertices", SPACE, ANY - GT)),
     # Tree ensembles
     "a leaf below the bound": ("box-settled", cells(TREES - 1, [-1])),
     "a leaf on a strict bound": ("box-settled", cells(TREES - Fraction(5, 4), [-1], on=LOWER_HALF, is_=GT)),

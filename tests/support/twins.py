@@ -22,6 +22,11 @@ TREES = [
 ]
 MODEL_FILES = {"trees": model_file([regressor(TREES)], 2)}
 PEAK = "interp(x, [-1, 0, 0.5, 1], [0, 0.3, @, 0.1])"
+WIDE, CUBE, ROWS = dict.fromkeys("xy", (-2, 2)), dict.fromkeys("xyz", (-1, 1)), {"rows": DIAMOND}
+DATA = {
+    "rows": "x,y,z\n0,0.8,0\n0,-0.8,0\n0,0,0.8\n0,0,-0.8\n" + "".join(f"{k / 5},0,0\n" for k in range(-4, 5)),
+    "regions": {"tested": {"hull": "data"}, "close": {"near": "data", "within": {"x": 0.2, "y": 0.4, "z": 0.1}}},
+}
 
 # name: the two values, model, inputs, clause, other sections of the spec
 TWINS = {
@@ -104,6 +109,18 @@ TWINS = {
     "steps": (("0.2", "1"), "trees", {"x": [-1, 1], "y": [-1, "@"]}, {"increasing": "f", "along": "x"}),
     "small step down": (("0.5", "0.49"), "trees", SQUARE, {"increasing": "f", "along": "x", "tolerance": "@"}),
     "operands": (("1", "-1"), "trees", {"x": [-1, 1], "y": [-1, 0]}, {"increasing": "f(@*x/2, y)", "along": "x"}),
+    "alternatives": ((">=", ">"), "x*y", SQUARE, {"holds": "f @ 0", "where": "x > 0 and y >= 0 or x < 0 and y < 0"}),
+    "excluded middle": ((">=", ">"), "x", SQUARE, {"holds": "x @ y or x < y"}),
+    "conjuncts": (("0", "0.1"), "min(x - x^2, y - y^2)", QUADRANT, {"holds": "f >= @"}),
+    "contradiction": ((">", ">="), "x", SQUARE, {"holds": "f > 0.5", "where": "x^2 + y^2 @ 2 or x > 0.5"}),
+    "multipliers": (("<=", "<"), "x + y", QUADRANT, {"holds": "f @ 2/3", "where": "2*x + y <= 1 and x + 2*y <= 1"}),
+    "in a hull": (("0.65", "0.63"), "x^2 + y^2 + z^2 + x*y*z", CUBE, {"holds": "f < @", "where": "tested"}, DATA),
+    "outside a hull": (("0.02", "0.25"), "x^2 + y^2 + z^2", CUBE, {"holds": "f > @", "where": "not tested"}, DATA),
+    "tie on a hull": (("<=", "<"), "x + y + z", CUBE, {"holds": "f @ 0.8", "where": "tested"}, DATA),
+    "box in a hull": (("0.4", "0.41"), "x", {"x": [0, "@"], "y": [0, 0.2], "z": [0, 0.2]}, {"holds": "tested"}, DATA),
+    "near the data": (("1.17", "1.15"), "x^2 + y^2", CUBE, {"holds": "f < @", "where": "close"}, DATA),
+    "no gap": (("0.4", "0.41"), "x", {"x": [-1, 1], "y": [-0.4, "@"], "z": [0, 0]}, {"holds": "close"}, DATA),
+    "hull as a condition": (("0.5", "2.1"), "x", WIDE, {"within_data": "hull", "where": "x^2 + y^2 <= @"}, ROWS),
     "hull": (("1", "1.001"), "x", {"x": [-1, "@"], "y": [-1, 1]}, {"within_data": "hull"}, {"rows": DIAMOND}),
     "disc in a hull": (
         ("0.5", "2.1"),
@@ -132,7 +149,7 @@ TWINS = {
     "table joined": (("interp", "nearest"), "@(x*y, [-1, 0, 1], [0, 1, 3])", SQUARE, {"continuous": "f"}),
 }
 # Without these rules, the search falls back on ones that it seldom needs.
-AVOIDED = {"close roots": "cells", "crossing": "cells"}
+AVOIDED = {"disc in a hull": "condition", "close roots": "cells", "crossing": "cells"}
 
 
 def twin(name, truth):

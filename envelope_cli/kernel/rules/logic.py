@@ -1,14 +1,16 @@
 """The rules for a SignClaim whose claim or facts are joined by `and` and `or`, as `expr/logic.py` writes them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from fractions import Fraction
 
 from envelope_cli.exact.constants import sign
 from envelope_cli.exact.region import Region
 from envelope_cli.expr import logic
-from envelope_cli.expr.graph import post_order
+from envelope_cli.expr.graph import linear, post_order
+from envelope_cli.expr.structure import product_signs, signs_of, sum_signs
 from envelope_cli.expr.term import Fact, Signs
 from envelope_cli.kernel.proof.goals import SignClaim, decide, require
-from envelope_cli.kernel.proof.parameters import item, labelled, point_in
+from envelope_cli.kernel.proof.parameters import item, labelled, paired, point_in
 from envelope_cli.kernel.proof.prover import PROVED, Outcome, Prover, need, refuted
 
 
@@ -111,4 +113,24 @@ def _contradiction(prover: Prover, claim: SignClaim, fact: int) -> Outcome:
     """
     chosen = item(claim.region.facts, fact)
     require(prover, *logic.negated(chosen), claim.region.without(chosen), "fact-false")
+    return PROVED
+
+
+def against(claim: SignClaim) -> tuple[Fact, ...]:
+    """What holds at a counterexample: the region's facts, the ends of its box, and the opposite of the claim."""
+    return (*claim.region.constraints, logic.negated(Fact(claim.expr, claim.signs)))
+
+
+@SignClaim.rule("multipliers")
+def _multipliers(prover: Prover, claim: SignClaim, weights: Sequence[Fraction]) -> Outcome:
+    """The easy half of Farkas's lemma.
+
+    Premises: the expressions of `against`, each times its weight, add up to a constant. By the rule of signs, terms
+    with the signs that those facts allow cannot have a sum with that constant's sign.
+    Conclusion: there is no counterexample.
+    """
+    pairs = list(paired(weights, against(claim)))
+    possible = sum_signs(product_signs([signs_of(weight), fact.signs]) for weight, fact in pairs if weight)
+    combined = linear((weight, fact.expr) for weight, fact in pairs)
+    need(not combined.free and sign(combined) not in possible, "sum-impossible")
     return PROVED

@@ -7,7 +7,8 @@ roots to be continuous.
 
 from fractions import Fraction
 
-from envelope_cli.exact.region import Region
+from envelope_cli.exact.point_sets import Hull
+from envelope_cli.exact.region import Region, affine_root
 from envelope_cli.expr.graph import Node
 from envelope_cli.expr.term import EQ, GE, GT, LE, LT, NE, Fact
 from envelope_cli.kernel.proof.goals import Convexity, Monotonicity, SliceCount, is_total, require, shows
@@ -41,9 +42,14 @@ def _need_regular(prover: Prover, goal: SliceCount, *, analytic: bool) -> None:
     need(not analytic or is_analytic(prover, goal.expr, [goal.name], goal.region.opened([goal.name])), "analytic")
 
 
-def _need_whole_lines(goal: SliceCount) -> None:
+def _need_whole_lines(goal: SliceCount, *, from_end_to_end: object = True) -> None:
+    """Each slice is one interval, and if that is asked, the input's whole range. A hull and a half-plane are convex."""
     need(goal.what != "saddles", "kind-changes-sign")
-    need(goal.region == goal.region.ignoring(goal.name), "whole-lines")
+    for expr, signs in (fact for fact in goal.region.facts if goal.name in fact.expr.free):
+        in_hull = expr.op == "member" and isinstance(expr.data, Hull) and signs <= GE
+        moving = [each for each in (expr.args if in_hull else [expr]) if goal.name in each.free]
+        is_convex = signs != NE and all(affine_root(each, goal.name) for each in moving)
+        need(is_convex and not from_end_to_end, "whole-lines")
 
 
 @SliceCount.rule("none")
@@ -72,15 +78,15 @@ def _none(prover: Prover, goal: SliceCount, side: Side = 1) -> Outcome:
 def _monotone(prover: Prover, goal: SliceCount, side: Side) -> Outcome:
     """A strictly monotone function has at most one root, and by the intermediate value theorem it may have one.
 
-    Premises: roots are counted, a count of 1 is allowed, no fact mentions the input, and `side` times the expression
-    strictly rises. Unless a count of 0 is allowed too, that product is continuous, not positive at the low end, and
-    not negative at the high end.
+    Premises: roots are counted, a count of 1 is allowed, each slice is one interval, and `side` times the expression
+    strictly rises. Unless a count of 0 is allowed too, no fact mentions the input, and that product is continuous, not
+    positive at the low end, and not negative at the high end.
     Conclusion: each slice has an allowed count.
     """
     rising, region, (name, low, high) = goal.expr * side, goal.region, goal.region.span(goal.name)
     need(goal.what == "roots", "kind-roots")
     need(goal.least <= 1 <= goal.most, "count-allowed")
-    _need_whole_lines(goal)
+    _need_whole_lines(goal, from_end_to_end=goal.least)
     need(prover.proves(Monotonicity(rising, name, True, region)), "strictly-monotone")
     if goal.least:
         need(is_continuous(prover, rising, region), "continuous")
@@ -142,7 +148,7 @@ def _continuation(prover: Prover, goal: SliceCount, collar: Fraction) -> Outcome
 def _rolle(prover: Prover, goal: SliceCount, order: int, side: Side = 1, crossing: Side | None = None) -> Outcome:
     """Rolle's theorem bounds the count from above, and the intermediate value theorem from below.
 
-    Premises: no fact mentions the input, so that each slice is one interval. The expression is analytic inside each
+    Premises: each slice is one interval, and with `crossing` the whole range. The expression is analytic inside each
     slice, and for roots also at its ends. For `order` 1, the test function's slope has the sign `side` at each of its
     zeros; for a higher order, that derivative of the test function has no zero. So there are at most `order` zeros.
     If `crossing` is given, the expression is analytic up to the ends, and the test function has that sign at the high
@@ -153,7 +159,7 @@ def _rolle(prover: Prover, goal: SliceCount, order: int, side: Side = 1, crossin
     need(1 <= order <= MAX_ORDER, "order-in-range")
     need(goal.least <= (1 if crossing else 0) and order <= goal.most, "count-allowed")
     _need_regular(prover, goal, analytic=True)
-    _need_whole_lines(goal)
+    _need_whole_lines(goal, from_end_to_end=crossing)
     if goal.what == "roots" or crossing:
         need(is_analytic(prover, expr, [name], region), "analytic-at-ends")
     if order == 1:

@@ -11,11 +11,12 @@ from envelope_cli.exact.region import Region, Span
 from envelope_cli.expr import structure
 from envelope_cli.expr.derivative import derivative
 from envelope_cli.expr.graph import ONE, ZERO, Node, substitute, total, var
+from envelope_cli.expr.logic import is_literal
 from envelope_cli.expr.term import ANY, GE, GT, NE, Fact
 from envelope_cli.kernel.arithmetic.binary64 import BINARY64
 from envelope_cli.kernel.arithmetic.interval import Interval
 from envelope_cli.kernel.enclosure.inertia import UNSURE, positive_eigenvalues
-from envelope_cli.kernel.proof.goals import Least, Stationary, all_hold, is_total, require
+from envelope_cli.kernel.proof.goals import Least, Stationary, all_hold, is_total, require, shows
 from envelope_cli.kernel.proof.parameters import constant, paired, point_in
 from envelope_cli.kernel.proof.prover import Outcome, Prover, need, refuted
 from envelope_cli.kernel.proof.tree import Subdivision
@@ -46,11 +47,22 @@ def _punctured(region: Region, point: Point) -> list[Region]:
     return [region.given(Fact(var(name) - point[name], NE)) for name in region.free]
 
 
-def _is_interior(region: Region, point: Point) -> bool:
-    """For continuous facts. A fact that is 0 at the point marks the boundary only if it changes sign there."""
+def _is_interior(prover: Prover, region: Region, point: Point, hole: Sequence[Span]) -> bool:
+    """For a point strictly inside its hole, and facts that are continuous or about the data.
+
+    A fact that is 0 at the point marks the boundary only if it changes sign there. One that is joined from others, or
+    is about the data, may instead be shown to hold on a small box around the point.
+    """
     if not region.opened(region.free).contains(point):
         return False
-    active = [fact.expr for fact in region.facts if fact.signs != ANY and not sign(fact.expr, point)]
+    ends = ((name, *(point[name] + (end - point[name]) * NEARBY for end in both)) for name, *both in hole)
+    around = inside(Region(region.spans), [Span(*each) for each in ends])
+    doubtful = [f for f in region.facts if f.expr.op == "member" or (f.signs != ANY and not sign(f.expr, point))]
+    active = [
+        fact.expr
+        for fact in doubtful
+        if (is_literal(fact) and fact.expr.op != "member") or not shows(prover, *fact, around)
+    ]
     smooth = [
         expr
         for expr in active
@@ -69,7 +81,7 @@ def _isolate(
     """Fermat's theorem excludes all but the holes, and the second-derivative test classes the point in each.
 
     Premises: the expression is continuous, and so is each fact, unless it is about the data's hull or neighbourhood
-    and holds on a box around each listed point in the region. Outside the holes some slope exists and is not 0.
+    (see `_is_interior`). Outside the holes some slope exists and is not 0.
     The holes are disjoint, and each holds its listed point. If all the matrices in the enclosure of the Hessian on a
     hole are regular with the same inertia, the gradient is one-to-one there, and must be 0 at the point. For any other
     hole see `_degenerate`. A point that is inside the region is also inside its hole.
@@ -77,8 +89,7 @@ def _isolate(
     """
     expr, region, names = goal.expr, goal.region, goal.region.free
     need(not structure.has(expr, structure.UNGUARDED_JUMPS) and is_continuous(prover, expr, region), "continuous")
-    closed = [fact for fact in region.facts if fact.expr.op == "member"]
-    others = (fact.expr for fact in region.facts if fact not in closed)
+    others = (fact.expr for fact in region.facts if fact.expr.op != "member")
     need(all(is_continuous(prover, each, Region(region.spans)) for each in others), "facts-continuous")
     holes = covered_but_for_holes(prover, nonzero_slopes(expr, region), region, subdivision, total=True, names=names)
     ends = hole_ends(subdivision, len(names))
@@ -96,12 +107,9 @@ def _isolate(
             kind = "minima" if positive == len(names) else "saddles" if positive else "maxima"
         else:
             kind = _degenerate(prover, expr, inside(Region(region.spans), hole), listed._replace(point=point))
-        if _is_interior(region, point):
+        if _is_interior(prover, region, point, hole):
             strictly = all(compare(low, point[name]) < 0 < compare(high, point[name]) for name, low, high in hole)
             need(strictly, "point-inside-hole")
-            for fact in closed:
-                around = [(name, *(point[name] + (end - point[name]) * NEARBY for end in ends)) for name, *ends in hole]
-                require(prover, *fact, inside(Region(region.spans), [Span(*each) for each in around]), "inside-set")
             found.append((point, kind))
     return found
 

@@ -23,7 +23,13 @@ def plot_clause(shown: PlottedClause) -> bytes | None:
     scene, free = shown.scene, shown.scene.free(shown.scope)
     if isinstance(shown.kind, Homogeneous) or not free:
         return None
-    if isinstance(shown.kind, Holds) and not any(side.value.free.intersection(free) for side in shown.sides):
+    if shown.is_about_places and len(free) > 1:
+        return _maps_of_places(shown, free)
+    if (
+        isinstance(shown.kind, Holds)
+        and not shown.is_about_places
+        and not any(side.value.free.intersection(free) for side in shown.sides)
+    ):
         return _about_a_point(shown, shown.kind)
     if len(free) > 1 and isinstance(shown.kind, WithinData):
         panels = [maps.plane(shown, *pair) for pair in combinations(free[:MAX_PROJECTED_INPUTS], 2)]
@@ -35,6 +41,14 @@ def plot_clause(shown: PlottedClause) -> bytes | None:
         return None
     held = f"With {scene.place(shown.through, list(scene.nominal))}." if scene.nominal else ""
     return _in_one_input(shown, free[0], held) if len(free) == 1 else _in_several_inputs(shown, free, held)
+
+
+def _maps_of_places(shown: PlottedClause, free: list[str]) -> bytes:
+    mentioned = frozenset().union(*(left.free for left, _, _ in shown.conditions))
+    axes = sorted(free, key=lambda name: name not in mentioned)[: max(2, min(3, len(mentioned)))]
+    caption = f"Slices through {shown.scene.place(shown.through, free)}." * (len(free) > 2)
+    caption += " The data is projected onto each." * bool(caption and shown.scene.rows)
+    return _grid([maps.plane(shown, *pair) for pair in combinations(axes, 2)], caption)
 
 
 def _grid(panels: list[Panel], caption: str = "") -> bytes:

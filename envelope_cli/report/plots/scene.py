@@ -102,12 +102,18 @@ class Scene:
         return [name for name, (low, high) in self.ranges(scope).items() if low < high and name not in self.nominal]
 
     def centre(self, scope: Scope) -> Point:
-        """The middle of the scope's box or, if that is cut away, the nearest sample that is not."""
+        """The middle of the scope's box or, if that is cut away, the nearest sample or row that is not."""
         ranges = self.ranges(scope)
         offsets = (
             np.random.default_rng(0).random((len(ranges), 1024)) - 0.5 if scope.where else np.zeros((len(ranges), 1))
         )
         offsets[:, 0] = 0
+        for _, columns, _ in self.rows if scope.where else ():  # samples miss a thin hull in many inputs
+            shares = [
+                (columns.get(name, low) - low) / (high - low or 1) - 0.5 + 0 * next(iter(columns.values()))
+                for name, (low, high) in ranges.items()
+            ]
+            offsets = np.concatenate([offsets, np.clip(shares, -0.5, 0.5)], axis=1)
         offsets = offsets[:, np.argsort((offsets**2).sum(axis=0))]
         samples = {
             name: low / 2 + high / 2 + row * (high - low)

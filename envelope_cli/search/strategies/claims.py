@@ -319,6 +319,7 @@ def _claim(search: Search, claim: SignClaim) -> Iterator[Step]:
     if step := by_natural_enclosure(Fact(claim.expr, claim.signs), claim.region):
         yield step
     yield from data_regions.as_facts(claim)
+    yield from logic.by_multipliers(claim)
     yield from logic.before_bisection(claim)
     if (yield from ensembles.for_claim(search, claim)):
         yield from ClaimSearch(search, claim).steps()

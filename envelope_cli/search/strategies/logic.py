@@ -1,18 +1,26 @@
 """Steps that take apart the `and` and `or` of a claim and of its region."""
 
 from collections.abc import Iterator
+from fractions import Fraction
+from math import lcm
+
+import numpy as np
+from flint import fmpq
 
 from envelope_cli.exact.balls import approximate
 from envelope_cli.exact.region import affine_root
 from envelope_cli.expr import logic
-from envelope_cli.expr.graph import walk
+from envelope_cli.expr.graph import ONE, ZERO, var, walk
+from envelope_cli.expr.rationals import to_fraction
+from envelope_cli.expr.rewrite import terms
 from envelope_cli.expr.term import EQ, Fact
+from envelope_cli.hull_choices import exact_weights
 from envelope_cli.kernel.proof.goals import SignClaim
 from envelope_cli.kernel.proof.parameters import label
 from envelope_cli.kernel.proof.prover import Step
-from envelope_cli.kernel.rules.logic import pruned, simplified
+from envelope_cli.kernel.rules.logic import against, pruned, simplified
 
-FEW_ALTERNATIVES = 4
+FEW_ALTERNATIVES, MOST_FACTS = 4, 64
 
 
 def _joined(claim: SignClaim) -> list[Fact]:
@@ -87,3 +95,25 @@ def by_contradiction(claim: SignClaim) -> Iterator[Step]:
     for index, fact in facts[:FEW_ALTERNATIVES]:
         if logic.is_literal(fact) and fact.signs != EQ:
             yield {"rule": "contradiction", "fact": index}
+
+
+def by_multipliers(claim: SignClaim) -> Iterator[Step]:
+    """For a linear claim under several linear facts. Exact weights exist whenever it is true (Motzkin's theorem)."""
+    slanted = sum(len(fact.expr.free) > 1 for fact in claim.region.facts)
+    if not 2 <= slanted <= MOST_FACTS or any(term.op != "var" and term.free for _, term in terms(claim.expr)):
+        return
+    facts, names = against(claim), [var(span.name) for span in claim.region.spans]
+    columns = {(len(facts), Fraction(0)): [0] * len(names) + [1, 1]}  # by fact and factor; this one is for 1 > 0
+    for index, (expr, signs) in enumerate(facts):
+        weights = {term: weight for weight, term in terms(expr)}
+        if weights.keys() <= {*names, ONE} and expr is not ZERO:
+            scale = lcm(*(weight.denominator for weight in weights.values()))
+            for factor in (side * scale for side in (1, -1) if -side not in signs):
+                column = [int(weights.get(term, 0) * factor) for term in (*names, ONE)]
+                columns[index, Fraction(factor)] = [*column, int(0 not in signs)]
+    target = [fmpq(0)] * (len(names) + 1) + [fmpq(1)]
+    if found := exact_weights(np.array(list(columns.values()), object).T, target, [])[0]:
+        shares = [Fraction(0)] * (len(facts) + 1)
+        for position, (index, multiple) in enumerate(columns):
+            shares[index] += multiple * to_fraction(found.get(position, fmpq(0)))
+        yield {"rule": "multipliers", "weights": shares[:-1]}
