@@ -10,7 +10,7 @@ from envelope_cli.errors import InputError
 from envelope_cli.formula import limits
 from envelope_cli.formula.text.builtins import BUILTINS
 from envelope_cli.spec import schema
-from tests.support.reading import POLAR, clause, envelope, model
+from tests.support.reading import clause, envelope, model
 
 DOCS = Path(__file__).parents[2] / "docs"
 SPEC_PAGE, MODEL_PAGE = ((DOCS / name).read_text(encoding="utf-8") for name in ("spec.md", "models.md"))
@@ -36,19 +36,24 @@ def test_the_example_models_are_read():
 def test_each_refused_comparison_has_a_remedy_that_works():
     rows = table_after(SPEC_PAGE, "| Refused | Why | Write |")
     assert rows
-    for (refused,), _, (remedy,) in rows:
-        assert clause(POLAR, f"holds: {remedy}", "v").kind.comparisons
-        with pytest.raises(InputError, match="ambiguous"):
-            clause(POLAR, f"holds: {refused}", "v")
+    head = (
+        "envcert: 1\ninputs: {v: {range: [70, 190], unit: km/h}, eta: {range: [0, 100], unit: '%'},"
+        " a: {range: [0, 90], unit: deg}}\noutput: {name: vs, unit: m/s}\n"
+    )
+    for refused, _, remedies in rows:
+        assert all(clause(head, f"holds: {remedy}", "v").kind.comparisons for remedy in remedies)
+        for text in refused:
+            with pytest.raises(InputError, match="ambiguous"):
+                clause(head, f"holds: {text}", "v")
 
 
 def test_the_temperatures_are_read_or_refused_as_listed():
     head = "envcert: 1\ninputs: {T0: {range: [0, 50], unit: degC}}\noutput: {name: T, unit: degC}\n"
-    *accepted, refused = (texts for texts, _ in table_after(SPEC_PAGE, "| Expression | Reading |"))
-    assert all(clause(head, f"holds: {text}", "2*T0") for texts in accepted for text in texts)
-    for text in refused:
+    rows = [texts for texts, _ in table_after(SPEC_PAGE, "| Expression | Reading |")]
+    assert all(clause(head, f"holds: {text}", "2*T0") for texts in rows[:-2] for text in texts)
+    for text in rows[-2] + rows[-1]:
         with pytest.raises(InputError):
-            clause(head, f"holds: {text}", "2*T0")
+            clause(head, f"holds: {text}" if "<" in text else f"holds: {text} < 1", "2*T0")
 
 
 def test_every_key_function_and_limit_is_documented():
