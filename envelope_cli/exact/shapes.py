@@ -3,7 +3,7 @@
 A shape with few sides is written out in linear comparisons, on which every rule works. Any other is a `member` node.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cmp_to_key
 from itertools import pairwise
 from typing import TypeAlias
@@ -156,10 +156,13 @@ def neighbourhood(points: Points, radii: Sequence[Node]) -> Fact:
         runs = list(zip([0, *(gap + 1 for gap in gaps)], [*gaps, -1], strict=True))
     if len(runs) > (MOST_INTERVALS if len(radii) == 1 else MOST_BOXES):
         return Neighbourhood(points, radii).fact
-    boxes = (
-        zip(points.axes, _vertex(points, first), _vertex(points, last), radii, strict=True) for first, last in runs
-    )
+    return boxes(points, radii, points.axes, runs)
+
+
+def boxes(points: Points, radii: Sequence[Node], place: Sequence[Node], runs: Iterable[tuple[int, int]]) -> Fact:
+    """The place is within the radii of the box from the first to the last point of some run."""
+    found = (zip(place, _vertex(points, first), _vertex(points, last), radii, strict=True) for first, last in runs)
     return any_of(
         all_of(side for axis, low, high, radius in box for side in _between(axis, low - radius, high + radius))
-        for box in boxes
+        for box in found
     )

@@ -119,6 +119,7 @@ TWINS = {
     "tie on a hull": (("<=", "<"), "x + y + z", CUBE, {"holds": "f @ 0.8", "where": "tested"}, DATA),
     "box in a hull": (("0.4", "0.41"), "x", {"x": [0, "@"], "y": [0, 0.2], "z": [0, 0.2]}, {"holds": "tested"}, DATA),
     "near the data": (("1.17", "1.15"), "x^2 + y^2", CUBE, {"holds": "f < @", "where": "close"}, DATA),
+    "tie near the data": (("<=", "<"), "z", CUBE, {"holds": "f @ 0.9", "where": "close"}, DATA),
     "no gap": (("0.4", "0.41"), "x", {"x": [-1, 1], "y": [-0.4, "@"], "z": [0, 0]}, {"holds": "close"}, DATA),
     "hull as a condition": (("0.5", "2.1"), "x", WIDE, {"within_data": "hull", "where": "x^2 + y^2 <= @"}, ROWS),
     "hull": (("1", "1.001"), "x", {"x": [-1, "@"], "y": [-1, 1]}, {"within_data": "hull"}, {"rows": DIAMOND}),

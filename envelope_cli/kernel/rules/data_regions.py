@@ -9,6 +9,7 @@ from typing import NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 
+from envelope_cli.exact import shapes
 from envelope_cli.exact.constants import bounds, sign
 from envelope_cli.exact.point_sets import Hull, Neighbourhood
 from envelope_cli.exact.region import Region, affine_root
@@ -31,6 +32,7 @@ from envelope_cli.kernel.rules.hull import MAX_CORNERS, corners
 
 Cell: TypeAlias = list[tuple[Fraction, Fraction]]  # a range for each argument of a `member` node
 Kind = TypeVar("Kind", Hull, Neighbourhood)
+MAX_BOXES = 256
 OPEN = -1  # the code of a cell that is left to enclosures; -2 - k is that of one inside the box of point k
 
 
@@ -264,6 +266,22 @@ def _planes(prover: Prover, claim: SignClaim, fact: int, normals: Sequence[Seque
         require(prover, member, GT, Region(claim.region.spans).given(*planes), "polytope-in-hull")
         planes = [logic.negated(logic.all_of(planes))]
     require(prover, claim.expr, claim.signs, claim.region.without(chosen).given(*planes), "claim-by-planes")
+    return PROVED
+
+
+@SignClaim.rule("boxes")
+def _boxes(prover: Prover, claim: SignClaim, fact: int) -> Outcome:
+    """The definition of a neighbourhood.
+
+    Premises: that fact is about one, and the claim holds if it speaks of the union of the points' boxes instead.
+    Conclusion: the claim holds.
+    """
+    member, signs = chosen = item(claim.region.facts, fact)
+    near = _point_set(chosen, Neighbourhood)
+    need(len(near.points) <= MAX_BOXES, "few-enough-boxes")
+    inside = shapes.boxes(near.points, near.radii, member.args, ((row, row) for row in range(len(near.points))))
+    region = claim.region.without(chosen).given(inside if 1 in signs else logic.negated(inside))
+    require(prover, claim.expr, claim.signs, region, "claim-by-boxes")
     return PROVED
 
 

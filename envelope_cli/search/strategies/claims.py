@@ -136,7 +136,7 @@ class ClaimSearch:
         if (np.abs(self.values) > TIE * max(sizes)).any():
             yield from self._violation(self.sampler.points)
         yield {"rule": "identity"}
-        yield from data_regions.by_planes(self.claim)
+        yield from data_regions.at_a_tie(self.claim)
         for index in range(min(4, self.sampler.points.shape[1])):
             yield {"rule": "witness", "point": self.sampler.roundings(self.sampler.points[:, -1 - index])[0]}
         yield from self._line()
@@ -189,7 +189,7 @@ class ClaimSearch:
             yield from self._plainly()
         place, least = self._hunt()
         if abs(least) <= self.noise * NEAR_TIE / TIE and estimator(self.claim.expr).size < SMALL:
-            yield from data_regions.by_planes(self.claim)
+            yield from data_regions.at_a_tie(self.claim)
         if least < -self.noise:
             yield from self._violation(place[:, None])
             if self._clearly_false(place):

@@ -6,7 +6,7 @@ from fractions import Fraction
 import numpy as np
 from flint import fmpz_mat
 
-from envelope_cli.exact.point_sets import Hull
+from envelope_cli.exact.point_sets import Hull, Neighbourhood
 from envelope_cli.expr import logic
 from envelope_cli.expr.derivative import derivative
 from envelope_cli.expr.graph import ZERO, Node
@@ -66,3 +66,9 @@ def by_planes(claim: SignClaim) -> Iterator[Step]:
             yield {"rule": "planes", "fact": index, "normals": [slopes]}
         if 0 < len(normals := _facets(fact.expr.data)) <= MOST_PLANES:
             yield {"rule": "planes", "fact": index, "normals": normals}
+
+
+def at_a_tie(claim: SignClaim) -> Iterator[Step]:
+    yield from by_planes(claim)
+    for fact in memberships(claim.region, Neighbourhood):
+        yield {"rule": "boxes", "fact": claim.region.facts.index(fact)}
