@@ -17,17 +17,20 @@ def newton(
     """Where each rising function passes through 0, and about how far off that may be.
 
     `evaluate` gives the values, their uncertainties and the slopes. A step that leaves the bracket halves it instead.
+    No result depends on the other functions, since the search and the checker put different ones together.
     """
     below, above = np.full(count, low), np.full(count, high)
-    place = below / 2 + above / 2
+    place, blur, is_open = below / 2 + above / 2, np.full(count, high - low), np.ones(count, bool)
     with np.errstate(all="ignore"):
         for _ in range(MOST_STEPS):
             value, noise, slope = evaluate(place)
             below, above = np.where(value < 0, place, below), np.where(value > 0, place, above)
-            step, blur = value / slope, np.abs(noise / slope) + np.abs(place) * 2.0**-51 + (high - low) * 2.0**-70
+            step = value / slope
             is_inside = (below <= place - step) & (place - step <= above) & (slope > 0)
-            error = np.where(is_inside, np.abs(step), above - below)
-            place = np.where(is_inside, place - step, below / 2 + above / 2)
-            if not ((error > blur) & (error > (high - low) * 2.0**-24 * ~is_inside) & np.isfinite(value)).any():
+            latest = np.abs(noise / slope) + np.abs(place) * 2.0**-51 + (high - low) * 2.0**-70
+            blur = np.where(is_open & np.isfinite(latest), latest, blur)
+            place = np.where(is_open, np.where(is_inside, place - step, below / 2 + above / 2), place)
+            is_open &= np.where(is_inside, np.abs(step) > blur, above - below > (high - low) * 2.0**-12)
+            if not (is_open := is_open & np.isfinite(value)).any():
                 break
-    return place, np.where(np.isfinite(blur), blur, high - low)
+    return place, blur
