@@ -42,6 +42,13 @@ def test_the_three_sailplane_models_pass(model, least_sink, best_glide):
     assert [float(result.points[name]["v"][0]) for name in ("v_brd", "v_ld")] == pytest.approx([least_sink, best_glide])
 
 
+def test_the_sailplane_passes_for_every_coefficient_and_mass():
+    result = check("mini_nimbus/tolerances", "model.txt")
+    assert (result.verdict, unproved(result), len(result.spec.parameters)) == ("pass", {}, 5)
+    low, high = map(float, result.measures["poorest_glide"])
+    assert high - 0.01 <= low <= 40.5347 <= high
+
+
 def test_the_rippled_model_fits_as_well_but_fails():
     rippled, smooth = check("mini_nimbus", "rippled.txt"), check("mini_nimbus", "symbolic.txt")
     assert (rippled.accuracy[0].verdict, rippled.accuracy[0].rmse) == ("met", smooth.accuracy[0].rmse)

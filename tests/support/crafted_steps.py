@@ -30,6 +30,8 @@ from envelope_cli.kernel.rules.continuity import IsolatedZeros
 from envelope_cli.kernel.rules.falls import Falls
 from envelope_cli.kernel.rules.hull import InHull, Mixture
 from envelope_cli.kernel.rules.infimum import Infimum
+from envelope_cli.kernel.rules.slice_points import SlicePoint
+from envelope_cli.kernel.rules.steps import Steps
 from envelope_cli.kernel.rules.tangency import Multiplier
 from tests.support.enclosures import term
 from tests.support.proving import subject
@@ -164,8 +166,69 @@ def heeding(text, fact, *codes, on=SPACE, normal=(), **choices):
     return claim(text, "data-cover", on.given(fact), **boxes(*codes), normals=normals, **choices)
 
 
+def steps(text, rule, region=SQUARE, frozen=(), slope=("", 0), **parameters):
+    return Steps(node(text), node(0.1), region, frozen, *slope), {"rule": rule, **parameters}
+
+
+def falls(text, rule, region=SQUARE, **parameters):
+    return Falls(node(text), "x", node(0.1), region), {"rule": rule, **parameters}
+
+
+def on_slices(kind, text, rule, region=SQUARE, moving=("x",), **parameters):
+    return SlicePoint(kind, node(text), moving, region), {"rule": rule, **parameters}
+
+
+def core(low=-1, high=1):
+    return node(low), node(high)
+
+
 STEPS = {
-    # Conditions and the data's regions
+    # Tolerances
+    "one line for all": ("one-input", steps("y*sign(x)", "line", input="x", point=at(0))),
+    "a step along a parameter": ("input-free", steps("sign(y)", "line", frozen=("y",), input="y", point={})),
+    "cells too far apart": ("branches-near", steps("y*sign(x)", "cells")),
+    "steps where two joints cross": ("branches-near", steps("(sign(x) + sign(y))*0.04", "cells")),
+    "a floor in a cell": ("branch-continuous", steps("floor(x + y)", "cells")),
+    "slopes at a kink": ("branches-near", steps("abs(x - y)", "cells", slope=("x", 1))),
+    "a fall in two steps": ("fall-allowed", falls("-0.04*(sign(x) + sign(x - 0.5))", "line", LINE)),
+    "a fall that is allowed": ("fall-too-deep", falls("-x", "pair", point=at(0), places=core(0, 0.1))),
+    "a drop between rising points": ("continuous", falls("x - sign(x)", "pairs", falling=True)),
+    "a long fall": ("fall-allowed", falls("-x*y", "pairs")),
+    "a fall on each side of a step": (
+        "step-allowed",
+        falls("-0.05*x - 0.04*sign(x)", "switch", node=guard("x"), direction=1, share=Fraction(1, 2)),
+    ),
+    "too large a share": (
+        "share-in-range",
+        falls("sign(x)", "switch", node=guard("x"), direction=1, share=Fraction(1)),
+    ),
+    # Points on slices
+    "three zeros in the core": ("zeros-rise", on_slices("root", "x**3 - x/4 + y/99", "crossing", core=core())),
+    "a root beside the core": ("no-other-root", on_slices("root", "x**2 - 0.25 + y/9", "crossing", core=core(0.1))),
+    "a root that leaves the core": ("sign-changes", on_slices("root", "x - 2*y", "crossing", core=core())),
+    "a deeper well": (
+        "larger-elsewhere",
+        on_slices("argmin", "(x**2 - 0.25)**2 + x*y/99", "crossing", core=core(0.4, 0.6)),
+    ),
+    "a maximum as a minimum": ("input-free", on_slices("argmin", "y - x**2", "crossing", core=core(), side=-1)),
+    "a kink in the core": ("analytic", on_slices("argmin", "x**2 - abs(x - y)", "crossing", core=core())),
+    "a second inflection": (
+        "curvature-kept",
+        on_slices("inflection", "x**4 - x**2*(1 + y/9)", "crossing", core=core(0.2)),
+    ),
+    "a minimum outside the region": (
+        "place-in-region",
+        on_slices("argmin", "(x - y/2)**2", "crossing", cut(SQUARE, "x - y"), core=core()),
+    ),
+    "a place that is not the minimum": ("larger-elsewhere", on_slices("argmin", "abs(x - y)", "formula", place=ZERO)),
+    "a place outside the range": ("place-in-range", on_slices("root", "x - 2*y", "formula", place=node("2*y"))),
+    "a place that is no root": ("zero-at-place", on_slices("root", "x*x + y*y + 1", "formula", place=ZERO)),
+    "a place that moves along its line": ("place-of-slice", on_slices("root", "0*x", "formula", place=node("x"))),
+    "a slice with one point": ("refuted-on-slice", on_slices("root", "x - y", "slice", point=at(0))),
+    "minima of a cut box": (
+        "whole-lines",
+        on_slices("argmin", "x**2 + y**2", "nested", cut(SQUARE, "x + y - 1"), ("x", "y"), input="y"),
+    ),  # Conditions and the data's regions
     "a literal that may be undefined": (
         "node-exists",
         claim("where(x > 0, max(log(x), 0), -1)", "literal", node=label("log(x)"), signs=GE),
