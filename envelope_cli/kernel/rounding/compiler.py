@@ -32,7 +32,7 @@ from envelope_cli.formula.program import operations as ops
 from envelope_cli.formula.program.ensembles import TreeEnsemble
 from envelope_cli.formula.program.formats import BOOL, FLOAT64, REAL, Format
 from envelope_cli.formula.program.implementation import Implementation, computed
-from envelope_cli.formula.program.instructions import Instruction
+from envelope_cli.formula.program.instructions import Instruction, needed_by
 from envelope_cli.formula.program.library import LIBRARY
 from envelope_cli.formula.program.lowering import node_of
 from envelope_cli.formula.program.table_code import table_code
@@ -60,7 +60,8 @@ EXACT: dict[str, Callable[..., Node]] = {
 class Steps:
     """Writes steps. Each method returns the slot of its result."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, may_fuse: bool) -> None:
+        self.may_fuse = may_fuse
         self.steps: list[Step] = []
         self.depths: list[int] = []
         self.texts: dict[int, str] = {}
@@ -82,7 +83,7 @@ class Steps:
     def _folded(self, step: Step) -> Number | None:
         """Arithmetic on constants is done now, so that its actual error counts and not its worst."""
         numbers = [self.steps[each].parameter for each in step.operands if self.steps[each].kind == "constant"]
-        if len(numbers) < len(step.operands):
+        if len(numbers) < len(step.operands) or (self.may_fuse and step.kind in ("multiply", "square")):
             return None
         value = float(values.nearest(IEEE[step.kind](*(np.float64(each.computed) for each in numbers)), step.format))
         if not values.lowest(step.format) <= value <= values.highest(step.format):
@@ -189,12 +190,13 @@ class Steps:
 
 class Compiler(Steps):
     def __init__(self, implementation: Implementation, names: Sequence[str], fixed: Mapping[str, Node]) -> None:
-        super().__init__()
+        super().__init__(may_fuse=implementation.program.may_fuse)
         self.program, self.fixed = implementation.program, fixed
         formats = {
             name: REAL if name in implementation.parameters else self.program.inputs[name].format for name in names
         }
         self.inputs = {var(name): self.emit("input", (), format, name) for name, format in formats.items()}
+        self._has_grid = any(map(_is_grid, implementation.instructions))
         self.outputs: dict[Node, int] = {}
         self.guards: dict[int, list[Guard]] = {}
         self._runs: dict[tuple[Node, ...], dict[Instruction, Any]] = {}  # the slots of each call, by its arguments
@@ -301,7 +303,7 @@ class Compiler(Steps):
                 raise Gap("not_followed", f"a long sum in {format.name}")
             return self.emit("add" if len(parts) == 2 else "truncate", parts, format)
         parts = [slot if sign > 0 else self.negated(slot, format) for sign, slot in zip(signs, terms, strict=True)]
-        may_fuse = len(parts) > 1 and self.program.may_fuse and any(map(self._is_product, terms))
+        may_fuse = len(parts) > 1 and self.may_fuse and any(map(self._is_product, terms))
         if len(parts) > 2 or may_fuse:
             return self.emit("sum", parts, format, may_fuse, merge=False)
         return parts[0] if len(parts) == 1 else self.emit("add", sorted(parts), format)
@@ -322,7 +324,7 @@ class Compiler(Steps):
     def _library(self, function: str, node: Node, operands: Sequence[int], format: Format) -> int:
         """A runtime may have several routines for one function, so its calls are not merged."""
         formula = Formula(node, len(operands), "library", function)
-        return self.emit("formula", operands, format, formula, merge=not self.program.may_fuse)
+        return self.emit("formula", operands, format, formula, merge=not self.may_fuse)
 
     def _power(self, exponent: Fraction | None, base: int, index: int, *, format: Format) -> int:
         step = self.steps[index]
@@ -362,11 +364,16 @@ class Compiler(Steps):
         return self.emit("formula", clamped, format, Formula(node, len(operands), "table", data=_lookup(table, format)))
 
     def _guards(self, choice: Instruction, slots: Mapping[Instruction, Any], place: dict[str, Node]) -> list[Guard]:
-        """Empty unless the condition is a comparison, or several that must all be true."""
+        """Empty unless the condition is a comparison, or several that must all be true.
+
+        The graph of each branch must also equal its steps where it is not chosen. Off its grid, a table's does not.
+        """
         condition, then, otherwise = choice.operands
         links = condition.operands if isinstance(condition.operation, ops.All) else (condition,)
         is_plain = all(node is var(name) for name, node in place.items())
         if not is_plain or not all(isinstance(link.operation, ops.Compare) for link in links):
+            return []
+        if self._has_grid and any(map(_is_grid, needed_by(then, otherwise))):
             return []
 
         def guard(link: Instruction) -> Guard:
@@ -392,6 +399,10 @@ def _lookup(table: Table, format: Format) -> Lookup:
 
 def _run_for(instruction: Instruction) -> Sequence[Instruction]:
     return instruction.operands[:1] if isinstance(instruction.operation, ops.Restated) else instruction.operands[::-1]
+
+
+def _is_grid(instruction: Instruction) -> bool:
+    return isinstance(instruction.operation, Table) and not instruction.operation.holds_ends
 
 
 def _is_quotient(instruction: Instruction) -> bool:
