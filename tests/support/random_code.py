@@ -136,7 +136,7 @@ def random_formula(random, format, names=NAMES, depth=4):
             )
         if kind == "where":
             b = other()
-            branches = random.choice([(a, b), (b, a), (other(), other())])
+            branches = random.choice([(a, b), (b, a), (other(), other()), (operation(a, other), b)])
             return _where(random.choice(list(RELATIONS)), a, b, *branches)
         if kind == "table":
             return _table(random, a)

@@ -133,6 +133,7 @@ TWINS = {
     "finite": (("80", "90"), "exp(x)", {"x": [0, "@"]}, {"holds": "f > 0"}, SINGLE),
     "rounding": (("7e-8", "5e-8"), "x*y", {"x": [1, 1.4], "y": [1, 1.4]}, {"rounding": "f", "within": "@"}, SINGLE),
     "clamp": (("0.7", "0.3"), "min(x*y, @)", SQUARE, {"holds": "f <= @"}, SINGLE),
+    "kept order": (("1", "1.001"), "x*y", {"x": [0, 3], "y": [0, "@"]}, {"holds": "f <= x"}, SINGLE),
     "code": (("3e-7", "5e-8"), "x*y", {"x": [1, 2], "y": [1, 2]}, {"holds": "abs(f - x*y) < @"}, SINGLE),
     "table bound": (("0.7", "0.7 + 1e-25"), f"{PEAK}*y", SQUARE, {"holds": "f <= 0.7"}),
     "table order": (("0.2", "0.3"), f"y - {PEAK}", QUADRANT, {"increasing": "f", "along": "x", "strict": True}),

@@ -114,7 +114,7 @@ def rounding(prover: Prover, context: ProofContext, region: Region, kind: Roundi
     assert worst.bound is not None, "a witness has finite outputs"
     amounts["bound"] = Amount(const(worst.bound), kind.unit, kind.of.text)
     marks, format = [worst.point] if worst.point else [], goal.implementation.format.name
-    return context.proved("rounding_within", marks, format=format, **amounts)
+    return context.proved("rounding_within", marks, margin=None, margin_unit="", format=format, **amounts)
 
 
 def holds(prover: Prover, context: ProofContext, region: Region, kind: Holds) -> Finding:

@@ -19,14 +19,18 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
+from itertools import product
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from envelope_cli.expr.graph import Node, var
+from envelope_cli.expr.term import ANY
 from envelope_cli.formula.program.formats import FLOAT64, REAL, Format
 from envelope_cli.kernel.arithmetic.binary64 import BINARY64
 from envelope_cli.kernel.arithmetic.interval import Array, Interval, Mask
+
+MAX_OUTCOMES = 8
 
 
 def operand(position: int) -> Node:
@@ -99,6 +103,14 @@ class Guard(NamedTuple):
     nodes: Callable[[], tuple[Node, Node]]  # the real difference of its sides, and that of the choice's branches
 
 
+class Clamp(NamedTuple):
+    """Where this branch of a choice is taken, it is at least the least of the limits, or else at most the greatest."""
+
+    branch: int
+    is_above: bool
+    limits: list[int]  # slots
+
+
 class Group(NamedTuple):
     kind: str
     format: Format
@@ -133,6 +145,24 @@ class Code:
     @cached_property
     def constants(self) -> dict[int, Number]:
         return {slot: step.parameter for slot, step in enumerate(self.steps) if step.kind == "constant"}
+
+    @cached_property
+    def clamps(self) -> dict[int, list[Clamp]]:
+        """By the slot of a choice, its branches that may be a side of its comparison, as in `u > 1 ? 1 : u`."""
+        found: dict[int, list[Clamp]] = {}
+        outcomes: dict[int, set[int]] = {}  # of the choices that have few: the other steps whose value each may have
+        for slot, step in enumerate(self.steps):
+            if step.kind != "choose":
+                continue
+            branches, test = [outcomes.get(each, {each}) for each in step.operands[1:]], self.steps[step.operands[0]]
+            if len(both := branches[0] | branches[1]) <= MAX_OUTCOMES:
+                outcomes[slot] = both
+            for branch, signs in enumerate((test.parameter, ANY - test.parameter)) if test.kind == "compare" else ():
+                for (side, other), sign in product((test.operands, test.operands[::-1]), (1, -1)):
+                    excluded = -sign if side == test.operands[0] else sign
+                    if side != other and side in branches[branch] and excluded not in signs:
+                        found.setdefault(slot, []).append(Clamp(branch, sign > 0, [other, *branches[branch] - {side}]))
+        return found
 
     @cached_property
     def stride(self) -> int:

@@ -284,7 +284,7 @@ class Compiler(Steps):
                 return slot
             case ops.Dense(weights, None):
                 return self.dense(weights, typed(), format)
-            case ops.Dense(weights, bias):
+            case ops.Dense(weights, bias) if bias is not None:
                 return self.dense(np.column_stack([weights, bias]), [*typed(), self.constant(ONE, format)], format)
             case TreeEnsemble(forest) if format.kind == "float":
                 node = trees(forest, [operand(position) for position in range(len(operands))])

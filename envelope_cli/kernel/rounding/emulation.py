@@ -11,7 +11,7 @@ from collections.abc import Callable, Sequence
 from fractions import Fraction
 from functools import reduce
 from math import copysign, inf, isfinite, isnan, nan, pi
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from flint import arb, ctx
@@ -25,7 +25,7 @@ from envelope_cli.kernel.rounding import values
 from envelope_cli.kernel.rounding.code import Code, Formula, Group, Number, Weights
 from envelope_cli.kernel.rounding.lookup import Stored
 
-IEEE: dict[str, Callable[..., Array]] = {
+IEEE: dict[str, Callable[..., Any]] = {
     "add": np.add,
     "multiply": np.multiply,
     "square": np.square,
@@ -98,7 +98,7 @@ def run(code: Code, points: Array, machine: Machine) -> Run:
             if group.kind == "choose":
                 marks = [marks[0], IEEE["choose"](operands[0], *marks[1:])]
             elif group.kind == "dense":
-                marks = [marks[0].any(axis=0)]
+                marks = [np.asarray(marks[0].any(axis=0))]
             if group.format.kind == "integer":
                 inside = (result >= group.format.lowest) & (result <= group.format.highest)
                 if machine.dtype is float and (inside & (np.abs(result) > values.MAX_WHOLE)).any():
@@ -132,7 +132,7 @@ def _value(group: Group, operands: Sequence[Array], machine: Machine, shape: tup
         if np.isnan(points).any() and machine.dtype is float:
             raise Gap("not_followed", "NaN in a tree")
         reached = rounded(leaves.values[leaves.lowest(*[np.nan_to_num(points)] * 2)].astype(machine.dtype))
-        return reduce(lambda total, leaf: rounded(total + leaf), reached.T).reshape(shape)
+        return np.reshape(reduce(lambda total, leaf: rounded(total + leaf), reached.T), shape)
     if kind == "formula" and parameter.rounding == "table":
         lookup, places = parameter.data, [each.ravel() for each in operands]
         stored = enumerate(lookup.stored(lookup.cells(places)))

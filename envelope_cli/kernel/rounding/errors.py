@@ -79,6 +79,14 @@ class Effect(NamedTuple):
     smooth: Mask | None = None  # if given, the slopes hold only here
 
 
+def _sum(group: Group, *terms: Value) -> Effect:
+    return Effect(reduce(Interval.__add__, (each.real for each in terms)), [UNIT] * len(terms))
+
+
+def _after(group: Group, *operands: Value) -> Effect:
+    return Effect(operands[-1].real, [NONE] * (len(operands) - 1) + [UNIT])
+
+
 def _divide(group: Group, a: Value, b: Value) -> Effect:
     real, inverse = a.real * b.real.reciprocal(), b.computed.reciprocal()
     return Effect(real, [inverse, -(real * inverse)], partial=b.real.allows(0))
@@ -149,8 +157,8 @@ def _held_parts(node: Node, moving: tuple[str, ...]) -> tuple[list[Node], Node, 
 
 
 _RULES: dict[str, Callable[..., Effect]] = {
-    "add": lambda group, a, b: Effect(a.real + b.real, [UNIT, UNIT]),
-    "sum": lambda group, *terms: Effect(reduce(Interval.__add__, (each.real for each in terms)), [UNIT] * len(terms)),
+    "add": _sum,
+    "sum": _sum,
     "multiply": lambda group, a, b: Effect(a.real * b.real, [b.real, a.computed]),
     "square": lambda group, a: Effect(a.real.power(2), [a.real + a.computed]),
     "divide": _divide,
@@ -163,7 +171,7 @@ _RULES: dict[str, Callable[..., Effect]] = {
     "truncate": lambda group, a: _stepwise(_truncated(a.real), a),
     "quotient": _quotient,
     "compare": _compare,
-    "after": lambda group, *operands: Effect(operands[-1].real, [NONE] * (len(operands) - 1) + [UNIT]),
+    "after": _after,
     "undefined": lambda group: Effect(ANYTHING, partial=True),
 }
 
@@ -248,7 +256,7 @@ class Errors:
         inherited = [each.partial for each in operands]
         if group.kind == "dense":
             (inputs,), weights = operands, group.parameter
-            effect, inherited = Effect(weights.exact_times(inputs.real)), [inputs.partial.any(axis=0)]
+            effect, inherited = Effect(weights.exact_times(inputs.real)), [np.asarray(inputs.partial.any(axis=0))]
             own = own if weights.exact is weights.matrix else own + weights.change_times(inputs.computed)
             linear = weights.exact_times(inputs.error) + own
         else:

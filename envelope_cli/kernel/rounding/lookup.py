@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -57,7 +57,7 @@ class Lookup:
 
     def cells(self, operands: Sequence[Array]) -> list[Array]:
         """On each axis, the index of the cell."""
-        side = "left" if self.table.is_nearest else "right"
+        side: Literal["left", "right"] = "left" if self.table.is_nearest else "right"
         return [np.searchsorted(axis.computed[1:-1], x, side) for axis, x in zip(self.breaks, operands, strict=True)]
 
     def stored(self, cells: Sequence[Array]) -> list[Stored | None]:

@@ -187,6 +187,17 @@ def _choose(code: Code, group: Group, condition: Range, then: Range, otherwise: 
     return _result(low, high, doubtful, np.minimum(first.unit, second.unit))
 
 
+def _use_conditions(code: Code, group: Group, table: Range, branches: Sequence[Range]) -> None:
+    """Narrow the branches of clamps. Where one is chosen, it is a side of the comparison or one of its other values."""
+    for row, slot in enumerate(group.results.tolist()):
+        for branch, is_above, limits in code.clamps.get(slot, ()):
+            low, high = branches[branch][:2]
+            if is_above:
+                low[row] = np.fmax(low[row], table.low[limits].min(axis=0))
+            else:
+                high[row] = np.fmin(high[row], table.high[limits].max(axis=0))
+
+
 def enclose(formula: Formula, operands: Sequence[Interval], shape: Sequence[int], arithmetic: Arithmetic) -> Enclosure:
     """The exact values of a formula."""
     if not operands:
@@ -279,7 +290,7 @@ def _dense(code: Code, group: Group, operands: Range) -> Range:
     weights, inputs = group.parameter, operands.interval()
     exact, sides = weights.times(inputs), weights.times(inputs.hull(Interval(np.zeros((2, 1, 1)), BINARY64))).ends
     count = (weights.matrix != 0).astype(float) @ (operands.size > 0)
-    found = _result(exact.low, exact.high, ~operands.is_finite.all(axis=0))
+    found = _result(exact.low, exact.high, np.asarray(~operands.is_finite.all(axis=0)))
     return _any_sum(group, found, sides, count, rounds_terms=True)
 
 
@@ -351,6 +362,8 @@ def ranges(code: Code, low: Array, high: Array) -> Range:
         table.unit[slot] = _lowest_bit(number.computed)
     for group in code.groups:
         operands, format = [table.at(each) for each in group.operands], group.format
+        if group.kind == "choose":
+            _use_conditions(code, group, table, operands[1:])
         if group.kind == "formula":
             found = _formula(code, group, operands, (len(group.results), shape[1]))
         else:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from fractions import Fraction
 from math import inf, nextafter
 from typing import NamedTuple
@@ -11,6 +11,7 @@ import numpy as np
 
 from envelope_cli.exact.constants import Unknown
 from envelope_cli.expr.graph import const
+from envelope_cli.formula.program.formats import Format
 from envelope_cli.kernel.arithmetic.binary64 import BINARY64
 from envelope_cli.kernel.arithmetic.interval import Array
 from envelope_cli.kernel.proof import tree
@@ -32,9 +33,8 @@ class Partition(NamedTuple):
     cuts: str  # packed: for each box that is cut, the greatest value of its lower part, as a little-endian binary64
 
 
-def by_format(function: object, code: Code, rows: Array) -> Array:
+def by_format(function: Callable[[Array, Format], Array], code: Code, rows: Array) -> Array:
     """Apply a function of `values` to each input's row."""
-    assert callable(function)
     return np.array([function(row, format) for row, format in zip(rows, code.formats, strict=True)]).reshape(rows.shape)
 
 
@@ -78,7 +78,7 @@ def worst_points(measure: Measure, low: tuple[float, ...], high: tuple[float, ..
     code, ends = measure.code, [np.array(each).reshape(-1, 1) for each in (low, high)]
     sizes = counts(code, *ends)[:, 0]
     need(sizes.prod() <= MAX_POINTS, "few-points")
-    offsets = np.indices(sizes.astype(int)).reshape(len(sizes), int(sizes.prod()))
+    offsets = np.indices(sizes.astype(int).tolist()).reshape(len(sizes), int(sizes.prod()))
     points = by_format(values.ranked, code, by_format(values.rank, code, ends[0]) + offsets)
     scores = measure(points, points)
     worst = np.argpartition(-scores, min(MAX_EXACT, scores.size - 1))[: MAX_EXACT + 1]

@@ -10,6 +10,7 @@ from envelope_cli.estimate import Floats
 from envelope_cli.kernel.arithmetic.interval import Array
 from envelope_cli.kernel.proof import tree
 from envelope_cli.kernel.rounding import values
+from envelope_cli.kernel.rounding.code import Code
 from envelope_cli.kernel.rules.code_measures import Deviation, Measure, Violation
 from envelope_cli.kernel.rules.code_partition import (
     EACH,
@@ -29,6 +30,18 @@ MAX_BOXES = 1 << 20
 KEPT = 8  # of the worst inputs found
 
 
+def _thresholds(code: Code) -> dict[int, Floats]:
+    """By input, in order: the cuts that part the outcomes of its comparisons with constants."""
+    found: dict[int, list[float]] = {}
+    for kind, sides, _, signs in code.steps:
+        if kind == "compare" and sides[0] < len(code.names) and sides[1] in code.constants:
+            axis, format = sides[0], code.formats[sides[0]]
+            last = -values.at_least(np.array(-code.constants[sides[1]].computed), format)
+            cuts = {1: last, -1: -values.following(-last, format)}
+            found.setdefault(axis, []).extend(float(cuts[side]) for side in cuts if (side in signs) != (0 in signs))
+    return {axis: np.unique(cuts) for axis, cuts in found.items() if not code.continuous[axis]}
+
+
 class Refinement:
     """Boxes are columns, in the order of their making. The children of a box that is cut are neighbours."""
 
@@ -40,7 +53,7 @@ class Refinement:
         self.failed = np.zeros(1, bool)  # a single input that is not settled
         self.worst, self.worst_scores = self.low[:, :0], np.zeros(0)  # inputs, by their estimated measure
         self._random = np.random.default_rng(0)
-        code = self.code
+        code, self._thresholds = self.code, _thresholds(self.code)
         weights = sum(group.parameter.matrix.size for group in code.groups if group.kind == "dense")
         steps = len(code.steps) + sum(
             len(group.results) * (20 if group.kind == "formula" else len(group.operands) / 2) for group in code.groups
@@ -116,6 +129,9 @@ class Refinement:
         geometric = np.where(most < reach / 16, geometric, middle * flip)
         middle = np.where(most > 16 * least, flip * np.ldexp(1.0, np.frexp(geometric)[1] - 1), middle)
         middle = by_format(values.at_least, self.code, np.where((low < 0) & (high > 0), 0, middle))
+        for axis, cuts in self._thresholds.items():
+            first, last = np.searchsorted(cuts, [low[axis], high[axis]])
+            middle[axis] = np.where(first < last, cuts[np.minimum((first + last) // 2, cuts.size - 1)], middle[axis])
         return np.asarray(np.clip(middle, low, -by_format(values.following, self.code, -high)) + 0.0)
 
     def _split(self, search: Search, boxes: Array, target: float) -> None:

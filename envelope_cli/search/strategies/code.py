@@ -128,7 +128,7 @@ def _rounding_error(search: Search, goal: RoundingError) -> Iterator[Step]:
         yield from _decide(search, boxes, limit, 4 * search.allowance)
     if boxes.bound > limit:
         return
-    step, digits = {"rule": "cover"}, 3
+    digits = 3
     with search.for_margin():
         if search.margins and (is_asked or goal.limit is None):
             _tighten(search, boxes, TIGHTEN if is_asked else TIGHTEN_UNASKED)
@@ -137,7 +137,7 @@ def _rounding_error(search: Search, goal: RoundingError) -> Iterator[Step]:
             digits = 6 if _exhaust(search, boxes) else 4
     if boxes.bound > limit:  # smaller boxes nearly always have smaller bounds
         yield from _decide(search, boxes, limit, 4 * search.allowance)
-    step |= {"boxes": boxes.partition(), "bound": min(_short(boxes.bound, digits), limit)}
+    step = {"rule": "cover", "boxes": boxes.partition(), "bound": min(_short(boxes.bound, digits), limit)}
     if is_asked and boxes.worst_scores.size:
         yield step | {"point": goal.measure.point(boxes.worst[:, 0])}
     yield step

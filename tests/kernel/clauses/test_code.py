@@ -46,6 +46,7 @@ def test_compiled_formulas_stay_inside_their_bounds():
     [
         ("min(1, max(0, 0.3*x*y - 0.1))", {"x": [-5, 5], "y": [-5, 5]}, {"holds": "0 <= f <= 1"}, "code_holds"),
         ("(x - y)^2 + (x*y - 0.3)^2", SQUARE, {"holds": "f >= 0"}, "code_holds"),
+        ("where(3*x*y < 0.5, 0.5, where(3*x*y > 1, 1, 3*x*y))", SQUARE, {"holds": "0.5 <= f <= 1"}, "code_holds"),
         ("x/(x + y)", {"x": [1, 2], "y": [0, 1]}, {"holds": "f <= 1"}, "code_holds"),
         ("where(x - y > 0, sqrt(x - y), 0)", SQUARE, {"holds": "f >= 0"}, "code_holds"),
         ("1/(1 + exp(-x))", {"x": [-200, 200]}, {"holds": "0 <= f <= 1"}, "code_holds"),
