@@ -32,8 +32,9 @@ def _column(sets: Sequence[Rows], name: str) -> tuple[Node, list[Fraction]]:
             if scale is None or offset is None:
                 break
             cells = rows.table.cells(name, np.arange(len(rows.table)))
-            exact = {cell: rows.table.decimal(cell, row) for cell, row in dict(map(reversed, enumerate(cells))).items()}
-            if (scale, offset) != (1, 0):
+            distinct = {cell: row for row, cell in enumerate(cells)}
+            exact = {cell: rows.table.decimal(cell, row) for cell, row in distinct.items()}
+            if scale != 1 or offset:
                 exact = {cell: scale * value + offset for cell, value in exact.items()}
             values += map(exact.__getitem__, cells)
         else:

@@ -127,7 +127,7 @@ class Hull(PointSet):
     def contains_all(self, places: Sequence[Sequence[Node]]) -> bool:
         """A mixture shows that a place is inside, and a plane that it is outside. The guide only proposes them."""
         close = [[bounds(x, 256)[0] for x in place] for place in places]
-        floats = np.array([[max(-LARGEST, min(x, LARGEST)) for x in place] for place in close], float).T
+        floats = np.array([list(map(_moderate, place)) for place in close]).T
         found, scales = self.guide.nearest(floats), self.points.denominators
         for index in np.argsort(-found.gaps, kind="stable").tolist():
             place, rows = places[index], [row for row in found.rows[:, index].tolist() if row >= 0]
@@ -144,6 +144,11 @@ class Hull(PointSet):
             if not self._is_mixture(list(weights), place):
                 raise Unknown("a place is too near the boundary of a hull")
         return True
+
+
+def _moderate(value: Fraction) -> float:
+    """The nearest float, or one that is beyond every point and its box as well."""
+    return float(value) if abs(value) < 3 * LARGEST else 3 * LARGEST if value > 0 else -3 * LARGEST
 
 
 def _times(matrix: fmpq_mat, column: Sequence[Node]) -> list[Node]:
@@ -168,7 +173,8 @@ class Neighbourhood(PointSet):
     def outer_boxes(self) -> tuple[Array, Array]:
         """Floats at or beyond the lower and the upper ends of each point's box."""
         reach = np.nextafter([[float(high)] for _, high in self.radius_bounds], np.inf)
-        low, high = (np.nextafter(np.nextafter(self.points.nearest, way) + reach * np.sign(way), way) for way in _WAYS)
+        ways = -np.inf, np.inf
+        low, high = (np.nextafter(np.nextafter(self.points.nearest, way) + reach * np.sign(way), way) for way in ways)
         return low, high
 
     def inner_end(self, side: int, axis: int, row: int) -> Fraction:
@@ -180,7 +186,7 @@ class Neighbourhood(PointSet):
         known = [(axis, x, self.radii[axis]) for axis, x in enumerate(place) if not x.free]
         (low, high), is_near = self.outer_boxes, np.ones(len(self.points), bool)
         for axis, x, _ in known:  # rounding keeps order, so no box that holds the place is passed over
-            least, most = (float(max(-3 * LARGEST, min(end, 3 * LARGEST))) for end in bounds(x))
+            least, most = map(_moderate, bounds(x))
             is_near &= (low[axis] <= most) & (least <= high[axis])
         for row in np.flatnonzero(is_near).tolist():
             offsets = ((x - self.points.exact(axis, row), radius) for axis, x, radius in known)
@@ -201,6 +207,3 @@ class Neighbourhood(PointSet):
         tree, reach = self._tree
         scaled = np.nan_to_num(places / reach, nan=1e300).T
         return np.asarray(np.isfinite(tree.query(scaled, p=np.inf, distance_upper_bound=1 + 1e-11)[0]))
-
-
-_WAYS = (-np.inf, np.inf)

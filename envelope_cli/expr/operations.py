@@ -124,8 +124,9 @@ def _union(data: Any, first: Any, *others: Any) -> Any:
 
 
 def _seems_member(shape: Any, *coordinates: Any) -> Any:
-    places = np.array(coordinates)
-    return np.where(np.isfinite(places).all(axis=0), 2.0 * shape.seems_to_contain(np.nan_to_num(places)) - 1, np.nan)
+    places = np.array(np.broadcast_arrays(*coordinates))
+    inside = shape.seems_to_contain(np.nan_to_num(places).reshape(len(places), -1)).reshape(places.shape[1:])
+    return np.where(np.isfinite(places).all(axis=0), 2.0 * inside - 1, np.nan)
 
 
 def _smooth(name: str, function: Function) -> GraphOperation:

@@ -78,7 +78,7 @@ class Cells:
                 offsets = abs(2 * self._ranks[:, axis, rows[meets]] - cell[:, axis].sum())
                 side, chosen = np.unravel_index(offsets.argmin(), offsets.shape)
                 if offsets.min() < cell[1, axis] - cell[0, axis]:
-                    self._cut(cell, rows[meets], int(side), axis, rows[meets[chosen]])
+                    self._cut(cell, rows[meets], int(side), axis, int(rows[meets[chosen]]))
                     continue
             side, axis = map(int, np.unravel_index(outside.argmax(), outside.shape))
             self._cut(cell, rows[meets], side, axis, rows[best])

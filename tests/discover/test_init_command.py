@@ -130,3 +130,12 @@ def test_columns_chosen_by_position_are_refused_if_others_fit_far_better(model, 
 def test_a_note_does_not_name_the_output():
     with pytest.raises(InputError, match="the model could be drag"):
         describe("drag = 2*x\nerror = 0.01*x")
+
+
+def test_the_hull_is_offered_where_the_box_is_mostly_empty():
+    near_x = X + (X % 1)
+    found = describe("a - b", "a,b,y", (X, near_x, X - near_x))
+    assert "-0.515 <= y <= 0.015 in the convex hull of the data" in texts(found)
+    Path("spec.yaml").write_text(found.spec.replace("# where: tested", "where: tested"))
+    assert draft()["regions"] == {draft()["where"]: {"hull": "data"}}
+    assert envelope_cli.check("spec.yaml", "model.txt", jobs=1).verdict == "pass"

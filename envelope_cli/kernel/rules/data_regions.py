@@ -54,7 +54,7 @@ def scaled_input(argument: Node) -> tuple[str, Node] | None:
 def whole_cell(member: Node, region: Region) -> Cell:
     """Rational bounds on the arguments, which are exact where they can be. Each must be affine in at most one input."""
     need(all(not each.free or scaled_input(each) for each in member.args), "arguments-affine")
-    ends = [{span.name: span[side] for span in region.spans} for side in (1, 2)]
+    ends = {name: low for name, low, _ in region.spans}, {name: high for name, _, high in region.spans}
     found = [[x for end in ends for x in bounds(substitute(each, end))] for each in member.args]
     return [(min(each), max(each)) for each in found]
 

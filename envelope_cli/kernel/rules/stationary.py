@@ -55,8 +55,9 @@ def _is_interior(prover: Prover, region: Region, point: Point, hole: Sequence[Sp
     """
     if not region.opened(region.free).contains(point):
         return False
-    ends = ((name, *(point[name] + (end - point[name]) * NEARBY for end in both)) for name, *both in hole)
-    around = inside(Region(region.spans), [Span(*each) for each in ends])
+    around = Region(region.spans)
+    for name, low, high in hole:
+        around = around.within(name, *(point[name] + (end - point[name]) * NEARBY for end in (low, high)))
     doubtful = [f for f in region.facts if f.expr.op == "member" or (f.signs != ANY and not sign(f.expr, point))]
     active = [
         fact.expr

@@ -40,7 +40,7 @@ class PlottedClause:
         """The terms that the clause is about."""
         if isinstance(self.kind, Holds):
             sides = [side for link in self.kind.comparisons for side in link.terms]
-            return list({side.value: side for side in sides}.values()) or [self.scene.output]
+            return list({side.value: side for side in sides}.values()) or self.scene.envelope.terms[:1]
         return [getattr(self.kind, "of", self.scene.envelope.terms[0])]
 
     @property

@@ -122,9 +122,9 @@ class Sampler:
         It stops early once two rounds together gain less than the share `enough` of the value.
         """
         if data := self._data:
-            best = starts[:, np.argsort(self.cost(expr, starts, data.fact), kind="stable")[:32]]
-            starts = data.descend(partial(self.cost, expr, known=data.fact), best[:, self.feasible(best)])
-            starts = np.concatenate([starts, best], axis=1)
+            lowest = starts[:, np.argsort(self.cost(expr, starts, data.fact), kind="stable")[:32]]
+            starts = data.descend(partial(self.cost, expr, known=data.fact), lowest[:, self.feasible(lowest)])
+            starts = np.concatenate([starts, lowest], axis=1)
             rounds = 0 if isinstance(data.shape, Hull) and data.shape.guide.facets is None else rounds
         costs = self.cost(expr, starts)
         width = len(self.names)
