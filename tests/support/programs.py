@@ -38,6 +38,8 @@ def step(instruction, args, point):
             return approximate(node)
         case ops.After():
             return args[-1]
+        case ops.Undefined():
+            return np.nan
         case ops.Restated():
             return args[0]
         case ops.Sum(signs):

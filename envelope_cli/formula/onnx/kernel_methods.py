@@ -9,15 +9,14 @@ from math import comb
 import numpy as np
 from flint import fmpq_mpoly_ctx
 
-from envelope_cli.expr.graph import linear, product
 from envelope_cli.expr.rationals import to_fmpq, to_fraction
 from envelope_cli.formula.onnx import dense
 from envelope_cli.formula.onnx.elementwise import function, power
 from envelope_cli.formula.onnx.reductions import sum_of_squares
 from envelope_cli.formula.onnx.tensors import Operator, Tensor, Unsupported, stored
-from envelope_cli.formula.program.formats import FLOAT32
+from envelope_cli.formula.program.formats import FLOAT32, REAL
 from envelope_cli.formula.program.instructions import Instruction
-from envelope_cli.formula.program.operations import MULTIPLY, SUBTRACT, Restated, given
+from envelope_cli.formula.program.operations import MULTIPLY, SUBTRACT, Constant, Product, Restated
 
 MAX_DEGREE = 12  # of a polynomial kernel that is multiplied out
 
@@ -67,9 +66,11 @@ def _multiplied_out(op: Operator, row: Tensor, vectors: Tensor, computed: Instru
     for weight, vector in zip(op.attributes["coefficients"], vectors.tolist(), strict=True):
         line = sum((to_fmpq(gamma * Fraction(each)) * x for each, x in zip(vector, ring.gens(), strict=True)))
         total += to_fmpq(Fraction(weight)) * (line + to_fmpq(offset)) ** int(degree)
-    features = list(map(op.reading.lower, row))
-    terms = ((to_fraction(c), product(zip(features, map(int, powers), strict=True))) for powers, c in total.terms())
-    return op.emit(Restated(), computed, given(linear(terms)), format=FLOAT32)
+    terms = []
+    for powers, coefficient in total.terms():
+        factors = [*np.repeat(row, list(map(int, powers))), op.emit(Constant(to_fraction(coefficient)), format=REAL)]
+        terms.append(op.emit(Product((1,) * len(factors)), *factors))
+    return op.emit(Restated(), computed, op.total(terms), format=FLOAT32) if terms else computed
 
 
 def _kernels(op: Operator, rows: Tensor, vectors: Tensor) -> Tensor:
