@@ -34,6 +34,7 @@ class DraftClause:
     entries: Mapping[str, str]  # the clause's keys, with values in YAML
     comment: str = ""
     points: Mapping[str, str] = field(default_factory=dict)  # those that it needs
+    is_measure: bool = False  # then it asks for a value, and claims nothing
 
 
 def _scalar(text: str) -> str:
@@ -91,8 +92,10 @@ class Draft:
             lines += ["accuracy:", *named] if others else [f"accuracy: {limits[output.name]}"]
         if points := {name: kind for claim in claims for name, kind in claim.points.items()}:
             lines += ["", "points:", *(f"  {name}: {kind}" for name, kind in points.items())]
+        if measures := [each for each in claims if each.is_measure]:
+            lines += ["", "measures:", *(f"  {each.id}: {json.dumps(dict(each.entries))}" for each in measures)]
         lines += ["", "clauses:"]
-        for claim in claims:
+        for claim in (each for each in claims if not each.is_measure):
             lines += [f"  # {one_line(claim.comment)}"] if claim.comment else []
             lines += [f"  - id: {claim.id}", *(f"    {key}: {value}" for key, value in claim.entries.items())]
         return "\n".join([*lines, ""])

@@ -4,28 +4,23 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from decimal import Decimal
-from fractions import Fraction
+from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal
 
 import numpy as np
 
 from envelope_cli.estimate import Floats, estimate
-from envelope_cli.exact.region import Region, Span
-from envelope_cli.expr.graph import Node, const
-from envelope_cli.search.numeric.sampling import Sampler
+from envelope_cli.exact import digits
+from envelope_cli.expr.graph import Node
 
 Ranges = Mapping[str, tuple[float, float]]
 SAMPLES = 20_001
 SPAN_DIGITS = 3
 
 
-def extremes(node: Node, ranges: Ranges) -> tuple[float, float] | None:
-    """About the least and greatest value: the best samples, and a pattern search from them."""
-    spans = tuple(Span(name, const(Fraction(low)), const(Fraction(high))) for name, (low, high) in ranges.items())
-    sampler = Sampler(Region(spans), list(ranges))
-    starts = sampler.sample(SAMPLES)
-    least, greatest = sampler.descend(node, starts)[1], -sampler.descend(-node, starts)[1]
-    return (least, greatest) if math.isfinite(greatest - least) else None
+def rounded_beyond(value: Decimal, span: Decimal, side: int) -> str:
+    """Like `beyond`, but exact so that a proved bound stays one."""
+    step = Decimal(1).scaleb((span or Decimal(1)).adjusted() + 1 - SPAN_DIGITS)
+    return digits.text(value.quantize(step, ROUND_CEILING if side > 0 else ROUND_FLOOR).normalize() + 0)
 
 
 def beyond(value: float, span: float, side: int) -> str:

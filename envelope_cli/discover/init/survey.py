@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
-from decimal import ROUND_CEILING
+from decimal import ROUND_CEILING, Decimal
 from fractions import Fraction
 from itertools import pairwise
 from pathlib import Path
@@ -28,8 +28,7 @@ from envelope_cli.formula.wording import listing
 from envelope_cli.kernel.clauses.findings import Box
 from envelope_cli.result import Finding, Result
 
-MARGINS = (0, 0.03, 0.15, 0.5)  # of the span: each try at a bound leaves more room
-LEAST_SPAN = 1e-9  # of the value: samples show nothing finer
+LEAST_SPAN = 1e-9  # of the value: a limit in the draft has no more digits than this gives
 # In more inputs, to show that an extreme is unique costs more than all the rest.
 LOCATED_IN_FORMULA, LOCATED_IN_NETWORK = 6, 1
 MAX_UNDEFINED = 8
@@ -227,23 +226,36 @@ class OutputSurvey:
         return [fact for _, fact in sorted(found, key=lambda entry: entry[0])]
 
     def _range(self) -> None:
-        if ends := guesses.extremes(self.model, self._ranges):
-            for extreme, side in zip(ends, (-1, 1), strict=True):
-                self._bound(extreme, max(ends[1] - ends[0], abs(extreme) * LEAST_SPAN), side)
+        asked = [DraftClause(end, {end: self._output.name}, is_measure=True) for end in ("min", "max")]
+        result = self._inquiry.result(self._inquiry.subject(asked))
+        ends = [Decimal(end) for bracket in result.measures.values() for end in bracket]
+        for finding, side in zip(result.measure_findings, (-1, 1), strict=True):
+            if finding.id in result.measures:
+                reached, proved = map(Decimal, result.measures[finding.id][::side])
+                span = max(max(ends) - min(ends), abs(proved) * Decimal(LEAST_SPAN))
+                self._bound(finding, reached, proved, span, side)
+            else:
+                self._state("range", finding, "")
 
-    def _bound(self, extreme: float, span: float, side: int) -> None:
-        """A bound on one side, and the point where the model comes nearest to it."""
+    def _bound(self, finding: Finding, reached: Decimal, proved: Decimal, span: Decimal, side: int) -> None:
+        """A bound on one side, from the two ends of a measure, and the point where the model comes nearest to it."""
         name = self._output.name
         word, kind, relation = ("highest", "argmax", "<=") if side > 0 else ("lowest", "argmin", ">=")
-        for margin in MARGINS:
-            bound = guesses.beyond(extreme + side * margin * span, span, side)
-            claim = self._claim("ceiling" if side > 0 else "floor", {"holds": f"{name} {relation} {bound}"})
-            (finding,) = self._inquiry.decide([claim])
-            if finding.verdict == "proved":
-                break
-            extreme = side * max([side * extreme, *(side * self._value(box) for box in finding.witness)])
+        tight, bound = (guesses.rounded_beyond(end, span, side) for end in (reached, proved))
+
+        def within(limit: str) -> DraftClause:
+            return self._claim("ceiling" if side > 0 else "floor", {"holds": f"{name} {relation} {limit}"})
+
+        # The proved end of a bracket lies just beyond a round extreme, such as 0, which is the bound that users expect.
+        if (
+            tight != bound
+            and finding.cause == "measured"
+            and self._inquiry.decide([within(tight)])[0].verdict == "proved"
+        ):
+            bound = tight
+        claim = within(bound)
         text, nearest, claimed = f"{name} {relation} {self._output.amount(bound)}", finding.marks, "value found"
-        if finding.verdict == "proved" and 0 < len(self._free) <= self.most_located:
+        if 0 < len(self._free) <= self.most_located:
             point, taken = word + f"_{name}" * self._is_one_of_several, self._inquiry.draft.layout.columns
             point += "_" * max((len(each.name) for each in taken if each.name.startswith(point)), default=0)
             probe = DraftClause(
