@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from envelope_cli.exact.balls import approximate
-from envelope_cli.expr.crossings import Crossing
+from envelope_cli.expr.crossings import CROSSINGS, Crossing
 from envelope_cli.expr.derivative import derivative
 from envelope_cli.expr.graph import Node, substitute, transform, walk
 from envelope_cli.expr.operations import OPERATIONS
@@ -83,7 +83,7 @@ def _operation(node: Node) -> Callable[[Floats], Any]:
     if node.op == "product":
         powers = [_nearest(power) for power in node.data]
         return lambda args: reduce(np.multiply, map(_power, args, powers))
-    if node.op == "crossing":
+    if node.op in CROSSINGS:
         return _crossing(node.data)
     if node.op == "slice_point":
         return _slice_point(*node.data)

@@ -26,11 +26,13 @@ def newton(
             value, noise, slope = evaluate(place)
             below, above = np.where(value < 0, place, below), np.where(value > 0, place, above)
             step = value / slope
-            is_inside = (below <= place - step) & (place - step <= above) & (slope > 0)
             latest = np.abs(noise / slope) + np.abs(place) * 2.0**-51 + (high - low) * 2.0**-70
+            is_near = (np.abs(step) <= latest) & np.isfinite(latest)
+            is_inside = (((below < place - step) & (place - step < above)) | is_near) & (slope > 0)
+            latest = np.where(is_inside, latest, above - below)
             blur = np.where(is_open & np.isfinite(latest), latest, blur)
             place = np.where(is_open, np.where(is_inside, place - step, below / 2 + above / 2), place)
-            is_open &= np.where(is_inside, np.abs(step) > blur, above - below > (high - low) * 2.0**-12)
+            is_open &= np.where(is_inside, np.abs(step) > blur, above - below > (high - low) * 2.0**-26)
             if not (is_open := is_open & np.isfinite(value)).any():
                 break
     return place, blur

@@ -1,11 +1,11 @@
 """Values as Arb balls at the working precision. NaN means "undefined, or too close to a switch or an edge to tell"."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from fractions import Fraction
 
 from flint import arb, arb_mat, ctx
 
-from envelope_cli.expr.crossings import Crossing
+from envelope_cli.expr.crossings import CROSSINGS, Crossing
 from envelope_cli.expr.derivative import derivative
 from envelope_cli.expr.graph import Node, walk
 from envelope_cli.expr.operations import JUMPS, OPERATIONS
@@ -16,6 +16,7 @@ from envelope_cli.run import run_cache
 NAN = arb.nan()
 LARGEST_EXPONENT = 1 << 22  # of a ball's end that becomes a Fraction
 NEWTON_STEPS = 40
+ROUGH_HALVINGS = 240
 
 
 def from_fraction(value: Fraction) -> arb:
@@ -105,14 +106,29 @@ def _apply(node: Node, known: Mapping[Node, arb]) -> arb:
     if op == "zero":
         equations, names, box, index = node.data
         return solution(equations, names, box, ctx.prec)[int(index)]
-    if op == "crossing":
-        return _crossing(node.data, args)
+    if op in CROSSINGS:
+        return crossing(node.data, args, is_rough=op != "crossing")
     enclose = OPERATIONS[op].ball
     value: arb | None = enclose(node.data, *args) if enclose else None
     return NAN if value is None else value
 
 
-def _crossing(data: Crossing, args: Sequence[arb]) -> arb:
+def _sign_change(test: Callable[[arb], arb], low: arb, high: arb) -> arb:
+    """Of a strictly increasing test, by halving. A second place is tried where the sign at the first is open."""
+    if test(low) >= 0 or test(high) <= 0:
+        return low if test(low) >= 0 else high
+    for _ in range(min(ctx.prec, ROUGH_HALVINGS)):
+        for share in (0.5, 0.375):
+            place = (low + (high - low) * share).mid()
+            if low < place < high and (side := certain_sign(test(place))) is not None:
+                low, high = (place if side <= 0 else low), (place if side >= 0 else high)
+                break
+        else:
+            break
+    return low.union(high)
+
+
+def crossing(data: Crossing, args: Sequence[arb], *, is_rough: bool) -> arb:
     """Where it is defined, the zero is kept by halving at a certain sign, and by the interval Newton method."""
     values = dict(zip(data.variables, args, strict=True))
 
@@ -123,6 +139,8 @@ def _crossing(data: Crossing, args: Sequence[arb]) -> arb:
     inside = all(
         from_fraction(ends[0]) < arg < from_fraction(ends[1]) for arg, ends in zip(args, data.box, strict=True)
     )
+    if inside and is_rough:
+        return _sign_change(lambda place: at(data.test, place), low, high)
     if not (inside and at(data.test, low) < 0 < at(data.test, high)):
         return NAN
     found = low.union(high)

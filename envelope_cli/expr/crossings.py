@@ -9,6 +9,7 @@ from typing import NamedTuple
 from envelope_cli.expr.graph import Node, const, make, substitute, total
 from envelope_cli.expr.term import GT, LT, Condition, Fact
 
+CROSSINGS = ("crossing", "rough_crossing")
 HALVINGS = 60  # of the range, for a box in which Krawczyk's test finds the zero
 
 
@@ -19,6 +20,10 @@ class Crossing(NamedTuple):
     in `box` and the input from `low` to `high`, the test is analytic, and its slope is positive at each of its zeros.
     The node is defined inside the box, where the test is negative at `low` and positive at `high`. It then has exactly
     one zero, which is the value. By the implicit function theorem, that is analytic in the arguments.
+
+    For a `rough_crossing`, the rule `slice-point/monotone` proves only that the test is strictly increasing along the
+    input. That node is defined inside the box. Its value is the place before which the test is negative and after which
+    it is positive, which may be an end. Nothing is known of its continuity.
     """
 
     test: Node
@@ -33,11 +38,15 @@ class Crossing(NamedTuple):
         return substitute(expr, {self.input: place, **dict(zip(self.variables, args, strict=True))})
 
 
+def in_box(node: Node) -> list[Condition]:
+    ends = zip(node.args, node.data.box, strict=True)
+    return [Condition(Fact(margin, GT)) for arg, (low, high) in ends for margin in (arg - low, high - arg)]
+
+
 def domain(node: Node) -> list[Condition]:
     data, args = node.data, node.args
-    margins = [margin for arg, (low, high) in zip(args, data.box, strict=True) for margin in (arg - low, high - arg)]
     ends = [Fact(data.at(data.test, data.low, args), LT), Fact(data.at(data.test, data.high, args), GT)]
-    return [Condition(fact) for fact in (*(Fact(margin, GT) for margin in margins), *ends)]
+    return [*in_box(node), *map(Condition, ends)]
 
 
 def chain_rule(node: Node, slopes: Sequence[Node], name: str) -> Node:

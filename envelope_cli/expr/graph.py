@@ -20,7 +20,7 @@ node returned is defined and equal to it. Where a formula is defined *as written
 | member | coordinates | a `point_sets.PointSet` | 1 if the place is in the set, else -1 |
 | either | candidates | tag | one of the candidates, the same one wherever the node recurs |
 | d | coordinates | (body, along, names) | the true derivative of body, at names = coordinates |
-| crossing | variables | a `crossings.Crossing` | the one zero of its test, as an implicit function of the variables |
+| crossing, rough_crossing | variables | a `crossings.Crossing` | where its test passes through 0 |
 | slice_point | a coordinate's variable, the slice | (kind, body, moving, names, range) | a named point on that slice |
 | zero | | (equations, names, box, index) | a coordinate of the only zero of the equations in the box |
 """

@@ -237,6 +237,9 @@ OPERATIONS: dict[str, GraphOperation] = {
     ),
     **dict.fromkeys(TABLES, _TABLE),
     "crossing": GraphOperation(derivative=crossings.chain_rule, domain=crossings.domain, exact=crossings.exact),
+    "rough_crossing": GraphOperation(
+        derivative=lambda node, slopes, name: ZERO**-1, domain=crossings.in_box, jumps=True
+    ),
     # Like `d`, it has no value until the kernel has put the located point in its place.
     "slice_point": GraphOperation(
         derivative=lambda node, slopes, name: ZERO**-1,

@@ -87,7 +87,7 @@ def test_a_step_is_sized_and_only_a_small_one_suggests_a_tolerance():
 
 
 def test_a_measure_without_a_narrow_bracket_says_so_and_changes_no_verdict():
-    measures = {"fine": {"max": "f", "within": "1e-300"}, "open": {"max": "1/x", "where": "x > 0"}}
+    measures = {"fine": {"max": "f", "within": "1e-60"}, "open": {"max": "1/x", "where": "x > 0"}}
     found = result("x*exp(-2*x)", measures=measures)
     assert (found.verdict, list(found.measures)) == ("pass", ["fine"])
     assert float(found.measures["fine"][0]) <= 0.18393972058572117 <= float(found.measures["fine"][1])

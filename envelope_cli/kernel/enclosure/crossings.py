@@ -17,8 +17,8 @@ CALLS = 2 * len(REACHES) + 6  # about how often the test is evaluated
 
 def enclose(
     data: Crossing, args: Sequence[Interval], test_and_slope: Callable[[Interval], Interval]
-) -> tuple[Interval, Mask]:
-    """The values, and where the node may be undefined.
+) -> tuple[Interval, Mask, Mask]:
+    """The values, where the arguments are inside the node's box, and where the test surely changes its sign.
 
     Where it is defined, the test is negative before its one zero and positive after it. So each place at which the test
     is negative on a whole box is a lower bound there, and each at which it is positive is an upper bound. If there are
@@ -45,9 +45,11 @@ def enclose(
     before, after = (values.within(signs).reshape(places.shape) & (first <= last) for signs in (LT, GT))
     low = np.where(before, places, -float(below_start)).max(axis=0)
     high = np.where(after, places, float(end)).min(axis=0)
-    defined = (before.any(axis=0) & after.any(axis=0)).reshape(shape)
+    changes, inside = (before.any(axis=0) & after.any(axis=0)).reshape(shape), np.ones(shape, bool)
     for arg, (least, most) in zip(args, data.box, strict=True):
-        defined &= (arg.low > float(least)) & (arg.high < float(most))
-    return Interval.between(
-        np.minimum(low, high).reshape(shape), np.maximum(low, high).reshape(shape), arithmetic
-    ), ~defined
+        inside &= (arg.low > float(least)) & (arg.high < float(most))
+    return (
+        Interval.between(np.minimum(low, high).reshape(shape), np.maximum(low, high).reshape(shape), arithmetic),
+        inside,
+        changes,
+    )

@@ -13,7 +13,7 @@ import numpy as np
 from flint import arb, ctx
 
 from envelope_cli.exact.balls import ball
-from envelope_cli.expr.crossings import Crossing
+from envelope_cli.expr.crossings import CROSSINGS, Crossing
 from envelope_cli.expr.functions import FUNCTIONS
 from envelope_cli.expr.graph import Node, const, walk
 from envelope_cli.expr.kernel_sums import Partial
@@ -60,7 +60,7 @@ class Program:
         self.size = len(self._depths)
         self.steps = len(self._groups)
         for group in self._groups:
-            if group.op == "crossing":  # its test is evaluated many times, which counts as work
+            if group.op in CROSSINGS:  # its test is evaluated many times, which counts as work
                 test = _test_of(group.parameter[1], arithmetic)
                 self.size += crossings.CALLS * test.size
                 self.steps += crossings.CALLS // 2 * test.steps
@@ -218,8 +218,10 @@ def _test_of(data: Crossing, arithmetic: Arithmetic) -> Program:
 
 def _crossing(op: str, parameter: tuple[int, Crossing], *args: Interval) -> Graded:
     test = _test_of(parameter[1], args[0].arithmetic)
-    value, doubtful = crossings.enclose(parameter[1], args, lambda boxes: test(boxes).values)
-    return value, doubtful * DOUBTFUL
+    value, inside, changes = crossings.enclose(parameter[1], args, lambda boxes: test(boxes).values)
+    if op == "crossing":
+        return value, ~(inside & changes) * DOUBTFUL
+    return value, np.where(inside, DEFINED, DOUBTFUL)
 
 
 def _has_turn(argument: Interval, phase: float, period: int) -> Mask:
@@ -257,7 +259,7 @@ _RULES: dict[str, Callable[..., Graded]] = {
     "power": lambda op, k, base: (base.power(k), base.allows(0) * DOUBTFUL if k < 0 else None),
     "sqrt": lambda op, parameter, base: (base.sqrt(), base.allows(-1) * DOUBTFUL),
     "either": _either,
-    "crossing": _crossing,
+    **dict.fromkeys(CROSSINGS, _crossing),
     "kernels": _kernels,
     **dict.fromkeys(TABLES, _spline),
     **dict.fromkeys(FUNCTIONS, _function),

@@ -13,7 +13,8 @@ from envelope_cli.expr.term import EQ, GE, GT, LE, LT, NE, Fact
 from envelope_cli.kernel.proof.goals import Convexity, Monotonicity, is_total, require, shows
 from envelope_cli.kernel.proof.parameters import Side, constant, only_input, point_in
 from envelope_cli.kernel.proof.prover import Goal, Outcome, Prover, need, refuted
-from envelope_cli.kernel.rules.continuity import is_analytic
+from envelope_cli.kernel.rules.continuity import is_analytic, is_continuous
+from envelope_cli.kernel.rules.monotone import where_slope_decides
 from envelope_cli.kernel.rules.points import locate
 from envelope_cli.kernel.rules.sign_chart import derivatives
 
@@ -64,6 +65,65 @@ def _need_no_other(prover: Prover, goal: SlicePoint, place: Node, closed: Region
         require(prover, goal.expr - substitute(goal.expr, {name: place}), GT, rivals, "larger-elsewhere")
 
 
+class Tube:
+    """A *core* of the moving input's range, for a slightly wider box of the variables that the expression has."""
+
+    def __init__(self, goal: SlicePoint, core: tuple[Node, Node], side: int) -> None:
+        self.goal, self.side, self.name = goal, side, only_input(goal.moving)
+        need(self.name in goal.region.free and (side > 0 or goal.kind != "argmin"), "input-free")
+        self.lines, (self.start, self.end) = goal.region.ignoring(self.name), map(constant, core)
+        _, low, high = goal.region.span(self.name)
+        need(compare(low, self.start) <= 0 and compare(self.end, high) <= 0, "core-in-range")
+        need(compare(self.start, self.end) < 0, "core-in-range")
+        self._beside = {-1: (low, self.start), 1: (self.end, high)}
+        self._wide = {
+            each.name: _widened(each) for each in self.lines.spans if each.name in goal.expr.free - {self.name}
+        }
+        spans = {name: Span(name, *map(const, ends)) for name, ends in self._wide.items()}
+        spans[self.name] = Span(self.name, self.start, self.end)
+        self.region = Region(tuple(spans.get(span.name, span) for span in self.lines.spans))
+
+    def node(self, op: str, test: Node) -> Node:
+        variables = tuple(self._wide)
+        slopes = tuple(derivative(test, name) for name in (self.name, *variables))
+        data = Crossing(test, self.name, variables, slopes, self.start, self.end, tuple(self._wide.values()))
+        return make(op, tuple(map(var, variables)), data)
+
+    def answer(self, prover: Prover, place: Node) -> Outcome:
+        """The core's one such point, if it has no rival beside the core."""
+        for way, ends in self._beside.items():
+            if compare(*ends):
+                part = self.lines.within(self.name, *ends)
+                if self.goal.kind == "inflection":
+                    need(prover.proves(Convexity(self.goal.expr * self.side * way, self.name, part)), "curvature-kept")
+                else:
+                    _need_no_other(prover, self.goal, place, part, part, way)
+        return _answer(prover, self.goal, self.name, place)
+
+
+@SlicePoint.rule("monotone")
+def _monotone(prover: Prover, goal: SlicePoint, core: tuple[Node, Node], side: Side = 1) -> Outcome:
+    """A strictly increasing test changes its sign at one place, even if it has kinks or steps.
+
+    Premises: as for `crossing`, but on the core the expression need only be continuous, and the test strictly
+    increasing. For a minimum the test is the formal slope, which is the true one at all but isolated points. For a root
+    the test is not positive at the core's low end, and not negative at its high end. The point is no inflection.
+    Conclusion: the point is that place. The intermediate value theorem gives the root, and by the mean value theorem
+    the expression falls before the minimum and rises after it.
+    """
+    need(goal.kind != "inflection", "input-free")
+    tube = Tube(goal, core, side)
+    test = goal.test(tube.name) * side
+    need(is_continuous(prover, goal.expr, tube.region), "continuous")
+    if goal.kind == "root":
+        for end, signs in ((tube.start, LE), (tube.end, GE)):
+            require(prover, substitute(test, {tube.name: end}), signs, tube.lines, "sign-changes")
+    else:
+        where_slope_decides(prover, goal.expr, tube.name, tube.region, weak=False)
+    need(prover.proves(Monotonicity(test, tube.name, True, tube.region)), "test-rises")
+    return tube.answer(prover, tube.node("rough_crossing", test))
+
+
 @SlicePoint.rule("crossing")
 def _crossing(prover: Prover, goal: SlicePoint, core: tuple[Node, Node], side: Side = 1) -> Outcome:
     """The implicit function theorem. The *test* is `side` times the expression, its slope or its second derivative.
@@ -76,31 +136,17 @@ def _crossing(prover: Prover, goal: SlicePoint, core: tuple[Node, Node], side: S
     The place lies in the region.
     Conclusion: the point is the test's zero or, for a minimum without one, the lower end of the core.
     """
-    name, expr, kind = only_input(goal.moving), goal.expr, goal.kind
-    need(name in goal.region.free and (side > 0 or kind != "argmin"), "input-free")
-    lines, (_, low, high), (start, end) = goal.region.ignoring(name), goal.region.span(name), map(constant, core)
-    need(compare(low, start) <= 0 and compare(start, end) < 0 and compare(end, high) <= 0, "core-in-range")
-    wide = {span.name: _widened(span) for span in lines.spans if span.name != name and span.name in expr.free}
-    spans = {other: Span(other, *map(const, ends)) for other, ends in wide.items()} | {name: Span(name, start, end)}
-    tube = Region(tuple(spans.get(span.name, span) for span in lines.spans))
-    need(is_total(prover, expr, tube) and is_analytic(prover, expr, tuple(spans), tube), "analytic")
-    test, middle = goal.test(name) * side, tube.member({})
+    tube, expr, kind = Tube(goal, core, side), goal.expr, goal.kind
+    name, lines, start, end, box = tube.name, tube.lines, tube.start, tube.end, tube.region
+    need(is_total(prover, expr, box) and is_analytic(prover, expr, box.free, box), "analytic")
+    test, middle = goal.test(name) * side, box.member({})
     while guards := structure.guards(test):  # none is 0 in the tube, so each has one sign there
         test = structure.assuming(test, guards[0], sign(guards[0], middle))
     slope = derivative(test, name)
-    need(is_total(prover, slope, tube), "slope-exists")
-    need(shows(prover, slope, GT, tube) or shows(prover, slope, GT, tube.given(Fact(test, EQ))), "zeros-rise")
+    need(is_total(prover, slope, box), "slope-exists")
+    need(shows(prover, slope, GT, box) or shows(prover, slope, GT, box.given(Fact(test, EQ))), "zeros-rise")
     first, last = (substitute(test, {name: each}) for each in (start, end))
-    if name not in slope.free:
-        place = -substitute(test, {name: ZERO}) / slope
-    else:
-        variables = tuple(wide)
-        slopes = (slope, *(derivative(test, other) for other in variables))
-        place = make(
-            "crossing",
-            tuple(map(var, variables)),
-            Crossing(test, name, variables, slopes, start, end, tuple(wide.values())),
-        )
+    place = tube.node("crossing", test) if name in slope.free else -substitute(test, {name: ZERO}) / slope
     if not (shows(prover, first, LT, lines) and shows(prover, last, GT, lines)):
         ends_allowed = kind == "argmin" or (
             kind == "root" and shows(prover, first, LE, lines) and shows(prover, last, GE, lines)
@@ -108,14 +154,7 @@ def _crossing(prover: Prover, goal: SlicePoint, core: tuple[Node, Node], side: S
         need(ends_allowed, "sign-changes")
         place = select(first, select(last, end, end, place), start, start)
         place = start if shows(prover, first, GE, lines) else end if shows(prover, last, LE, lines) else place
-    for way, ends in ((-1, (low, start)), (1, (end, high))):
-        if compare(*ends):
-            part = lines.within(name, *ends)
-            if kind == "inflection":
-                need(prover.proves(Convexity(expr * side * way, name, part)), "curvature-kept")
-            else:
-                _need_no_other(prover, goal, place, part, part, way)
-    return _answer(prover, goal, name, place)
+    return tube.answer(prover, place)
 
 
 def _widened(span: Span) -> tuple[Fraction, Fraction]:

@@ -12,7 +12,8 @@ from typing import NamedTuple
 from envelope_cli.exact.constants import Point, compare
 from envelope_cli.exact.region import Region
 from envelope_cli.expr import structure
-from envelope_cli.expr.graph import ZERO, Node
+from envelope_cli.expr.graph import ZERO, Node, replace, walk
+from envelope_cli.expr.splines import TABLES
 from envelope_cli.expr.term import EQ, GE, Fact
 from envelope_cli.kernel.proof.goals import is_empty, is_total, require
 from envelope_cli.kernel.proof.parameters import point_in
@@ -110,6 +111,10 @@ def cells(prover: Prover, goal: Steps) -> list[Cell]:
         form, inside, closure = pending.pop()
         closed = goal.region.given(*closure)
         guards = structure.guards(form, structure.SWITCHES if goal.order else ["select"])
+        tables = [node for node in walk(form) if node.op in TABLES and node.data.cells > 1]
+        if not guards and tables and not (goal.order == 0 and is_continuous(prover, form, closed)):
+            pending.append((replace(form, {tables[0]: tables[0].data.as_switch(tables[0].args)}), inside, closure))
+            continue
         if not guards:
             need(is_continuous(prover, form, closed), "branch-continuous")
             if goal.order:

@@ -9,8 +9,10 @@ from typing import Any
 
 from flint import arb, ctx
 
+from envelope_cli.exact.balls import crossing
 from envelope_cli.exact.constants import Unknown, bounds, value_at
 from envelope_cli.expr import kernel_sums
+from envelope_cli.expr.crossings import CROSSINGS
 from envelope_cli.expr.derivative import derivative
 from envelope_cli.expr.graph import Node, make, walk
 from envelope_cli.expr.operations import JUMPS
@@ -53,6 +55,10 @@ def evaluator(context: Any, roots: Sequence[Node], names: Sequence[str]) -> Call
                 known[node] = context.fprod(map(context.power, args, numbers[node]))
             elif max(map(context.mag, args)) > LARGEST_BITS:
                 raise OverflowError
+            elif node.op in CROSSINGS:
+                with ctx.workprec(context.prec + 64):
+                    zero = crossing(node.data, list(map(arb, args)), is_rough=node.op != "crossing")
+                known[node] = context.mpf(zero.mid()) if zero.is_finite() else context.nan
             elif node.op == "kernels":
                 with ctx.workprec(context.prec + 64):
                     value = kernel_sums.ball(node.data, *map(arb, args))

@@ -77,13 +77,16 @@ def _slice_point(search: Search, goal: SlicePoint) -> Iterator[Step]:
     if len(goal.moving) == 1 and sampler.sample(64).size:
         (name,), lines = goal.moving, SampledLines(goal, sampler)
         yield from slices(lines.starts[:, lines.odd][:, :2])
-        for core in dict.fromkeys([*map(lines.core, ROOMS), lines.span[1:]]):
+        cores = dict.fromkeys([*map(lines.core, ROOMS), lines.span[1:]])
+        for core in cores:
             yield {"rule": "crossing", "core": core, "side": lines.side}
         kinks = [line[0] for guard in structure.guards(goal.expr) if (line := affine_root(guard, name))]
         yield from ({"rule": "formula", "place": place} for place in kinks[:MOST_FORMULAS])
         others = {key: place for key, place in sampler.roundings(lines.starts[:, 0])[-1].items() if key != name}
         if np.ptp(lines.cells) <= 1 and (found := locate(search, goal.kind, goal.expr, goal.region.at(others))).holds:
             yield {"rule": "formula", "place": found.points[0][name]}
+        for core in cores:
+            yield {"rule": "monotone", "core": core, "side": lines.side}
         if goal.kind == "argmin" and np.ptp(lines.cells):
             yield from ({"rule": "slice", "point": point} for point in sampler.guesses(_tie(goal, sampler, lines)))
     if len(goal.moving) > 1:  # an input in which the expression is quadratic has its minimum in closed form

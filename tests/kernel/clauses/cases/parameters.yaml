@@ -120,3 +120,16 @@
   points: {best: {argmin: f}}
   proved: [{holds: 0.8 < best.x < 1.1}, {count: {of: f, minima: 1}}]
   refuted: [{count: {of: f, minima: 2}}]
+- name: points on a curve through measured values
+  model: "g = 1\nf = g*pchip(x, [0, 1, 2, 3], [3, 1, 1.5, 4]) + h*x"
+  inputs: {x: [0, 3]}
+  parameters: {g: {tolerance: 5%}, h: {nominal: 0, tolerance: 0.1}}
+  points: {low: {argmin: f}, r: {root: f - 2.5, over: {x: [1.5, 3]}}}
+  proved: [{holds: 0.8 < low < 1.3}, {holds: 2.2 < r < 2.8}, {continuous: "d(f, x)", tolerance: 1e-9}]
+  refuted: [{holds: low < 1.01}, {holds: r > 2.5}]
+- name: an optimum that stops at a kink
+  model: 0.02*v^2 + 900/v + 0.1*abs(v - 26) + m*v
+  inputs: {v: [10, 60], m: [0, 0.9]}
+  points: {low: {argmin: f, along: v}}
+  proved: [{holds: 21 < low < 28}, {holds: 25.99 < low < 26.01, over: {m: [0.25, 0.35]}}]
+  refuted: [{holds: low < 27}, {holds: low < 25.9, over: {m: [0.25, 0.35]}}]
