@@ -28,6 +28,7 @@ from envelope_cli.formula.wording import listing
 from envelope_cli.kernel.clauses.findings import Box
 from envelope_cli.result import Finding, Result
 
+HULL_WIDTH = 0.03  # of the span: a bracket in the hull costs more than one in the box
 LEAST_SPAN = 1e-9  # of the value: a limit in the draft has no more digits than this gives
 # In more inputs, to show that an extreme is unique costs more than all the rest.
 LOCATED_IN_FORMULA, LOCATED_IN_NETWORK = 6, 1
@@ -170,14 +171,19 @@ class OutputSurvey:
         name, values = self._output.name, estimate(self.model, {each.name: rows[each.name] for each in self._inputs})
         if not np.isfinite(values).all() or not (span := float(np.ptp(values))):
             return
-        for margin in MARGINS[1:]:
-            low, high = (guesses.beyond(side * ((side * values).max() + margin * span), span, side) for side in (-1, 1))
-            claim = self._claim("in-hull", {"holds": f"{low} <= {name} <= {high}", "where": inquiry.draft.hull_name})
-            (finding,) = inquiry.decide([claim], with_data=True)
-            if finding.verdict == "proved":
-                text = f"{low} <= {name} <= {self._output.amount(high)} in the convex hull of the data"
-                self._adopt("range", claim, finding, text)
-                return
+        region = {"where": inquiry.draft.hull_name}
+        result = inquiry.result(
+            inquiry.subject(self._extremes(within=f"{span * HULL_WIDTH:.2g}", **region), with_data=True)
+        )
+        if len(result.measures) == 2:
+            low = guesses.rounded_beyond(Decimal(result.measures["min"][0]), Decimal(span), -1)
+            high = guesses.rounded_beyond(Decimal(result.measures["max"][1]), Decimal(span), 1)
+            claim = self._claim("in-hull", {"holds": f"{low} <= {name} <= {high}", **region})
+            text = f"{low} <= {name} <= {self._output.amount(high)} in the convex hull of the data"
+            self._adopt("range", claim, result.measure_findings[0], text)
+
+    def _extremes(self, **keys: str) -> list[DraftClause]:
+        return [DraftClause(end, {end: self._output.name, **keys}, is_measure=True) for end in ("min", "max")]
 
     def examine_dimensions(self) -> None:
         """Of the whole model."""
@@ -226,8 +232,7 @@ class OutputSurvey:
         return [fact for _, fact in sorted(found, key=lambda entry: entry[0])]
 
     def _range(self) -> None:
-        asked = [DraftClause(end, {end: self._output.name}, is_measure=True) for end in ("min", "max")]
-        result = self._inquiry.result(self._inquiry.subject(asked))
+        result = self._inquiry.result(self._inquiry.subject(self._extremes()))
         ends = [Decimal(end) for bracket in result.measures.values() for end in bracket]
         for finding, side in zip(result.measure_findings, (-1, 1), strict=True):
             if finding.id in result.measures:
