@@ -181,7 +181,7 @@ def ball(partial: Partial, *place: arb) -> arb | None:
     offsets = np.array(place, object)[:, None] - centres
     square = sum(each * each * to_fmpq(scale) for each, scale in zip(offsets, partial.kernels.scales, strict=True))
     square = np.frompyfunc(arb.nonnegative_part, 1, 1)(square)
-    if not partial.is_total and not (square > 0).all():
+    if not partial.is_total and not np.all(square > 0):
         return None
     return arb((_terms(partial, offsets, square, lambda value: np.array(arb(to_fmpq(value)))) * weights).sum())
 

@@ -30,6 +30,8 @@ from envelope_cli.formula.program.operations import (
     Undefined,
 )
 
+_NORMS: dict[bytes, Callable[..., Instruction]] = {b"MAX": extreme, b"L1": sum_of_sizes, b"L2": sum_of_squares}
+
 
 def _scaler(op: Operator, values: Tensor) -> Tensor:
     def scaled(x: Instruction, offset: Instruction, scale: Instruction) -> Instruction:
@@ -44,7 +46,7 @@ def _scaler(op: Operator, values: Tensor) -> Tensor:
 
 def _normalised(op: Operator, row: Row) -> Row:
     row, kind = [op.cast(x, FLOAT32) for x in row], op.attributes.get("norm", b"MAX")
-    norm = {b"MAX": extreme, b"L1": sum_of_sizes, b"L2": sum_of_squares}[kind](op, row)
+    norm = _NORMS[kind](op, row)
     if kind == b"MAX":
         problem = "its entry of greatest size is negative, and runtimes differ on whether to divide by that"
         agreed = op.test(op.emit(NEGATE, extreme(op, row, "min")), "<=", norm)

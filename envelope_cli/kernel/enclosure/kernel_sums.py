@@ -115,6 +115,7 @@ class Series:
         self._prepare_moments()
         offsets = [_monomial(self.axes, index) / prod(map(factorial, index)) for index in self.indices]
         self._offsets = self._compiled([*offsets, kernels.square(self.axes) ** HALF], self.axes)
+        np.empty(30 << 20, np.uint8)  # as for a network, so that glibc keeps the working arrays' pages
         self._last: tuple[Array, _AboutMiddles] | None = None
 
     def _compiled(self, roots: Sequence[Node], variables: Sequence[Node]) -> Callable[[Interval], Interval]:

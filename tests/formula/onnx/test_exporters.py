@@ -54,7 +54,8 @@ IMAGE = floats("W", 3, 40) + ints("S", 1, 2, 4, 5) + "L = MatMul(X, W) I = Resha
 IMPUTE = "ai.onnx.ml.Imputer <imputed_value_floats = [0.25], replaced_value_float"
 BODIES = {
     **{kind: support_vectors(kind) for kind in ("RBF", "POLY", "SIGMOID", "LINEAR")},
-    "linear SVM": "Y = ai.onnx.ml.SVMRegressor <kernel_params = [0.0, 0.0, 0.0], coefficients = [1.0, 2.0, 3.0], rho = [0.5]> (X)",
+    "linear SVM": "Y = ai.onnx.ml.SVMRegressor <kernel_params = [0.0, 0.0, 0.0],"
+    " coefficients = [1.0, 2.0, 3.0], rho = [0.5]> (X)",
     "CDist": weighed(floats("C", 4, 3) + 'Z = com.microsoft.CDist <metric = "euclidean"> (X, C)', 4),
     "softmax": weighed("Z = Softmax(X)", 3),
     "log softmax": weighed("Z = LogSoftmax(X)", 3),
