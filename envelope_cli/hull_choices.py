@@ -17,6 +17,7 @@ Array: TypeAlias = NDArray[Any]
 PENALTY = 500.0  # for leaving the box, per unit of the steepest slope
 MOST_PIVOTS, BATCH_CELLS = 400, 1 << 21
 MOST_AXES_WITH_FACETS, MOST_FACETS = 5, 20_000
+MOST_NORMALS = 2000
 TOLERANCE = 1e-10  # of the points' extent
 
 
@@ -52,6 +53,16 @@ class HullGuide:
         except (QhullError, ValueError):
             return None
         return found if len(found.equations) <= MOST_FACETS else None
+
+    def some_normals(self) -> Array:
+        """Inward ones: along the axes, and of the facets, or else of planes that part the hull from its box."""
+        width, random = len(self.points), np.random.default_rng(0)
+        if self.facets is not None:
+            normals = -self.facets.equations[:: 1 + len(self.facets.equations) // MOST_NORMALS, :-1].T / self.scale
+        else:
+            places = random.uniform(self.points.min(axis=1), self.points.max(axis=1), (MOST_NORMALS // 8, width)).T
+            normals = self.nearest(places * self.scale + self.centre).normals
+        return np.concatenate([np.eye(width), -np.eye(width), np.nan_to_num(normals)], axis=1)
 
     def lowest(self, low: Array, high: Array, slopes: Array, enough: Array | None = None) -> Solution:
         """Minimise `slopes @ place` over the part of each box in the hull.

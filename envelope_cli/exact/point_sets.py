@@ -23,7 +23,7 @@ from envelope_cli.expr.term import GT, Fact
 Array: TypeAlias = NDArray[Any]
 LARGEST = 1e100  # of a coordinate or a normal, so that no sum of products overflows
 ULP, TINY = 2.0**-52, 2.0**-600
-BATCH_CELLS = 1 << 21
+BATCH_CELLS, RUN = 1 << 21, 128
 
 
 class Points:
@@ -58,6 +58,10 @@ class PointSet(ABC):
     @abstractmethod
     def contains(self, place: Sequence[Node]) -> bool:
         """For constants. Raises Unknown if it cannot be told."""
+
+    @abstractmethod
+    def misses(self, low: Array, high: Array) -> Array:
+        """For boxes of floats, with a row an axis: true only where none of the box is in the set."""
 
     @abstractmethod
     def seems_to_contain(self, places: Array) -> Array:
@@ -99,6 +103,21 @@ class Hull(PointSet):
         least = np.concatenate([each.min(axis=1) for each in runs])
         error = abs(points).max(axis=1) @ abs(normals) * ((len(points) + 4) * ULP) + TINY
         return np.where(is_moderate, least - error, -np.inf)
+
+    @cached_property
+    def _planes(self) -> tuple[Array, Array]:
+        normals = self.guide.some_normals()
+        return normals.T, self.least_heights(normals)[:, None]
+
+    def misses(self, low: Array, high: Array) -> Array:
+        """Where the box lies below a supporting plane. The rounding is bounded as in `least_heights`."""
+        (normals, least), ends = self._planes, np.clip(np.concatenate([low, high]), -3 * LARGEST, 3 * LARGEST)
+        highest, missed = np.concatenate([np.minimum(normals, 0), np.maximum(normals, 0)], axis=1), []
+        matrix = np.concatenate([highest, abs(highest) * ((len(ends) + 4) * ULP)], axis=1)
+        for at in range(0, low.shape[1] or 1, 512):
+            boxes = ends[:, at : at + 512]
+            missed.append((matrix @ np.concatenate([boxes, abs(boxes)]) < least - TINY).any(axis=0))
+        return np.concatenate(missed)
 
     def above_plane(self, normal: Sequence[Fraction], place: Sequence[Node]) -> Node:
         """`normal @ place`, less its exact least value in the hull. So it is not negative there."""
@@ -176,6 +195,24 @@ class Neighbourhood(PointSet):
         ways = -np.inf, np.inf
         low, high = (np.nextafter(np.nextafter(self.points.nearest, way) + reach * np.sign(way), way) for way in ways)
         return low, high
+
+    def misses(self, low: Array, high: Array) -> Array:
+        """Where the box meets no point's box. Runs of those are ruled out together, by the box around them."""
+        (starts, ends), met = self.outer_boxes, np.zeros(low.shape[1], bool)
+        for run in self._runs:
+            start, end = starts[:, run, None], ends[:, run, None]
+            near = np.flatnonzero(~met & ((low <= end.max(axis=1)) & (start.min(axis=1) <= high)).all(axis=0))
+            met[near] = ((low[:, None, near] <= end) & (start <= high[:, None, near])).all(axis=0).any(axis=0)
+        return ~met
+
+    @cached_property
+    def _runs(self) -> list[Array]:
+        """All the points, in runs that lie close together."""
+        runs, axis = [np.arange(len(self.points))], 0
+        while runs[0].size > RUN:
+            along, axis = self.points.nearest[axis], (axis + 1) % len(self.radii)
+            runs = [half for run in runs for half in np.array_split(run[np.argsort(along[run], kind="stable")], 2)]
+        return runs
 
     def inner_end(self, side: int, axis: int, row: int) -> Fraction:
         """The lower (0) or upper (1) end of a point's box, moved inward unless the radius is rational."""

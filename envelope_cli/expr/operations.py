@@ -123,6 +123,15 @@ def _union(data: Any, first: Any, *others: Any) -> Any:
     return first
 
 
+def _member_interval(shape: Any, *coordinates: Any) -> tuple[Any, None]:
+    first = coordinates[0]
+    minus_low, high = np.nextafter(
+        np.stack([each.ends.reshape(2, -1) for each in coordinates], 1).astype(float), np.inf
+    )
+    most = np.where(shape.misses(-minus_low, high), -1.0, 1.0).reshape(first.ends.shape[1:])
+    return first.between(-np.ones(most.shape), most, first.arithmetic), None
+
+
 def _seems_member(shape: Any, *coordinates: Any) -> Any:
     places = np.array(np.broadcast_arrays(*coordinates))
     inside = shape.seems_to_contain(np.nan_to_num(places).reshape(len(places), -1)).reshape(places.shape[1:])
@@ -217,7 +226,7 @@ OPERATIONS: dict[str, GraphOperation] = {
         signs=lambda *coordinates: NE,
         exact=lambda sign, shape, *place: ONE if shape.contains(place) else -ONE,
         ball=lambda shape, *place: arb(0, 1),
-        interval=lambda shape, first, *others: (first.widened(*np.ones(first.ends.shape, bool)).clip(-1, 1), None),
+        interval=_member_interval,
         estimate=_seems_member,
     ),
     "select": GraphOperation(

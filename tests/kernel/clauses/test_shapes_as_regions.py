@@ -11,7 +11,7 @@ from scipy.optimize import linprog
 from envelope_cli import check as check_files
 from envelope_cli import verify
 from envelope_cli.errors import InputError
-from envelope_cli.exact.point_sets import Hull, Points
+from envelope_cli.exact.point_sets import Hull, Neighbourhood, Points
 from envelope_cli.expr.graph import PI, const, var
 from tests.support.proving import check, search, subject
 from tests.support.twins import CUBE, DATA, NETWORK, SQUARE
@@ -119,3 +119,20 @@ def test_a_bundle_draws_the_regions_and_verifies(tmp_path):
     assert [each.verdict for each in result.clauses] == ["proved", "refuted", "proved"]
     assert all("outside the region" in (tmp_path / f"out/plots/clause-{k}.svg").read_text() for k in (1, 2, 3))
     verify(tmp_path / "out", arithmetic="arb")
+
+
+@pytest.mark.parametrize("width", [3, 7])
+def test_a_box_is_ruled_out_only_if_it_has_no_point_of_the_set(width):
+    rng = np.random.default_rng(width)
+    columns = [[Fraction(int(k), 100) for k in column] for column in rng.normal(0, 30, (width, 300))]
+    points = Points([var(f"x{axis}") for axis in range(width)], columns)
+    low = rng.normal(0, 0.5, (width, 200))
+    high = low + rng.uniform(0, 0.3, low.shape)
+    rows, near = points.nearest, Neighbourhood(points, [const(Fraction(1, 10))] * width)
+    met = ((low[:, :, None] <= rows[:, None] + 0.1) & (rows[:, None] - 0.1 <= high[:, :, None])).all(axis=0).any(axis=1)
+    assert (near.misses(low, high) == ~met).all()
+    missed = np.flatnonzero(Hull(points).misses(low, high))
+    assert 20 < missed.size < 200 and not Hull(points).misses(rows, rows).any()
+    for box in missed[:20]:
+        limits = {"A_ub": np.vstack([rows, -rows]), "b_ub": [*high[:, box], *-low[:, box]]}
+        assert not linprog(np.zeros(len(points)), A_eq=np.ones((1, len(points))), b_eq=[1], **limits).success
