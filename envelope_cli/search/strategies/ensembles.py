@@ -22,6 +22,7 @@ from envelope_cli.kernel.rules.infimum import Infimum
 from envelope_cli.search.cells import Attempt, CellSearch
 from envelope_cli.search.engine import Search, opening
 from envelope_cli.search.networks import is_network
+from envelope_cli.search.numeric.data_regions import memberships
 from envelope_cli.search.numeric.sampling import Sampler
 from envelope_cli.search.strategies.witnesses import lines_through
 
@@ -32,6 +33,8 @@ SHARE = 4  # of a bisection's allowance
 def _shared(search: Search, expr: Node, region: Region) -> CellSearch | None:
     """The search for the least value, if the expression suits one."""
     ensembles = plain_ensembles(expr, *(fact.expr for fact in region.facts))
+    if memberships(region):  # the bisection that heeds the data's regions is far quicker there
+        return None
     if not ensembles or not expr.free or (not scaled_ensembles(expr) and is_network(expr)):
         return None
     claim = SignClaim(expr - offset_of(expr), GE, region)
