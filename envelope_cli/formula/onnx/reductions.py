@@ -179,7 +179,7 @@ def _layer_normalization(change: Callable[[Operator, Row], Row]) -> Callable[...
 def _group_normalization(op: Operator, values: Tensor, scale: Tensor, bias: Tensor) -> Tensor:
     """`InstanceNormalization` has a group for each channel. Before opset 21, a group shares its scale and bias."""
     channels = values.shape[1]
-    count: int = op.attributes.get("num_groups", channels)
+    [count] = integers(op, "num_groups") or [channels]
     groups = along(op, values.reshape(len(values), count, -1), [2], _standardised)
     factors = (_by_channel(values, np.repeat(it, channels // it.size)) for it in (scale, bias))
     return _rescaled(op, groups.reshape(values.shape), *factors)
