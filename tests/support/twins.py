@@ -147,6 +147,20 @@ TWINS = {
         {"holds": "p < @"},
         {"points": {"p": {"argmin": "f", "along": "x"}}},
     ),
+    "beyond a root": (
+        (">=", ">"),
+        "x*exp(x) - y",
+        {"x": [-0.5, 1], "y": [0, 1]},
+        {"holds": "f @ 0", "where": "x >= p"},
+        {"points": {"p": {"root": "f", "along": "x"}}},
+    ),
+    "rough root": (
+        ("0.34", "0.33"),
+        "2*x + abs(x) - y",
+        SQUARE,
+        {"holds": "p < @"},
+        {"points": {"p": {"root": "f", "along": "x"}}},
+    ),
     "lost root": (("0.5", "2"), "x - @*y", SQUARE, {"holds": "p < 2"}, {"points": {"p": {"root": "f", "along": "x"}}}),
     "moving bowl": (
         ("0.6", "0.4"),

@@ -1,6 +1,7 @@
 """The proof rules. Importing the package registers them all."""
 
 from envelope_cli.kernel.rules import (  # noqa: F401
+    at_crossings,
     cells,
     composition,
     corners,

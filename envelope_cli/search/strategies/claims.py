@@ -23,7 +23,7 @@ from envelope_cli.search.data_regions import DataBisection
 from envelope_cli.search.engine import Search, strategy
 from envelope_cli.search.numeric.data_regions import memberships
 from envelope_cli.search.numeric.sampling import Sampler, estimator, typical_size
-from envelope_cli.search.strategies import data_regions, ensembles, logic, tables, witnesses
+from envelope_cli.search.strategies import at_crossings, data_regions, ensembles, logic, tables, witnesses
 from envelope_cli.search.strategies.algebraic import Reducer
 from envelope_cli.search.strategies.contacts import Contacts
 
@@ -322,4 +322,5 @@ def _claim(search: Search, claim: SignClaim) -> Iterator[Step]:
     yield from logic.by_multipliers(claim)
     yield from logic.before_bisection(claim)
     if (yield from ensembles.for_claim(search, claim)):
-        yield from ClaimSearch(search, claim).steps()
+        yield from at_crossings.steps(search, claim)
+    yield from ClaimSearch(search, claim).steps()
