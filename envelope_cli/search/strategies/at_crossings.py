@@ -1,9 +1,11 @@
 """Steps for a sign claim that is tight all along an implicit function, where no bisection would end."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 
 import numpy as np
 
+from envelope_cli.exact.constants import Unknown, settle
 from envelope_cli.expr.graph import substitute
 from envelope_cli.kernel.proof.goals import SignClaim
 from envelope_cli.kernel.proof.parameters import label
@@ -27,4 +29,8 @@ def steps(search: Search, claim: SignClaim) -> Iterator[Step]:
         values, at_crossing = sampler.values([claim.expr, substitute(claim.expr, {node.data.input: node})], points)
         noise = TIE * typical_size(values)
         if (np.abs(at_crossing) <= noise).all() and not (claim.signs <= {0, 1} and (values < -noise).any()):
+            if 0 not in claim.signs and points.size:
+                through = sampler.roundings(points[:, 0])[-1]
+                with suppress(Unknown):
+                    yield {"rule": "witness", "point": through | {node.data.input: settle(node, through)}}
             yield from ({"rule": "crossing", "node": label(node), "least": least} for least in (False, True))

@@ -8,7 +8,9 @@ import numpy as np
 from envelope_cli.estimate import Floats
 from envelope_cli.exact.constants import Point, Unknown, bounds, rational, value_at
 from envelope_cli.exact.digits import rounded, short_between
+from envelope_cli.expr.crossings import CROSSINGS
 from envelope_cli.expr.graph import ZERO, const
+from envelope_cli.expr.structure import has
 from envelope_cli.expr.term import GE
 from envelope_cli.kernel.proof.goals import decide, shows
 from envelope_cli.kernel.proof.prover import Step
@@ -50,6 +52,7 @@ class BracketSearch:
             for guess in sampler.guesses(place):
                 self._take_first([guess])
         blurred = self.high and not self.high * 49 / 50 < least < self.high * 51 / 50
+        blurred = blurred and not has(self.height, CROSSINGS)  # in Arb, their enclosures are no tighter
         if blurred and sampler.names and type(sampler) is Sampler and estimator(self.height).size < SMALL:
             self.sampler = PreciseSampler(self.region, sampler.names)
             self.descend(np.concatenate([self.sampler.sample(128), place[:, None]], axis=1))
@@ -70,7 +73,8 @@ class BracketSearch:
         """The next lower bound to claim, unless the bracket is narrow enough."""
         ceiling = self.high if open_at is None else min(self.high, open_at)
         fading = refutations > 2 and self.high < self.noise  # as it does toward an open boundary
-        if self.low >= ceiling * AIM[0] or fading:
+        touching = self.high < self.noise and has(self.height, CROSSINGS)  # as a bound at a slice's own optimum is
+        if self.low >= ceiling * AIM[0] or fading or touching:
             return None
         # A point that descent cannot improve may be far from the lowest, so bisect after two of them.
         aimed = (self.low + ceiling) / 2 if open_at is not None or refutations > 1 else ceiling

@@ -133,3 +133,17 @@
   points: {low: {argmin: f, along: v}}
   proved: [{holds: 21 < low < 28}, {holds: 25.99 < low < 26.01, over: {m: [0.25, 0.35]}}]
   refuted: [{holds: low < 27}, {holds: low < 25.9, over: {m: [0.25, 0.35]}}]
+- name: a polar on each side of its best points
+  model: 0.0064*v^3/m + 0.025*m/v
+  inputs: {v: [15, 60], m: [300, 500]}
+  define: {glide: v/f}
+  points: {slowest: {argmin: f, along: v}, best: {argmax: glide, along: v}}
+  proved:
+    - {increasing: f, along: v, where: v >= slowest, strict: true}
+    - {decreasing: f, along: v, where: v < slowest}
+    - {holds: glide <= glide(best)}
+  refuted:
+    - {decreasing: f, along: v, where: v >= slowest}
+    - {increasing: f, along: v, where: v >= slowest - 0.01}
+    - {holds: glide >= glide(best)}
+    - {holds: glide <= glide(slowest)}
