@@ -29,6 +29,7 @@ class ModelRequest:
     read_named: ReadNamed = no_named_files
     # Name -> unit. Each varies a constant that the file assigns, or else is one more input if the file uses it.
     parameters: Mapping[str, str] = field(default_factory=dict)
+    function: str | None = None  # of a C file
 
     @property
     def input_units(self) -> dict[str, Unit]:

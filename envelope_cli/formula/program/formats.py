@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from fractions import Fraction
+from math import copysign, inf
 from typing import Literal
 
 
@@ -38,3 +40,18 @@ _INTEGERS = [
     for prefix, lowest in (("int", -(1 << (bits - 1))), ("uint", 0))
 ]
 FORMATS = {each.name: each for each in (REAL, BOOL, FLOAT16, FLOAT32, FLOAT64, *_INTEGERS)}
+
+
+def tiniest(format: Format) -> float:
+    """The least positive value."""
+    return 2.0 ** (3 - (format.highest or 0).bit_length() - format.precision) if format.kind == "float" else 1.0
+
+
+def rounded_number(number: Fraction, format: Format) -> float:
+    """To nearest with ties to even, in one step."""
+    size = abs(number)
+    exponent = size.numerator.bit_length() - size.denominator.bit_length()
+    exponent += size >= Fraction(2) ** exponent
+    gap = max(Fraction(2) ** (exponent - format.precision), Fraction(tiniest(format)))
+    size = round(size / gap) * gap
+    return copysign(float(size) if size <= (format.highest or 0) else inf, -1 if number < 0 else 1)

@@ -10,6 +10,7 @@ from typing import TypeAlias
 
 from envelope_cli.errors import InputError
 from envelope_cli.formula.model import Model, ModelRequest
+from envelope_cli.formula.readers.c import read_c
 from envelope_cli.formula.readers.network import read_network
 from envelope_cli.formula.readers.saved_models import refuse_saved_model
 from envelope_cli.formula.readers.table import read_table
@@ -19,6 +20,8 @@ from envelope_cli.formula.source import SourceFile
 Reader: TypeAlias = Callable[[SourceFile, ModelRequest], Model]
 READERS: dict[str, Reader] = {
     ".onnx": read_network,
+    ".c": read_c,
+    ".h": read_c,
     ".csv": read_table,
     ".tsv": read_table,
 }
@@ -34,6 +37,8 @@ def read_model(source: SourceFile, request: ModelRequest) -> Model:
     reader = reader_of(source.name)
     if request.interpolation and reader is not read_table:
         raise InputError("only a table in a .csv file has an interpolation; leave it out", source.name, 1)
+    if request.function and reader is not read_c:
+        raise InputError("only a .c file has functions to choose from; leave it out", source.name, 1)
     try:
         return reader(source, request)
     except InputError:

@@ -1,7 +1,6 @@
 """The values of a format, held exactly in binary64: rounding to them, their spacing, and their order."""
 
-from fractions import Fraction
-from math import copysign, inf
+from math import inf
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,6 +8,8 @@ from numpy.typing import ArrayLike
 from envelope_cli.exact.constants import Gap, bounds, rational
 from envelope_cli.expr.graph import Node
 from envelope_cli.formula.program.formats import Format
+from envelope_cli.formula.program.formats import rounded_number as rounded_number
+from envelope_cli.formula.program.formats import tiniest as tiniest
 from envelope_cli.kernel.arithmetic.interval import Array, Mask
 
 MAX_WHOLE = 2.0**52  # beyond this, integers are not followed
@@ -20,11 +21,6 @@ def highest(format: Format) -> float:
 
 def lowest(format: Format) -> float:
     return max(float(format.lowest or 0), -highest(format) - (format.kind == "integer" and highest(format) < MAX_WHOLE))
-
-
-def tiniest(format: Format) -> float:
-    """The least positive value."""
-    return 2.0 ** (3 - (format.highest or 0).bit_length() - format.precision) if format.kind == "float" else 1.0
 
 
 def includes(format: Format, other: Format) -> bool:
@@ -90,16 +86,6 @@ def spacing_above(sizes: Array, format: Format) -> Array:
     if format.kind != "float":
         return np.full(sizes.shape, 0.0 if format.kind == "real" else 1.0)
     return np.asarray(np.maximum(np.ldexp(1.0 * (sizes > 0), np.frexp(sizes)[1] - format.precision), tiniest(format)))
-
-
-def rounded_number(number: Fraction, format: Format) -> float:
-    """To nearest with ties to even, in one step."""
-    size = abs(number)
-    exponent = size.numerator.bit_length() - size.denominator.bit_length()
-    exponent += size >= Fraction(2) ** exponent
-    gap = max(Fraction(2) ** (exponent - format.precision), Fraction(tiniest(format)))
-    size = round(size / gap) * gap
-    return copysign(float(size) if size <= highest(format) else inf, -1 if number < 0 else 1)
 
 
 def rounded_constant(constant: Node, format: Format) -> float:
