@@ -12,7 +12,7 @@ import numpy as np
 from envelope_cli.exact.constants import Gap, Point, Unknown, compare, sign, value_at
 from envelope_cli.exact.region import Region
 from envelope_cli.expr.graph import ZERO, Node, const
-from envelope_cli.expr.term import ANY, RELATIONS, Term
+from envelope_cli.expr.term import ANY, SYMBOLS, Term
 from envelope_cli.formula.program.implementation import Implementation
 from envelope_cli.kernel.clauses import comparisons
 from envelope_cli.kernel.clauses.context import ProofContext, Refutation
@@ -24,7 +24,6 @@ from envelope_cli.spec.envelope import Holds, Rounding
 from envelope_cli.spec.implementation import computed_outputs
 
 INPUT_DIGITS = 25  # so that either end of a witness reads back as the same float
-_SYMBOLS = {signs: symbol for symbol, signs in RELATIONS.items()}
 
 
 def _implementation(context: ProofContext) -> Implementation:
@@ -140,7 +139,7 @@ def holds(prover: Prover, context: ProofContext, region: Region, kind: Holds) ->
             first, second = (computed_value(side.value, point, outputs) for side in sides)
             value = Amount(first, sides[0].unit, sides[0].text)
             limit = Amount(second, sides[1].unit, sides[1].text if sides[1].value.free else "")
-            relation = _SYMBOLS[frozenset([compare(first, second)])]
+            relation = SYMBOLS[frozenset([compare(first, second)])]
             raise _refutation(context, "code_violates", goal.measure(), point, value=value, limit=limit, found=relation)
     if gaps or isinstance(real, Unknown):
         raise gaps[0]

@@ -79,6 +79,13 @@ def test_definitions_and_regions_use_the_computed_output():
     assert decided("0.1*x", UNIT, {"holds": "low"}, **sections)[1].verdict == "refuted"
 
 
+def test_each_output_has_its_own_bound():
+    model, clause = "u = 2*x\nw = u/3", {"holds": "abs(3*w - u) < 2e-7"}
+    defined, found = decided(model, UNIT, clause, outputs=["u", "w"])
+    assert [float(part.values["bound"].bounds[1]) > 0 for part in defined.parts] == [False, True]
+    assert found.cause == "code_holds"
+
+
 def test_a_parameter_is_rounded_like_a_constant():
     parameters = {"k": {"nominal": 1.5, "range": [1, 2]}}
     verdicts = [decided("k + 0*x", UNIT, within(limit), parameters=parameters)[1].verdict for limit in (6e-8, 4e-8)]
