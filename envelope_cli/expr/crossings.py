@@ -51,7 +51,8 @@ def domain(node: Node) -> list[Condition]:
 
 def chain_rule(node: Node, slopes: Sequence[Node], name: str) -> Node:
     """The test stays 0 as the arguments move."""
-    own, *others = (node.data.at(slope, node, node.args) for slope in node.data.slopes)
+    data: Crossing = node.data
+    own, *others = (data.at(slope, node, node.args) for slope in data.slopes)
     return -total(other * slope for other, slope in zip(others, slopes, strict=True)) / own
 
 

@@ -52,6 +52,8 @@ def require_one_meaning(spec: Spec, model: Model, references: Sequence[Model], e
     read = {each.operation.name for each in needed_by(*results) if isinstance(each.operation, Input)}
     for name in spec.parameters:
         entry = spec.sections["parameters"].mapping[name]
+        if name in model.program.assignments and name not in model.constants and name not in model.program.inputs:
+            raise entry.error(f"the model assigns {name}, but only a formula's constants can vary; make it an argument")
         if name not in read and name not in expressions.used_parameters:
             advice = suggestion(name, set(model.program.assignments) - {name}) or "use it in either, or remove it"
             raise entry.error(f"neither the model nor the spec uses the parameter {name}; {advice}")

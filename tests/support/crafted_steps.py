@@ -210,7 +210,7 @@ STEPS = {
         "larger-elsewhere",
         on_slices("argmin", "(x**2 - 0.25)**2 + x*y/99", "crossing", core=core(0.4, 0.6)),
     ),
-    "a maximum as a minimum": ("input-free", on_slices("argmin", "y - x**2", "crossing", core=core(), side=-1)),
+    "a maximum on each slice": ("input-free", on_slices("argmin", "y - x**2", "crossing", core=core(), side=-1)),
     "a kink in the core": ("analytic", on_slices("argmin", "x**2 - abs(x - y)", "crossing", core=core())),
     "a second inflection": (
         "curvature-kept",

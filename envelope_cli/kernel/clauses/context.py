@@ -102,7 +102,7 @@ class ProofContext:
         return {name: point for name, point in self._located_in(*exprs).items() if name not in self._varying}
 
     def at_slice_points(self, point: Point, region: Region, written: Sequence[Node], forms: Sequence[Node]) -> Point:
-        """A point of the region with the same values of the forms. An input that they lack is put at their named point."""
+        """A point of the region where the forms have the same values. An input that they lack moves to their point."""
         used = frozenset().union(*(form.free for form in forms))
         try:
             places = [place for name, place in self._located_in(*written).items() if name in self._varying]

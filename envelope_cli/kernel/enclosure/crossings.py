@@ -45,7 +45,7 @@ def enclose(
     before, after = (values.within(signs).reshape(places.shape) & (first <= last) for signs in (LT, GT))
     low = np.where(before, places, -float(below_start)).max(axis=0)
     high = np.where(after, places, float(end)).min(axis=0)
-    changes, inside = (before.any(axis=0) & after.any(axis=0)).reshape(shape), np.ones(shape, bool)
+    changes, inside = np.reshape(before.any(axis=0) & after.any(axis=0), shape), np.ones(shape, bool)
     for arg, (least, most) in zip(args, data.box, strict=True):
         inside &= (arg.low > float(least)) & (arg.high < float(most))
     return (

@@ -24,6 +24,7 @@ from envelope_cli.expr.graph import canonical_text
 
 Step: TypeAlias = Mapping[str, Any]  # the rule's tag under "rule", and its parameters by name
 Answer = TypeVar("Answer")
+AnyOutcome = TypeVar("AnyOutcome", bound="Outcome")
 Task = TypeVar("Task")
 Rule = TypeVar("Rule", bound=Callable[..., Any])
 
@@ -130,7 +131,7 @@ class Prover(ABC):
             raise Refused(goal.tag)
         return found
 
-    def proves(self, goal: Goal[Outcome]) -> bool:
+    def proves(self, goal: Goal[AnyOutcome]) -> bool:
         found = self.ask(goal, refute=False)
         return found is not None and found.holds
 

@@ -24,10 +24,10 @@ def _crossing(prover: Prover, claim: SignClaim, node: str, least: bool = False) 
     """In a crossing's core, its test has the sign of the input less the crossing.
 
     Premises: the claim holds on each side of the core. In the core, it holds with the test in place of that difference
-    in the facts. Or, with `least`, the claim allows 0 and above. The expression and the crossing are then defined in all
-    of the core, where the expression is analytic in the input, and its slope never has the sign opposite to the test's.
-    The claim holds at the crossing.
-    Conclusion: the claim holds. With `least`, each line of the core is lowest at the crossing, by the mean value theorem.
+    in the facts. Or, with `least`, the claim allows 0 and above, and holds at the crossing. The expression and the
+    crossing must then be defined in all of the core, where the expression is analytic in the input, and its slope never
+    has the sign opposite to the test's.
+    Conclusion: the claim holds. With `least`, the mean value theorem puts each line's lowest point at the crossing.
     """
     expr, signs, region = claim.expr, claim.signs, claim.region
     place = labelled(crossings_in(claim), node)

@@ -194,7 +194,7 @@ def _nested(prover: Prover, goal: SlicePoint, input: str) -> Outcome:
     """A minimum over several inputs is a minimum of minima.
 
     Premises: no fact mentions a moving input. Along this one, the expression has one least point on each line, for a
-    slightly wider box of the variables that do not move. Its value there has one least point in the other moving inputs.
+    slightly wider box of the variables that do not move. Its value there has one least point along the others.
     Conclusion: together they are the only least point, since any other point is higher in one of the two steps.
     """
     region, others = goal.region, tuple(name for name in goal.moving if name != input)

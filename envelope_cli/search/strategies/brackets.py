@@ -133,7 +133,7 @@ class MeasureSearch(BracketSearch):
         if not np.isfinite(least):
             return
         self._take_first(self.sampler.roundings(place)[:1])
-        share = min(self.width / 50 / Fraction(abs(least) or 1), 1)
+        share = min(self.width / 50 / Fraction(abs(least) or 1), Fraction(1))
         for point in self.sampler.typable(self.height, place, float(share)):
             self._take_first([point])
             if self.high <= Fraction(least) + self.width / 20:
