@@ -173,6 +173,7 @@ def check(
     data: FilePath | Sequence[FilePath] = (),
     dialect: str | None = None,
     interpolation: str | None = None,
+    function: str | None = None,
     out: FilePath | None = None,
     key: FilePath | None = None,
     timeout: float | None = None,
@@ -187,7 +188,9 @@ def check(
     """
     deadline = deadline_after(timeout, frontend.started if frontend else None)
     study = Study.read(spec, data)
-    subject = study.subject(model if isinstance(model, SourceFile) else SourceFile.read(model), dialect, interpolation)
+    subject = study.subject(
+        model if isinstance(model, SourceFile) else SourceFile.read(model), dialect, interpolation, function
+    )
     folder = frontend.folder(subject) if frontend else out
     if folder is not None:
         from envelope_cli.evidence.bundle import require_references_outside

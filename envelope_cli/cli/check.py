@@ -83,6 +83,7 @@ def check(
     data: options.Data = None,
     dialect: options.Dialect = None,
     interpolation: options.Interpolation = None,
+    function: options.Function = None,
     out: Annotated[
         Path | None,
         Option(metavar="DIR", help="Write the bundle here, in place of evidence/<spec name>-<model name>."),
@@ -113,6 +114,7 @@ def check(
                 data=data or (),
                 dialect=dialect,
                 interpolation=interpolation,
+                function=function,
                 key=key,
                 timeout=timeout,
                 jobs=jobs,

@@ -16,6 +16,10 @@ Interpolation = Annotated[
     str | None,
     Option(metavar="NAME", help="Read a table between its points as linear (the default), nearest, pchip or spline."),
 ]
+Function = Annotated[
+    str | None,
+    Option(metavar="NAME", help="The function of a C file; by default the one named like the output, or the last."),
+]
 Key = Annotated[
     str | None,
     Option(

@@ -46,6 +46,7 @@ def select(
     data: options.Data = None,
     dialect: options.Dialect = None,
     interpolation: options.Interpolation = None,
+    function: options.Function = None,
     helpers: Annotated[
         list[str] | None,
         Option(
@@ -74,6 +75,7 @@ def select(
             candidates,
             dialect=dialect,
             interpolation=interpolation,
+            function=function,
             helpers=helpers or (),
             max_complexity=max_complexity,
             out=bundle_folder(study, out, no_report, "selected"),

@@ -37,6 +37,7 @@ def init(
     units: Mapping[str, str] | None = None,
     dialect: str | None = None,
     interpolation: str | None = None,
+    function: str | None = None,
     out: FilePath | None = None,
     timeout: float | None = None,
     jobs: int | None = None,
@@ -52,7 +53,7 @@ def init(
     source, table = SourceFile.read(model), SourceFile.read(data)
     outputs = [output] if output and isinstance(output, str) else output or ()
     layout = read_layout(source, table, inputs, outputs, units or {}, dialect)
-    draft = Draft(layout, source, table, dialect, out, interpolation)
+    draft = Draft(layout, source, table, dialect, out, interpolation, function)
     with Workers(jobs) as workers:
         description = survey(Inquiry(draft, workers, deadline, progress))
     if out is not None:
@@ -79,6 +80,7 @@ def select(
     *,
     dialect: str | None = None,
     interpolation: str | None = None,
+    function: str | None = None,
     helpers: Sequence[str] = (),
     **options: Unpack[Options],
 ) -> Selection:
@@ -89,7 +91,7 @@ def select(
 
     def compete(contest: Contest) -> None:
         paths = [candidates] if isinstance(candidates, str | PathLike) else candidates
-        contest.enter(read_candidates(paths, contest.inputs, dialect, helpers, interpolation))
+        contest.enter(read_candidates(paths, contest.inputs, dialect, helpers, interpolation, function))
         contest.screen(everyone=True)
         contest.prove()
 

@@ -43,13 +43,16 @@ def as_written(files: checksums.Files) -> str:
     return sha256(checksums.listing(derivation)).hexdigest()
 
 
+_OPTIONS = ("interpolation", "function")  # of reading the model, which the manifest has only if they were given
+
+
 def _inputs(subject: Subject) -> list[tuple[SourceFile, Json]]:
     """Each file that a bundle holds, with its role and all else that is needed to read it again."""
     data = zip(subject.reduced_data, subject.study.data_hashes, strict=True)
-    interpolation = {"interpolation": subject.interpolation} if subject.interpolation else {}
+    options = {key: value for key in _OPTIONS if (value := getattr(subject, key))}
     return [
         (subject.study.source, {"role": "spec"}),
-        (subject.source, {"role": "model", "dialect": subject.dialect, **interpolation}),
+        (subject.source, {"role": "model", "dialect": subject.dialect, **options}),
         *((file, {"role": "data", "original_sha256": original}) for file, original in data),
         *((file, {"role": "named", **mention._asdict()}) for mention, file in subject.named_files.items()),
     ]
@@ -66,7 +69,7 @@ def input_reader(files: checksums.Files, manifest: Json) -> Callable[[], Subject
         raise VerificationError(f"inputs/{min(unused)} is not one of the inputs")
     ((spec, _),), ((model, reading),) = by_role["spec"], by_role["model"]
     dialect = None if reading["dialect"] is None else str(reading["dialect"])
-    interpolation = str(reading["interpolation"]) if "interpolation" in reading else None
+    options = {key: str(reading[key]) for key in _OPTIONS if key in reading}
     data = [file for file, _ in by_role["data"]]
     is_first = manifest["format"] == 1
     hashes = None if is_first else [bytes.fromhex(entry["original_sha256"]).hex() for _, entry in by_role["data"]]
@@ -76,7 +79,7 @@ def input_reader(files: checksums.Files, manifest: Json) -> Callable[[], Subject
         study = Study(
             spec, data, replaces_data=replaces_data, data_hashes=hashes, keeps_settings=not is_first, named_files=named
         )
-        subject = study.subject(model, dialect, interpolation)
+        subject = study.subject(model, dialect, **options)
         if len(subject.named_files) != len(by_role["named"]):
             raise VerificationError(f"{MANIFEST} lists a file that neither the spec nor a model names")
         return subject

@@ -102,6 +102,7 @@ class Subject:
     references: tuple[ModelFile, ...] = ()  # in the spec's order
     named_files: Mapping[Mention, SourceFile] = field(default_factory=dict)  # the references, and what models name
     interpolation: str | None = None  # as it was asked for
+    function: str | None = None  # likewise
 
     @property
     def samples(self) -> Samples:
@@ -169,7 +170,13 @@ class Study:
         return cls(SourceFile.read(spec), [SourceFile.read(path) for path in paths] or None, replaces_data=bool(paths))
 
     @exclusive_run()
-    def subject(self, model: SourceFile, dialect: str | None = None, interpolation: str | None = None) -> Subject:
+    def subject(
+        self,
+        model: SourceFile,
+        dialect: str | None = None,
+        interpolation: str | None = None,
+        function: str | None = None,
+    ) -> Subject:
         """Read a model, which need not be on disk, and bind the envelope to it."""
         names = Names(dict(self.names.typed))
         source, spec = names.give(model), self.spec
@@ -196,7 +203,9 @@ class Study:
             return read_file(file, replace(request, outputs={name: request.outputs[name] for name in reference.used}))
 
         with names.as_typed():
-            read = read_file(source, replace(spec.request, dialect=dialect, interpolation=interpolation)).model
+            read = read_file(
+                source, replace(spec.request, dialect=dialect, interpolation=interpolation, function=function)
+            ).model
             references = tuple(map(read_reference, spec.references))
             envelope = bind(
                 spec, read, [each.model for each in references], partial(read_named, self.source), self.points
@@ -209,7 +218,9 @@ class Study:
                     " every row"
                 )
             self._datasets = self._datasets or read_datasets(self.data, envelope.at_nominal)
-        return Subject(self, source, dialect, read, envelope, self._datasets, names, references, named, interpolation)
+        return Subject(
+            self, source, dialect, read, envelope, self._datasets, names, references, named, interpolation, function
+        )
 
     def points(self, names: Sequence[str]) -> Points:
         """All rows of the data, in these inputs."""

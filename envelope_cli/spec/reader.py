@@ -203,7 +203,15 @@ def _reference(name: str, entry: Entry, spec: Spec, constants: Expressions) -> R
     with placed(fields.get("interpolation", entry)):
         interpolation = find_interpolation(fields["interpolation"].text) if "interpolation" in fields else None
     shared = {} if inputs else spec.parameters
-    request = ModelRequest(units, outputs, by_name, dialect, interpolation, parameters=shared)
+    request = ModelRequest(
+        units,
+        outputs,
+        by_name,
+        dialect,
+        interpolation,
+        parameters=shared,
+        function=optional_text(fields, "function") or None,
+    )
     written = set() if own else {each for it in spec.sections.values() for each in _after_dot(name, it)}
     return Reference(name, fields["file"], request, inputs, tuple(filter(written.__contains__, outputs)))
 

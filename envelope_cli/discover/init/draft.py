@@ -49,13 +49,14 @@ class Draft:
     dialect: str | None
     path: FilePath | None
     interpolation: str | None = None
+    function: str | None = None
     implementation: str | None = None
     hull_share: float | None = None  # of the box, if the hull of the data is on offer
 
     @property
     def command(self) -> str:
         words = ["envcert", "check", str(self.path or "spec.yaml"), self.model.name]
-        options = {"--dialect": self.dialect, "--interpolation": self.interpolation}
+        options = {"--dialect": self.dialect, "--interpolation": self.interpolation, "--function": self.function}
         return shlex.join(words + [word for option, value in options.items() if value for word in (option, value)])
 
     @property

@@ -28,7 +28,7 @@ class Inquiry:
     def subject(self, claims: Sequence[DraftClause], *, with_data: bool = False) -> Subject:
         spec = SourceFile("draft.yaml", self.draft.text(claims, with_data=with_data).encode())
         study = Study(spec, [self.draft.data] if with_data else [])
-        return study.subject(self.draft.model, self.draft.dialect, self.draft.interpolation)
+        return study.subject(self.draft.model, self.draft.dialect, self.draft.interpolation, self.draft.function)
 
     def result(self, subject: Subject) -> Result:
         now = time.monotonic()

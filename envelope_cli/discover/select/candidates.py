@@ -11,6 +11,7 @@ from envelope_cli.discover.select.hall_of_fame import producer, read_equations
 from envelope_cli.errors import InputError
 from envelope_cli.evidence.subject import FilePath, Subject
 from envelope_cli.formula.readers import reader_of
+from envelope_cli.formula.readers.c import read_c
 from envelope_cli.formula.readers.table import read_table
 from envelope_cli.formula.source import SourceFile
 from envelope_cli.formula.text.builtins import builtin_name
@@ -31,6 +32,7 @@ class Candidate:
     problem: str = ""  # why it could not be read
     is_row: bool = False  # of a hall of fame
     interpolation: str | None = None
+    function: str | None = None
 
 
 def read_candidates(
@@ -39,6 +41,7 @@ def read_candidates(
     dialect: str | None,
     helpers: Sequence[str],
     interpolation: str | None = None,
+    function: str | None = None,
 ) -> list[Candidate]:
     """`dialect` is that of the formulas and, if it can be, of the halls of fame, whose operators `helpers` define."""
     declared = find_dialect(dialect)
@@ -62,6 +65,8 @@ def read_candidates(
                 )
             elif reader_of(source.name) is read_table:
                 candidates.append(Candidate(label, source, interpolation=interpolation))
+            elif reader_of(source.name) is read_c:
+                candidates.append(Candidate(label, source, function=function))
             else:
                 candidates.append(Candidate(label, source, dialect))
         if len(candidates) > MAX_CANDIDATES:

@@ -65,7 +65,7 @@ def study_of(rules: Rules) -> Study:
 
 
 def subject_of(rules: Rules, candidate: Candidate) -> Subject:
-    return study_of(rules).subject(candidate.file, candidate.dialect, candidate.interpolation)
+    return study_of(rules).subject(candidate.file, candidate.dialect, candidate.interpolation, candidate.function)
 
 
 def _refused(candidate: Candidate, error: InputError) -> Trial:
