@@ -11,6 +11,7 @@ from envelope_cli.exact.digits import short_between
 from envelope_cli.expr.derivative import derivative
 from envelope_cli.expr.graph import ZERO, Node, const, substitute, var
 from envelope_cli.expr.term import ANY, GE, GT, LT, Fact, Signs
+from envelope_cli.run import run_cache
 
 
 class Span(NamedTuple):
@@ -35,6 +36,7 @@ def between(low: Node, high: Node) -> Node:
     return (low + high) / 2
 
 
+@run_cache(8192)
 def affine_root(expr: Node, name: str) -> tuple[Node, int] | None:
     """(r, s) if the expression is a positive constant times s * (name - r), for an r that is free of the name."""
     if expr.op not in ("var", "sum", "product") or any(

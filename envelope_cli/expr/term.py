@@ -77,7 +77,7 @@ class Comparison:
     relation: str  # a key of RELATIONS
     right: Term
     label: str = ""  # the text of such a condition
-    operands: tuple[Term, ...] = ()  # what it compares, for display
+    compared: tuple[tuple[Term, ...], ...] = ()  # the sides of each comparison in it, for display
 
     @property
     def conditions(self) -> tuple[Condition, ...]:
@@ -86,7 +86,11 @@ class Comparison:
     @property
     def terms(self) -> tuple[Term, ...]:
         """Those that the user compared."""
-        return self.operands if self.label else (self.left, self.right)
+        return (
+            tuple(dict.fromkeys(side for sides in self.compared for side in sides))
+            if self.label
+            else (self.left, self.right)
+        )
 
     @property
     def fact(self) -> Fact:

@@ -7,7 +7,7 @@ of comparisons that must all be defined and hold.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import takewhile
 from typing import NamedTuple
@@ -37,7 +37,7 @@ class Truth(NamedTuple):
         """For a fact that is defined wherever these terms are."""
         needed = [each for term in terms for each in term.conditions]
         true, false = (
-            tuple(_comparison(part, needed, text, terms) for part in logic.conjuncts(each))
+            tuple(_comparison(part, needed, text, [tuple(terms)]) for part in logic.conjuncts(each))
             for each, text in ((fact, name), (logic.negated(fact), f"not {name}"))
         )
         return Truth(true, false)
@@ -55,9 +55,9 @@ def disjunction(parts: Sequence[Truth], text: str, opposite: str) -> Truth:
     return conjunction([part.negated for part in parts], opposite, text).negated
 
 
-def _comparison(fact: Fact, needed: Sequence[Condition], text: str, terms: Sequence[Term]) -> Comparison:
+def _comparison(fact: Fact, needed: Sequence[Condition], text: str, compared: Iterable[tuple[Term, ...]]) -> Comparison:
     side = Term(fact.expr, tuple(dict.fromkeys(needed)), text)
-    return Comparison(side, SYMBOLS[fact.signs], Term(ZERO, text="0"), text, tuple(terms))
+    return Comparison(side, SYMBOLS[fact.signs], Term(ZERO, text="0"), text, tuple(dict.fromkeys(compared)))
 
 
 def _some(alternatives: Sequence[Sequence[Comparison]], text: str) -> Comparison:
@@ -84,5 +84,5 @@ def _some(alternatives: Sequence[Sequence[Comparison]], text: str) -> Comparison
         needed += [replace(each, guards=(logic.negated(whole), *each.guards)) for each in own]
         slack, signs = logic.as_lower_bound(fact)
         whole = Fact(choose([whole], -logic.MINUS_ONE, slack), signs)
-    terms = {term: None for links in alternatives for link in links for term in link.terms}
-    return _comparison(whole, needed, text, list(terms))
+    compared = (sides for links in alternatives for link in links for sides in link.compared or [link.terms])
+    return _comparison(whole, needed, text, compared)

@@ -82,7 +82,7 @@ def test_a_network_takes_the_chosen_columns():
 def test_named_inputs_leave_the_other_columns_out():
     found = describe("e + b", "a,b,e,y", (X, X, X, X))
     assert list(draft()["inputs"]) == ["b", "e"] and draft()["output"] == {"name": "y"}
-    assert "last free column, y" in found.notes[0]
+    assert "last free column, y" in found.notes[-1]
 
 
 @pytest.mark.parametrize(
@@ -135,7 +135,7 @@ def test_a_note_does_not_name_the_output():
 def test_the_hull_is_offered_where_the_box_is_mostly_empty():
     near_x = X + (X % 1)
     found = describe("a - b", "a,b,y", (X, near_x, X - near_x))
-    assert "-0.515 <= y <= 0.015 in the convex hull of the data" in texts(found)
+    assert "-0.5 <= y <= 0 in the convex hull of the data" in texts(found)
     Path("spec.yaml").write_text(found.spec.replace("# where: tested", "where: tested"))
     assert draft()["regions"] == {draft()["where"]: {"hull": "data"}}
     assert envelope_cli.check("spec.yaml", "model.txt", jobs=1).verdict == "pass"

@@ -110,16 +110,16 @@ def survey(inquiry: Inquiry) -> Description:
 
 def _notes(draft: Draft, result: Result) -> Iterator[str]:
     layout = draft.layout
-    if draft.hull_share is not None:
-        yield (
-            f"The data's convex hull fills {share_text(draft.hull_share)} of the box of their ranges, by sampling. "
-            f"The draft offers it as the region {draft.hull_name}."
-        )
     names = [f"{each.name} is the column {each.heading}" for each in layout.columns if each.heading != each.name]
     if names := names + [
         f"{variable} is {name}" for variable, name in result.model.variables.items() if variable != name
     ]:
         yield f"Names: {', '.join(names)}"
+    if draft.hull_share is not None:
+        yield (
+            f"The data's convex hull fills {share_text(draft.hull_share)} of the box of their ranges, by sampling. "
+            f"The draft offers it as the region {draft.hull_name}."
+        )
     yield from (f"Warning: {warning}" for warning in (*layout.assumptions, *result.warnings))
 
 

@@ -12,6 +12,7 @@ from envelope_cli.expr.term import Fact, Signs
 from envelope_cli.kernel.proof.goals import SignClaim, decide, require
 from envelope_cli.kernel.proof.parameters import item, labelled, paired, point_in
 from envelope_cli.kernel.proof.prover import PROVED, Outcome, Prover, need, refuted
+from envelope_cli.run import run_cache
 
 
 def _is_evident(literal: Fact, region: Region) -> bool:
@@ -21,6 +22,7 @@ def _is_evident(literal: Fact, region: Region) -> bool:
     return len(literal.expr.free) == 1 and Region(region.spans).given(logic.negated(literal)).empty
 
 
+@run_cache(4096)
 def pruned(fact: Fact, region: Region) -> Fact:
     """A fact with the same truth wherever this one is defined in the region, without the literals that are evident."""
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from envelope_cli.estimate import Floats
 from envelope_cli.expr.graph import ZERO, Node, true_derivative
-from envelope_cli.expr.term import GE, LE, RELATIONS, Signs, Term
+from envelope_cli.expr.term import GE, LE, RELATIONS, Comparison, Signs, Term
 from envelope_cli.kernel.arithmetic.interval import Mask
 from envelope_cli.kernel.clauses.findings import Finding
 from envelope_cli.report.plots.drawing import INK, RED, Series
@@ -18,6 +18,13 @@ from envelope_cli.spec.envelope import Convex, Holds, Kind, Monotone, Scope
 MAX_RINGS = 12
 # Samples this near a bound, relative to the values in view, are not taken as failing.
 ROUNDING = 1e-12
+
+
+def _drawn(link: Comparison) -> Sequence[Term]:
+    """Of an `or`, only the comparisons of its first term that is no input, as the others count other units."""
+    main = next((term.value for term in link.terms if term.value.free and term.value.op != "var"), None)
+    kept = [side for sides in link.compared if any(each.value is main for each in sides) for side in sides]
+    return kept or link.terms
 
 
 @dataclass(frozen=True)
@@ -39,7 +46,7 @@ class PlottedClause:
     def sides(self) -> list[Term]:
         """The terms that the clause is about."""
         if isinstance(self.kind, Holds):
-            sides = [side for link in self.kind.comparisons for side in link.terms]
+            sides = [side for link in self.kind.comparisons for side in _drawn(link)]
             return list({side.value: side for side in sides}.values()) or self.scene.envelope.terms[:1]
         return [getattr(self.kind, "of", self.scene.envelope.terms[0])]
 
