@@ -10,8 +10,9 @@ from envelope_cli.estimate import Floats
 from envelope_cli.exact.balls import approximate
 from envelope_cli.exact.constants import Point, Unknown
 from envelope_cli.exact.region import between
-from envelope_cli.expr.graph import ZERO, Node, const, maximum
-from envelope_cli.expr.term import GE, LE
+from envelope_cli.expr.graph import ZERO, Node, const
+from envelope_cli.expr.logic import any_of
+from envelope_cli.expr.term import GE, LE, Fact
 from envelope_cli.kernel.proof.goals import Inhabited, SignClaim
 from envelope_cli.kernel.proof.prover import Step
 from envelope_cli.kernel.proof.samples import Samples
@@ -31,10 +32,11 @@ def _inhabited(search: Search, goal: Inhabited) -> Iterator[Step]:
     yield {"rule": "point", "point": {}}
     sampler = Sampler(region, region.used())
     box = sampler.box
-    shortfall = ZERO
+    parts = []
     for expr, signs in region.facts:
         part = -expr if signs <= GE and not signs <= LE else expr if signs <= LE and not signs <= GE else expr**2
-        shortfall = part if shortfall is ZERO else maximum(shortfall, part)
+        parts.append(Fact(part, GE))
+    shortfall = any_of(parts).expr  # the greatest, in a balanced tree
     places = [*sampler.points[:, ::-1][:, :3].T, box.descend(shortfall, box.points)[0]]
     for place in places:
         for point in (*sampler.roundings(place)[::3], *sampler.guesses(place)):
