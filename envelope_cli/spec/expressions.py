@@ -12,6 +12,7 @@ from envelope_cli.exact import constants
 from envelope_cli.expr import structure
 from envelope_cli.expr.graph import ONE, ZERO, Node, make, select, substitute, true_derivative, var
 from envelope_cli.expr.term import ANY, GE, Comparison, Condition, Fact, Term
+from envelope_cli.formula.likeness import misplaced
 from envelope_cli.formula.limits import size
 from envelope_cli.formula.program.formats import BOOL
 from envelope_cli.formula.program.instructions import Instruction
@@ -21,6 +22,7 @@ from envelope_cli.formula.source import ReadNamed, no_named_files
 from envelope_cli.formula.text.builtins import BUILTINS, builtin_name, call_builtin, unknown_function
 from envelope_cli.formula.text.compiler import Compiler
 from envelope_cli.formula.text.syntax import Syntax, Task, run
+from envelope_cli.formula.text.tables import as_argument
 from envelope_cli.formula.units.quantity import Quantity
 from envelope_cli.formula.units.rules import UnitRules
 from envelope_cli.formula.units.unit import PURE, Unit, multiply, parse_unit
@@ -308,12 +310,25 @@ class Expressions(Compiler):
             order = listing(each.name for each in inputs)
             raise tree.error(f"{tree.text} needs an argument for each of its inputs, in this order: {order}")
         values = yield from self.visit_all(tree.args)
+        own = [each.name for each in inputs]
+        names = [as_argument(self, *each).name for each in zip(tree.args, values, strict=True)]
+        # Where its inputs are listed as the spec's are, a call that exchanges them is plainly meant, as in f(y, x).
+        if (swapped := misplaced(own, names)) and misplaced(own, sorted(names, key=self._rank)):
+            position, other = swapped
+            raise tree.error(
+                f"in {tree.text}, {names[position]} stands for {own[position]} by its position, but for {own[other]} by"
+                f" its name; the inputs of {tree.name} are {listing(own)}, so give the arguments in that order, or if"
+                " they are, rename those inputs"
+            )
         place = {
             each.name: node_of(self.unit_rules.take_unit(value, Quantity(given(var(each.name)), parse_unit(each.unit))))
             for each, value in zip(inputs, values, strict=True)
         }
         inside = _in_ranges(tree, place, {each.name: each.range for each in inputs}, f"the domain of {tree.name}")
         return self._at(tree, self.values[tree.name], values, place, inside)
+
+    def _rank(self, name: str) -> int:
+        return list(self.units).index(name) if name in self.units else len(self.units)
 
     def _at(
         self, tree: Syntax, function: Quantity, values: list[Quantity], place: dict[str, Node], inside: list[Condition]

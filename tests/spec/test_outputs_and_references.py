@@ -210,3 +210,23 @@ def test_a_bundle_does_not_replace_the_reference(check, tmp_path):
     with pytest.raises(InputError, match="would replace this file"):
         check(spec, "2*x", out=tmp_path / "out")
     assert verdicts(check(spec, "2*x", out=tmp_path / "next")) == ["refuted"]
+
+
+@pytest.mark.parametrize(
+    ("order", "claim", "is_refused"),
+    [
+        ("yx", "old(x, y) == -f", True),
+        ("yx", "old(x/2, y/2) == -f/2", True),
+        ("yx", "old(y, x) == f", False),
+        ("xy", "old(y, x) == -f", False),
+    ],
+)
+def test_a_reference_with_another_order_of_inputs_is_not_called_in_the_spec_s(check, order, claim, is_refused):
+    own = json.dumps({name: [0, 1] for name in order})
+    spec = f"envcert: 1\ninputs: {{x: [0, 1], y: [0, 1]}}\nreferences: {{old: {{file: old.txt, inputs: {own}}}}}\n"
+    arguments = spec + holding(claim), "x - y", {"old.txt": "x - y"}
+    if is_refused:
+        with pytest.raises(InputError, match="x stands for y by its position"):
+            check(*arguments)
+    else:
+        assert verdicts(check(*arguments)) == ["proved"]

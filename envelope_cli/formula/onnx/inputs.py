@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 import math
-import re
-import unicodedata
-from collections.abc import Collection, Sequence
-from itertools import chain
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from envelope_cli.formula.likeness import doubt_about_order
 from envelope_cli.formula.onnx.tensors import Unsupported
-from envelope_cli.formula.wording import listing, shorten
+from envelope_cli.formula.wording import listing
 
 MAX_RANK = 8
 MAX_SEPARATE_INPUTS = 2_000
@@ -79,63 +77,3 @@ def _completed(feed: Feed, width: int) -> Feed:
     if feed.shape[-1:] == (0,):
         shape[-1] = max(width // math.prod(shape), 1)
     return feed._replace(shape=tuple(shape))
-
-
-def doubt_about_order(in_order: dict[str, list[str]], *, by_elimination: bool = True) -> str:
-    """Why the order may not be what the user means: some names suggest a match, and do not confirm this one.
-
-    With `by_elimination`, one tensor may do without a matching name if all the others have one.
-    """
-    if len(in_order) == 1:
-        return ""
-    letters = {feed: _letters(feed) for feed in in_order}
-    feed_words, own_words = _telling_words(in_order), _telling_words([*chain(*in_order.values())])
-    confirmed = set()
-    for feed, names in in_order.items():
-        for name in names:
-            alike = _alike(name, letters) or _alike(own_words[name], feed_words)
-            if alike and feed not in alike:
-                return f"{shorten(name)} is {shorten(feed)} by its position, but {shorten(alike[0])} by its name"
-            if alike == [feed]:
-                confirmed.add(feed)
-    others = [feed for feed in in_order if feed not in confirmed]
-    if confirmed and len(others) > by_elimination:
-        return f"some names match, so {listing(others)} may be meant by name or by position"
-    numbers = [[int(digits) for digits in re.findall("[0-9]{1,9}", feed)] for feed in others]
-    if len({re.sub("[0-9]+", "", feed) for feed in others}) == 1 and numbers != sorted(numbers):
-        return "the model's could count in the order of the file or of their numbers"
-    return ""
-
-
-def _letters(name: str) -> str:
-    return "".join(filter(str.isalnum, name[:200].casefold()))
-
-
-def _telling_words(names: Collection[str]) -> dict[str, str]:
-    """The letters of each name without digits or the words that all share: `in` and `out` for T_in and T_out.
-
-    A Greek letter is spelt out.
-    """
-    spelt = {name: re.sub("[Α-ω]", lambda letter: _spelt(letter[0]), name[:200]) for name in names}
-    words = {name: re.findall("[a-z]+|[A-Z]+(?![a-z])|[A-Z][a-z]+", text) for name, text in spelt.items()}
-    shared = set.intersection(*map(set, words.values()))
-    return {name: _letters("".join(word for word in own if word not in shared)) for name, own in words.items()}
-
-
-def _spelt(letter: str) -> str:
-    return unicodedata.name(letter, "").rpartition(" ")[2].lower()
-
-
-def _alike(name: str, feeds: dict[str, str]) -> list[str]:
-    """The feeds that a name most resembles. A likeness to all of them says nothing."""
-    if name in feeds:
-        return [name]
-    own = _letters(name)
-    if same := [feed for feed, letters in feeds.items() if letters == own]:
-        return same
-    similar = [feed for feed, letters in feeds.items() if _shortens(own, letters) or _shortens(letters, own)]
-    return similar if len(similar) < len(feeds) else []
-
-
-def _shortens(short: str, long: str) -> bool:
-    return bool(short) and (long.startswith(short) or (len(short) > 2 and short in long))

@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 
 from envelope_cli.errors import InputError
-from envelope_cli.formula.onnx.inputs import doubt_about_order
+from envelope_cli.formula.likeness import doubt_about_order
 from envelope_cli.formula.wording import listing
 
 

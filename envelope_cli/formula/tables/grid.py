@@ -24,6 +24,7 @@ from envelope_cli.formula.delimited.header import (
     unmarked,
 )
 from envelope_cli.formula.delimited.table import Table, text_lines
+from envelope_cli.formula.likeness import Argument, misplaced
 from envelope_cli.formula.source import SourceFile
 
 MAX_POINTS = 1_000_000
@@ -151,6 +152,7 @@ def _corner(file: str, header: Header, inputs: Sequence[str], output: str) -> tu
         return second, first, {first: across, second: down, output: value}
     words = set(re.findall(r"\w+", down.name)) if len(axes) == 1 else set()
     is_unclear = len(axes) == 1 and not names(down, first) and (down.unit or words & {first, second})
+    is_unclear = is_unclear or (len(axes) == 2 and misplaced([down.name, across.name], inputs))
     if names(down, second) or names(across, first) or is_unclear:
         message = (
             f"the corner {quoted(text)} leaves open which input runs down and which across, or what a unit belongs to;"
@@ -161,8 +163,8 @@ def _corner(file: str, header: Header, inputs: Sequence[str], output: str) -> tu
     return first, second, {first: down, second: across, output: value}
 
 
-def read_by_position(source: SourceFile, written: Sequence[str], column: str | None) -> Grid:
-    """A file whose first columns are a call's arguments, or a matrix. `written` has those arguments that are names.
+def read_by_position(source: SourceFile, written: Sequence[Argument], column: str | None) -> Grid:
+    """A file whose first columns are a call's arguments, or a matrix.
 
     The value is in the named column, or else in the only other one. A mistake in the call has no place yet.
     """
@@ -170,7 +172,8 @@ def read_by_position(source: SourceFile, written: Sequence[str], column: str | N
     if matrix_header(source.name, lines):
         if count != 2 or column is not None:
             raise InputError(f"{source.name} is a matrix, so it takes two arguments and no column's name")
-        names = [name if name and written.count(name) == 1 else f"argument {at}" for at, name in enumerate(written, 1)]
+        own = [each.name for each in written]
+        names = [name if name and own.count(name) == 1 else f"argument {at}" for at, name in enumerate(own, 1)]
         return read_matrix(source, names, "the value")
     header = likely_header(source.name, lines)
     headings = [each for each in header.headings if each.text]
@@ -181,11 +184,14 @@ def read_by_position(source: SourceFile, written: Sequence[str], column: str | N
             f"{source.name} has the columns {header.listing()}, but the call has {count} argument(s); give an argument"
             ' for each column but the last, or name the column of values after the file, as in ("FILE.csv", "Cm", x)'
         )
-    for position, name in enumerate(written):
-        if name and (found := header.matches(name)) and header.headings[found[0]] is not headings[position]:
+    swapped = misplaced([each.name for each in headings[:count]], [each.name for each in written])
+    for position, (name, is_alone) in enumerate(written):
+        found = header.matches(name) if is_alone else []
+        if (found and header.headings[found[0]] is not headings[position]) or (swapped and swapped[0] == position):
             raise InputError(
                 f"{name} stands for the column {quoted(headings[position].text)} by its position, but for another by"
-                f" its name; put the arguments in the order of the file's columns, {header.listing()}"
+                f" its name; put the arguments in the order of the file's columns, {header.listing()}, or if they are"
+                " in that order, name the columns like them"
             )
     inputs = {f"argument {position}": each.text for position, each in enumerate(headings[:count], 1)}
     return read_rows(source, inputs, {"the value": headings[count].text if column is None else column})

@@ -13,6 +13,7 @@ from envelope_cli.exact import constants
 from envelope_cli.expr.interpolation import Interpolation
 from envelope_cli.expr.rationals import to_fmpq
 from envelope_cli.expr.splines import Exact, exact_array
+from envelope_cli.formula.likeness import Argument
 from envelope_cli.formula.program.formats import REAL
 from envelope_cli.formula.program.instructions import Instruction
 from envelope_cli.formula.program.lowering import conditions_of, node_of
@@ -91,11 +92,17 @@ def _in_file(compiler: Compiler, tree: Syntax, interpolation: Interpolation) -> 
     column = args.pop(0).name if args[0].kind == "text" else None
     require_inputs(len(args), interpolation)
     values = yield from compiler.visit_all(args)
-    written = tuple(compiler.operand(arg) if arg.kind == "name" else "" for arg in args)
+    written = tuple(as_argument(compiler, *each) for each in zip(args, values, strict=True))
     table, units = _read(compiler.read_named(path.name), written, column, interpolation)
     operands = (_argument(compiler, value, each) for value, each in zip(values, units, strict=False))
     result, unit = _emit(compiler, tree, table, args, *operands), _heading_unit(compiler, units[-1])
     return Quantity(result, unit) if unit.typed else Quantity(result, bare=True)
+
+
+def as_argument(compiler: Compiler, tree: Syntax, value: Quantity) -> Argument:
+    if tree.kind == "name":
+        return Argument(compiler.operand(tree), True)
+    return Argument(min(value.node.free) if len(value.node.free) == 1 else "", False)
 
 
 def _heading_unit(compiler: Compiler, text: str) -> Unit:
@@ -122,9 +129,9 @@ def _argument(compiler: Compiler, value: Quantity, heading: str) -> Instruction:
 
 @run_cache(64)
 def _read(
-    source: SourceFile, written: tuple[str, ...], column: str | None, interpolation: Interpolation
+    source: SourceFile, written: tuple[Argument, ...], column: str | None, interpolation: Interpolation
 ) -> tuple[Table, tuple[str, ...]]:
-    """The table, and the units in the headings of its arguments and its value. `written` has the arguments' names."""
+    """The table, and the units in the headings of its arguments and its value."""
     from envelope_cli.formula.tables.grid import read_by_position
 
     grid = read_by_position(source, written, column)

@@ -125,3 +125,34 @@ def test_the_interpolation_is_in_the_bundle_and_the_table_in_the_report(tmp_path
     assert result.model.tables[0].rows == (("x", "f"), ("0", "0"), ("1", "1.25"), ("2", "5"))
     assert "<td>1</td><td>1.25</td>" in (tmp_path / "out" / "report.html").read_text()
     api.verify(tmp_path / "out")
+
+
+SUFFIXED = {
+    "rows.csv": "x_deg,y_deg,f\n0,0,0\n0,1,0\n1,0,1\n1,1,1\n",
+    "down.csv": "x_deg\\y_deg,0,1\n0,0,0\n1,1,1\n",
+    "across.csv": "y_deg\\x_deg,0,1\n0,0,1\n1,0,1\n",
+    "named.csv": "y\\x,0,1\n0,0,1\n1,0,1\n",
+}
+UNIT_SQUARE = {"x": [0, 1], "y": [0, 1]}
+
+
+@pytest.mark.parametrize(
+    "model", ["across.csv", 'table("rows.csv", y, x)', 'table("rows.csv", y/2, x/2)', 'table("down.csv", y, x/2)']
+)
+def test_axes_that_resemble_each_other_s_inputs_are_refused(model):
+    with pytest.raises(InputError, match=r"by its position|which input runs down"):
+        table_subject(model, SUFFIXED, UNIT_SQUARE, holds("f == y"))
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        "down.csv",
+        'table("rows.csv", x, y)',
+        'table("rows.csv", x, x/2)',
+        'table("rows.csv", x, 1)',
+        '2*table("named.csv", x/2, y/2)',
+    ],
+)
+def test_axes_that_resemble_their_own_inputs_are_read(model):
+    assert verdicts(table_subject(model, SUFFIXED, UNIT_SQUARE, holds("f == x"))) == ["proved"] * 2
