@@ -190,9 +190,19 @@ def estimate(partial: Partial, *place: Any) -> Any:
     weights, centres = partial.kernels.floats
     points, scales = np.array(np.broadcast_arrays(*place), float), np.array(partial.kernels.scales, float)
     flat, stride = points.reshape(len(place), -1), CACHED_CELLS // len(weights) + 1
-    values = np.empty(flat.shape[1])
+    origin, values = centres.mean(axis=1, keepdims=True), np.empty(flat.shape[1])
+    own, others = flat - origin, centres - origin
+    left = np.vstack([own, scales @ own**2, np.ones(len(values))]).T
+    right = np.vstack([-2 * scales[:, None] * others, np.ones(len(weights)), scales @ others**2])
+    is_analytic = partial.kernels.profile.is_analytic  # or else a square root would magnify the product's rounding
     for at in range(0, len(values), stride):
-        offsets = flat[:, at : at + stride, None] - centres[:, None]
-        square = np.einsum("a,apc,apc->pc", scales, offsets, offsets)
-        values[at : at + stride] = _terms(partial, list(offsets), square, float) @ weights
+        offsets = [
+            x[at : at + stride, None] - c if order or not is_analytic else 0
+            for x, c, order in zip(flat, centres, partial.orders, strict=True)
+        ]
+        if is_analytic:
+            square = left[at : at + stride] @ right
+        else:
+            square = sum(scale * each * each for scale, each in zip(scales, offsets, strict=True))
+        values[at : at + stride] = _terms(partial, offsets, square, float) @ weights
     return values.reshape(points.shape[1:])

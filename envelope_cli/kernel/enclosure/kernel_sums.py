@@ -95,6 +95,7 @@ def _squared_distances(kernels: KernelSum, arithmetic: Arithmetic) -> Callable[[
 
 
 class _AboutMiddles(NamedTuple):
+    middles: Array
     derivatives: Interval  # at the middles, of the sum without the near kernels; a row for each of the indices
     monomials: Interval  # of the offsets from the middles, divided by their factorials; likewise
     radius_and_bound: Interval  # h, and M of the next order
@@ -250,9 +251,15 @@ class Series:
             )
             if bound is None:
                 bound = Interval(np.broadcast_to(self._global_bound.ends, radius.ends.shape), self.arithmetic)
-            found = _AboutMiddles(derivatives, offsets[:-1], _stacked([radius, bound]), near)
+            found = _AboutMiddles(middles.ends, derivatives, offsets[:-1], _stacked([radius, bound]), near)
             self._last = last = boxes.ends.copy(), found
         return last[1]
+
+    def at_last_middles(self, orders: Orders, points: Interval) -> Interval | None:
+        """The partial derivative, if these points are the middles of the last boxes, and no kernel was left out."""
+        if self._last is None or (found := self._last[1]).near.any() or not np.array_equal(found.middles, points.ends):
+            return None
+        return found.derivatives[self.indices[orders]]
 
     def enclose(self, orders: Orders, boxes: Interval) -> tuple[Interval, Mask]:
         """Also returns where a centre may lie in the box."""
@@ -300,9 +307,12 @@ def enclose(partial: Partial, places: Sequence[Interval], program: Compiler) -> 
     value, is_point = value.widened(touches, touches), (boxes.low == boxes.high).all(axis=0)
     usual = usual_order(len(places))
     at_points = min(usual, 2) if (~is_point).any() else 0  # beside boxes, one series serves the slopes as well
-    for chosen, wanted in ((is_point, at_points), (~is_point, usual)):
+    expansion = None
+    for chosen, wanted in ((~is_point, usual), (is_point, at_points)):
         order = max(sum(partial.orders), wanted)
-        if chosen.any() and comb(len(places) + order, order) <= MOST_TERMS:
+        if expansion and (known := expansion.at_last_middles(partial.orders, boxes[:, chosen])) is not None:
+            value.ends[:, chosen], touches[chosen] = known.ends, False
+        elif chosen.any() and comb(len(places) + order, order) <= MOST_TERMS:
             expansion = series(partial.kernels, order, arithmetic, program)
             found, touches[chosen] = expansion.enclose(partial.orders, boxes[:, chosen])
             value.ends[:, chosen] = found.ends
