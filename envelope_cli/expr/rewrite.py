@@ -190,3 +190,21 @@ def single_angles(root: Node) -> Node:
         return pair[node.op == "cos"]
 
     return transform(root, expand)
+
+
+def without_leading_power(root: Node, base: Node) -> tuple[Node, Fraction]:
+    """(rest, k) with `root = rest * base^k` where the base is positive. Each sum gives up its terms' least power."""
+    parts: dict[Node, tuple[Node, Fraction]] = {ONE: (ONE, Fraction(0)), base: (ONE, Fraction(1))}
+    for node in walk(root, into=lambda node: node.args if node.op in ("sum", "product") and node is not base else ()):
+        if node in parts:
+            continue
+        if node.op == "sum":
+            own = [(weight, *parts[term]) for weight, term in terms(node)]
+            least = min(order for _, _, order in own)
+            parts[node] = linear((weight, rest * base ** (order - least)) for weight, rest, order in own), least
+        elif node.op == "product":
+            own = [(power, *parts[arg]) for power, arg in zip(node.data, node.args, strict=True)]
+            parts[node] = product((rest, power) for power, rest, _ in own), sum((k * n for k, _, n in own), Fraction(0))
+        else:
+            parts[node] = node, Fraction(0)
+    return parts[root]

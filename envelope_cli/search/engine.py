@@ -29,9 +29,11 @@ STEP_WORK, NODE_WORK = 400, 15
 MAX_DEPTH = 40
 # A margin may take this much work, plus this multiple of the work that the clause took in its last round.
 MARGIN_WORK, MARGIN_SHARE = 1_000_000, 3
+# Steps whose premises are about places that are not those of the clause.
+OTHER_VARIABLES = ("subexpression", "remainder", "level")
 # Steps that may lead nowhere for a long time.
 SPECULATIVE: dict[type, tuple[str, ...]] = {
-    SignClaim: ("face", "line", "shear", "parts", "squares", "split", "terms"),
+    SignClaim: ("face", "line", "shear", "parts", "squares", "split", "terms", *OTHER_VARIABLES, "logarithms"),
     Chart: ("slope", "signed"),
     Monotonicity: ("chain", "line"),
     Convexity: ("chain", "line", "terms"),
@@ -148,7 +150,8 @@ class Search(Prover):
 
     def note_stuck(self, point: Point, cause: str) -> None:
         """The outermost claim's note is the one that users can act on."""
-        if len(self.attempts) <= self.stuck.get("depth", MAX_DEPTH):
+        elsewhere = any(attempt.rule in OTHER_VARIABLES for attempt in self.attempts[:-1])
+        if not elsewhere and len(self.attempts) <= self.stuck.get("depth", MAX_DEPTH):
             self.stuck = {"depth": len(self.attempts), "point": dict(point), "cause": cause}
 
     def ask(self, goal: Goal[Answer], *, refute: bool = True) -> Answer | None:

@@ -38,6 +38,7 @@ from envelope_cli.expr.graph import (
 )
 from envelope_cli.expr.rewrite import factors
 from envelope_cli.expr.splines import TABLES
+from envelope_cli.expr.staircase import piecewise, staircase
 from envelope_cli.expr.term import ANY, EQ, GE, GT, NE, Condition, Fact
 from envelope_cli.kernel.enclosure.natural import program
 from envelope_cli.kernel.proof.goals import Inhabited, all_hold, is_total, shows
@@ -165,7 +166,7 @@ class _Derivative:
                     at_cuts.append(_at_break(shape, index, order, self.side) if shape.spans else at_isolated(cut))
                 continues = 1 in shape.sides(index)
                 beside.append(derivatives(shape.formulas[index], name, order)[-1] if continues else NO_VALUE)
-        return _piecewise(var(name), cuts, at_cuts, beside)
+        return piecewise(var(name), cuts, at_cuts, beside)
 
     def _by_limits(self, body: Node, along: Sequence[str], ambient: Region) -> Node:
         """The derivative of some order along one input, in a region of several.
@@ -275,16 +276,6 @@ def _with_switches_outside(node: Node) -> Node:
     return select(guards[0], *map(_with_switches_outside, branches))
 
 
-def _piecewise(place: Node, cuts: Sequence[Node], at_cuts: Sequence[Node], beside: Sequence[Node]) -> Node:
-    """A piecewise expression as a balanced tree of switches. `beside` has the pieces before, between and after cuts."""
-    if not cuts:
-        return beside[0]
-    middle = len(cuts) // 2
-    below = _piecewise(place, cuts[:middle], at_cuts[:middle], beside[: middle + 1])
-    above = _piecewise(place, cuts[middle + 1 :], at_cuts[middle + 1 :], beside[middle + 1 :])
-    return select(place - cuts[middle], below, at_cuts[middle], above)
-
-
 def without_floors(expr: Node, region: Region) -> Node:
     """An expression that is equal on the region, in which each floor with few steps has become switches.
 
@@ -300,8 +291,7 @@ def without_floors(expr: Node, region: Region) -> Node:
             low, high = float(found.low[0, 0]), float(found.high[0, 0])
         if not (high - low <= MAX_STEPS and np.abs([low, high]).max() < 2**52):
             return node
-        levels = [const(level) for level in range(int(low), int(high) + 1)]
-        return _piecewise(node.args[0], levels[1:], levels[1:], levels)
+        return staircase(node.args[0], int(low), int(high))
 
     return transform(expr, change) if structure.has(expr, ["floor"]) else expr
 

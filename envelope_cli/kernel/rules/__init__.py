@@ -14,6 +14,8 @@ from envelope_cli.kernel.rules import (  # noqa: F401
     signs,
     slice_counts,
     stationary,
+    substitution,
+    switched_counts,
     table_cells,
     tangency,
 )

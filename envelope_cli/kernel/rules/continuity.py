@@ -4,15 +4,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from envelope_cli.exact.constants import Point
-from envelope_cli.exact.region import Region
+from envelope_cli.exact.region import Region, affine_root
 from envelope_cli.expr import structure
-from envelope_cli.expr.graph import Node, substitute, walk
+from envelope_cli.expr.graph import Node, product, substitute, walk
+from envelope_cli.expr.rational_form import vanishes
+from envelope_cli.expr.rewrite import factors
 from envelope_cli.expr.splines import TABLES
 from envelope_cli.expr.structure import JUMPS, UNGUARDED_JUMPS, conditions, has
 from envelope_cli.expr.term import EQ, GE, GT, LE, NE, Fact
 from envelope_cli.kernel.proof.goals import Continuity, SignClaim, all_hold, is_empty, is_total, require
-from envelope_cli.kernel.proof.parameters import constant, labelled, point_in, span_of
-from envelope_cli.kernel.proof.prover import PROVED, Goal, Outcome, Prover, need, refuted
+from envelope_cli.kernel.proof.parameters import Rewriting, as_product, constant, labelled, point_in, span_of
+from envelope_cli.kernel.proof.prover import PROVED, Goal, Outcome, Prover, Refused, need, refuted
 from envelope_cli.kernel.rules.cover import MAX_ORDER
 from envelope_cli.kernel.rules.piecewise import stretches
 from envelope_cli.kernel.rules.shape import Shape
@@ -146,4 +148,37 @@ def _switch(prover: Prover, goal: Continuity, node: str) -> Outcome:
         beside = structure.assuming(expr, guard, side)
         need(is_continuous(prover, beside, region.given(Fact(guard, GE if side > 0 else LE))), "branch-continuous")
         require(prover, beside - on, EQ, surface, "branches-meet")
+    return PROVED
+
+
+@Continuity.rule("removable")
+def _removable(prover: Prover, goal: Continuity, node: str, input: str, order: int, rewriting: Rewriting) -> Outcome:
+    """L'Hopital's rule across a switching surface, on which the branches beside it are 0/0.
+
+    Premises: the guard is a multiple of `input - r`. Each branch is continuous where it is taken. Each branch beside
+    the surface is a quotient N/D, as written or factored exactly, and the guard, N and D are analytic on the surface.
+    With `r` for the input, the derivatives of N and D below this order are 0 as algebraic identities, and so also just
+    outside the region. That of D of this order is not 0, and that of N over it is the value on the surface.
+    Conclusion: the expression is continuous. By Taylor's theorem along the input, N/D is the quotient of those
+    derivatives at places between the point and the surface.
+    """
+    expr, region, name = goal.expr, goal.region, span_of(goal.region, input).name
+    guard = labelled(structure.guards(expr), node)
+    need(1 <= order <= MAX_ORDER, "order-in-range")
+    if not (line := affine_root(guard, name)):
+        raise Refused("guard-linear")
+    surface, on, place = region.given(Fact(guard, EQ)), structure.assuming(expr, guard, 0), {name: line[0]}
+    need(is_continuous(prover, guard, region), "guard-continuous")
+    need(is_continuous(prover, on, surface), "value-on-surface")
+    for side in (-1, 1):
+        beside = structure.assuming(expr, guard, side)
+        scale, parts = factors(as_product(beside, rewriting))
+        top, bottom = (product((base, power * way) for base, power in parts if power * way > 0) for way in (1, -1))
+        tops, bottoms = derivatives(top * scale, name, order), derivatives(bottom, name, order)
+        need(all(vanishes(substitute(each, place)) for each in (*tops[:-1], *bottoms[:-1])), "vanishes")
+        need(all(is_total(prover, each, surface) for each in (*tops, *bottoms)), "defined")
+        need(all(is_analytic(prover, each, sorted(expr.free), surface) for each in (guard, top, bottom)), "analytic")
+        require(prover, substitute(bottoms[-1], place), NE, surface, "derivative-not-zero")
+        require(prover, substitute(tops[-1] - on * bottoms[-1], place), EQ, surface, "branches-meet")
+        need(is_continuous(prover, beside, region.given(Fact(guard * side, GT))), "branch-continuous")
     return PROVED

@@ -14,17 +14,17 @@ from envelope_cli.exact.constants import Undefined, compare, sign
 from envelope_cli.exact.limits import Approach, Limit
 from envelope_cli.exact.region import Region, Span, affine_root, between
 from envelope_cli.expr.derivative import derivative
-from envelope_cli.expr.graph import Node, const, linear, var
+from envelope_cli.expr.graph import Node, const, linear, var, walk
 from envelope_cli.expr.rational_form import Ring, TooLarge, vanishes
 from envelope_cli.expr.rationals import to_fmpq, to_fraction
-from envelope_cli.expr.rewrite import factors
+from envelope_cli.expr.rewrite import factors, without_leading_power
 from envelope_cli.expr.structure import SWITCHES, evident_signs, has, oriented, power_signs
 from envelope_cli.expr.term import GT, LT, NE, Fact
 from envelope_cli.kernel.arithmetic.interval import Interval
 from envelope_cli.kernel.enclosure.taylor import taylor_form
 from envelope_cli.kernel.proof import tree
 from envelope_cli.kernel.proof.goals import Chart, Root, SignChart, require
-from envelope_cli.kernel.proof.parameters import End, Rewriting, Side, as_product, constant
+from envelope_cli.kernel.proof.parameters import End, Rewriting, Side, as_product, constant, labelled
 from envelope_cli.kernel.proof.prover import Prover, Refused, need
 from envelope_cli.kernel.proof.tree import Subdivision
 from envelope_cli.kernel.rules.cover import MAX_ORDER, REPLAY
@@ -245,6 +245,19 @@ def _factors(prover: Prover, goal: Chart, rewriting: Rewriting) -> SignChart:
         for gap in gaps
     ]
     return SignChart(tuple(roots), tuple(signs)) if all(signs) else SignChart((), (0,))
+
+
+@Chart.rule("leading-power")
+def _leading_power(prover: Prover, goal: Chart, node: str) -> SignChart:
+    """A positive factor changes no sign, and dividing by it removes a pole or a zero at an end.
+
+    Premises: that part of the expression is positive on the interval.
+    Conclusion: the chart is that of the expression divided by its least power of the part.
+    """
+    base = labelled(walk(goal.expr), node)
+    need(not has(goal.expr, SWITCHES), "factors-analytic")
+    need(chart(prover, base, goal.name, goal.low, goal.high).signs == (1,), "base-positive")
+    return chart(prover, without_leading_power(goal.expr, base)[0], goal.name, goal.low, goal.high)
 
 
 def numerator(expr: Node, name: str) -> fmpq_poly | None:

@@ -34,7 +34,7 @@ def _zeros(goal: SliceCount) -> Region:
     return region.given(Fact(_test_function(goal), EQ))
 
 
-def _need_regular(prover: Prover, goal: SliceCount, *, analytic: bool) -> None:
+def need_regular(prover: Prover, goal: SliceCount, *, analytic: bool) -> None:
     if goal.what == "roots":
         need(is_total(prover, goal.expr, goal.region), "defined")
     else:
@@ -62,7 +62,7 @@ def _none(prover: Prover, goal: SliceCount, side: Side = 1) -> Outcome:
     """
     expr, name, region = goal.expr, goal.name, goal.region
     need(goal.least == 0, "count-allowed")
-    _need_regular(prover, goal, analytic=goal.what == "saddles")
+    need_regular(prover, goal, analytic=goal.what == "saddles")
     if goal.what == "roots":
         require(prover, expr, NE, region, "no-zero")
     elif goal.what == "saddles":
@@ -106,7 +106,7 @@ def _other_kind(prover: Prover, goal: SliceCount) -> Outcome:
     signs = {"minima": LT, "maxima": GT, "saddles": NE}
     need(goal.what in signs, "kind-stationary")
     need(goal.least == 0, "count-allowed")
-    _need_regular(prover, goal, analytic=True)
+    need_regular(prover, goal, analytic=True)
     require(prover, _test_function(goal, 1), signs[goal.what], _zeros(goal), "sign-of-curvature")
     return PROVED
 
@@ -123,7 +123,7 @@ def _continuation(prover: Prover, goal: SliceCount, collar: Fraction) -> Outcome
     Conclusion: every slice has that count.
     """
     expr, name, box = goal.expr, goal.name, goal.region
-    _need_regular(prover, goal, analytic=True)
+    need_regular(prover, goal, analytic=True)
     _need_whole_lines(goal)
     need(not box.facts, "plain-box")
     need(0 <= collar < Fraction(1, 2), "collar-in-range")
@@ -138,10 +138,15 @@ def _continuation(prover: Prover, goal: SliceCount, collar: Fraction) -> Outcome
     need(all(shows(prover, test, NE, face) or shows(prover, test, EQ, face) for face in faces), "no-zero-crosses-face")
     need(all(shows(prover, test, NE, part) for part in collars), "no-zero-in-collar")
     require(prover, slope, NE, core.given(Fact(test, EQ)), "zeros-simple")
+    need_count_on_middle_slice(prover, goal)
+    return PROVED
+
+
+def need_count_on_middle_slice(prover: Prover, goal: SliceCount) -> None:
+    expr, name, box = goal.expr, goal.name, goal.region
     others = {other: place for other, place in box.member({}).items() if other != name}
     found = on_line(prover, expr, name, box.at(others), goal.what)
     need(not found.obstacle and goal.least <= len(found.points) <= goal.most, "count-allowed")
-    return PROVED
 
 
 @SliceCount.rule("rolle")
@@ -158,7 +163,7 @@ def _rolle(prover: Prover, goal: SliceCount, order: int, side: Side = 1, crossin
     expr, name, region = goal.expr, goal.name, goal.region
     need(1 <= order <= MAX_ORDER, "order-in-range")
     need(goal.least <= (1 if crossing else 0) and order <= goal.most, "count-allowed")
-    _need_regular(prover, goal, analytic=True)
+    need_regular(prover, goal, analytic=True)
     _need_whole_lines(goal, from_end_to_end=crossing)
     if goal.what == "roots" or crossing:
         need(is_analytic(prover, expr, [name], region), "analytic-at-ends")

@@ -14,6 +14,7 @@ from envelope_cli.kernel.arithmetic.interval import Interval
 from envelope_cli.kernel.enclosure.taylor import taylor_form
 from envelope_cli.kernel.proof import tree
 from envelope_cli.kernel.proof.goals import Chart
+from envelope_cli.kernel.proof.parameters import label
 from envelope_cli.kernel.proof.prover import Step
 from envelope_cli.kernel.rules.piecewise import Pieces
 from envelope_cli.kernel.rules.sign_chart import derivatives, numerator
@@ -22,6 +23,7 @@ from envelope_cli.search.engine import Search, strategy
 from envelope_cli.search.numeric.isolation import separating_cuts
 from envelope_cli.search.numeric.sampling import Sampler
 from envelope_cli.search.strategies.algebraic import REWRITINGS, factored_within_budget
+from envelope_cli.search.strategies.substitutions import vanishing_bases
 from envelope_cli.search.strategies.witnesses import exceeds_binary64
 
 HIGHEST_ORDER, MAX_NODES = 10, 3000
@@ -91,6 +93,8 @@ def _chart(search: Search, goal: Chart) -> Iterator[Step]:
         middle = 0
     if middle == 0:
         yield {"rule": "identity"}
+    for base in vanishing_bases(expr, Region((Span(name, low, high),)))[:2] if in_hole else ():
+        yield {"rule": "leading-power", "node": label(base)}
     if not in_hole:
         wide = exceeds_binary64(expr, Sampler(Region((Span(name, low, high),)), [name]))
         yield from filter(None, (_cells(search, goal, bits, 1) for bits in ([53, 192] if wide else [53])))

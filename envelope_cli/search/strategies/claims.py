@@ -23,7 +23,15 @@ from envelope_cli.search.data_regions import DataBisection
 from envelope_cli.search.engine import Search, strategy
 from envelope_cli.search.numeric.data_regions import memberships
 from envelope_cli.search.numeric.sampling import Sampler, estimator, typical_size
-from envelope_cli.search.strategies import at_crossings, data_regions, ensembles, logic, tables, witnesses
+from envelope_cli.search.strategies import (
+    at_crossings,
+    data_regions,
+    ensembles,
+    logic,
+    substitutions,
+    tables,
+    witnesses,
+)
 from envelope_cli.search.strategies.algebraic import Reducer
 from envelope_cli.search.strategies.contacts import Contacts
 
@@ -136,6 +144,8 @@ class ClaimSearch:
         if (np.abs(self.values) > TIE * max(sizes)).any():
             yield from self._violation(self.sampler.points)
         yield {"rule": "identity"}
+        yield from substitutions.by_logarithms(self.claim)
+        yield from substitutions.by_zero_slope(self.claim, self.sampler)
         yield from data_regions.at_a_tie(self.claim)
         for index in range(min(4, self.sampler.points.shape[1])):
             yield {"rule": "witness", "point": self.sampler.roundings(self.sampler.points[:, -1 - index])[0]}
@@ -185,6 +195,9 @@ class ClaimSearch:
         if touching and 0 not in self.claim.signs:
             yield from self._ties(self.sampler.points[:, np.nanargmin(self.values)], deeply=False)
         yield from self._cover(1 if touching else FIRST_TRY)
+        if not (self.values < -self.noise).any():
+            yield from substitutions.by_remainder(self.claim, self.sampler)
+            yield from substitutions.by_subexpression(self.claim, self.sampler)
         if touching and estimator(self.claim.expr).size < SMALL:
             yield from self._plainly()
         place, least = self._hunt()
@@ -282,9 +295,12 @@ class ClaimSearch:
         reducer, several = self.reducer, not self.one_input
         if not (np.abs(self.values) > 1e-9).any():
             yield {"rule": "identity"}
+            yield from substitutions.by_logarithms(self.claim)
+            yield from substitutions.by_zero_slope(self.claim, self.sampler)
         yield from self._ties(place, deeply=several)
         yield from self._line()
         if several:
+            yield from substitutions.by_leading_power(self.claim)
             yield from self.contacts.at(place)
         yield from self._rationed(reducer.by_form(product=not self._factors_tried))
         yield from self._by_cases()
@@ -300,6 +316,7 @@ class ClaimSearch:
         yield from reducer.by_face()
         yield from reducer.by_squares()
         yield from reducer.by_algebra()
+        yield from substitutions.by_logarithms(self.claim)
         yield from reducer.by_multiplier(place)
         yield from reducer.by_shear()
         yield from reducer.by_completed_square()

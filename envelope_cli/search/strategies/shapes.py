@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 from fractions import Fraction
-from itertools import islice
+from itertools import islice, product
 
 import numpy as np
 
 from envelope_cli.estimate import Floats
 from envelope_cli.exact.constants import Point, Unknown, bounds, compare
 from envelope_cli.exact.digits import short_between
-from envelope_cli.exact.region import between
+from envelope_cli.exact.region import affine_root, between
 from envelope_cli.expr import structure
 from envelope_cli.expr.derivative import derivative
 from envelope_cli.expr.graph import Node, const
@@ -47,7 +47,18 @@ def _continuity(search: Search, goal: Continuity) -> Iterator[Step]:
         yield {"rule": "line", "input": names[0]}
     yield {"rule": "composed"}
     for test in _jump_guards(goal.expr):
+        yield from _removable(goal, test)
         yield {"rule": "switch", "node": label(test)}
+
+
+def _removable(goal: Continuity, guard: Node) -> Iterator[Step]:
+    """For a switch that gives its surface a value of its own."""
+    beside = structure.assuming(goal.expr, guard, 1)
+    if beside is structure.assuming(goal.expr, guard, 0) or beside is not structure.assuming(goal.expr, guard, -1):
+        return
+    for name in [name for name in sorted(guard.free) if affine_root(guard, name)][:1]:
+        for rewriting, order in product((None, "plain"), (1, 2, 3, 4)):
+            yield {"rule": "removable", "node": label(guard), "input": name, "order": order, "rewriting": rewriting}
 
 
 @strategy(IsolatedZeros)

@@ -15,6 +15,7 @@ from envelope_cli.expr.graph import PI, Node, call, substitute, walk
 from envelope_cli.kernel.clauses.context import Refutation
 from envelope_cli.kernel.clauses.obligations import Obligation, slice_inputs
 from envelope_cli.kernel.proof.goals import SliceCount
+from envelope_cli.kernel.proof.parameters import label
 from envelope_cli.kernel.proof.prover import Step
 from envelope_cli.kernel.rules.slice_counts import CROSSING
 from envelope_cli.kernel.rules.table_cells import tables_in
@@ -36,12 +37,15 @@ MAX_ROLLE_ORDER = 5
 def _slice_count(search: Search, goal: SliceCount) -> Iterator[Step]:
     if tables_in(goal.expr):
         yield from ({"rule": rule} for rule in ("corners", "crossings"))
-    if goal.what == "roots" and structure.has(goal.expr, structure.JUMPS):
+    if goal.what == "roots" and structure.has(goal.expr, (*structure.JUMPS, *structure.SWITCHES)):
         yield from ({"rule": "monotone", "side": side} for side in (1, -1))
     if goal.least == 0:
         sides = (1,) if goal.what in ("roots", "saddles") else (1, -1)
         yield from ({"rule": "none", "side": side} for side in sides)
         yield {"rule": "other-kind"}
+    if guards := structure.guards(goal.expr):
+        yield from ({"rule": "cases", "node": label(each)} for each in guards[:1] if goal.name not in each.free)
+        yield {"rule": "across-switches"}
     yield from ({"rule": "continuation", "collar": collar} for collar in COLLARS)
     ways: list[int | None] = [None] if goal.least == 0 else [CROSSING[goal.what]] if goal.what in CROSSING else [1, -1]
     bounds = [(1, 1), (1, -1), *((order, 1) for order in range(2, min(goal.most, MAX_ROLLE_ORDER) + 1))]

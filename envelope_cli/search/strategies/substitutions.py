@@ -1,0 +1,113 @@
+"""Steps that restate a claim in another form, or in other variables."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from fractions import Fraction
+
+import numpy as np
+
+from envelope_cli.exact.balls import approximate
+from envelope_cli.exact.constants import Unknown, value_at
+from envelope_cli.exact.region import Region
+from envelope_cli.expr import structure
+from envelope_cli.expr.graph import ONE, ZERO, Node, replace, var, walk
+from envelope_cli.expr.rewrite import factors, terms, without_leading_power
+from envelope_cli.expr.staircase import as_staircase
+from envelope_cli.kernel.proof.goals import SignClaim
+from envelope_cli.kernel.proof.parameters import label
+from envelope_cli.kernel.proof.prover import Step
+from envelope_cli.kernel.rules.substitution import evaluated_parts
+from envelope_cli.search.numeric.sampling import Sampler, decimal, estimator, typical_size
+
+MAX_CANDIDATES, MAX_NODES = 6, 300
+PADDINGS = (0.25, 0.01, 1e-4)  # shares of a subexpression's range
+_VALUE = var("value of the subexpression")
+
+
+def _outer_function(expr: Node, inner: Node) -> Node | None:
+    """The expression as a function of `inner` alone. Sums and products are flat, so it may be spread among others."""
+    rest = replace(expr, {inner: _VALUE})
+    solved = [{term: (_VALUE - inner) / weight + term} for weight, term in terms(inner) if term.free]
+    solved += [{base: (_VALUE / inner) ** power * base} for base, power in factors(inner)[1] if abs(power) == 1]
+    for form in (rest, *(replace(rest, each) for each in solved[:3])):
+        if form.free == _VALUE.free:
+            return form
+    return None
+
+
+def _end_of_range(inner: Node, outer: Node, sampler: Sampler, side: int) -> Node:
+    """Beyond the subexpression's range if the function seems to allow that, and else its extreme value."""
+    place, least = sampler.descend(inner * -side, sampler.points, rounds=8)
+    extreme, width = -side * least, np.ptp(np.nan_to_num(sampler.values([inner], sampler.points)))
+    for pad in (width * share * side for share in PADDINGS):
+        beyond = estimator(outer)({_VALUE.data: extreme + pad * np.linspace(0.01, 1, 64)})
+        if pad and (beyond > 0).all() and np.isfinite(beyond).all():
+            return decimal(*sorted([Fraction(extreme + pad / 2), Fraction(extreme + pad)]))
+    return value_at(inner, next(sampler.guesses(place)))
+
+
+def by_subexpression(claim: SignClaim, sampler: Sampler) -> Iterator[Step]:
+    """For a lower bound on an expression that depends on its inputs through one subexpression."""
+    expr = claim.expr
+    if len(expr.free) < 2 or not sampler.points.size or len(walk(expr)) > MAX_NODES:
+        return
+    arguments = (arg for part in evaluated_parts(expr) if part.op != "sum" for arg in structure.evaluated(part))
+    for inner in list(dict.fromkeys(arg for arg in arguments if arg.free == expr.free))[:MAX_CANDIDATES]:
+        if (outer := _outer_function(expr, inner)) and len(walk(outer)) > 3:
+            with suppress(Unknown):
+                low, high = (_end_of_range(inner, outer, sampler, side) for side in (-1, 1))
+                yield {"rule": "subexpression", "node": label(inner), "outer": outer, "low": low, "high": high}
+            return
+
+
+def by_remainder(claim: SignClaim, sampler: Sampler) -> Iterator[Step]:
+    """If samples suggest that the claim holds whatever the remainders of its floors are."""
+    if not structure.has(claim.expr, ["floor", "select"]) or not sampler.points.size:
+        return
+    parts = evaluated_parts(claim.expr)
+    floors = {part: part.args[0] for part in parts if part.op == "floor"}
+    floors |= {part: steps[0] for part in parts if (steps := as_staircase(part)) and steps[2] - steps[1] > 2}
+    for part, argument in list(floors.items())[::-1][:MAX_CANDIDATES]:
+        forms = [replace(claim.expr, {part: argument - Fraction(k, 4)}) for k in range(5)]
+        found = sampler.values(forms, sampler.points)
+        if not (found < -1e-9 * typical_size(sampler.values([argument, *forms], sampler.points))).any():
+            yield {"rule": "remainder", "node": label(part)}
+            return
+
+
+def by_logarithms(claim: SignClaim) -> Iterator[Step]:
+    for node in walk(claim.expr):
+        roots = [base for base, power in factors(node)[1] if power.denominator != 1]
+        inner = [base for base in (node.args if node.op == "log" else roots) if base.free]
+        if node.op == "pow" or any(terms(base)[0][1].op == "product" and len(terms(base)) == 1 for base in inner):
+            yield {"rule": "logarithms"}
+            return
+
+
+def by_zero_slope(claim: SignClaim, sampler: Sampler) -> Iterator[Step]:
+    """For an identity among inverse functions, whose slopes are algebraic. It is plainest at 0 or 1."""
+    expr = claim.expr
+    inverses = ("log", "atan", "asin", "acos", "asinh", "acosh", "atanh")
+    if structure.has(expr, inverses) and not structure.has(expr, structure.SWITCHES):
+        names = [name for name in sampler.names if name in expr.free][:3]
+        for name, at in [*((n, at) for at in (ZERO, ONE) for n in names), *(claim.region.span(n)[:2] for n in names)]:
+            moved = sampler.points[:, :32].copy()
+            moved[sampler.names.index(name)] = approximate(at)
+            if (np.abs(sampler.values([expr], moved)) < 1e-9).all():
+                yield {"rule": "level", "input": name, "at": at}
+
+
+def vanishing_bases(expr: Node, region: Region) -> list[Node]:
+    """The bases of fractional powers that are 0 somewhere on the box, and of which the expression has a power."""
+    parts = (pair for node in evaluated_parts(expr) if node.op == "product" for pair in factors(node)[1])
+    bases = list(dict.fromkeys(base for base, power in parts if power.denominator != 1 and base.free))
+    if not bases:
+        return []
+    sampler = Sampler(Region(region.spans), region.free)
+    rows = zip(bases, np.abs(np.nan_to_num(sampler.values(bases, sampler.points))), strict=True)
+    return [base for base, row in rows if row.min() <= 1e-6 * row.max() and without_leading_power(expr, base)[1]]
+
+
+def by_leading_power(claim: SignClaim) -> Iterator[Step]:
+    for base in vanishing_bases(claim.expr, claim.region)[:2] if claim.region.facts else ():
+        yield {"rule": "leading-power", "node": label(base)}
