@@ -33,7 +33,18 @@ MARGIN_WORK, MARGIN_SHARE = 1_000_000, 3
 OTHER_VARIABLES = ("subexpression", "remainder", "level")
 # Steps that may lead nowhere for a long time.
 SPECULATIVE: dict[type, tuple[str, ...]] = {
-    SignClaim: ("face", "line", "shear", "parts", "squares", "split", "terms", *OTHER_VARIABLES, "logarithms"),
+    SignClaim: (
+        "face",
+        "line",
+        "shear",
+        "parts",
+        "squares",
+        "split",
+        "terms",
+        *OTHER_VARIABLES,
+        "logarithms",
+        "leading-power",
+    ),
     Chart: ("slope", "signed"),
     Monotonicity: ("chain", "line"),
     Convexity: ("chain", "line", "terms"),

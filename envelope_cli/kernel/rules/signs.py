@@ -284,11 +284,12 @@ def monotone_direction(node: Node) -> int:
 def _cases(prover: Prover, claim: SignClaim, node: str) -> Outcome:
     """Proof by cases on the sign of a guard, which is what a switch such as `abs`, `max` or `where` tests.
 
-    Premises: the node is a guard in `e` or in a fact. Where it is negative, 0 and positive, the claim holds with each
-    switch on that guard replaced by the branch that it takes there. Cases with the same branches are taken together.
+    Premises: the node is a guard that `e` or a fact evaluates, or one of `e`'s `thresholds`. Where it is negative, 0
+    and positive, the claim holds with each switch on that guard replaced by the branch that it takes there. Cases with
+    the same branches are taken together.
     Conclusion: the claim holds.
     """
-    guard = labelled(claim_guards(claim), node)
+    guard = labelled([*claim_guards(claim), *thresholds(claim.expr)], node)
     cases: dict[tuple[Node, tuple[Fact, ...]], Signs] = {}
     for side in (-1, 0, 1):
         facts = tuple(Fact(structure.assuming(expr, guard, side), signs) for expr, signs in claim.region.facts)
@@ -320,6 +321,12 @@ def _branches(prover: Prover, claim: SignClaim) -> Outcome:
 def claim_guards(claim: SignClaim) -> list[Node]:
     exprs = [claim.expr, *(fact.expr for fact in claim.region.facts)]
     return list(dict.fromkeys(guard for expr in exprs for guard in structure.guards(expr)))
+
+
+def thresholds(expr: Node) -> list[Node]:
+    """For each `where` that compares an input with a number, its guard. That is defined outside its branch too."""
+    tests = (node.args[0] for node in walk(expr) if node.op == "select" and len(node.args[0].free) == 1)
+    return [structure.oriented(test)[0] for test in tests if structure.operations(test) <= {"var", "sum"}]
 
 
 @SignClaim.rule("choice")

@@ -138,10 +138,16 @@ def _level(prover: Prover, claim: SignClaim, input: str, at: Node) -> Outcome:
 def _leading_power(prover: Prover, claim: SignClaim, node: str) -> Outcome:
     """A positive factor changes no sign.
 
-    Premises: that part of `e` is positive, and the claim holds for `e` divided by its least power of the part.
+    Premises: where that part of `e` is positive, the claim holds for `e` divided by its least power of the part.
+    Elsewhere the claim holds for `e`, or `e` is undefined.
     Conclusion: the claim holds.
     """
-    base = labelled(evaluated_parts(claim.expr), node)
-    require(prover, base, GT, claim.region, "base-positive")
-    require(prover, without_leading_power(claim.expr, base)[0], claim.signs, claim.region, "claim-substituted")
+    expr, signs, region = claim.expr, claim.signs, claim.region
+    parts = evaluated_parts(expr)
+    base = labelled(parts, node)
+    powers = [power for part in parts if part.op == "product" for each, power in factors(part)[1] if each is base]
+    negative = LT if all(power.denominator == 1 for power in powers) else frozenset[int]()
+    if defined_at := negative | EQ if all(power > 0 for power in powers) else negative:
+        require(prover, expr, signs, region.given(Fact(base, defined_at)), "claim-elsewhere")
+    require(prover, without_leading_power(expr, base)[0], signs, region.given(Fact(base, GT)), "claim-substituted")
     return PROVED

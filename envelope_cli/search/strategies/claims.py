@@ -198,6 +198,8 @@ class ClaimSearch:
         if not (self.values < -self.noise).any():
             yield from substitutions.by_remainder(self.claim, self.sampler)
             yield from substitutions.by_subexpression(self.claim, self.sampler)
+            yield from substitutions.by_shared_threshold(self.claim)
+            yield from substitutions.by_sides_of_gap(self.claim)
         if touching and estimator(self.claim.expr).size < SMALL:
             yield from self._plainly()
         place, least = self._hunt()

@@ -1,5 +1,6 @@
 """Steps that restate a claim in another form, or in other variables."""
 
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from fractions import Fraction
@@ -13,13 +14,15 @@ from envelope_cli.expr import structure
 from envelope_cli.expr.graph import ONE, ZERO, Node, replace, var, walk
 from envelope_cli.expr.rewrite import factors, terms, without_leading_power
 from envelope_cli.expr.staircase import as_staircase
+from envelope_cli.expr.term import GT, NE
 from envelope_cli.kernel.proof.goals import SignClaim
 from envelope_cli.kernel.proof.parameters import label
 from envelope_cli.kernel.proof.prover import Step
+from envelope_cli.kernel.rules.signs import claim_guards, thresholds
 from envelope_cli.kernel.rules.substitution import evaluated_parts
 from envelope_cli.search.numeric.sampling import Sampler, decimal, estimator, typical_size
 
-MAX_CANDIDATES, MAX_NODES = 6, 300
+MAX_CANDIDATES, MAX_NODES, MAX_THRESHOLDS = 6, 300, 64
 PADDINGS = (0.25, 0.01, 1e-4)  # shares of a subexpression's range
 _VALUE = var("value of the subexpression")
 
@@ -53,7 +56,7 @@ def by_subexpression(claim: SignClaim, sampler: Sampler) -> Iterator[Step]:
         return
     arguments = (arg for part in evaluated_parts(expr) if part.op != "sum" for arg in structure.evaluated(part))
     for inner in list(dict.fromkeys(arg for arg in arguments if arg.free == expr.free))[:MAX_CANDIDATES]:
-        if (outer := _outer_function(expr, inner)) and len(walk(outer)) > 3:
+        if (outer := _outer_function(expr, inner)) and len(walk(outer)) > 2:
             with suppress(Unknown):
                 low, high = (_end_of_range(inner, outer, sampler, side) for side in (-1, 1))
                 yield {"rule": "subexpression", "node": label(inner), "outer": outer, "low": low, "high": high}
@@ -109,5 +112,23 @@ def vanishing_bases(expr: Node, region: Region) -> list[Node]:
 
 
 def by_leading_power(claim: SignClaim) -> Iterator[Step]:
-    for base in vanishing_bases(claim.expr, claim.region)[:2] if claim.region.facts else ():
+    for base in vanishing_bases(claim.expr, claim.region)[:2]:
         yield {"rule": "leading-power", "node": label(base)}
+
+
+def by_shared_threshold(claim: SignClaim) -> Iterator[Step]:
+    """Nested choices repeat one test in many branches. Enclosures take those as independent, so decide it first."""
+    if len(claim.expr.free) > 1 and structure.has(claim.expr, ["select"]):
+        outer = claim_guards(claim)
+        shared = [guard for guard, uses in Counter(thresholds(claim.expr)).items() if uses > 1 and guard not in outer]
+        shared.sort(key=lambda guard: (min(guard.free), guard.data[0] if guard.op == "sum" else 0))
+        if 0 < len(shared) <= MAX_THRESHOLDS:
+            yield {"rule": "cases", "node": label(shared[len(shared) // 2])}
+
+
+def by_sides_of_gap(claim: SignClaim) -> Iterator[Step]:
+    """Where a surface is left out of the region, factors may change sign across it."""
+    for fact in claim.region.facts:
+        if fact.signs == NE and len(claim.expr.free) > 1 and structure.conditions(claim.expr, structure.domain):
+            yield {"rule": "literal", "node": label(fact.expr), "signs": GT}
+            return
