@@ -14,15 +14,21 @@ import tempfile
 from collections import Counter
 from collections.abc import Callable
 from fractions import Fraction
+from functools import cache
 from random import Random
 from typing import NamedTuple
 
 import numpy as np
 
 from envelope_cli.errors import InputError
-from envelope_cli.exact.constants import Unknown
+from envelope_cli.exact.constants import Undefined, Unknown, value_at
+from envelope_cli.exact.constants import bounds as exact_bounds
+from envelope_cli.expr.graph import const
+from envelope_cli.formula.model import ModelRequest
 from envelope_cli.formula.program.formats import FORMATS
-from envelope_cli.formula.program.implementation import computed
+from envelope_cli.formula.program.implementation import Implementation, computed
+from envelope_cli.formula.readers import read_model
+from envelope_cli.formula.source import SourceFile
 from envelope_cli.kernel.arithmetic.binary64 import BINARY64
 from envelope_cli.kernel.rounding import values
 from envelope_cli.kernel.rounding.compiler import compile_code
@@ -30,7 +36,7 @@ from envelope_cli.kernel.rounding.emulation import Machine, run
 from envelope_cli.kernel.rounding.errors import Errors
 from envelope_cli.kernel.rounding.ranges import ranges
 from envelope_cli.run import exclusive_run
-from tests.support import random_code
+from tests.support import random_c, random_code
 from tests.support.proving import subject
 
 COMPILER = shutil.which("gcc")
@@ -61,7 +67,30 @@ def formula(random, format, names):
     return Case(written.text, implementation, c, written.real, not written.calls_library, extended)
 
 
-KINDS = {"formula": formula}
+def c_function(random, format, names):
+    """Its real function is the reader's own, so the errors test the kernel, and the emulation tests the reader."""
+    name = f"f{random.getrandbits(48):x}"
+    text = random_c.random_function(random, random_code.TYPES[format][0], name)
+    text += (
+        f"#define T_{name} {random_code.TYPES[format][0]}\nT_{name} one_{name}(T_{name} x) {{ return {name}(x, 0.3); }}\n"
+        * (len(names) == 1)
+    )
+
+    @cache
+    def model():
+        return read_model(SourceFile("model.c", text.encode()), ModelRequest(dict.fromkeys(names, ""), {"f": ""}))
+
+    def real(at):
+        try:
+            return sum(exact_bounds(value_at(model().term.value, {key: const(it) for key, it in at.items()}), 2400)) / 2
+        except (Undefined, Unknown):
+            raise ArithmeticError from None
+
+    call = f"{name}(x, y)" if len(names) == 2 else f"one_{name}(x)"
+    return Case(text, lambda: Implementation(model().program, FORMATS[format]), call, real, True, definitions=text)
+
+
+KINDS = {"formula": formula, "c": c_function}
 
 
 def compiled(cases, format, names, folder):
@@ -133,7 +162,7 @@ def check_samples(case, code, call, format, generator, tally):
         for box, result in enumerate(results.tolist()):
             require_inside(case, code.names, points[:, box], result, found.at(box), errors[box], tally)
     try:
-        emulated = run(code, points, Machine()).values[code.roots[0]]
+        emulated, is_undefined = (each[code.roots[0]] for each in run(code, points, Machine()))
     except Unknown:
         return
     with BINARY64.active():
@@ -141,11 +170,11 @@ def check_samples(case, code, call, format, generator, tally):
             f"{case.text} is emulated outside"
         )
     if case.is_repeatable:
-        differs = (emulated != results) & ~(np.isnan(emulated) & np.isnan(results))
+        differs = (emulated != results) & ~(np.isnan(emulated) & np.isnan(results)) & ~is_undefined
         assert not differs.any(), (
             f"{case.text} at {points[:, differs]} gives {results[differs]}, not {emulated[differs]}"
         )
-        tally["emulated"] += BOXES
+        tally["emulated"] += int((~is_undefined).sum())
 
 
 def check_every_input(case, code, call, estimate, bits, generator, tally):

@@ -10,7 +10,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from math import inf
+from math import floor, inf, trunc
 from typing import Any, NamedTuple, TypeAlias
 
 from envelope_cli.expr.term import ANY, RELATIONS
@@ -24,7 +24,8 @@ Value: TypeAlias = Any  # a `Split`, or a leaf: an `Instruction` or a `paths.Add
 # A leaf that does not matter: its path is not taken, or has already met something undefined.
 VOID = Instruction(ops.Undefined("it follows something undefined"), (), BOOL)
 MAX_LEAVES = 4096  # of a tree that combines unrelated ones
-MAX_AGE = 8
+MAX_AGE = 8  # a tree that goes through more operations on its own becomes an instruction
+_FLOOR = ops.Call("floor")
 
 
 @dataclass(eq=False, slots=True)
@@ -45,6 +46,12 @@ class _Bounds(NamedTuple):
     low: tuple[Fraction | float, int]
     high: tuple[Fraction | float, int]
     may_be_nan: bool
+
+
+class _Exit(NamedTuple):
+    test: Instruction
+    leaves_if: bool
+    leaf: Value
 
 
 def size(value: Value) -> int:
@@ -71,6 +78,7 @@ class Decisions:
     def __init__(self, arithmetic: Arithmetic) -> None:
         self.arithmetic, self.work = arithmetic, arithmetic.work
         self._outcomes: dict[Instruction, bool] = {}
+        self.indexes_by_float = False
         self._bounds: dict[Instruction, _Bounds] = {}
         self.assumed: list[tuple[Instruction, Instruction | None, _Bounds | None]] = []  # with what to restore
 
@@ -190,7 +198,8 @@ class Decisions:
         older = 0 if is_related or keeps else 1 + max(map(age, operands))
         if count > most or older > MAX_AGE or (len(sizes) == 1 and count > 8 * MAX_LEAVES):
             return self.each(operation, *map(self.flat, operands))
-        result = self.each(operation, *operands)
+        pins = self.indexes_by_float and sizes
+        result = self.each((lambda *it: operation(*map(self._pinned, it))) if pins else operation, *operands)
         if type(result) is Split:
             result.is_table, result.age = result.is_table or bool(sizes), older
             if older and type(whole := self.each(operation, *map(self.flat, operands))) is Instruction:
@@ -217,12 +226,78 @@ class Decisions:
             return value
         if type(value) is not Split:
             raise unsupported("a pointer in this place")
-        if value.flat is None and VOID in (self.flat(value.then), self.flat(value.otherwise)):
-            value.flat = self.flat(value.otherwise if self.flat(value.then) is VOID else value.then)
-        elif value.flat is None:
-            parts = value.test, self.flat(value.then), self.flat(value.otherwise)
-            value.flat = self.arithmetic.extreme(*parts) or self.arithmetic.choose(*parts)
+        if value.flat is None:
+            exits, last = self._chain(value)
+            value.flat = self._balanced(exits, self.flat(last))
         return value.flat
+
+    def _chain(self, node: Split) -> tuple[list[_Exit], Value]:
+        """The tests down the longer side, as long as leaving at one implies leaving at the next, and what follows.
+
+        That is a linear search, and a binary one over the same tests gives the same leaf.
+        """
+        exits: list[_Exit] = []
+        afresh = Decisions(self.arithmetic)
+        while type(node) is Split:
+            leaves_if = size(node.then) < size(node.otherwise) or (
+                size(node) == 2 and afresh.outcome(node.test) is True
+            )
+            if exits and (node.flat or afresh.outcome(node.test) is not leaves_if):
+                break
+            afresh.forget(0)
+            afresh.assume(node.test, leaves_if)
+            leaf, rest = (node.then, node.otherwise) if leaves_if else (node.otherwise, node.then)
+            exits.append(_Exit(node.test, leaves_if, leaf))
+            node = rest
+        return exits, node
+
+    def _balanced(self, exits: Sequence[_Exit], last: Instruction) -> Instruction:
+        if not exits:
+            return last
+        middle = len(exits) // 2 if len(exits) > 4 else 0
+        test, leaves_if, leaf = exits[middle]
+        left, stayed = self._balanced(exits[:middle], self.flat(leaf)), self._balanced(exits[middle + 1 :], last)
+        if VOID in (left, stayed):
+            return stayed if left is VOID else left
+        parts = (test, left, stayed) if leaves_if else (test, stayed, left)
+        return self.arithmetic.extreme(*parts) or self.arithmetic.choose(*parts)
+
+    def _whole_range(self, value: Instruction) -> tuple[float, float]:
+        """Bounds on this path of a whole number that was cut from a float."""
+        operation, operands = value.operation, value.operands
+        if (known := number(value)) is not None:
+            return known.numerator, known.numerator
+        if isinstance(operation, ops.Call) and operation.function in ("min", "max") and value.format.kind == "integer":
+            low, high = map(min if operation.function == "min" else max, *map(self._whole_range, operands))
+            return low, high
+        if type(operation) is ops.Cast and operands[0].format.kind == "integer":
+            return self._whole_range(operands[0])
+        cuts = type(operation) is ops.Cast and operands[0].format.kind == "float"
+        if cuts and operands[0].operation == _FLOOR:
+            return self._whole_range(operands[0])
+        if (cuts or operation == _FLOOR) and (bounds := self._bounds.get(operands[0])):
+            whole = trunc if cuts else floor
+            low, high = (
+                whole(Fraction(end) + Fraction(side, 1 << 1100)) if abs(end) < inf else float(end)
+                for end, side in bounds[:2]
+            )
+            return (low, high) if cuts or not bounds.may_be_nan else (-inf, inf)
+        return -inf, inf
+
+    def _pinned(self, value: Instruction, depth: int = 4) -> Instruction:
+        """With a constant for an index that this path fixes, as in the fraction `position - index`."""
+        if value.format.kind != "float" or not depth or not value.operands:
+            return value
+        is_converted = type(value.operation) is ops.Cast and value.operands[0].format.kind == "integer"
+        if is_converted or value.operation == _FLOOR:
+            low, high = self._whole_range(value.operands[0] if is_converted else value)
+            is_exact = low == high and abs(low) < 1 << 24
+            return self.arithmetic.constant(int(low), value.format) if is_exact else value
+        if not isinstance(value.operation, ops.Sum | ops.Product):
+            return value
+        return self.arithmetic.emit(
+            value.operation, value.format, *[self._pinned(it, depth - 1) for it in value.operands]
+        )
 
     def enumerated(self, whole: Instruction, low: int, high: int, at: Callable[[int], Value]) -> Value:
         """A balanced tree of `at(n)` for each value from `low` to `high`. Those two stand for all beyond them too."""
@@ -258,5 +333,8 @@ class Decisions:
             if abs(limit) < 1 << 23:
                 below, above = ("<", ">=") if limit > 0 else ("<=", ">")
                 edge = arithmetic.constant(limit - (limit <= 0), operands[0].format)
-                return arithmetic.compare(below if "<" in relation else above, operands[0], edge)
+                self.indexes_by_float, (cut,) = True, operands
+                if cut.operation == _FLOOR:
+                    (cut,), below, above, edge = cut.operands, "<", ">=", arithmetic.constant(limit, cut.format)
+                return arithmetic.compare(below if "<" in relation else above, cut, edge)
         return test

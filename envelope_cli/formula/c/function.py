@@ -12,15 +12,16 @@ from pycparser import c_ast
 from envelope_cli.errors import InputError
 from envelope_cli.formula.c import types
 from envelope_cli.formula.c.decisions import VOID
+from envelope_cli.formula.c.ensembles import restate_ensembles
 from envelope_cli.formula.c.limits import MAX_FRAMES, unsupported
 from envelope_cli.formula.c.objects import Lvalue, Typed
 from envelope_cli.formula.c.preprocessor import Origin, Preprocessor, Token
 from envelope_cli.formula.c.statements import Interpreter
 from envelope_cli.formula.c.syntax import Syntax, Unit, descendants
-from envelope_cli.formula.c.types import Array, Pointer, Scalar, Struct
+from envelope_cli.formula.c.types import INT, Array, Pointer, Scalar, Struct
 from envelope_cli.formula.model import ModelRequest
 from envelope_cli.formula.program import operations as ops
-from envelope_cli.formula.program.formats import FLOAT32, FLOAT64
+from envelope_cli.formula.program.formats import FLOAT32, FLOAT64, FORMATS
 from envelope_cli.formula.program.instructions import Instruction, Place, Program
 from envelope_cli.formula.source import SourceFile
 from envelope_cli.formula.wording import listing, shorten
@@ -67,6 +68,7 @@ def read_function(source: SourceFile, request: ModelRequest) -> Function:
             program = binding.program(function)
         except InputError as error:
             raise interpreter.unit.located(error, function) from None
+    restate_ensembles(program)
     name, *helpers = interpreter.called
     macros = tuple(each for each in preprocessor.tested if each not in ("__cplusplus", "NDEBUG"))
     return Function(program, name, interpreter.unit.origin(function).line, tuple(helpers), binding.variables, macros)
@@ -168,6 +170,7 @@ class _Binding:
     def _set_inputs(self, found: dict[str, _Slot]) -> None:
         """An input that the function does not take is ignored."""
         formats = {name: it.place.type.format for name, it in found.items() if isinstance(it.place.type, Scalar)}
+        formats = {name: it if it.name in FORMATS and it.kind != "bool" else INT.format for name, it in formats.items()}
         spare = FLOAT32 if FLOAT32 in formats.values() and FLOAT64 not in formats.values() else FLOAT64
         for name in self.request.inputs:
             self.inputs[name] = Instruction(ops.Input(name), (), formats.get(name, spare), Place(name))
@@ -175,7 +178,7 @@ class _Binding:
             value = self.inputs[name]
             if slot.place.type is types.TRUTH:  # in the real function, it is true from 1
                 value = self.objects.arithmetic.compare(">=", value, self.objects.whole(1).value)
-            self.objects.store(slot.place, Typed(slot.place.type, value))
+            self.objects.store(slot.place, Typed(INT if value.format is INT.format else slot.place.type, value))
             self.variables |= {slot.text: name} if slot.text != name else {}
 
     def _outputs(self, function: Syntax, returned: Typed, results: list[_Slot]) -> dict[str, Instruction]:

@@ -144,7 +144,7 @@ class Paths:
         live = decisions.select(self.live, condition, self.false)
         while type(live) is Split and (live.then is self.false or live.otherwise is self.false):
             decisions.assume(live.test, live.otherwise is self.false)
-            live = live.then if live.otherwise is self.false else live.otherwise
+            live = decisions.resolved(live)
         self.live = live
 
     def _leave(self) -> tuple[Value, dict[Cell, Value]]:
