@@ -16,7 +16,16 @@ from envelope_cli.formula.program import operations as ops
 from envelope_cli.formula.program.formats import BOOL, FLOAT64, REAL, Format, rounded_number
 from envelope_cli.formula.program.instructions import Instruction, Operation, Place
 
-WIDE = Format("int256", "integer", -(1 << 255), (1 << 255) - 1)  # holds any result before it is reduced to its type
+
+class _Unbounded(Format):
+    @property
+    def overflows(self) -> None:
+        return None
+
+
+WIDE = _Unbounded(
+    "an integer", "integer", -(1 << 126), 1 << 126
+)  # of an exact result, before it is converted to its type
 MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "==", "!=": "!="}
 _OPERATIONS: dict[str, tuple[Operation, Callable[..., Any]]] = {
     "+": (ops.ADD, operator.add),

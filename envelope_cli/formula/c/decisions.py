@@ -62,6 +62,12 @@ def age(value: Value) -> int:
     return value.age if type(value) is Split else 0
 
 
+def first_leaf(value: Value) -> Value:
+    while type(value) is Split:
+        value = value.otherwise if value.then is VOID else value.then
+    return value
+
+
 def has_gap(value: Value) -> bool:
     return value.has_gap if type(value) is Split else value is not VOID and is_undefined(value)
 
@@ -182,10 +188,13 @@ class Decisions:
             self.forget(keep)
         return found
 
-    def apply(self, operation: Callable[..., Value], operands: Sequence[Value], *, keeps: bool, grows: bool) -> Value:
+    def apply(
+        self, operation: Callable[..., Value], operands: Sequence[Value], *, keeps: bool, grows: bool, is_sum: bool
+    ) -> Value:
         """The operation, at the leaves where that pays.
 
         With `keeps`, the result steers the program, so it stays a tree. With `grows`, unrelated trees are combined.
+        With `is_sum`, trees of constants stay terms of their own, as an ensemble needs them.
         """
         operands = [self.resolved(each) for each in operands]
         if not any(type(each) is Split for each in operands):
@@ -195,6 +204,9 @@ class Decisions:
         most = max(sum(sizes), MAX_LEAVES * grows)
         count = self.leaves(operands, most) if len(sizes) > 1 else sum(sizes)
         is_related = len(sizes) > 1 and 4 * count <= 5 * max(sizes)
+        is_related = is_related and not (
+            is_sum and all(self.arithmetic.real(first_leaf(it)) is not None for it in operands)
+        )
         older = 0 if is_related or keeps else 1 + max(map(age, operands))
         if count > most or older > MAX_AGE or (len(sizes) == 1 and count > 8 * MAX_LEAVES):
             return self.each(operation, *map(self.flat, operands))

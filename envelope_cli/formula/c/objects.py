@@ -180,9 +180,11 @@ class Objects:
             return Typed(type, self.paths.condition(value))
         raise InputError("this value cannot be converted to the type that is needed here")
 
-    def operate(self, operation: Callable[..., Value], type: Scalar, *operands: Value, grows: bool = False) -> Typed:
+    def operate(self, operation: Callable[..., Value], type: Scalar, *operands: Value, symbol: str = "") -> Typed:
         is_whole = not type.is_float
-        value = self.decisions.apply(operation, operands, keeps=is_whole, grows=grows or is_whole)
+        value = self.decisions.apply(
+            operation, operands, keeps=is_whole, grows=is_whole or symbol == "*", is_sum=symbol == "+"
+        )
         return Typed(type, self.paths.checked(value, is_new=is_whole))
 
     def whole(self, value: int, type: Scalar = types.INT) -> Typed:

@@ -44,7 +44,7 @@ def binary(objects: Objects, symbol: str, left: Typed, right: Typed) -> Typed:
     operands = [objects.convert(each, type).value for each in (left, right)]
     if symbol in RELATIONS:
         return objects.operate(partial(_compare, objects, symbol), INT, *operands)
-    return objects.operate(lambda a, b: arithmetic.binary(symbol, a, b, type), type, *operands, grows=symbol == "*")
+    return objects.operate(lambda a, b: arithmetic.binary(symbol, a, b, type), type, *operands, symbol=symbol)
 
 
 def _compare(objects: Objects, relation: str, left: Instruction, right: Instruction) -> Value:

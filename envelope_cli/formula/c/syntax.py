@@ -8,7 +8,7 @@ from functools import cached_property
 from itertools import groupby
 from typing import Any, TypeAlias
 
-from pycparser import c_ast, c_generator, c_parser
+from pycparser import c_ast, c_generator, c_lexer, c_parser
 
 from envelope_cli.errors import InputError
 from envelope_cli.formula.c.headers import TYPE_NAMES
@@ -36,6 +36,17 @@ class _Writer(c_generator.CGenerator):  # type: ignore[misc]
         return text
 
 
+class _Lexer(c_lexer.CLexer):
+    """Knows how far it has read, since some of the parser's messages have no line."""
+
+    line = 1
+
+    def token(self) -> Any:
+        if token := super().token():
+            self.line = token.lineno
+        return token
+
+
 class Unit:
     """A translation unit."""
 
@@ -46,11 +57,14 @@ class Unit:
             lines.append(" ".join(token.text for token in line))
         self._places: dict[Syntax, Place] = {}
         self._writers: dict[Syntax, bool] = {}
+        parser = c_parser.CParser(lexer=_Lexer)
         try:
-            self.declarations = c_parser.CParser().parse("\n".join(lines)).ext[TYPE_NAMES.count(";") :]
+            self.declarations = parser.parse("\n".join(lines)).ext[TYPE_NAMES.count(";") :]
         except (c_parser.ParseError, AssertionError, AttributeError, ValueError) as error:
             found = re.match(r":(\d+)(?::\d+)?: (.*)", str(error))
-            line_number, cause = (int(found[1]), found[2]) if found else (len(lines), str(error).lstrip(": "))
+            line_number, cause = (
+                (int(found[1]), found[2]) if found else (getattr(parser.clex, "line", 1), str(error).lstrip(": "))
+            )
             raise self.origins[min(line_number, len(lines)) - 1].error(
                 f"this is not C99 ({shorten(cause)}); check the syntax, and that each type is declared"
             ) from None

@@ -180,7 +180,7 @@ def test_the_real_function_has_the_stored_constants_and_exact_arithmetic():
 
 def test_a_sum_of_trees_is_an_ensemble():
     trees = " + ".join(f"(x <= {n}.5f ? {n}.0f : x < 9 ? 0.25f : -1.0f)" for n in range(9))
-    model = read(body(f"return 2 * x + {trees};"))
+    model = read(body(f"return {trees} + 2 * x;"))
     assert structure.has(model.term.value, ["trees"])
     for x in (-1, 0.5, 0.75, 8.5, 9):
         assert value_at(model.term.value, {"x": const(Fraction(x))}).rational == emulated(model, x)
