@@ -194,6 +194,7 @@ class Result:
     files: tuple[FileSummary, ...] = ()  # all that the spec and the models name, but the data
     measures: dict[str, Bounds] = field(default_factory=dict)  # the proved bracket of each measure that has one
     measure_findings: tuple[ClauseResult, ...] = ()  # on every measure, with its name as the id
+    vnn_comp: str = ""  # for a VNN-LIB property, the answer in the competition's form
 
     @property
     def passed(self) -> bool:

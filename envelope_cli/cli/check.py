@@ -76,7 +76,7 @@ class _Command:
 
 
 def check(
-    spec: Annotated[Path, Argument(metavar="SPEC", help="The behaviour envelope, in YAML.", readable=False)],
+    spec: Annotated[Path, Argument(metavar="SPEC", help="The envelope in YAML, or a .vnnlib file.", readable=False)],
     model: Annotated[
         Path, Argument(metavar="MODEL", help="A formula as text, or an .onnx or .csv file.", readable=False)
     ],

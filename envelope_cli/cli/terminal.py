@@ -72,6 +72,7 @@ def describe(result: Result) -> str:
         columns.setdefault(data.file, {}).update(data.columns)
     notes += [f"Columns of {file}: {macros('accuracy.j2').columns({'columns': it})}" for file, it in columns.items()]
     notes += [*(f"Warning: {warning}" for warning in result.warnings), *_about_code(result)]
+    notes += result.vnn_comp.splitlines()
     notes.append(f"{result.verdict.upper()}: {_tally(result)}")
     title = f"{result.spec.name}: {result.model.file}"
     return tabulate(title, ("Verdict", "Check", "Finding"), list(_rows(result)), notes)

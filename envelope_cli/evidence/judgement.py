@@ -8,6 +8,7 @@ from typing import Literal, TypeAlias
 
 from envelope_cli.accuracy.independence import lack
 from envelope_cli.accuracy.metrics import Accuracy, measure
+from envelope_cli.evidence import competition
 from envelope_cli.evidence.findings import describe
 from envelope_cli.evidence.subject import Subject
 from envelope_cli.evidence.summaries import (
@@ -71,7 +72,8 @@ def judge(
         },
         measure_findings=measure_results(subject, described.measures),
     )
-    return Judgement(subject, certificates, result)
+    answer = competition.answer(envelope, result.verdict, clauses)
+    return Judgement(subject, certificates, replace(result, vnn_comp=answer))
 
 
 def accuracy_of(subject: Subject) -> tuple[Accuracy, ...]:

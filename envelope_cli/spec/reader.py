@@ -20,6 +20,7 @@ from envelope_cli.spec import schema
 from envelope_cli.spec.document import Entry, read_document
 from envelope_cli.spec.envelope import DataSource, Input
 from envelope_cli.spec.expressions import Expressions, placed
+from envelope_cli.spec.vnnlib import is_vnnlib, read_property
 
 MAX_INPUTS = 1000
 MAX_OUTPUTS = 1000
@@ -76,7 +77,7 @@ class Spec:
 
 
 def read_spec(source: SourceFile) -> Spec:
-    document = read_document(source)
+    document = read_property(source) if is_vnnlib(source.name) else read_document(source)
     if not isinstance(document.value, dict) or "envcert" not in document.value:
         raise document.error(f"this is not a spec, which has the line envcert: {schema.FORMAT}; the spec comes first")
     version = document.mapping["envcert"]

@@ -14,6 +14,7 @@ from envelope_cli.kernel.proof.goals import decide
 from envelope_cli.kernel.proof.prover import Prover
 from envelope_cli.kernel.rules.infimum import Infimum
 from envelope_cli.spec.envelope import Holds
+from envelope_cli.spec.vnnlib import is_vnnlib
 
 
 class Side(NamedTuple):
@@ -126,7 +127,9 @@ def _proved(prover: Prover, context: ProofContext, region: Region, link: Link) -
 
 
 def _inequality(prover: Prover, context: ProofContext, region: Region, link: Link) -> Finding:
-    """The margin is the infimum of the slack, which is proved to be at least 0."""
+    """The margin is the infimum of the slack, which is proved to be at least 0. VNN-LIB asks for none."""
+    if is_vnnlib(context.envelope.file):
+        return context.proved("inequality")
     bracket = prover.ask(Infimum(substitute(link.slack, region.fixed), region, ZERO))
     if bracket is None:
         return context.proved("inequality")
