@@ -63,15 +63,15 @@ class Matrix:
         self.slacks, self.offset_slack = self.sizes * ROUNDING, abs(self.offsets) * ROUNDING + TINY
 
 
-def _times(matrix: Array, columns: Array) -> Array:
+def times(matrix: Array, columns: Array) -> Array:
     if matrix.dtype != object:
         return np.asarray(matrix @ columns)
     if columns.ndim > 2:
-        return np.stack([_times(matrix, each) for each in columns])
+        return np.stack([times(matrix, each) for each in columns])
     return np.array((arb_mat(matrix.tolist()) * arb_mat(columns.tolist())).tolist(), object)
 
 
-def _floats(values: Array) -> Array:
+def as_floats(values: Array) -> Array:
     """Near enough for a choice on which soundness does not depend."""
     return values.astype(float, copy=False)
 
@@ -98,7 +98,7 @@ class Operand(NamedTuple):
         return np.asarray(abs(self.affine[-1]) + self.reach)
 
     def share_at(self, place: Array) -> Array:
-        return slope_choices.share_of_range(_floats(self.affine), self.low, self.high, place)
+        return slope_choices.share_of_range(as_floats(self.affine), self.low, self.high, place)
 
 
 class LayerBounds(NamedTuple):
@@ -148,7 +148,7 @@ class Network:
         planes = [first]
         if refine:
             second, _ = self._backward(
-                enclosures, layer_bounds, slope_choices.near_lowest_corner(_floats(first.slopes))
+                enclosures, layer_bounds, slope_choices.near_lowest_corner(as_floats(first.slopes))
             )
             planes += [second, Plane(*((one + other) / 2 for one, other in zip(first, second, strict=True)))]
         least = -np.min([ceiling(plane.negated_minimum(), arithmetic) for plane in planes], axis=0)
@@ -196,16 +196,16 @@ class Network:
             enclosures.centres[:, matrix.columns],
             enclosures.radii[:, matrix.columns],
         )
-        slack, affine = _times(matrix.slacks, radii[2]), _times(matrix.weights, centres[:-1])
+        slack, affine = times(matrix.slacks, radii[2]), times(matrix.weights, centres[:-1])
         slack += matrix.offset_slack
         affine[-1] += matrix.offsets
-        radius = _times(matrix.sizes, radii[1]) + slack
+        radius = times(matrix.sizes, radii[1]) + slack
         if matrix.columns.stop <= len(self.layers.inputs):
             error, reach = slack, radius
             low, high = -ceiling(reach - affine[-1], arithmetic), ceiling(reach + affine[-1], arithmetic)
         else:
-            error = _times(matrix.sizes, radii[0]) + slack
-            reach, middle = abs(affine[:-1]).sum(axis=0) + error, _times(matrix.weights, centres[-1]) + matrix.offsets
+            error = times(matrix.sizes, radii[0]) + slack
+            reach, middle = abs(affine[:-1]).sum(axis=0) + error, times(matrix.weights, centres[-1]) + matrix.offsets
             low = -np.minimum(ceiling(reach - affine[-1], arithmetic), ceiling(radius - middle, arithmetic))
             high = np.minimum(ceiling(reach + affine[-1], arithmetic), ceiling(radius + middle, arithmetic))
         moderate &= ceiling(slack, arithmetic).max(axis=0) < HUGE * ROUNDING
@@ -232,23 +232,23 @@ class Network:
         sizes, output, width = enclosures.radii[2], self.output, len(self.layers.inputs)
         coefficients = np.zeros(sizes.shape, sizes.dtype)
         coefficients[output.columns] = output.weights.T
-        centre, slack = output.offsets[0], (_times(output.slacks, sizes[output.columns]) + output.offset_slack)[0]
+        centre, slack = output.offsets[0], (times(output.slacks, sizes[output.columns]) + output.offset_slack)[0]
         steps = zip(self.layers.hidden, self.matrices, layer_bounds, strict=True)
         for layer, matrices, (operands, relaxation) in reversed(list(steps)):
             own = coefficients[layer.columns]
             if own.dtype == object:  # a ball may have both signs, so go on with a number, and pay for the difference
-                balls, own = own, exactly(_floats(own), self.arithmetic)
+                balls, own = own, exactly(as_floats(own), self.arithmetic)
                 slack = slack + (abs(balls - own) * sizes[layer.columns]).sum(axis=0)
             if relaxation is None:
                 constant, *slopes = self._under_products(own, place, *operands)
             elif place is None:
                 constant, *slopes = own * relaxation.offset - abs(own) * relaxation.error, own * relaxation.slope
             else:
-                constant, *slopes = own * relaxation.line(_floats(own) < 0, operands[0].share_at(place))
+                constant, *slopes = own * relaxation.line(as_floats(own) < 0, operands[0].share_at(place))
             centre = centre + constant.sum(axis=0)
             for matrix, operand, slope in zip(matrices, operands, slopes, strict=True):
-                coefficients[matrix.columns] += _times(matrix.weights.T, slope)
-                centre = centre + _times(matrix.offsets.T, slope)[0]
+                coefficients[matrix.columns] += times(matrix.weights.T, slope)
+                centre = centre + times(matrix.offsets.T, slope)[0]
                 slack = slack + (abs(slope) * operand.slack).sum(axis=0)
         middle, radius = enclosures.centres[-1, :width], enclosures.radii[1, :width]
         centre, tilt = centre + (coefficients[:width] * middle).sum(axis=0), coefficients[:width] * radius
@@ -267,7 +267,7 @@ class Network:
         (a, r), (b, s), sizes = self._middle_and_radius(first), self._middle_and_radius(second), abs(coefficients)
         chosen = (
             slope_choices.mccormick_weight(
-                _floats(middle), _floats(radius), None if place is None else each.share_at(place)
+                as_floats(middle), as_floats(radius), None if place is None else each.share_at(place)
             )
             for each, middle, radius in ((first, a, r), (second, b, s))
         )
