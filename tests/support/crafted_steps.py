@@ -9,6 +9,7 @@ from envelope_cli.expr import structure
 from envelope_cli.expr.derivative import derivative
 from envelope_cli.expr.graph import ZERO, Node, call, const, substitute, var
 from envelope_cli.expr.logic import negated
+from envelope_cli.expr.staircase import staircase
 from envelope_cli.expr.term import ANY, EQ, GE, GT, NE, Fact
 from envelope_cli.kernel.arithmetic.binary64 import BINARY64
 from envelope_cli.kernel.proof import parameters, tree
@@ -182,7 +183,54 @@ def core(low=-1, high=1):
     return node(low), node(high)
 
 
+def through(text, inner, outer, low, high):
+    return claim(text, "subexpression", SQUARE, node=label(inner), outer=node(outer), low=node(low), high=node(high))
+
+
+def removable(text, order=1, on=SQUARE):
+    step = {"rule": "removable", "node": guard("x - y"), "input": "x", "order": order, "rewriting": None}
+    return Continuity(node(text), on), step
+
+
+def across(text, what, count, on=SQUARE):
+    return counted(text, what, (count, count), "across-switches", on)
+
+
+STAIRS = staircase(node("x"), 0, 3)
 STEPS = {
+    # Other forms and other variables
+    "part of the range": ("within-range", through("sin(x*y)", "x*y", "sin(x)", 0, 1)),
+    "another function": ("same-value", through("sin(x*y)", "x*y", "x^2", -1, 1)),
+    "a function with less domain": (
+        "defined",
+        through("sin(x*y)", "x*y", "sin(x) + sqrt(x)*(sin(x)^2 + cos(x)^2 - 1)", -1, 1),
+    ),
+    "a function that is negative": ("claim-on-range", through("sin(x*y)", "x*y", "sin(x)", -1, 1)),
+    "a remainder of 0": ("claim-substituted", claim("x - floor(x)", "remainder", is_=GT, node=label("floor(x)"))),
+    "too few steps": ("within-range", claim(node("x") - STAIRS, "remainder", node=label(STAIRS))),
+    "no floor": ("part-floor", claim("x - sign(x)", "remainder", node=label("sign(x)"))),
+    "the root of a square": ("some-law-applies", claim("x - sqrt(x^2)", "logarithms")),
+    "a slope that is not 0": ("slope-zero", claim("x", "level", input="x", at=node(0))),
+    "level between steps": ("analytic", claim("sign(x)", "level", input="x", at=node(1))),
+    "level beside a pole": ("defined", claim("atan(x) + atan(1/x)", "level", box(x=(-2, -1)), input="x", at=node(1))),
+    "a power that is 0": ("claim-elsewhere", claim("x^0.3 + x^0.7", "leading-power", UNIT, GT, node=label("x"))),
+    "a power that is negative": ("claim-elsewhere", claim("x^3 + x^5", "leading-power", node=label("x"))),
+    "a base with a zero": ("base-positive", chart("x^3 + x^5", "leading-power", node=label("x"))),
+    "a pole on the surface": ("vanishes", removable("where(x == y, 1, (1 + x - y)/(x - y))")),
+    "another limit": ("branches-meet", removable("where(x == y, 2, sin(x - y)/(x - y))")),
+    "too low an order": ("derivative-not-zero", removable("where(x == y, 2, sin(x - y)^2/(x - y)^2)")),
+    "0/0 at a corner only": (
+        "vanishes",
+        removable("where(x == y, 1, sin(x + y)/(x - y))", on=box(x=(0, 1), y=(-1, 0))),
+    ),
+    "a limit from one side": ("branches-meet", removable("where(x == y, 1, sin(abs(x - y))/(x - y))")),
+    "a guard that moves": ("guard-fixed-on-slices", counted("abs(x) - 2", "roots", (0, 0), "cases", node=guard("x"))),
+    "a branch with a root": ("count-on-branch", counted("x + 2*relu(y)", "roots", (1, 1), "cases", node=guard("y"))),
+    "roots that meet at a kink": ("no-zero-on-surface", across("abs(x) + y/4 - 0.1", "roots", 2)),
+    "a root lost in a step": ("no-zero-on-surface", across("x + sign(x)/9 + y/2 - 0.3", "roots", 1)),
+    "a kink that leaves": ("no-zero-crosses-face", across("abs(x - 2*y)", "minima", 1)),
+    "a kink that stops being a minimum": ("no-zero-on-surface", across("abs(x) + 2*x*y + 9*x^2", "minima", 1)),
+    "inflections at a kink": ("kind-first-order", across("x^2 + y*abs(x)", "inflections", 0)),
     # Tolerances
     "one line for all": ("one-input", steps("y*sign(x)", "line", input="x", point=at(0))),
     "a step along a parameter": ("input-free", steps("sign(y)", "line", frozen=("y",), input="y", point={})),

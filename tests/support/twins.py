@@ -72,7 +72,12 @@ TWINS = {
         {"count": {"of": "f", "maxima": "@"}},
     ),
     "removable": (("1", "1.01"), "where(x == y, @, sin(x - y)/(x - y))", SQUARE, {"continuous": "f"}),
-    "moving kink": (("1", "2"), "abs(x - y/2) + x/9", SQUARE, {"count": {"of": "f", "minima": "@"}, "along": "x"}),
+    "minimum on a kink": (
+        ("1", "2"),
+        "abs(x - y/2) + x/9",
+        SQUARE,
+        {"count": {"of": "f", "minima": "@"}, "along": "x"},
+    ),
     "fixed kink": (("1", "2"), "(x - abs(y)/2)^2", SQUARE, {"count": {"of": "f", "minima": "@"}, "along": "x"}),
     "roots": (("0.9", "1.1"), "cos(3*x) - @", LINE, {"count": {"of": "f", "roots": 2}}),
     "crossing": (("2", "3"), "exp(x) + x/9 - @", UNIT, {"count": {"of": "f", "roots": 1}}),

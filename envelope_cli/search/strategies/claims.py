@@ -200,6 +200,8 @@ class ClaimSearch:
             yield from substitutions.by_subexpression(self.claim, self.sampler)
             yield from substitutions.by_shared_threshold(self.claim)
             yield from substitutions.by_sides_of_gap(self.claim)
+            if self._is_beside_gap():
+                yield from self._rationed(self.reducer.by_form())
         if touching and estimator(self.claim.expr).size < SMALL:
             yield from self._plainly()
         place, least = self._hunt()
@@ -234,6 +236,12 @@ class ClaimSearch:
                 if self._bisection(bits).state != "stuck":
                     break
         self._give_up(place, "contact" if tie else "budget")
+
+    def _is_beside_gap(self) -> bool:
+        """Whether the region is one side of a surface that is left out, where no enclosure may settle a box."""
+        facts = self.claim.region.facts
+        is_open = any(0 not in fact.signs and len(fact.expr.free) > 1 for fact in facts)
+        return is_open and self.reducer.within("literal") > 0 and estimator(self.claim.expr).size < SMALL
 
     def _polished(self, place: Floats, least: float) -> tuple[Floats, float]:
         """Descent stalls on a region's boundary, so solve for the minimum there."""

@@ -29,6 +29,7 @@ from envelope_cli.search.strategies.algebraic import MAX_GUARDS
 from envelope_cli.search.strategies.witnesses import lines_through, off_odd_ends
 
 LINES, GRID = 24, 41
+FEW_GUARDS = 3
 NEARER = 600  # how often a witness may move closer to a jump or kink
 
 
@@ -206,14 +207,16 @@ def _order(search: Search, goal: Monotonicity) -> Iterator[Step]:
         if not structure.has(expr, structure.JUMPS):  # else it has been tried
             yield {"rule": "line"}
         return
+    guards = structure.guards(expr)
+    tests = _jump_guards(expr) or (guards[:1] if len(guards) <= MAX_GUARDS else [])
+    switches = ({"rule": "switch", "node": label(test), "direction": way} for test in tests for way in (1, -1))
+    if goal.strict and len(guards) <= FEW_GUARDS:  # each branch is analytic, and so easier to show strict
+        yield from switches
     for order in (2, 3, 5) if goal.strict else ():
         yield {"rule": "slope", "order": order}
     if structure.has(expr, structure.JUMPS):
         yield {"rule": "terms"}
-    guards = structure.guards(expr)
-    for test in _jump_guards(expr) or (guards[:1] if len(guards) <= MAX_GUARDS else []):
-        for direction in (1, -1):
-            yield {"rule": "switch", "node": label(test), "direction": direction}
+    yield from switches
 
 
 @strategy(Convexity)
