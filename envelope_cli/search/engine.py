@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field
 from time import monotonic
 from typing import Any, TypeVar
@@ -108,6 +108,32 @@ class Search(Prover):
             if self._steps[digest][1].goal == Infimum.tag:
                 self._answers.pop(digest, None)
 
+    def prefer(self, goal: Goal[Any], step: Step) -> None:
+        """Prove a goal that a cover proves by this step instead, whose premises are already answered."""
+        if goal.digest not in self._steps or self._steps[goal.digest][1].step["rule"] != "cover":
+            return
+        self.attempts.append(attempt := Attempt(goal, False, step["rule"]))
+        try:
+            with suppress(Unknown):
+                answer = self.apply(goal, step)
+                if goal.digest not in self._needed(attempt.premises):
+                    self._record(goal, step, attempt.premises, answer)
+        finally:
+            self.attempts.pop()
+
+    def _needed(self, digests: list[str]) -> dict[str, tuple[str, Entry]]:
+        """The steps of these goals and of all that they rest on."""
+        found, pending = {}, list(digests)
+        while pending:
+            if (digest := pending.pop()) not in found:
+                found[digest] = self._steps[digest]
+                pending += found[digest][1].premises
+        return found
+
+    @property
+    def work_of_round(self) -> float:
+        return self.work - self._began
+
     def begin(self, allowance: float, total: float, deadline: float | None) -> None:
         """Start a round, in which one bisection may do `allowance` work, and all of them `total`."""
         self.allowance, self._limit, self._deadline = allowance, self.work + total, deadline
@@ -138,7 +164,7 @@ class Search(Prover):
     def for_margin(self, work: float | None = None) -> Iterator[None]:
         """A budget of its own, by default that of a margin, which leaves the clause's as it was."""
         kept = self._limit - self.work, self.allowance, self._began - self.work, self.starved, dict(self.stuck)
-        self.allowance = work or (MARGIN_WORK + MARGIN_SHARE * (self.work - self._began) if self.margins else -1)
+        self.allowance = work or (MARGIN_WORK + MARGIN_SHARE * self.work_of_round if self.margins else -1)
         self._limit = self.work + self.allowance
         try:
             yield
@@ -235,10 +261,7 @@ class Search(Prover):
             note: dict[str, Any] = {**self.stuck, "cause": "memory" if self._full and cause != "contact" else cause}
             return Certificate({}, Stuck(**{key: note[key] for key in Stuck._fields if key in note}))
         steps: dict[str, Entry] = {}
-        pending = [goal.digest]
-        while pending:
-            key, entry = self._steps[pending.pop()]
+        for key, entry in self._needed([goal.digest]).values():
             if key not in steps:
                 steps[key] = entry._replace(premises=sorted({self._steps[each][0] for each in entry.premises}))
-                pending += entry.premises
         return Certificate(steps)

@@ -11,8 +11,8 @@ from envelope_cli.exact.digits import rounded, short_between
 from envelope_cli.expr.crossings import CROSSINGS
 from envelope_cli.expr.graph import ZERO, const
 from envelope_cli.expr.structure import has
-from envelope_cli.expr.term import GE
-from envelope_cli.kernel.proof.goals import decide, shows
+from envelope_cli.expr.term import GE, GT
+from envelope_cli.kernel.proof.goals import SignClaim, decide, shows
 from envelope_cli.kernel.proof.prover import Step
 from envelope_cli.kernel.rules.infimum import SHARE_OF_SPREAD, Infimum
 from envelope_cli.search.engine import Search, strategy
@@ -28,6 +28,7 @@ WIDTH_AIM = (
 MOST_CLAIMS = 12
 ROUND_DIGITS, EXACT_WORK = 4, 100_000
 MEASURE_SAMPLES = 4096
+LONG_PROOF = 200_000  # the work from which checking a claim takes noticeable time
 SMALL = 300  # nodes of an expression that is worth sampling in Arb
 TIE = 1e-7  # a value below this share of the typical size may be a rounded 0
 
@@ -191,4 +192,9 @@ def _bracket(search: Search, goal: Infimum) -> Iterator[Step]:
     if bracket.point is not None:
         with search.for_margin():
             bracket.tighten()
+        if bracket.low and search.work_of_round > LONG_PROOF:
+            # The margin implies the claim, so the kernel need not check a cover for each.
+            step = {"rule": "parts", "parts": [const(bracket.low)], "signs": [GT, GE]}
+            for signs in (GE, GT):
+                search.prefer(SignClaim.that(bracket.height, signs, goal.region), step)
         yield bracket.step()
