@@ -14,6 +14,7 @@ import numpy as np
 
 from envelope_cli.errors import InputError, MissingExtra
 from envelope_cli.expr.graph import walk
+from envelope_cli.expr.kernel_sums import KernelSum
 from envelope_cli.formula.onnx import trees
 from envelope_cli.formula.onnx.inputs import Feed, assign_inputs, feeds_of
 from envelope_cli.formula.onnx.operators import OPERATORS
@@ -129,10 +130,13 @@ def _convert(model: Any, names: Sequence[str]) -> OnnxModel:
         for feed, filling in feeds.items()
         for column, name in zip(_columns(shorten(feed.name), feed.width), filling, strict=True)
     }
-    complexity = sum(len(node.args) + (node.op == "sum") for node in walk(*values))
+    nodes = walk(*values)
+    sums = list(dict.fromkeys(node.data.kernels for node in nodes if node.op == "kernels"))
+    complexity = sum(len(node.args) + (node.op == "sum") for node in nodes)
+    complexity += sum(len(each.weights) * (len(each.scales) + 1) for each in sums)
     complexity += sum(forest.splits.operand.size for forest in reading.forests)
     program = Program({name: inputs[name] for name in names}, outputs, may_fuse=True)
-    return OnnxModel(program, variables, _summary(model, names, reading), max(complexity, 1))
+    return OnnxModel(program, variables, _summary(model, names, reading, sums), max(complexity, 1))
 
 
 def _outputs(graph: Any, results: Sequence[Tensor], op: Operator) -> dict[str, Instruction]:
@@ -146,7 +150,7 @@ def _outputs(graph: Any, results: Sequence[Tensor], op: Operator) -> dict[str, I
     return outputs
 
 
-def _summary(model: Any, names: Sequence[str], reading: Reading) -> tuple[str, ...]:
+def _summary(model: Any, names: Sequence[str], reading: Reading, sums: Sequence[KernelSum]) -> tuple[str, ...]:
     producer = " ".join(filter(str.isprintable, f"{model.producer_name} {model.producer_version}".split()))[:60]
     counts = Counter(node.op_type for node in model.graph.node)
     return (
@@ -154,5 +158,6 @@ def _summary(model: Any, names: Sequence[str], reading: Reading) -> tuple[str, .
         f"Inputs: {', '.join(names)}.",
         f"Layers: {' → '.join([f'{len(names)} inputs', *reading.layers][:40])}.",
         *trees.summary(reading.forests),
+        *([f"Radial kernels: {sum(len(each.weights) for each in sums):,}."] if sums else []),
         f"Operators: {', '.join(f'{count} {name}' for name, count in sorted(counts.items()))}.",
     )

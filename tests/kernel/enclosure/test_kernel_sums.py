@@ -138,3 +138,9 @@ def test_the_shape_of_a_curve(kind, tmp_path):
     ]
     found = verdicts(tmp_path, GaussianProcess(kind, 1, 3), clauses, points={"top": {"argmax": "f"}})
     assert found == ["proved", "proved", "refuted", "proved", "proved", "proved"]
+
+
+def test_the_complexity_counts_every_centre():
+    small, large = (read(GaussianProcess("Gaussian", 2, count=count).content(), NAMES[:2]) for count in (18, 30))
+    assert large.complexity - small.complexity == 12 * 3
+    assert "Radial kernels: 30." in large.summary
