@@ -4,18 +4,19 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from envelope_cli.api import check, dossier, verify
+    from envelope_cli.api import check, dossier, export, verify
     from envelope_cli.discover.api import fit, init, select
     from envelope_cli.errors import InputError, VerificationError
     from envelope_cli.result import Result
 
 __version__ = "0.2.0"
-__all__ = ["InputError", "Result", "VerificationError", "check", "dossier", "fit", "init", "select", "verify"]
+__all__ = ["InputError", "Result", "VerificationError", "check", "dossier", "export", "fit", "init", "select", "verify"]
 
 # Loaded on first use, so that importing the trusted base loads nothing else.
 _HOMES = {
     "check": "api",
     "dossier": "api",
+    "export": "api",
     "verify": "api",
     "init": "discover.api",
     "select": "discover.api",

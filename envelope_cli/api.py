@@ -14,7 +14,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from time import monotonic
 from typing import TYPE_CHECKING, Protocol, TypeAlias, get_args
@@ -115,6 +115,7 @@ class Destination:
 
     folder: Path
     key: Key
+    shipped: tuple[SourceFile, ...] = ()  # code that goes beside a bundle's report
 
     @classmethod
     def prepare(cls, folder: FilePath, key: FilePath | None = None, kind: Kind = "bundle") -> Destination:
@@ -129,7 +130,7 @@ class Destination:
     def write(self, judgement: Judgement) -> None:
         from envelope_cli.evidence.bundle import write_bundle
 
-        write_bundle(judgement, self.folder, self.key)
+        write_bundle(judgement, self.folder, self.key, self.shipped)
 
     @exclusive_run()
     def bind(
@@ -199,11 +200,59 @@ def check(
     destination = None if folder is None else Destination.prepare(folder, key)
     with Workers(jobs, scheduler) as workers:
         judgement = evaluate(subject, deadline=deadline, workers=workers, progress=progress)
+    return _conclude(judgement, destination, frontend)
+
+
+def _conclude(judgement: Judgement, destination: Destination | None, frontend: Frontend | None) -> Result:
     if frontend:
         frontend.conclude(judgement, destination)
     elif destination:
         destination.write(judgement)
     return judgement.result
+
+
+@exclusive_run()
+def export(
+    spec: FilePath,
+    model: FilePath | SourceFile,
+    out: FilePath,
+    *,
+    name: str | None = None,
+    implementation: str | None = None,
+    domain_test: bool = True,
+    data: FilePath | Sequence[FilePath] = (),
+    dialect: str | None = None,
+    interpolation: str | None = None,
+    key: FilePath | None = None,
+    timeout: float | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    progress: Progress | None = None,
+    frontend: Frontend | None = None,
+) -> Result:
+    """Write a model as C99, read that back, and `check` it. The signed bundle in `out` has the code only for a pass.
+
+    Raises InputError for a mistake in the files or arguments, and for what cannot be written as C.
+    """
+    from envelope_cli.codegen.delivery import Delivery
+    from envelope_cli.evidence.bundle import require_references_outside
+
+    deadline = deadline_after(timeout, frontend.started if frontend else None)
+    source = model if isinstance(model, SourceFile) else SourceFile.read(model)
+    design = Study.read(spec, data).subject(source, dialect, interpolation)
+    if frontend:
+        frontend.folder(design)
+    require_references_outside(design, Path(out))
+    delivery = Delivery(design, source, name, implementation, domain_test=domain_test)
+    destination = Destination.prepare(out, key)
+    with Workers(jobs, scheduler) as workers:
+        subject = delivery.subject
+        if delivery.widens_definedness:
+            found = find_certificates(design, seconds=_search_seconds(deadline), workers=workers, only=["defined"])
+            subject = subject if judge(design, found, workers=workers).result.defined.verdict == "proved" else design
+        judgement = evaluate(subject, deadline=deadline, workers=workers, progress=progress)
+    shipped = delivery.files() if judgement.result.verdict == "pass" and subject is not design else ()
+    return _conclude(judgement, replace(destination, shipped=shipped), frontend)
 
 
 @exclusive_run()

@@ -23,6 +23,7 @@ LAYERS = [
     {"result", "search"},
     {"report"},
     {"evidence"},
+    {"codegen"},
     {"api"},
     {"discover"},
     {"cli", "__init__"},

@@ -12,7 +12,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from envelope_cli import __version__
-from envelope_cli.cli import check, ci, dossier, fit, init, schema, select, verify
+from envelope_cli.cli import check, ci, dossier, export, fit, init, schema, select, verify
 from envelope_cli.cli.messages import say
 from envelope_cli.errors import InputError, VerificationError
 
@@ -27,6 +27,7 @@ app = typer.Typer(
     epilog="Exit codes: 0 pass, 1 fail, 2 bad input, 3 undecided, 4 does not verify, 70 a fault in envcert.",
 )
 app.command(short_help="Decide a spec's clauses for a model, and sign the evidence.")(check.check)
+app.command(short_help="Write a model as C99, prove that code, and sign it.")(export.export)
 app.command(short_help="Re-check a bundle or dossier, with no search.")(verify.verify)
 app.command(short_help="Bind verified bundles into one signed document.")(dossier.dossier)
 app.command(short_help="Describe a model's behaviour, and draft a spec.")(init.init)

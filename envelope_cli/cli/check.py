@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 
 @dataclass
-class _Command:
+class CheckCommand:
     """The command's part in `api.check`."""
 
     spec: Path
@@ -105,7 +105,7 @@ def check(
 
     if no_report and out is not None:
         raise InputError("--out names a bundle and --no-report asks for none; leave one of them out")
-    command = _Command(spec, out, out is None and not no_report, as_json, junit)
+    command = CheckCommand(spec, out, out is None and not no_report, as_json, junit)
     try:
         with command.progress_bar:
             result = api.check(

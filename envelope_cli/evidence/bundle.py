@@ -1,6 +1,7 @@
 """The evidence bundle for one model."""
 
-from collections.abc import Callable, Mapping
+import re
+from collections.abc import Callable, Mapping, Sequence
 from hashlib import sha256
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from envelope_cli.formula.source import SourceFile
 from envelope_cli.report import templating
 
 RESULT = "result.json"
+SHIPPED = r"[A-Za-z][A-Za-z0-9_]*\.(c|h|mk)"
 # A longer formula is shown as text.
 MAX_TYPESET_CHARACTERS = 4000
 
@@ -43,6 +45,7 @@ def as_written(files: checksums.Files) -> str:
     return sha256(checksums.listing(derivation)).hexdigest()
 
 
+_ROLES = ("spec", "model", "design", "data", "named")
 _OPTIONS = ("interpolation", "function")  # of reading the model, which the manifest has only if they were given
 
 
@@ -53,6 +56,7 @@ def _inputs(subject: Subject) -> list[tuple[SourceFile, Json]]:
     return [
         (subject.study.source, {"role": "spec"}),
         (subject.source, {"role": "model", "dialect": subject.dialect, **options}),
+        *((file, {"role": "design"}) for file in [subject.design] if file),
         *((file, {"role": "data", "original_sha256": original}) for file, original in data),
         *((file, {"role": "named", **mention._asdict()}) for mention, file in subject.named_files.items()),
     ]
@@ -61,7 +65,7 @@ def _inputs(subject: Subject) -> list[tuple[SourceFile, Json]]:
 def input_reader(files: checksums.Files, manifest: Json) -> Callable[[], Subject]:
     """A function that reads a bundle's inputs again. A malformed list of them raises here, and not in it."""
     listed, replaces_data = listed_inputs(manifest)
-    by_role: dict[str, list[tuple[SourceFile, Json]]] = {"spec": [], "model": [], "data": [], "named": []}
+    by_role: dict[str, list[tuple[SourceFile, Json]]] = {role: [] for role in _ROLES}
     for entry in listed:
         content = checksums.required(files, f"inputs/{entry['file']}")
         by_role[entry["role"]].append((SourceFile(str(entry["file"]), content), entry))
@@ -70,6 +74,7 @@ def input_reader(files: checksums.Files, manifest: Json) -> Callable[[], Subject
     ((spec, _),), ((model, reading),) = by_role["spec"], by_role["model"]
     dialect = None if reading["dialect"] is None else str(reading["dialect"])
     options = {key: str(reading[key]) for key in _OPTIONS if key in reading}
+    (design,) = [file for file, _ in by_role["design"]] or [None]
     data = [file for file, _ in by_role["data"]]
     is_first = manifest["format"] == 1
     hashes = None if is_first else [bytes.fromhex(entry["original_sha256"]).hex() for _, entry in by_role["data"]]
@@ -79,7 +84,7 @@ def input_reader(files: checksums.Files, manifest: Json) -> Callable[[], Subject
         study = Study(
             spec, data, replaces_data=replaces_data, data_hashes=hashes, keeps_settings=not is_first, named_files=named
         )
-        subject = study.subject(model, dialect, **options)
+        subject = study.subject(model, dialect, *map(options.get, _OPTIONS), design=design)
         if len(subject.named_files) != len(by_role["named"]):
             raise VerificationError(f"{MANIFEST} lists a file that neither the spec nor a model names")
         return subject
@@ -95,8 +100,19 @@ def require_references_outside(subject: Subject, out: Path) -> None:
             raise InputError(message, str(path))
 
 
-def write_bundle(judgement: Judgement, out: Path, key: Key) -> None:
-    """Write and sign a bundle, whole or not at all."""
+def require_checked_code(files: checksums.Files, judgement: Judgement) -> None:
+    """Code to ship may stand only in a passing export, and must include the very files that were checked."""
+    subject, shipped = judgement.subject, {name for name in files if re.fullmatch(SHIPPED, name)}
+    if shipped and not (subject.design and judgement.result.verdict == "pass"):
+        raise VerificationError(f"{min(shipped)} is code to ship, but this is no export that passes")
+    headers = [file for mention, file in subject.named_files.items() if mention.named_by == subject.source.name]
+    for file in (subject.source, *headers) if shipped else ():
+        if files.get(file.name) != file.content:
+            raise VerificationError(f"{file.name} is not the file that was checked, inputs/{file.name}")
+
+
+def write_bundle(judgement: Judgement, out: Path, key: Key, shipped: Sequence[SourceFile] = ()) -> None:
+    """Write and sign a bundle, whole or not at all. The code that is `shipped` stands beside the report."""
     from envelope_cli.report.plots import report_plots
 
     subject = judgement.subject
@@ -104,6 +120,7 @@ def write_bundle(judgement: Judgement, out: Path, key: Key) -> None:
     inputs = _inputs(subject)
     files = {
         RESULT: judgement.result.to_json().encode(),
+        **{file.name: file.content for file in shipped},
         **{f"inputs/{file.name}": file.content for file, _ in inputs},
         **{f"certificates/{name}.json": text.encode() for name, text in judgement.certificates.items()},
         **checksums.placed("plots", report_plots(judgement)),

@@ -30,6 +30,7 @@ from envelope_cli.kernel.proof.samples import Samples
 from envelope_cli.run import exclusive_run
 from envelope_cli.spec.bind import bind
 from envelope_cli.spec.dependence import cut_by_model
+from envelope_cli.spec.design import noting_design, with_design
 from envelope_cli.spec.envelope import DataSource, Envelope
 from envelope_cli.spec.expressions import placed
 from envelope_cli.spec.named_regions import no_data
@@ -103,6 +104,7 @@ class Subject:
     named_files: Mapping[Mention, SourceFile] = field(default_factory=dict)  # the references, and what models name
     interpolation: str | None = None  # as it was asked for
     function: str | None = None  # likewise
+    design: SourceFile | None = None  # what `export` wrote the model from; the dialect and interpolation are its
 
     @property
     def samples(self) -> Samples:
@@ -176,11 +178,14 @@ class Study:
         dialect: str | None = None,
         interpolation: str | None = None,
         function: str | None = None,
+        design: SourceFile | None = None,
+        headers: Sequence[SourceFile] = (),
     ) -> Subject:
-        """Read a model, which need not be on disk, and bind the envelope to it."""
+        """Read a model, which need not be on disk, and bind the envelope to it. Nor need the `headers` that it includes."""
         names = Names(dict(self.names.typed))
         source, spec = names.give(model), self.spec
-        named: dict[Mention, SourceFile] = {}
+        design = design and names.give(design)
+        named = {Mention.of(source, file.name): names.give(file) for file in headers}
 
         def read_named(by: SourceFile, path: str) -> SourceFile:
             mention = Mention.of(by, path)
@@ -203,13 +208,16 @@ class Study:
             return read_file(file, replace(request, outputs={name: request.outputs[name] for name in reference.used}))
 
         with names.as_typed():
-            read = read_file(
-                source, replace(spec.request, dialect=dialect, interpolation=interpolation, function=function)
-            ).model
+            request = replace(spec.request, dialect=dialect, interpolation=interpolation, function=function)
+            read = read_file(design or source, request).model
+            if design:
+                read = with_design(read_file(source, spec.request).model, read, design.name)
             references = tuple(map(read_reference, spec.references))
             envelope = bind(
                 spec, read, [each.model for each in references], partial(read_named, self.source), self.points
             )
+            if design:
+                envelope = noting_design(envelope, design.name)
             if spec.data and (cut := cut_by_model(spec)):
                 raise cut.error(
                     f"this `where` uses the output {listing(spec.outputs, 'or')}, which in a row of data may be the"
@@ -218,9 +226,8 @@ class Study:
                     " every row"
                 )
             self._datasets = self._datasets or read_datasets(self.data, envelope.at_nominal)
-        return Subject(
-            self, source, dialect, read, envelope, self._datasets, names, references, named, interpolation, function
-        )
+        options = interpolation, function, design
+        return Subject(self, source, dialect, read, envelope, self._datasets, names, references, named, *options)
 
     def points(self, names: Sequence[str]) -> Points:
         """All rows of the data, in these inputs."""

@@ -24,7 +24,8 @@ from envelope_cli.result import Result, Verdict, overall, plain
 
 _COMMON = rf"{checksums.SUMS}|{checksums.SIGNATURE}|{MANIFEST}|plots/[\w-]+\.svg|templates/[^/]+"
 _LAYOUT: dict[Kind, str] = {
-    "bundle": rf"{_COMMON}|{bundle.RESULT}|report\.(md|html)|inputs/[^/]+|certificates/[^/]+\.json",
+    "bundle": rf"{_COMMON}|{bundle.RESULT}|report\.(md|html)|inputs/[^/]+|certificates/[^/]+\.json"
+    rf"|{bundle.SHIPPED}",
     "dossier": rf"{_COMMON}|dossier\.(md|html)|bundles/[^/]+/.+|results/[^/]+\.json",
 }
 
@@ -144,6 +145,7 @@ def _check_bundle(files: checksums.Files, manifest: Json, check: Recheck) -> Che
         checked = _require_true(stored, checked, check, earlier)
         checked = _require_description("typeset", manifest["typeset"], bundle.typeset(subject), checked, earlier)
         _require_documents(files, bundle.reports(files))
+    bundle.require_checked_code(files, checked.judgement)
     return checked
 
 

@@ -26,6 +26,9 @@ from envelope_cli.formula.program.instructions import Instruction, Place, Progra
 from envelope_cli.formula.source import SourceFile
 from envelope_cli.formula.wording import listing, shorten
 
+# Testing these needs no warning. The rounding model rules out the builds that define the last two.
+_EXPECTED_UNDEFINED = ("__cplusplus", "NDEBUG", "__FAST_MATH__", "__FINITE_MATH_ONLY__")
+
 
 class Function(NamedTuple):
     program: Program
@@ -70,7 +73,7 @@ def read_function(source: SourceFile, request: ModelRequest) -> Function:
             raise interpreter.unit.located(error, function) from None
     restate_ensembles(program)
     name, *helpers = interpreter.called
-    macros = tuple(each for each in preprocessor.tested if each not in ("__cplusplus", "NDEBUG"))
+    macros = tuple(each for each in preprocessor.tested if each not in _EXPECTED_UNDEFINED)
     return Function(program, name, interpreter.unit.origin(function).line, tuple(helpers), binding.variables, macros)
 
 
