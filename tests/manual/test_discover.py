@@ -29,6 +29,7 @@ def test_the_walkthrough_ends_in_a_dossier_that_verifies():
     subprocess.run(["sh", "-ec", script], check=True)
     old, new = (json.loads(Path("polar", name, "result.json").read_bytes()) for name in ("rejected", "fitted"))
     assert (old["verdict"], new["verdict"]) == ("fail", "pass")
+    assert "float sink_rate(float v)" in Path("polar/code/sink_rate.c").read_text()
     assert [data["role"] for data in new["accuracy"]] == ["train", "test"]
     assert all(mine["rmse"] < other["rmse"] for mine, other in zip(new["accuracy"], old["accuracy"], strict=True))
 
