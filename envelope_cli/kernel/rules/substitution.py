@@ -22,11 +22,19 @@ def evaluated_parts(expr: Node) -> list[Node]:
 
 
 @SignClaim.rule("subexpression")
-def _subexpression(prover: Prover, claim: SignClaim, node: str, outer: Node, low: Node, high: Node) -> Outcome:
+def _subexpression(
+    prover: Prover,
+    claim: SignClaim,
+    node: str,
+    outer: Node,
+    low: Node,
+    high: Node,
+    strict: tuple[bool, bool] = (False, False),
+) -> Outcome:
     """A function of one subexpression takes no values but those that the function takes on its range.
 
-    Premises: the part `u` of `e` stays between `low` and `high`. `outer` is a function of one variable, which is
-    defined on that interval and has an allowed sign there. `e = outer(u)` on the region.
+    Premises: the part `u` of `e` stays between `low` and `high`, and off each end that is `strict`. `outer` is a
+    function of one variable, which is defined on that interval and has an allowed sign there. `e = outer(u)`.
     Conclusion: the claim holds.
     """
     inner, low, high = labelled(evaluated_parts(claim.expr), node), constant(low), constant(high)
@@ -36,12 +44,15 @@ def _subexpression(prover: Prover, claim: SignClaim, node: str, outer: Node, low
         if not part.free:
             constant(part)
     (name,) = outer.free
-    interval = Region((Span(name, low, high),))
+    ends = [
+        Fact(room, GT if off else GE) for room, off in zip((var(name) - low, high - var(name)), strict, strict=True)
+    ]
+    interval = Region((Span(name, low, high),)).given(*ends)
     require(prover, claim.expr - substitute(outer, {name: inner}), EQ, claim.region, "same-value")
     need(is_total(prover, outer, interval), "defined")
     require(prover, outer, claim.signs, interval, "claim-on-range")
-    for room in (inner - low, high - inner):
-        require(prover, room, GE, claim.region, "within-range")
+    for end in ends:
+        require(prover, *end.at({name: inner}), claim.region, "within-range")
     return PROVED
 
 

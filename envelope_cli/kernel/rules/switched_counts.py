@@ -1,6 +1,7 @@
 """The rules that count special points on slices of an expression with switches. `slice_counts` has the terms."""
 
 from dataclasses import replace
+from itertools import combinations
 
 from envelope_cli.exact.region import Region
 from envelope_cli.expr import structure
@@ -35,13 +36,17 @@ def _cases(prover: Prover, goal: SliceCount, node: str) -> Outcome:
 
 @SliceCount.rule("across-switches")
 def _across_switches(prover: Prover, goal: SliceCount) -> Outcome:
-    """The rule `continuation`, for zeros that keep clear of the switching surfaces.
+    """The rule `continuation`, for an expression with switches.
 
     The guards, innermost first, cut the box into closed cells, on each of which the expression has an analytic form.
     Premises: roots or extrema are counted, and the region is a plain box. In each cell, the zeros of that form's test
-    function are simple, and none lies on an end face or on a switching surface. For extrema, the slopes on a surface
-    all have one sign, so that it holds no extremum. Or else they have one sign on each side of it, and it crosses the
-    slices and meets no end face, so that its extrema move continuously too. The middle slice has an allowed count.
+    function are simple, and none lies on an end face. The middle slice has an allowed count. On each switching surface,
+    one of these holds for the cells on both sides:
+    - No test function is 0, and for extrema all have one sign. So there is no such point nearby.
+    - The test functions agree, and their slopes have one sign at their zeros. So they join to a continuous function
+      that is strictly monotone near each zero.
+    - For extrema, they have one sign on each side, and the surface crosses the slices and meets no end face. So the
+      extrema on it move continuously.
     Conclusion: every slice has that count, as no point can appear, vanish or change its kind.
     """
     need(goal.what in ("roots", "minima", "maxima", "extrema"), "kind-first-order")
@@ -88,10 +93,20 @@ def _cells(prover: Prover, goal: SliceCount, expr: Node, cell: Region, depth: in
         surfaces = [(test, part.given(Fact(guard, EQ))) for test, part in cells]
         return any(all(shows(prover, test, signs, part) for test, part in surfaces) for signs in (GT, LT))
 
+    cells = [*below, *on, *above]
     if goal.what == "roots":
-        for test, part in (*below, *on, *above):
-            require(prover, test, NE, part.given(Fact(guard, EQ)), "no-zero-on-surface")
-    elif not has_one_sign([*below, *on, *above]):
-        need(has_one_sign(below) and has_one_sign(above), "no-zero-on-surface")
+        is_clear = all(shows(prover, test, NE, part.given(Fact(guard, EQ))) for test, part in cells)
+    elif not (is_clear := has_one_sign(cells)) and has_one_sign(below) and has_one_sign(above):
         need_simple_zeros(guard)
-    return [*below, *on, *above]
+        return cells
+    need(is_clear or _zeros_pass_through(prover, cells, guard, name), "zeros-survive-surface")
+    return cells
+
+
+def _zeros_pass_through(prover: Prover, cells: list[tuple[Node, Region]], guard: Node, name: str) -> bool:
+    """Whether the tests agree where their cells meet on the surface, and all go through 0 there in one direction."""
+    for (first, part), (second, other) in combinations(cells, 2):
+        if not shows(prover, first - second, EQ, part.given(Fact(guard, EQ), *other.constraints)):
+            return False
+    zeros = [(derivative(test, name), part.given(Fact(guard, EQ), Fact(test, EQ))) for test, part in cells]
+    return any(all(shows(prover, slope, signs, part) for slope, part in zeros) for signs in (GT, LT))

@@ -202,6 +202,9 @@ class ClaimSearch:
             yield from substitutions.by_sides_of_gap(self.claim)
             if self._is_beside_gap():
                 yield from self._rationed(self.reducer.by_form())
+                yield from self._rationed(self.reducer.by_factors("plain"))
+                yield from self.reducer.by_face()
+                yield from self.reducer.by_shear()
         if touching and estimator(self.claim.expr).size < SMALL:
             yield from self._plainly()
         place, least = self._hunt()
@@ -239,8 +242,7 @@ class ClaimSearch:
 
     def _is_beside_gap(self) -> bool:
         """Whether the region is one side of a surface that is left out, where no enclosure may settle a box."""
-        facts = self.claim.region.facts
-        is_open = any(0 not in fact.signs and len(fact.expr.free) > 1 for fact in facts)
+        is_open = not self.one_input and any(0 not in fact.signs for fact in self.claim.region.facts)
         return is_open and self.reducer.within("literal") > 0 and estimator(self.claim.expr).size < SMALL
 
     def _polished(self, place: Floats, least: float) -> tuple[Floats, float]:

@@ -11,10 +11,11 @@ from envelope_cli.exact.balls import approximate
 from envelope_cli.exact.constants import Unknown, value_at
 from envelope_cli.exact.region import Region
 from envelope_cli.expr import structure
-from envelope_cli.expr.graph import ONE, ZERO, Node, replace, var, walk
+from envelope_cli.expr.functions import FUNCTIONS
+from envelope_cli.expr.graph import ONE, ZERO, Node, replace, transform, var, walk
 from envelope_cli.expr.rewrite import factors, terms, without_leading_power
 from envelope_cli.expr.staircase import as_staircase
-from envelope_cli.expr.term import GT, NE
+from envelope_cli.expr.term import EQ, GT, NE
 from envelope_cli.kernel.proof.goals import SignClaim
 from envelope_cli.kernel.proof.parameters import label
 from envelope_cli.kernel.proof.prover import Step
@@ -31,22 +32,27 @@ def _outer_function(expr: Node, inner: Node) -> Node | None:
     """The expression as a function of `inner` alone. Sums and products are flat, so it may be spread among others."""
     rest = replace(expr, {inner: _VALUE})
     solved = [{term: (_VALUE - inner) / weight + term} for weight, term in terms(inner) if term.free]
-    solved += [{base: (_VALUE / inner) ** power * base} for base, power in factors(inner)[1] if abs(power) == 1]
-    for form in (rest, *(replace(rest, each) for each in solved[:3])):
+    base, power = next(pair for pair in factors(inner)[1] if pair[0].free)
+
+    def divided(node: Node) -> Node:
+        times = dict(factors(node)[1]).get(base, Fraction(0)) / power if node.op == "product" else Fraction(0)
+        return node * (_VALUE / inner) ** times if times.denominator == 1 else node
+
+    for form in (rest, transform(rest, divided), *(replace(rest, each) for each in solved[:3])):
         if form.free == _VALUE.free:
             return form
     return None
 
 
-def _end_of_range(inner: Node, outer: Node, sampler: Sampler, side: int) -> Node:
-    """Beyond the subexpression's range if the function seems to allow that, and else its extreme value."""
+def _end_of_range(inner: Node, outer: Node, sampler: Sampler, side: int) -> tuple[Node, bool]:
+    """Beyond the subexpression's range if the function seems to allow that, or else its extreme value and True."""
     place, least = sampler.descend(inner * -side, sampler.points, rounds=8)
     extreme, width = -side * least, np.ptp(np.nan_to_num(sampler.values([inner], sampler.points)))
     for pad in (width * share * side for share in PADDINGS):
         beyond = estimator(outer)({_VALUE.data: extreme + pad * np.linspace(0.01, 1, 64)})
         if pad and (beyond > 0).all() and np.isfinite(beyond).all():
-            return decimal(*sorted([Fraction(extreme + pad / 2), Fraction(extreme + pad)]))
-    return value_at(inner, next(sampler.guesses(place)))
+            return decimal(*sorted([Fraction(extreme + pad / 2), Fraction(extreme + pad)])), False
+    return value_at(inner, next(sampler.guesses(place))), True
 
 
 def by_subexpression(claim: SignClaim, sampler: Sampler) -> Iterator[Step]:
@@ -56,10 +62,16 @@ def by_subexpression(claim: SignClaim, sampler: Sampler) -> Iterator[Step]:
         return
     arguments = (arg for part in evaluated_parts(expr) if part.op != "sum" for arg in structure.evaluated(part))
     for inner in list(dict.fromkeys(arg for arg in arguments if arg.free == expr.free))[:MAX_CANDIDATES]:
-        if (outer := _outer_function(expr, inner)) and len(walk(outer)) > 2:
+        if (outer := _outer_function(expr, inner)) and (
+            len(walk(outer)) > 2 or (claim.region.facts and outer.op in FUNCTIONS)
+        ):
             with suppress(Unknown):
-                low, high = (_end_of_range(inner, outer, sampler, side) for side in (-1, 1))
-                yield {"rule": "subexpression", "node": label(inner), "outer": outer, "low": low, "high": high}
+                (low, at_low), (high, at_high) = (_end_of_range(inner, outer, sampler, side) for side in (-1, 1))
+                step = {"rule": "subexpression", "node": label(inner), "outer": outer, "low": low, "high": high}
+                yield step
+                if any(0 not in fact.signs for fact in claim.region.facts):
+                    ends = dict.fromkeys([(at_low, False), (False, at_high), (at_low, at_high)])
+                    yield from ({**step, "strict": strict} for strict in ends if any(strict))
             return
 
 
@@ -84,6 +96,8 @@ def by_logarithms(claim: SignClaim) -> Iterator[Step]:
         inner = [base for base in (node.args if node.op == "log" else roots) if base.free]
         if node.op == "pow" or any(terms(base)[0][1].op == "product" and len(terms(base)) == 1 for base in inner):
             yield {"rule": "logarithms"}
+            if node.op == "pow" and claim.signs == EQ:  # a base that reaches 0 is a case of its own
+                yield {"rule": "leading-power", "node": label(node.args[0])}
             return
 
 
