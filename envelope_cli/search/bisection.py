@@ -12,7 +12,7 @@ import numpy as np
 
 from envelope_cli.estimate import KERNEL_NODES, Floats
 from envelope_cli.exact.region import Region
-from envelope_cli.expr.graph import walk
+from envelope_cli.expr.graph import Node, walk
 from envelope_cli.expr.term import ANY, GT, Fact
 from envelope_cli.kernel.arithmetic.binary64 import BINARY64, Binary64
 from envelope_cli.kernel.arithmetic.interval import Arithmetic, Array, Interval, Mask
@@ -48,10 +48,14 @@ def _effort(cover: Cover) -> tuple[int, int]:
         expr = cover.goals[0].expr
         found = network(expr, cover.arithmetic, is_difference(expr)).layers
         return size + 2 * found.columns, steps + 12 * len(found.hidden)
-    nodes = walk(*(each.expr for each in (*cover.goals, *cover.facts)))
-    sums = {node.data.kernels for node in nodes if node.op == "kernels"}
-    size = size * cover.order + sum(KERNEL_NODES * len(each.weights) + SERIES_NODES for each in sums)
-    return size + cover.form().size, steps * cover.order + 60 * len(sums) + cover.form().steps
+    own_size, own_steps = kernel_effort([each.expr for each in (*cover.goals, *cover.facts)])
+    return size * cover.order + own_size + cover.form().size, steps * cover.order + own_steps + cover.form().steps
+
+
+def kernel_effort(exprs: list[Node]) -> tuple[int, int]:
+    """The same, for the series of their sums of kernels."""
+    sums = {node.data.kernels for node in walk(*exprs) if node.op == "kernels"}
+    return sum(KERNEL_NODES * len(each.weights) + SERIES_NODES for each in sums), 60 * len(sums)
 
 
 def call_work(size: int, steps: int, boxes: int, arithmetic: Arithmetic) -> float:

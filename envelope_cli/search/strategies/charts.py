@@ -18,7 +18,7 @@ from envelope_cli.kernel.proof.parameters import label
 from envelope_cli.kernel.proof.prover import Step
 from envelope_cli.kernel.rules.piecewise import Pieces
 from envelope_cli.kernel.rules.sign_chart import derivatives, numerator
-from envelope_cli.search.bisection import call_work, search_arithmetic
+from envelope_cli.search.bisection import call_work, kernel_effort, search_arithmetic
 from envelope_cli.search.engine import Search, strategy
 from envelope_cli.search.numeric.isolation import separating_cuts
 from envelope_cli.search.numeric.sampling import Sampler
@@ -47,7 +47,8 @@ def _cells(search: Search, goal: Chart, bits: int, order: int) -> Step | None:
             if overdue and count <= 32 * 2**stride and highest < HIGHEST_ORDER and depth % 3 == 0:
                 highest += 2 * (len(walk(derivatives(expr, name, highest + order)[-1])) < MAX_NODES // 4)
             form = taylor_form(tuple(derivatives(expr, name, highest)), (name,), order, arithmetic)
-            search.work += call_work(form.size, form.steps, count * max(1, bits // 192), arithmetic)
+            size, steps = (each * (highest + order) for each in kernel_effort([expr]))
+            search.work += call_work(form.size + size, form.steps + steps, count * max(1, bits // 192), arithmetic)
             search.work, built = search.work + BUILD_WORK * form.size * (highest > built), highest
             with arithmetic.active():
                 found = form(Interval(arithmetic.numbers(cells), arithmetic))
@@ -87,6 +88,8 @@ def _chart(search: Search, goal: Chart) -> Iterator[Step]:
     parts = factors(expr)[1]
     if len(parts) > 1 or parts[0][1] != 1:
         yield {"rule": "factors", "rewriting": None}
+    if in_hole and any(node.op == "kernels" and not node.data.is_total for node in walk(expr)):
+        return  # its enclosures are unbounded beside a centre, and no algebraic rule reads it
     try:
         middle = sign(expr, {name: between(low, high)})
     except Unknown:

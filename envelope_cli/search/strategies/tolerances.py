@@ -78,7 +78,8 @@ def _by_pairs(search: Search, goal: Falls, *, falling: bool) -> Iterator[Step]:
 
 @strategy(Falls)
 def _falls(search: Search, goal: Falls) -> Iterator[Step]:
-    expr, is_small = goal.expr, estimator(goal.expr).size < SMALL
+    expr = goal.expr
+    is_small = estimator(expr).size < SMALL and not structure.has(expr, ["kernels"])
     on_line = goal.region.used(expr) == (goal.name,)
     has_jumps = structure.has(expr, structure.JUMPS)
     if on_line and (is_small or has_jumps):

@@ -43,6 +43,7 @@ def _claims(kind, x, values):
         yield {"increasing": "f", "along": "x", "tolerance": f"{0.99 * fall:.6f}"}, False
     if kind != "Matern 1/2":  # which has no slope at its centres
         yield from _bounds("d(f, x)", slopes, 0.2)
+    if kind not in ("Matern 1/2", "Matern 3/2"):  # whose curvature there is not enclosed
         yield {"concave": "f", "along": "x"}, _is_positive(-np.diff(slopes, axis=0) / step)
 
 
