@@ -19,8 +19,15 @@ static const T grid@[3][4] = {{1, 2}, 0.5f, 0.25f, 3, 7, [2] = {[1] = 0.1f, 4}};
 typedef struct { int8_t on; T at; uint8_t below, above; } Node@;
 static const Node@ tree@[] = {{0, 0.5f, 1, 2}, {1, 0.1f, 3, 4}, {0, 1, 4, 5}, {-1, 2}, {.at = -1, .on = -1}, {-1, 0.3}};
 static int linear@(const T *k, int n, T x) { int i = 0; while (i < n - 2 && x >= k[i + 1]) i++; return i; }
-static int early@(const T k[], int n, T x) { for (int i = 1; i < n - 1; ++i) if (x <= k[i]) return i - 1; return n - 2; }
-static int scan@(const T *k, int n, T x) { int c = 0; for (const T *p = k + 1; p < k + n - 1; p++) c += x > *p; return c; }
+static int early@(const T k[], int n, T x) {
+    for (int i = 1; i < n - 1; ++i) if (x <= k[i]) return i - 1;
+    return n - 2;
+}
+static int scan@(const T *k, int n, T x) {
+    int c = 0;
+    for (const T *p = k + 1; p < k + n - 1; p++) c += x > *p;
+    return c;
+}
 static int binary@(const T *k, int n, T x) {
     int lo = 0, hi = n - 1;
     do { int mid = (lo + hi) >> 1; if (x < k[mid]) hi = mid; else lo = mid; } while (hi - lo > 1);
@@ -32,7 +39,10 @@ static T even@(T x) { T p = LIMIT(x * 2, -4, 4) + 4; int i = (int) CUT(p); if (i
 static T walk@(T x, T y) {
     const T in[2] = {x, y};
     const Node@ *n = tree@;
-    for (int depth = 0; depth < 5; depth++) { if (n->on < 0) break; n = &tree@[in[n->on] <= n->at ? n->below : n->above]; }
+    for (int depth = 0; depth < 5; depth++) {
+        if (n->on < 0) break;
+        n = &tree@[in[n->on] <= n->at ? n->below : n->above];
+    }
     return n->at;
 }
 static void order@(T *low, T *high) { if (*low > *high) { T kept = *low; *low = *high; *high = kept; } }

@@ -69,12 +69,10 @@ def formula(random, format, names):
 
 def c_function(random, format, names):
     """Its real function is the reader's own, so the errors test the kernel, and the emulation tests the reader."""
-    name = f"f{random.getrandbits(48):x}"
-    text = random_c.random_function(random, random_code.TYPES[format][0], name)
-    text += (
-        f"#define T_{name} {random_code.TYPES[format][0]}\nT_{name} one_{name}(T_{name} x) {{ return {name}(x, 0.3); }}\n"
-        * (len(names) == 1)
-    )
+    name, type = f"f{random.getrandbits(48):x}", random_code.TYPES[format][0]
+    text = random_c.random_function(random, type, name)
+    if len(names) == 1:
+        text += f"{type} one_{name}({type} x) {{ return {name}(x, 0.3); }}\n"
 
     @cache
     def model():

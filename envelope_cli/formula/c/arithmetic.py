@@ -254,7 +254,7 @@ class Arithmetic:
         return self.convert(result, Scalar("a left shift", Format(f"0 to {highest}", "integer", 0, highest), type.rank))
 
     def _and(self, left: Instruction, right: Instruction) -> Instruction:
-        """In two's complement: each run of ones in a mask is a difference of remainders, and else each bit a product."""
+        """In two's complement: a run of ones in a mask is a difference of remainders; else each bit is a product."""
         if number(left) is not None:
             left, right = right, left
         if (mask := number(right)) is not None and (other := number(left)) is not None:

@@ -24,6 +24,7 @@ Value: TypeAlias = Any  # a `Split`, or a leaf: an `Instruction` or a `paths.Add
 # A leaf that does not matter: its path is not taken, or has already met something undefined.
 VOID = Instruction(ops.Undefined("it follows something undefined"), (), BOOL)
 MAX_LEAVES = 4096  # of a tree that combines unrelated ones
+MAX_CLAMP = 4  # the leaves of an integer's tree that is kept though they vary, as a clamped index's do
 MAX_AGE = 8  # a tree that goes through more operations on its own becomes an instruction
 _FLOOR = ops.Call("floor")
 
@@ -197,23 +198,23 @@ class Decisions:
         With `is_sum`, trees of constants stay terms of their own, as an ensemble needs them.
         """
         operands = [self.resolved(each) for each in operands]
-        if not any(type(each) is Split for each in operands):
+        if Split not in map(type, operands):
             return self.each(operation, *operands)
-        operands = [each if type(each) is not Split or each.is_table else self.flat(each) for each in operands]
-        sizes = [each.size for each in operands if type(each) is Split]
+        small = MAX_CLAMP if keeps else 1
+        operands = [it if size(it) <= small or it.is_table else self.flat(it) for it in operands]
+        trees = [each for each in operands if type(each) is Split]
+        sizes, has_table = [each.size for each in trees], any(each.is_table for each in trees)
         most = max(sum(sizes), MAX_LEAVES * grows)
-        count = self.leaves(operands, most) if len(sizes) > 1 else sum(sizes)
-        is_related = len(sizes) > 1 and 4 * count <= 5 * max(sizes)
-        is_related = is_related and not (
-            is_sum and all(self.arithmetic.real(first_leaf(it)) is not None for it in operands)
-        )
+        count = self.leaves(operands, most) if len(trees) > 1 else sum(sizes)
+        are_terms = is_sum and all(self.arithmetic.real(first_leaf(each)) is not None for each in operands)
+        is_related = len(trees) > 1 and 4 * count <= 5 * max(sizes) and not are_terms
         older = 0 if is_related or keeps else 1 + max(map(age, operands))
-        if count > most or older > MAX_AGE or (len(sizes) == 1 and count > 8 * MAX_LEAVES):
+        if count > min(most, 8 * MAX_LEAVES) or older > MAX_AGE:
             return self.each(operation, *map(self.flat, operands))
-        pins = self.indexes_by_float and sizes
+        pins = self.indexes_by_float and trees
         result = self.each((lambda *it: operation(*map(self._pinned, it))) if pins else operation, *operands)
         if type(result) is Split:
-            result.is_table, result.age = result.is_table or bool(sizes), older
+            result.is_table, result.age = result.is_table or has_table, older
             if older and type(whole := self.each(operation, *map(self.flat, operands))) is Instruction:
                 result.flat = whole
         return result
@@ -284,13 +285,15 @@ class Decisions:
             return low, high
         if type(operation) is ops.Cast and operands[0].format.kind == "integer":
             return self._whole_range(operands[0])
+        if type(operation) is ops.Choose and (truth := self.outcome(operands[0])) is not None:
+            return self._whole_range(operands[2 - truth])
         cuts = type(operation) is ops.Cast and operands[0].format.kind == "float"
         if cuts and operands[0].operation == _FLOOR:
             return self._whole_range(operands[0])
         if (cuts or operation == _FLOOR) and (bounds := self._bounds.get(operands[0])):
-            whole = trunc if cuts else floor
+            whole: Callable[[Fraction], int] = trunc if cuts else floor
             low, high = (
-                whole(Fraction(end) + Fraction(side, 1 << 1100)) if abs(end) < inf else float(end)
+                whole(Fraction(end) + Fraction(side, 1 << 1100)) if end not in (-inf, inf) else float(end)
                 for end, side in bounds[:2]
             )
             return (low, high) if cuts or not bounds.may_be_nan else (-inf, inf)
@@ -342,7 +345,7 @@ class Decisions:
             return self.compare(relation, operands[0], test.operands[1])
         if type(operation) is ops.Cast and operands[0].format.kind == "float" and relation not in ("==", "!="):
             limit += relation in ("<=", ">")  # the test is now `whole < limit`, or its opposite
-            if abs(limit) < 1 << 23:
+            if -(1 << 23) < limit < 1 << 23:
                 below, above = ("<", ">=") if limit > 0 else ("<=", ">")
                 edge = arithmetic.constant(limit - (limit <= 0), operands[0].format)
                 self.indexes_by_float, (cut,) = True, operands

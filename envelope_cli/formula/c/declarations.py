@@ -251,7 +251,8 @@ class Declarations:
         outer, results, start = self.objects.accesses, [], next(self.paths.clock)
         earlier: dict[Any, bool] = {}
         for node in nodes:
-            self.objects.accesses = accesses = []
+            accesses: list[tuple[Any, bool]] = []
+            self.objects.accesses = accesses
             results.append(evaluate(node))
             accesses = [(cell, wrote) for cell, wrote in accesses if cell.born < start]
             self.work.spend(len(accesses) // 8)
@@ -259,7 +260,9 @@ class Declarations:
                 raise InputError("C leaves open in which order this changes and uses a variable; split the statement")
             for cell, wrote in accesses:
                 earlier[cell] = wrote or earlier.get(cell, False)
-        self.objects.accesses = outer if outer is None else outer.__iadd__(earlier.items())
+        if outer is not None:
+            outer += earlier.items()
+        self.objects.accesses = outer
         return results
 
 

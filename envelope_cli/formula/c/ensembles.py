@@ -1,4 +1,4 @@
-"""A long sum of decision trees, restated as the ensemble that the kernel has rules for. The code itself is unchanged."""
+"""A long sum of decision trees, restated as the ensemble that the kernel has rules for. The code is unchanged."""
 
 from __future__ import annotations
 

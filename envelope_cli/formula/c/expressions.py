@@ -28,6 +28,7 @@ class Expressions(Declarations):
         self.node: Syntax = None  # the expression at hand
         self.arithmetic.where = lambda: Place() if self.node is None else unit.place(self.node)
         self.written: list[Lvalue] = []  # what the statement at hand has set, outside its calls
+        self._literals: dict[str, Typed] = {}
         self._types: dict[Syntax, Type] = {}
         self._is_dry = False  # only types are wanted: each variable is `VOID`, so nothing is read or written
 
@@ -67,7 +68,7 @@ class Expressions(Declarations):
                 raise unsupported(f"this kind of expression ({type_name(node)})")
             found: Typed | Lvalue = method(node)
             if self._is_dry:
-                found = found._make((found.type, VOID))
+                found = type(found)(found.type, VOID)
             return self.objects.load(found) if loads and isinstance(found, Lvalue) else found
         except InputError as error:
             raise self.unit.located(error, node) from None
@@ -75,10 +76,13 @@ class Expressions(Declarations):
             self.node = outer
 
     def _Constant(self, node: Syntax) -> Typed:
-        type, number = types.literal(node.value)
-        if type.is_float:
-            return Typed(type, self.arithmetic.rounded(number, type.format))
-        return self.objects.whole(number.numerator, type)
+        if node.value not in self._literals:
+            type, number = types.literal(node.value)
+            value = (
+                self.arithmetic.rounded(number, type.format) if type.is_float else self.objects.whole(int(number)).value
+            )
+            self._literals[node.value] = Typed(type, value)
+        return self._literals[node.value]
 
     def _ID(self, node: Syntax) -> Typed | Lvalue:
         if node.name not in self.scope and (node.name in self.functions or node.name in FUNCTIONS):

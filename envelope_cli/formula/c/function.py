@@ -69,6 +69,9 @@ def read_function(source: SourceFile, request: ModelRequest) -> Function:
         try:
             binding = _Binding(interpreter, request)
             program = binding.program(function)
+            for name in request.parameters.keys() - {each.name for each in interpreter.parameters(function)}:
+                if name in interpreter.globals or name in preprocessor.macros:
+                    raise InputError(f"the constant {name} cannot be varied; make it a parameter of the function")
         except InputError as error:
             raise interpreter.unit.located(error, function) from None
     restate_ensembles(program)
@@ -96,7 +99,7 @@ class _Slot(NamedTuple):
 
 
 class _Binding:
-    """A parameter or a member goes by its name. One array may stand for the remaining inputs, and one for the outputs."""
+    """A parameter or a member goes by its name. One array may hold the other inputs, and one the outputs."""
 
     def __init__(self, interpreter: Interpreter, request: ModelRequest) -> None:
         self.interpreter, self.objects, self.request = interpreter, interpreter.objects, request
@@ -137,10 +140,12 @@ class _Binding:
         parameters = interpreter.parameters(function)
         names = {each.name for each in parameters}
         indexed = {it.name.name for it in descendants(function.body) if isinstance(it, c_ast.ArrayRef)}
-        given, results, arguments = [], [], []
+        given: list[_Slot] = []
+        results: list[_Slot] = []
+        arguments, sources = [], self._sources(parameters)
         for each in parameters:
             type = declared = interpreter.type(each.type)
-            is_input = not isinstance(type, Array | Pointer) or self._is_read_only(each, inputs)
+            is_input = each in sources
             if isinstance(type, Array | Pointer):
                 element, length = (type.element, type.length) if isinstance(type, Array) else (type.target, None)
                 own = inputs if is_input else outputs
@@ -166,9 +171,17 @@ class _Binding:
         values = self._outputs(function, returned, results)
         return Program(self.inputs, {name: interpreter.paths.after_checks(values[name]) for name in outputs})
 
-    def _is_read_only(self, parameter: Syntax, inputs: Sequence[str]) -> bool:
-        node = parameter.type.type if isinstance(parameter.type, c_ast.PtrDecl) else parameter.type
-        return self.interpreter.is_const(node) or parameter.name in inputs
+    def _sources(self, parameters: Sequence[Syntax]) -> list[Syntax]:
+        """The parameters that bring inputs: those that are values, const or named like one, or else the first."""
+
+        def is_source(parameter: Syntax) -> bool:
+            if not isinstance(self.interpreter.type(node := parameter.type), Array | Pointer):
+                return True
+            target = node.type if isinstance(node, c_ast.PtrDecl) else node
+            return self.interpreter.is_const(target) or parameter.name in self.request.inputs
+
+        first = [each for each in parameters[:1] if each.name not in self.request.outputs]
+        return list(filter(is_source, parameters)) or first
 
     def _set_inputs(self, found: dict[str, _Slot]) -> None:
         """An input that the function does not take is ignored."""

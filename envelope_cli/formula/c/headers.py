@@ -12,7 +12,8 @@ def _exact_width(bits: int) -> str:
     return (
         f"#define INT{bits}_MAX {top}{signed}\n#define INT{bits}_MIN (-{top}{signed} - 1)\n"
         f"#define UINT{bits}_MAX {2 * top + 1}{unsigned}\n"
-        f"#define INT{bits}_C(n) n{signed and ' ## ' + signed}\n#define UINT{bits}_C(n) n{unsigned and ' ## ' + unsigned}\n"
+        f"#define INT{bits}_C(n) n{signed and ' ## ' + signed}\n"
+        f"#define UINT{bits}_C(n) n{unsigned and ' ## ' + unsigned}\n"
     )
 
 

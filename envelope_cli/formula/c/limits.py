@@ -5,7 +5,7 @@ from envelope_cli.errors import InputError
 MAX_TOKENS = 1_000_000  # read from files and written by macros, together
 MAX_INCLUDES = 200
 MAX_STEPS = 2_000_000
-MAX_ROUNDS = 100_000  # of one loop
+MAX_ROUNDS = 20_000  # of one loop
 MAX_OPEN_ROUNDS = 2_100  # of one loop, whose end depends on the inputs
 MAX_ELEMENTS = 500_000  # of all arrays
 MAX_FRAMES = 20_000  # of Python, which bounds all nesting

@@ -50,6 +50,9 @@ class Objects:
     def at(self, address: Value, use: Callable[[Any], Value]) -> Value:
         """`use` of the object there, which must exist."""
 
+        if type(address) is Address and 0 <= address.index < len(address.block):
+            return use(address.block[address.index])
+
         def visit(leaf: Address) -> Value:
             if 0 <= leaf.index < len(leaf.block):
                 return use(leaf.block[leaf.index])

@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+import operator
 from functools import partial
 
 from envelope_cli.errors import InputError
 from envelope_cli.expr.term import RELATIONS
 from envelope_cli.formula.c import types
-from envelope_cli.formula.c.arithmetic import WIDE, number
+from envelope_cli.formula.c.arithmetic import MIRRORED, WIDE, number
 from envelope_cli.formula.c.decisions import Value
 from envelope_cli.formula.c.objects import Objects, Typed
 from envelope_cli.formula.c.paths import Address
 from envelope_cli.formula.c.types import INT, Pointer, Scalar
 from envelope_cli.formula.program.instructions import Instruction
+
+_ON_COUNTERS = {"+": operator.add, "-": operator.sub, "*": operator.mul, "<": operator.lt}
 
 
 def scalar(given: Typed) -> Scalar:
@@ -41,6 +44,14 @@ def binary(objects: Objects, symbol: str, left: Typed, right: Typed) -> Typed:
 
         return objects.operate(shift, type, left.value, right.value)
     type = types.common(scalar(left), scalar(right))
+    if left.type is type is right.type and not type.is_float and symbol in _ON_COUNTERS:
+        first, second = number(left.value), number(right.value)
+        if first is not None and second is not None:  # most of the work in a loop
+            result = _ON_COUNTERS[symbol](first.numerator, second.numerator)
+            if symbol == "<":
+                return Typed(INT, objects.truth(result))
+            if 0 <= result < 1 << 31:
+                return objects.whole(result, type)
     operands = [objects.convert(each, type).value for each in (left, right)]
     if symbol in RELATIONS:
         return objects.operate(partial(_compare, objects, symbol), INT, *operands)
@@ -50,11 +61,14 @@ def binary(objects: Objects, symbol: str, left: Typed, right: Typed) -> Typed:
 def _compare(objects: Objects, relation: str, left: Instruction, right: Instruction) -> Value:
     """An integer equals `n` from `n` up to `n + 1`, which extends the real function between whole inputs."""
     decisions = objects.decisions
-    if relation in ("==", "!=") and left.format.kind == "integer":
-        left, right = (right, left) if number(left) is not None else (left, right)
-        if (known := number(right)) is not None:
+    if left.format.kind == "integer" and number(left) is not None:
+        left, right, relation = right, left, MIRRORED[relation]
+    if left.format.kind == "integer" and (known := number(right)) is not None:
+        if relation in ("==", "!="):
             n = known.numerator
             return objects.split_on(left, n, n, lambda found: objects.truth((found == n) == (relation == "==")))
+        if ">" in relation:  # all tests of a truncated float then face one way, so that NaN does not part them
+            return objects.paths.negated(_compare(objects, "<=" if relation == ">" else "<", left, right))
     return decisions.decided(decisions.compare(relation, left, right))
 
 

@@ -19,7 +19,8 @@ from envelope_cli.formula.program import operations as ops
 from envelope_cli.formula.program.formats import BOOL
 from envelope_cli.formula.program.instructions import Instruction
 
-UNSET = Instruction(ops.Undefined("it has not been set"), (), BOOL)
+_NOT_SET = "it has not been set"
+UNSET = Instruction(ops.Undefined(_NOT_SET), (), BOOL)
 
 
 @dataclass(eq=False, slots=True)
@@ -90,6 +91,8 @@ class Paths:
 
     def checked(self, value: Value, *, is_new: bool = False) -> Value:
         """Require the value to be defined here. A new one may also be the result of a partial operation."""
+        if type(value) is Address or (type(value) is Instruction and not is_new and not is_undefined(value)):
+            return value
         decisions, partial = self.decisions, self.arithmetic.partial
         value = decisions.resolved(value)
         if not (has_gap(value) or (is_new and partial)):
@@ -103,7 +106,7 @@ class Paths:
                 rest = decisions.split(node.test, then, otherwise) if node.has_gap else node
                 return decisions.split(node.test, first, second), rest
             if type(node) is not Split and has_gap(node):
-                return self.arithmetic.undefined(node.operation.problem) if node is UNSET else node, VOID
+                return self.arithmetic.undefined(_NOT_SET) if node is UNSET else node, VOID
             return node if type(node) is Instruction and node in partial else self.true, node
 
         check, rest = parts(value)
@@ -133,7 +136,7 @@ class Paths:
                 return self.false if node == NULL else self.true
             return self.false if is_undefined(node) else self.decisions.decided(self.arithmetic.truth(node))
 
-        return truth(self.checked(value))
+        return value if value is self.true or value is self.false else truth(self.checked(value))
 
     def enter(self, condition: Value) -> None:
         """Begin a region, which must be possible."""

@@ -197,7 +197,8 @@ class Preprocessor:
                 done.append(token)
                 continue
             try:
-                arguments, hidden = {}, token.hidden
+                arguments: dict[str, list[Token]] = {}
+                hidden = token.hidden
                 if macro.parameters is not None:
                     arguments, closing = self._arguments(token.text, macro.parameters, stack)
                     hidden &= closing.hidden

@@ -11,6 +11,7 @@ from pycparser import c_ast
 
 from envelope_cli.errors import InputError
 from envelope_cli.formula.c import types
+from envelope_cli.formula.c.arithmetic import number
 from envelope_cli.formula.c.decisions import VOID, Value
 from envelope_cli.formula.c.declarations import Refused, type_name
 from envelope_cli.formula.c.expressions import Expressions
@@ -192,12 +193,22 @@ class Interpreter(Expressions):
                         f"this loop has no bound, or is past the limit of {MAX_ROUNDS:,} rounds ({MAX_OPEN_ROUNDS:,} if"
                         " its end depends on the inputs); bound it with a counter"
                     )
+                left = self.work.left
                 self.run(node.stmt)
+                if rounds == 2 and (count := self._rounds_left(node)) * (left - self.work.left) > 2 * self.work.left:
+                    self.work.spend(count * left)
                 self._land(Flow.CONTINUE)
                 if not self._goes_on():
                     break
                 self.run(getattr(node, "next", None))
         self._land(Flow.BREAK)
+
+    def _rounds_left(self, loop: Syntax) -> int:
+        """Of a plain counting loop, and else 0. It serves only to refuse a hopeless loop early."""
+        if not self.unit.is_counting(loop):
+            return 0
+        counter, end = (number(self.value(each).value) for each in (loop.cond.left, loop.cond.right))
+        return 0 if counter is None or end is None else int(end - counter - 1)
 
     _run_While = _run_DoWhile = _run_For
 

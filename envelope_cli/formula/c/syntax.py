@@ -36,7 +36,7 @@ class _Writer(c_generator.CGenerator):  # type: ignore[misc]
         return text
 
 
-class _Lexer(c_lexer.CLexer):
+class _Lexer(c_lexer.CLexer):  # type: ignore[misc]
     """Knows how far it has read, since some of the parser's messages have no line."""
 
     line = 1
@@ -56,6 +56,7 @@ class Unit:
             self.origins.append(origin)
             lines.append(" ".join(token.text for token in line))
         self._places: dict[Syntax, Place] = {}
+        self._counting: dict[Syntax, bool] = {}
         self._writers: dict[Syntax, bool] = {}
         parser = c_parser.CParser(lexer=_Lexer)
         try:
@@ -82,6 +83,18 @@ class Unit:
             is_writer = isinstance(node, c_ast.Assignment | c_ast.FuncCall) or getattr(node, "op", "") in STEPS
             self._writers[node] = is_writer or True in [self.may_write(each) for each in node]
         return self._writers[node]
+
+    def is_counting(self, loop: Syntax) -> bool:
+        """Whether it is like `for (...; i < n; i++)`, with no way out of its body."""
+        if loop not in self._counting:
+            steps = getattr(getattr(loop, "next", None), "op", "") in ("++", "p++")
+            self._counting[loop] = (
+                steps
+                and getattr(loop.cond, "op", "") in ("<", "<=")
+                and not self.may_write(loop.cond)
+                and not any(isinstance(each, c_ast.Break | c_ast.Return) for each in descendants(loop.stmt))
+            )
+        return self._counting[loop]
 
     def hides_entry(self, label: Syntax) -> bool:
         """Whether a case declares a name that later ones see, or has a label inside one of its statements."""

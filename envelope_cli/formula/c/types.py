@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import cache
 from typing import TypeAlias
 
 from envelope_cli.errors import InputError
@@ -90,6 +91,7 @@ def promoted(type: Scalar) -> Scalar:
     return INT if type.rank < INT.rank else type
 
 
+@cache
 def common(first: Scalar, second: Scalar) -> Scalar:
     """By the usual arithmetic conversions."""
     low, high = sorted(map(promoted, (first, second)), key=lambda it: (it.rank, it.wraps, it is ENUMERATION))
@@ -145,10 +147,10 @@ def literal(text: str) -> tuple[Scalar, Fraction]:
                 if type and whole <= (type.format.highest or 0):
                     return type, Fraction(whole)
         raise InputError(f"{shorten(text)} is too large for any integer type")
-    if found := re.fullmatch(r"0x([0-9a-f]*)\.?([0-9a-f]*)p([-+]?\d{1,4})(f?)", lower):
+    if found := re.fullmatch(r"0x(?=\.?[0-9a-f])([0-9a-f]*)\.?([0-9a-f]*)p([-+]?\d{1,4})(f?)", lower):
         value = int(found[1] + found[2], 16) * Fraction(2) ** (int(found[3]) - 4 * len(found[2]))
         return FLOAT if found[4] else DOUBLE, value
-    if found := re.fullmatch(r"([\d.]+(?:e[-+]?\d{1,4})?)(f?)", lower):
+    if found := re.fullmatch(r"((?:\d+\.?\d*|\.\d+)(?:e[-+]?\d{1,4})?)(f?)", lower):
         return FLOAT if found[2] else DOUBLE, Fraction(found[1])
     if re.fullmatch(r"'[ -\[\]-~]'", text):
         return INT, Fraction(ord(text[1]))

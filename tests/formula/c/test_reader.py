@@ -163,6 +163,7 @@ def test_inputs_and_outputs_go_by_name_or_in_order():
         "int f(float b, float a, float *v, float *u) { *u = a - b; *v = b; return 0; }",
         "float f(float b, float a, float *v) { *v = b; return a - b; }",
         "void f(const float *in, float out[2]) { out[0] = in[0] - in[1]; out[1] = in[1]; }",
+        "void f(double *in, double *out) { out[0] = in[0] - in[1]; out[1] = in[1]; }",
         structs + "O f(const I *in) { return (O) {.u = in->a - in->b, .v = in->b}; }",
     ):
         model = read(text, "ab", "uv")
