@@ -61,7 +61,7 @@ def binary(objects: Objects, symbol: str, left: Typed, right: Typed) -> Typed:
 def _compare(objects: Objects, relation: str, left: Instruction, right: Instruction) -> Value:
     """An integer equals `n` from `n` up to `n + 1`, which extends the real function between whole inputs."""
     decisions = objects.decisions
-    if left.format.kind == "integer" and number(left) is not None:
+    if left.format.kind == "integer" and number(left) is not None and number(right) is None:
         left, right, relation = right, left, MIRRORED[relation]
     if left.format.kind == "integer" and (known := number(right)) is not None:
         if relation in ("==", "!="):
