@@ -14,6 +14,7 @@ from envelope_cli.errors import InputError, VerificationError
 from envelope_cli.evidence import checksums, keys
 from tests.support import kernel_models, tree_models
 from tests.support.exports import COMPILER, build, export, needs_gcc, require_sound
+from tests.tools import compiled_code
 
 pytestmark = needs_gcc
 SPECS = Path(__file__).parents[2] / "specs"
@@ -45,6 +46,12 @@ def test_a_table_keeps_its_shape_although_its_numbers_are_rounded(tmp_path, inte
     function = require_sound(result, tmp_path / "out").model
     function.restype = ctypes.c_float
     assert [function(ctypes.c_float(x)) for x in (0.3, 0.7, 1.3)] == pytest.approx([0.7, 0.9, 1.1], abs=1e-6)
+
+
+def test_no_value_of_a_random_export_leaves_its_bound():
+    tally = compiled_code.check(20, kind="export")
+    assert tally["errors"] > 800
+    assert tally["emulated"] > 100
 
 
 def test_a_table_of_two_inputs(tmp_path):

@@ -8,13 +8,15 @@ A new kind of model is an entry in `KINDS`: a function from a generator, a forma
 
 import argparse
 import ctypes
+import re
 import shutil
 import subprocess
 import tempfile
 from collections import Counter
 from collections.abc import Callable
+from contextlib import suppress
 from fractions import Fraction
-from functools import cache
+from functools import cache, partial
 from random import Random
 from typing import NamedTuple
 
@@ -36,7 +38,7 @@ from envelope_cli.kernel.rounding.emulation import Machine, run
 from envelope_cli.kernel.rounding.errors import Errors
 from envelope_cli.kernel.rounding.ranges import ranges
 from envelope_cli.run import exclusive_run
-from tests.support import random_c, random_code
+from tests.support import random_c, random_code, random_exports
 from tests.support.proving import subject
 
 COMPILER = shutil.which("gcc")
@@ -67,6 +69,13 @@ def formula(random, format, names):
     return Case(written.text, implementation, c, written.real, not written.calls_library, extended)
 
 
+def real_value(model, at):
+    try:
+        return sum(exact_bounds(value_at(model.term.value, {key: const(it) for key, it in at.items()}), 2400)) / 2
+    except (Undefined, Unknown):
+        raise ArithmeticError from None
+
+
 def c_function(random, format, names):
     """Its real function is the reader's own, so the errors test the kernel, and the emulation tests the reader."""
     name, type = f"f{random.getrandbits(48):x}", random_code.TYPES[format][0]
@@ -79,16 +88,30 @@ def c_function(random, format, names):
         return read_model(SourceFile("model.c", text.encode()), ModelRequest(dict.fromkeys(names, ""), {"f": ""}))
 
     def real(at):
-        try:
-            return sum(exact_bounds(value_at(model().term.value, {key: const(it) for key, it in at.items()}), 2400)) / 2
-        except (Undefined, Unknown):
-            raise ArithmeticError from None
+        return real_value(model(), at)
 
     call = f"{name}(x, y)" if len(names) == 2 else f"one_{name}(x)"
     return Case(text, lambda: Implementation(model().program, FORMATS[format]), call, real, True, definitions=text)
 
 
-KINDS = {"formula": formula, "c": c_function}
+def exported(random, format, names):
+    """The bounds are those of the C as read back. For a formula they may be the design's, which tests the generator."""
+    name = f"f{random.getrandbits(48):x}"
+    while True:
+        with suppress(InputError):
+            delivery = random_exports.random_delivery(random, format, names, name)
+            break
+    text = delivery.source.content.decode().replace(f'#include "{name}.h"', "#include <stdint.h>")
+    for own in re.findall(r"^static (?:const )?\w+ (\w+)", text, re.MULTILINE):
+        text = re.sub(rf"\b{own}\b", f"{name}_{own}", text)
+    is_as_written = delivery.design.source.name == "model.txt" and not delivery.widens_definedness
+    read = delivery.design if is_as_written and random.random() < 0.5 else delivery.subject
+    call, real = f"{name}({', '.join(names)})", partial(real_value, read.model)
+    is_repeatable = not re.search(r"\b(a?(sin|cos|tan)[h2]?|exp\w*|log\w*|pow|erf|cbrt)f?\(", text)
+    return Case(text, lambda: read.envelope.implementation, call, real, is_repeatable, definitions=text)
+
+
+KINDS = {"formula": formula, "c": c_function, "export": exported}
 
 
 def compiled(cases, format, names, folder):
