@@ -201,8 +201,8 @@ def _in_role(role, case):
         case["rows"] = case["rows"].replace(",f\n", ",g\n", 1)
     if role == "reference":
         return case | {"references": {"f": "old.txt"}, "named": {"old.txt": model}}
-    # Its own inputs have the names of the spec's, passed round by one, so that a call must not mix them up.
-    own = dict(zip(names, [*names[1:], names[0]], strict=True))
+    # Its own inputs have other names, in the opposite alphabetical order, so that a call must go by position.
+    own = dict(zip(names, "wvu", strict=False))
     reference = {"file": "old.txt", "inputs": {own[name]: ends for name, ends in case["inputs"].items()}}
     renamed = re.sub(r"\b[xyz]\b", lambda name: own[name[0]], model)
     call = f"old({', '.join(names)})"
