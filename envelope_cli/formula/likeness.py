@@ -32,6 +32,12 @@ def misplaced(columns: Sequence[str], names: Sequence[str]) -> tuple[int, int] |
     return None
 
 
+def mentions(text: str, name: str) -> bool:
+    """Whether the name's words stand in the text, in any letter case and with any marks between them."""
+    own, words = (" ".join(re.findall(r"[^\W_]+", each.casefold())) for each in (name, text))
+    return f" {own} " in f" {words} "
+
+
 def _likenesses(feeds: Collection[str], names: Iterable[str]) -> dict[str, list[str]]:
     """For each name, the feeds that it most resembles."""
     names, letters = list(names), {feed: _letters(feed) for feed in feeds}

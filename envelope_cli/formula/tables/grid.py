@@ -24,10 +24,11 @@ from envelope_cli.formula.delimited.header import (
     unmarked,
 )
 from envelope_cli.formula.delimited.table import Table, text_lines
-from envelope_cli.formula.likeness import Argument, misplaced
+from envelope_cli.formula.likeness import Argument, mentions, misplaced
 from envelope_cli.formula.source import SourceFile
 
 MAX_POINTS = 1_000_000
+UNNAMED_VALUE = "the value"  # of a table that is called in a formula
 _BRACKETS = r"(?![^\[(]*[\])])"  # not inside a unit
 
 
@@ -108,7 +109,8 @@ def read_matrix(source: SourceFile, inputs: Sequence[str], output: str) -> Grid:
     lines = text_lines(source)
     header = matrix_header(source.name, lines)
     assert header is not None
-    down, across, headings = _corner(source.name, header, inputs, output)
+    above = split(unmarked(lines[header.line - 2]), header.separator)[1:] if header.line > 1 else []
+    down, across, headings = _corner(source.name, header, above, inputs, output)
     # With a number in its corner, the first row is read by the same rules as the others.
     first_row = ["0", *split(unmarked(lines[header.line - 1]), header.separator)[1:]]
     lines[header.line - 1] = header.separator.join(
@@ -135,8 +137,13 @@ def read_matrix(source: SourceFile, inputs: Sequence[str], output: str) -> Grid:
     )
 
 
-def _corner(file: str, header: Header, inputs: Sequence[str], output: str) -> tuple[str, str, dict[str, Heading]]:
-    """Which input runs down and which across, and the headings, from a corner such as `Cm: alpha [deg] \\ de`."""
+def _corner(
+    file: str, header: Header, above: Sequence[str], inputs: Sequence[str], output: str
+) -> tuple[str, str, dict[str, Heading]]:
+    """Which input runs down and which across, and the headings, from a corner such as `Cm: alpha [deg] \\ de`.
+
+    `above` has the cells over the first row's numbers, where a spreadsheet may name the input that runs across.
+    """
     text, (first, second) = header.headings[0].text, inputs
     *named, rest = re.split(f":{_BRACKETS}", text, maxsplit=1)
     axes = [Heading.read(part) for part in re.split(rf"[\\/]{_BRACKETS}", rest, maxsplit=1)]
@@ -147,12 +154,19 @@ def _corner(file: str, header: Header, inputs: Sequence[str], output: str) -> tu
 
     if len(axes) == 1 and not named and names(axes[0], output):
         value, axes = axes[0], [unnamed]
+    if value.name and output not in (UNNAMED_VALUE, "f") and not mentions(value.name, output):
+        message = f"the corner names the value {quoted(value.name)}, but {output} is wanted; write {output}: there"
+        raise InputError(f"{message} if they are the same, or name another file", file, header.line)
     down, across = axes if len(axes) == 2 else (axes[0], unnamed)
     if names(down, second) and names(across, first) and "\\" in rest:
         return second, first, {first: across, second: down, output: value}
     words = set(re.findall(r"\w+", down.name)) if len(axes) == 1 else set()
-    is_unclear = len(axes) == 1 and not names(down, first) and (down.unit or words & {first, second})
-    is_unclear = is_unclear or (len(axes) == 2 and misplaced([down.name, across.name], inputs))
+    is_unclear = False
+    if not names(down, first):
+        suggests_swap = misplaced([down.name, across.name], inputs) if len(axes) == 2 else mentions(down.name, second)
+        labels = [Heading.read(cell).name for cell in above if cell.strip()]
+        is_labelled = any(mentions(each, first) for each in labels) and not mentions(" ".join(labels), second)
+        is_unclear = bool(suggests_swap or is_labelled or (len(axes) == 1 and (down.unit or words & {first, second})))
     if names(down, second) or names(across, first) or is_unclear:
         message = (
             f"the corner {quoted(text)} leaves open which input runs down and which across, or what a unit belongs to;"
@@ -174,7 +188,7 @@ def read_by_position(source: SourceFile, written: Sequence[Argument], column: st
             raise InputError(f"{source.name} is a matrix, so it takes two arguments and no column's name")
         own = [each.name for each in written]
         names = [name if name and own.count(name) == 1 else f"argument {at}" for at, name in enumerate(own, 1)]
-        return read_matrix(source, names, "the value")
+        return read_matrix(source, names, UNNAMED_VALUE)
     header = likely_header(source.name, lines)
     headings = [each for each in header.headings if each.text]
     if header.numbers():
@@ -194,4 +208,4 @@ def read_by_position(source: SourceFile, written: Sequence[Argument], column: st
                 " in that order, name the columns like them"
             )
     inputs = {f"argument {position}": each.text for position, each in enumerate(headings[:count], 1)}
-    return read_rows(source, inputs, {"the value": headings[count].text if column is None else column})
+    return read_rows(source, inputs, {UNNAMED_VALUE: headings[count].text if column is None else column})

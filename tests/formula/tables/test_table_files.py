@@ -156,3 +156,25 @@ def test_axes_that_resemble_each_other_s_inputs_are_refused(model):
 )
 def test_axes_that_resemble_their_own_inputs_are_read(model):
     assert verdicts(table_subject(model, SUFFIXED, UNIT_SQUARE, holds("f == x"))) == ["proved"] * 2
+
+
+@pytest.mark.parametrize(
+    ("head", "message"),
+    [
+        ("y_deg", "which input runs down"),
+        ("Y | X", "which input runs down"),
+        (",x [-],\n", "which input runs down"),
+        ("CL: x\\y", "names the value 'CL'"),
+        ("x_deg", ""),
+        (",y,\n", ""),
+        ("Cm against x\n", ""),
+        ("Pitching moment Cm: x\\y", ""),
+    ],
+)
+def test_a_matrix_is_refused_if_its_labels_suggest_another_reading(head, message):
+    arguments = "m.csv", {"m.csv": f"{head},0,1\n0,0,0\n1,1,1\n"}, UNIT_SQUARE, holds("Cm == x")
+    if message:
+        with pytest.raises(InputError, match=message):
+            table_subject(*arguments, output="Cm")
+    else:
+        assert verdicts(table_subject(*arguments, output="Cm")) == ["proved"] * 2
