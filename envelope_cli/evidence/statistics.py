@@ -7,6 +7,7 @@ from envelope_cli.kernel.proof.checker import Checked
 from envelope_cli.kernel.proof.goals import Chart, Root
 from envelope_cli.kernel.proof.tree import count_leaves, unpack
 from envelope_cli.kernel.rules.cells import WHOLE
+from envelope_cli.kernel.rules.relu import LEAF
 from envelope_cli.result import Statistics
 
 
@@ -20,6 +21,8 @@ def statistics(steps: Collection[Checked]) -> Statistics:
                 boxes[subdivision.bits] += count_leaves(subdivision.tree)
         if partition := step.get("partition"):
             boxes[53] += int((unpack(partition.inputs, "<i2") == WHOLE).sum())
+        if branching := step.get("branching"):
+            boxes[53] += int((unpack(branching.columns, "<i2") == LEAF).sum())
         if inputs := step.get("boxes"):
             boxes[53] += count_leaves(inputs.tree)
     return Statistics(

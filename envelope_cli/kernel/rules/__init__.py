@@ -11,6 +11,7 @@ from envelope_cli.kernel.rules import (  # noqa: F401
     logic,
     monotone,
     points,
+    relu,
     signs,
     slice_counts,
     stationary,
