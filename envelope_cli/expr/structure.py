@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Container, Iterable, Sequence
 from fractions import Fraction
+from itertools import chain
 
 from envelope_cli.expr.functions import FUNCTIONS
 from envelope_cli.expr.graph import Node, rebuild, walk
@@ -163,6 +164,8 @@ def sum_signs(parts: Iterable[Signs]) -> Signs:
     for signs in parts:
         pairs = [(first, second) for first in result for second in signs]
         result = ANY if any(a * b < 0 for a, b in pairs) else frozenset(a or b for a, b in pairs)
+        if result == ANY:
+            break
     return result
 
 
@@ -185,6 +188,8 @@ def evident_signs(root: Node) -> Signs:
 def _outweighed(node: Node) -> Signs:
     """The signs of a sum whose constant outweighs its terms, each a product of things between -1 and 1."""
     offset, weights = node.data
+    if any(term.op not in FUNCTIONS and term.op != "product" for term in node.args):
+        return ANY
     powers = [part for term in node.args for part in factors(term)[1]]
     functions = [FUNCTIONS.get(base.op) if power > 0 else None for base, power in powers]
     if not all(each and each.bounds in ((-1, 1), (0, 1)) for each in functions) or abs(offset) < sum(map(abs, weights)):
@@ -199,7 +204,7 @@ def _evident(node: Node, args: list[Signs]) -> Signs:
         return signs_of(node.data)
     if node.op == "sum":
         scaled = (product_signs([signs_of(weight), signs]) for weight, signs in zip(node.data[1], args, strict=True))
-        return sum_signs([signs_of(node.data[0]), *scaled]) & _outweighed(node)
+        return sum_signs(chain([signs_of(node.data[0])], scaled)) & _outweighed(node)
     if node.op == "product":
         return product_signs(map(power_signs, args, node.data))
     return OPERATIONS[node.op].signs(*args)

@@ -15,6 +15,7 @@ from envelope_cli.kernel.proof.goals import Chart, Convexity, Monotonicity, Sign
 from envelope_cli.kernel.proof.prover import PROVED, Answer, Goal, Here, Prover, Step
 from envelope_cli.kernel.rules.cover import Covered
 from envelope_cli.kernel.rules.infimum import Infimum
+from envelope_cli.kernel.rules.relu import Infeasible
 from envelope_cli.parallel import Workers
 
 Strategy = Callable[["Search", Any], Iterator[Step]]
@@ -193,7 +194,7 @@ class Search(Prover):
 
     def ask(self, goal: Goal[Answer], *, refute: bool = True) -> Answer | None:
         digest = goal.digest
-        if isinstance(goal, Covered):
+        if isinstance(goal, Covered | Infeasible):
             self._accept_cover(goal)
         elif digest not in self._answers:
             self._solve(goal, refute)
@@ -201,7 +202,7 @@ class Search(Prover):
             self.attempts[-1].premises.append(digest)
         return self._answers.get(digest)
 
-    def _accept_cover(self, goal: Covered) -> None:
+    def _accept_cover(self, goal: Covered | Infeasible) -> None:
         """The bisection that grew the tree has just settled each of its boxes, so they are not enclosed again."""
         self._record(goal, {"rule": "enclosures"}, [], PROVED)
 

@@ -35,10 +35,10 @@ def _others(key, value):
         return [rule for rule in RULES if rule != value]
     if key == "tree":
         return [*pruned_trees(value), *changed_trees(value)]
-    if key == "inputs" and isinstance(value, str):  # of a partition: no cut, other cuts, or too few codes
+    if key in ("inputs", "columns") and isinstance(value, str):  # of a partition: no cut, other cuts, or too few codes
         codes = zlib.decompress(b64decode(value))
         return [tree.pack([each]) for each in (b"\xff\xff", codes.replace(b"\x01", b"\x00"), codes[::-1], codes[:-2])]
-    if key in ("cuts", "normals") and isinstance(value, str):
+    if key in ("cuts", "normals", "clips", "multipliers", "tunings") and isinstance(value, str):
         return [tree.pack([bytes(64)]), tree.pack([b"\xff" * 63]), ""]
     if isinstance(value, bool):
         return [not value]

@@ -171,7 +171,7 @@ class Relaxed:
         lower, upper = (above > -below) * 1.0, above / np.maximum(above - below, 2.0**-1074)
         below, above, lower, upper = (exactly(each, self.arithmetic) for each in (below, above, lower, upper))
         gap = np.maximum(ceiling(-upper * below, self.arithmetic), ceiling((1 - upper) * above, self.arithmetic))
-        slack = self.network.rounding * (size + (as_floats(gap).max(axis=1) + self._sizes[-1].max(axis=1))) + TINY
+        slack = self.network.rounding * (size + gap.max(axis=1)) + TINY
         return Lines(lower, upper - lower, gap + 2 * slack[:, None], slack)
 
     def below(self, multipliers: Array, tuning: Array | None = None) -> Planes:
@@ -185,7 +185,9 @@ class Relaxed:
         pending = {depth: _rows_times(exact, matrix) for depth, matrix in outputs.weights.items()}
         return self._backward(pending, exact @ outputs.offsets - slack, np.arange(len(self.domains)), tuning)
 
-    def _backward(self, pending: dict[int, Array], constant: Array, which: Array, tuning: Array | None = None) -> Planes:
+    def _backward(
+        self, pending: dict[int, Array], constant: Array, which: Array, tuning: Array | None = None
+    ) -> Planes:
         """Throughout, each form is at least `constant` plus the `pending` coefficients times their blocks' values."""
         arithmetic, coefficients = self.arithmetic, {}
         while depth := max(pending, default=0):
@@ -217,7 +219,11 @@ class Relaxed:
     def _tuned(self, depth: int, tuning: Array) -> tuple[Array, Array]:
         """What is added to each lower slope, and a multiple of each argument that is nowhere positive on the domain."""
         block = self.network.blocks[depth]
-        low, high, own = self.domains[:, 0, block], self.domains[:, 1, block], np.fmin(np.fmax(tuning, 0), HUGE)[:, block]
+        low, high, own = (
+            self.domains[:, 0, block],
+            self.domains[:, 1, block],
+            np.fmin(np.fmax(tuning, 0), HUGE)[:, block],
+        )
         slope, lower = exactly(np.minimum(own, 1), self.arithmetic), self.lines[depth].lower
         pull = np.where(high <= 0, own, np.where(low >= 0, -own, 0))
         return (slope - lower) * ((low < 0) & (high > 0)), exactly(pull, self.arithmetic)

@@ -11,6 +11,12 @@ from envelope_cli.expr.graph import ZERO, Node, substitute
 from envelope_cli.expr.structure import conditions, domain, evident_signs, oriented
 from envelope_cli.expr.term import ANY, LE, Condition, Fact, Signs
 from envelope_cli.kernel.proof.prover import PROVED, Goal, Outcome, Prover, need
+from envelope_cli.run import run_cache
+
+
+@run_cache(256)
+def _filled_in(expr: Node, values: tuple[tuple[str, Node], ...]) -> Node:
+    return substitute(expr, dict(values))
 
 
 @dataclass(frozen=True)
@@ -24,7 +30,7 @@ class SignClaim(Goal[Outcome], tag="sign"):
     @staticmethod
     def that(expr: Node, signs: Signs, region: Region) -> SignClaim:
         """In normal form: fixed inputs filled in, and an upper bound turned into a lower one."""
-        expr = substitute(expr, region.fixed)
+        expr = _filled_in(expr, tuple(region.fixed.items()))
         if -1 in signs and signs <= LE:
             return SignClaim(-expr, flipped(signs), region)
         return SignClaim(expr, signs, region)
@@ -145,6 +151,8 @@ def is_empty(prover: Prover, region: Region) -> bool:
 
 
 def decide(prover: Prover, expr: Node, signs: Signs, region: Region) -> Outcome | None:
+    if signs == ANY:
+        return PROVED
     claim = SignClaim.that(expr, signs, region)
     return PROVED if claim.is_evident() else prover.ask(claim)
 

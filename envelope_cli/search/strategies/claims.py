@@ -28,6 +28,7 @@ from envelope_cli.search.strategies import (
     data_regions,
     ensembles,
     logic,
+    relu,
     substitutions,
     tables,
     witnesses,
@@ -345,6 +346,8 @@ class ClaimSearch:
 
 @strategy(SignClaim)
 def _claim(search: Search, claim: SignClaim) -> Iterator[Step]:
+    if not (yield from relu.for_claim(search, claim)):
+        return
     if step := by_natural_enclosure(Fact(claim.expr, claim.signs), claim.region):
         yield step
     yield from data_regions.as_facts(claim)
