@@ -84,7 +84,8 @@ def random_function(random, type, name):
         return pick(
             [
                 *(f"({a} {symbol} {b})" for symbol in "+-"),
-                f"({a} {pick('*/%&|^')} {pick(WHOLES[1:-2])})",
+                f"({a} {pick('/%&|^')} {pick(WHOLES[1:-2])})",
+                f"({a} * {pick(['3', '255', '0xfff0u'])})",
                 f"((uint8_t) {a} {pick(['&', '|', '^', '*'])} v)",
                 f"({a} {pick('/%')} (j * j + 1))",
                 f"({a} >> {pick(['1', '3', '(v & 3)'])})",

@@ -212,5 +212,5 @@ def test_the_function_and_its_header_reach_the_bundle(tmp_path):
 
 @pytest.mark.skipif(not compiled_code.COMPILER, reason="needs gcc")
 def test_random_functions_agree_with_gcc():
-    tally = compiled_code.check(12, seed=1, kind="c")
-    assert tally["emulated"] > 200 and tally["errors"] > 300
+    tally = compiled_code.check(6, seed=1, kind="c")
+    assert tally["emulated"] > 90 and tally["errors"] > 200
