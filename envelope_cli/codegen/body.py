@@ -27,8 +27,8 @@ MAX_TEXT = 200  # characters of an expression; a longer one gets a variable
 MAX_TERMS = 8  # of a sum that is written out; a longer one is a loop
 _HELPERS = ("sigmoid", "softplus", "sign", "leaky_relu", "square")  # macros of parts.j2
 _MATH_NAMES = {"abs": "fabs", "max": "fmax", "min": "fmin"}
-_VARYING = re.compile(r"((?<![\w.])\d+(?:\.\d+(?:e[-+]\d+)?|e[-+]\d+)f?|(?<=\[)\d+(?=\]))")
-_NEGATIVE = re.compile(r"\((-[\d.]+(?:e[-+]\d+)?f?)\)")
+_FLOAT = r"\d+(?:\.\d+(?:e[-+]\d+)?|e[-+]\d+)f?"
+_VARYING = re.compile(rf"((?<![\w.]){_FLOAT}|(?<!\w)\(-{_FLOAT}\)|(?<=\[)\d+(?=\]))")  # a constant, or an index
 
 
 class Text(NamedTuple):
@@ -67,7 +67,7 @@ class Body:
             if each.format == REAL:  # an exact constant, which takes the format of what uses it
                 continue
             text = self._written(each)
-            is_short = re.fullmatch(r"-?[\w.\[\]+-]+", text.c)
+            is_short = re.fullmatch(r"\(?[\w.\[\]+-]+\)?", text.c)
             is_named = each in labels and labels[each] not in program.outputs and each not in program.inputs.values()
             if is_named or (not is_short and (uses[each] > 1 or len(text.c) > MAX_TEXT)):
                 text = self._variable(labels[each] if is_named else "value", text, each.format)
@@ -76,7 +76,8 @@ class Body:
 
     def _variable(self, wish: str, text: Text, format: Format) -> Text:
         name = self.names.new(wish)
-        self.statements.append(f"const {c_type(format)} {name} = {text.c};")
+        value = text.c[1:-1] if re.fullmatch(rf"\(-{_FLOAT}\)", text.c) else text.c
+        self.statements.append(f"const {c_type(format)} {name} = {value};")
         return Text(name)
 
     def _constant(self, instruction: Instruction, format: Format) -> Text:
@@ -162,21 +163,17 @@ class Body:
 
     def _general(self, elements: Sequence[Text], name: str, format: Format) -> str | None:
         """One expression of the loop's index for all the elements."""
-        rows = [_VARYING.split(_NEGATIVE.sub(lambda it: it[1][1:], each.c)) for each in elements]
+        rows = [_VARYING.split(each.c) for each in elements]
         if any(row[::2] != rows[0][::2] for row in rows):
             return None
-        signed = [
-            [it[1] or it[2] for it in re.finditer(f"{_NEGATIVE.pattern}|{_VARYING.pattern}", each.c)]
-            for each in elements
-        ]
-        pieces, index, varying = rows[0], self._index[0], {}
-        for position, column in enumerate(zip(*signed, strict=True)):
+        pieces, index, varying = list(rows[0]), self._index[0], {}
+        for position, column in enumerate(zip(*rows, strict=True)):
             if len(set(column)) == 1:
-                pieces[2 * position + 1] = f"({column[0]})" if column[0].startswith("-") else column[0]
-            elif column == tuple(map(str, range(len(column)))):
-                pieces[2 * position + 1] = index
-            elif all(not each.isdigit() and each.endswith("f") == bool(suffix(format)) for each in column):
-                varying[2 * position + 1] = np.array([float(each.rstrip("f")) for each in column])
+                continue
+            if column == tuple(map(str, range(len(column)))):
+                pieces[position] = index
+            elif all(not each.isdigit() and ("f" in each) == bool(suffix(format)) for each in column):
+                varying[position] = np.array([float(each.strip("(f)")) for each in column])
             else:
                 return None
         for position, numbers in varying.items():

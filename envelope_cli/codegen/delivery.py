@@ -35,8 +35,7 @@ from envelope_cli.kernel.rounding.values import rounded_constant
 from envelope_cli.spec.schema import FLOAT_FORMATS
 
 FLAGS = "-std=c99 -ffp-contract=off -fno-fast-math"
-# The names that the templates' helpers use inside. Nothing at file scope may have one.
-_LOCALS = "a b t u x x0 x1 low high middle first cell knots count leaf sum width rise start end slope inside i test out out0".split()
+_SELF_TEST_NAMES = {"i", "test", "out", "out0"}  # its variables, which would hide a function of that name
 
 
 def _program(design: Subject, format: str | None) -> Program:
@@ -56,8 +55,8 @@ def _program(design: Subject, format: str | None) -> Program:
 
 def _function_name(wish: str | None, file: str, taken: set[str]) -> str:
     if wish is None:
-        return Names(taken | LIBRARY_NAMES).new(Path(file).stem or "model")
-    if not is_free(wish) or wish in taken | LIBRARY_NAMES:
+        return Names(taken).new(Path(file).stem or "model")
+    if not is_free(wish) or wish in taken:
         raise InputError(
             f"{shorten(wish)} cannot name the function; use up to {MAX_NAME} letters, digits and _, and no name that C"
             " or the spec has a use for",
@@ -77,13 +76,10 @@ class Delivery:
         self.design, self.program = design, _program(design, format)
         envelope, stated = design.envelope, design.envelope.implementation
         self.ulps: Fraction = stated.ulps if stated else DEFAULT_ULPS
-        self._taken = {*(each.name for each in envelope.variables), *self.program.outputs, *_LOCALS}
-        name = _function_name(
-            name,
-            typed.name,
-            self._taken - (set() if name is None or len(self.program.outputs) > 1 else set(self.program.outputs)),
-        )
-        self._taken |= {name, f"{name}_in_domain", f"{name}_self_test"}
+        outputs = self.program.outputs.keys()
+        arguments = {*(each.name for each in envelope.variables), *(outputs if len(outputs) > 1 else ())}
+        name = _function_name(name, typed.name, arguments | LIBRARY_NAMES | _SELF_TEST_NAMES)
+        self._taken = {*arguments, *outputs, name, f"{name}_in_domain", f"{name}_self_test"}
         with self._refusing():
             self.signature = self._signature(name)
             self._context = self._described(domain_test=domain_test)
@@ -156,15 +152,14 @@ class Delivery:
         return SourceFile(self.signature.name + ending, render(template, **self._context, **context))
 
     def _source(self) -> SourceFile:
-        definitions = Definitions(Names(self._taken | LIBRARY_NAMES))
+        definitions = Definitions(Names(self._taken))
         body = Body(self.program, {each.name: each.c for each in self.signature.inputs.values}, definitions)
         return self._file(".c", "model.c.j2", definitions=definitions.texts, body=body)
 
     def _domain(self) -> SourceFile:
-        locals = {f"x{position}" for position in range(len(self.signature.inputs.values))}
-        definitions = Definitions(Names(self._taken | LIBRARY_NAMES | locals))
+        definitions = Definitions(Names(self._taken))
         tests = Tests(self.subject.envelope, self.signature, definitions, self.ulps)
-        inside = Names(definitions.names.taken - {"inside"} | self.program.inputs.keys()).new("inside")
+        inside = definitions.names.new("inside")
         return self._file("_domain.c", "domain.c.j2", definitions=definitions.texts, tests=tests, inside=inside)
 
     def _domain_as_read(self, file: SourceFile) -> Implementation:

@@ -70,12 +70,16 @@ def test_a_domain_beyond_a_grid_is_not_extrapolated(tmp_path):
 
 def test_trees_take_the_branches_of_the_runtime(tmp_path):
     random = Random(1)
-    content = tree_models.model_file([tree_models.regressor([tree_models.random_tree(random, 2, 3) for _ in range(12)])], 2)
+    content = tree_models.model_file(
+        [tree_models.regressor([tree_models.random_tree(random, 2, 3) for _ in range(12)])], 2
+    )
     result = export(tmp_path, content, {"x": [-2, 2], "y": [-2, 2]}, [{"holds": "abs(f) < 24"}], "model.onnx")
     function = require_sound(result, tmp_path / "out").model
     function.restype = ctypes.c_float
     rows = np.reshape(tree_models.every_cell([(-2, 2)] * 2), (-1, 2)).astype(np.float32)
-    assert [function(*map(ctypes.c_float, row)) for row in rows] == np.ravel(tree_models.runtime(content)(rows)).tolist()
+    assert [function(*map(ctypes.c_float, row)) for row in rows] == np.ravel(
+        tree_models.runtime(content)(rows)
+    ).tolist()
 
 
 def test_a_sum_of_kernels(tmp_path):
@@ -99,7 +103,13 @@ def test_units_outputs_and_parameters(tmp_path):
 
 
 def test_a_design_with_mixed_units_is_not_homogeneous_in_c(tmp_path):
-    result = export(tmp_path, "v + v^2", {"v": {"range": [0, 1], "unit": "m"}}, [{"homogeneous": True}], output={"name": "f", "unit": "m"})
+    result = export(
+        tmp_path,
+        "v + v^2",
+        {"v": {"range": [0, 1], "unit": "m"}},
+        [{"homogeneous": True}],
+        output={"name": "f", "unit": "m"},
+    )
     assert result.verdict == "fail"
 
 
@@ -129,7 +139,11 @@ def test_the_domain_test_is_never_true_outside(tmp_path):
 def test_a_domain_that_rests_on_the_data_is_refused_unless_the_test_is_left_out(tmp_path):
     (tmp_path / "rows.csv").write_text("x,y,f\n" + "".join(f"{n / 300},{n * 7 % 300 / 300},0\n" for n in range(300)))
     case = tmp_path, "x + y", {"x": [0, 1], "y": [0, 1]}, [{"holds": "f < 3"}]
-    spec = {"data": "rows.csv", "regions": {"close": {"near": "data", "within": {"x": 0.3, "y": 0.3}}}, "where": "close"}
+    spec = {
+        "data": "rows.csv",
+        "regions": {"close": {"near": "data", "within": {"x": 0.3, "y": 0.3}}},
+        "where": "close",
+    }
     with pytest.raises(InputError, match="--no-domain-test"):
         export(*case, **spec)
     result = export(*case, options={"domain_test": False}, **spec)
@@ -157,7 +171,9 @@ def test_shipped_files_are_signed_and_are_those_that_were_checked(tmp_path):
         with pytest.raises(InputError, match="not replaced"):
             export(tmp_path, "2 * x", UNIT, [{"holds": "f <= 2"}])
         file.write_bytes(content)
-    files = {str(it.relative_to(out)): it.read_bytes() for it in out.rglob("*") if it.is_file() and "SUMS" not in it.name}
+    files = {
+        str(it.relative_to(out)): it.read_bytes() for it in out.rglob("*") if it.is_file() and "SUMS" not in it.name
+    }
     files["model.c"] = files["model.c"].replace(b"2.0", b"3.0")
     for name, content in checksums.sealed(files, keys.signing_key(None)).items():
         (out / name).write_bytes(content)

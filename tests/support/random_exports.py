@@ -30,7 +30,9 @@ def _network(random, format, names):
     add, width, hidden = Builder(random.getrandbits(32)), len(names), "X"
     for _ in range(random.randint(1, 2)):
         size = random.randint(1, 5)
-        hidden = add(random.choice(["Relu", "Tanh", "Sigmoid", "LeakyRelu", "Softplus"]), add.linear(hidden, width, size))
+        hidden = add(
+            random.choice(["Relu", "Tanh", "Sigmoid", "LeakyRelu", "Softplus"]), add.linear(hidden, width, size)
+        )
         hidden, width = add("Mul", hidden, add.normal(size)) if random.random() < 0.5 else hidden, size
     add.linear(hidden, width, 1)
     return "model.onnx", add.content((("X", len(names)),)), None
