@@ -23,6 +23,7 @@ class _ExportCommand(CheckCommand):
             say(f"Code to ship, in {destination.folder}: {', '.join(file.name for file in destination.shipped)}")
         elif judgement.subject.design:
             say(f"No code to ship: the C does not pass. The report is about inputs/{judgement.subject.source.name}.")
+            say("If `envcert check` passes the model, a claim leaves no margin for rounded constants and arithmetic.")
         else:
             say("No code to ship: the model must first be proved to be defined. The report is about the model.")
 

@@ -59,7 +59,7 @@ def inner_box(envelope: Envelope, signature: Signature) -> tuple[Array, Array]:
 
 
 def where_facts(envelope: Envelope) -> list[tuple[str, list[Fact]]]:
-    """The text of each `where`, and facts that hold exactly where it is defined and true. Fixed inputs are filled in."""
+    """The text of each `where`, and facts that hold exactly where it is defined and true, at any fixed inputs."""
     fixed = {name: low for name, (low, high) in envelope.domain.box.items() if low is high}
     return [
         (cut.text, [fact.at(fixed) for fact in (*(each.as_fact for each in cut.conditions), cut.fact)])

@@ -27,9 +27,9 @@ static_assert static_cast struct switch template this thread_local throw true tr
 unsigned using virtual void volatile wchar_t while xor xor_eq assert errno main linux unix i386 NAN INFINITY NULL EOF
 NDEBUG MAXFLOAT DECIMAL_DIG math_errhandling fpclassify isfinite isinf isnan isnormal signbit isgreater isgreaterequal
 isless islessequal islessgreater isunordered"""
-_MATH = """acos acosh asin asinh atan atan2 atanh cbrt ceil copysign cos cosh erf erfc exp exp2 expm1 fabs fdim floor fma
-fmax fmin fmod frexp hypot ilogb ldexp lgamma llrint llround log log10 log1p log2 logb lrint lround modf nan nearbyint
-nextafter nexttoward pow remainder remquo rint round scalbln scalbn sin sinh sqrt tan tanh tgamma trunc"""
+_MATH = """acos acosh asin asinh atan atan2 atanh cbrt ceil copysign cos cosh erf erfc exp exp2 expm1 fabs fdim floor
+fma fmax fmin fmod frexp hypot ilogb ldexp lgamma llrint llround log log10 log1p log2 logb lrint lround modf nan
+nearbyint nextafter nexttoward pow remainder remquo rint round scalbln scalbn sin sinh sqrt tan tanh tgamma trunc"""
 _RESERVED = {*_KEYWORDS.split(), *(name + suffix for name in _MATH.split() for suffix in ("", "f", "l"))}
 _MACRO = re.compile(
     r"(FLT|DBL|LDBL|FP|HUGE|MATH|U?INT\w*|SIZE|PTRDIFF|WCHAR|WINT|SIG|ENVCERT)_[A-Z0-9_]+"

@@ -181,7 +181,7 @@ class Study:
         design: SourceFile | None = None,
         headers: Sequence[SourceFile] = (),
     ) -> Subject:
-        """Read a model, which need not be on disk, and bind the envelope to it. Nor need the `headers` that it includes."""
+        """Read a model, and bind the envelope to it. Neither it nor the `headers` that it includes need be on disk."""
         names = Names(dict(self.names.typed))
         source, spec = names.give(model), self.spec
         design = design and names.give(design)
