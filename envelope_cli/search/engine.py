@@ -28,16 +28,16 @@ OPENINGS: dict[type, list[Strategy]] = {}
 # Work is counted, not timed, so that verdicts repeat. A unit is about a microsecond.
 STEP_WORK, NODE_WORK = 400, 15
 MAX_DEPTH = 40
+THOROUGH = 500_000  # a tie that outlasts a round with this allowance is not put down to the time limit
 # A margin may take this much work, plus this multiple of the work that the clause took in its last round.
 MARGIN_WORK, MARGIN_SHARE = 1_000_000, 3
 # Steps whose premises are about places that are not those of the clause.
-OTHER_VARIABLES = ("subexpression", "remainder", "level")
+OTHER_VARIABLES = ("subexpression", "remainder", "level", "shear")
 # Steps that may lead nowhere for a long time.
 SPECULATIVE: dict[type, tuple[str, ...]] = {
     SignClaim: (
         "face",
         "line",
-        "shear",
         "parts",
         "squares",
         "split",
@@ -97,6 +97,7 @@ class Search(Prover):
         self._deadline: float | None = None
         self._answers, self._steps = dict(knowledge[0]), dict(knowledge[1])
         self._hopeless: dict[tuple[str, bool], dict[str, Any]] = {}
+        self._ties: dict[str, dict[str, Any]] = {}  # the notes of goals that a thorough round left at a tie
         self._failed: set[tuple[str, bool]] = set()
 
     def knowledge(self) -> Knowledge:
@@ -258,8 +259,15 @@ class Search(Prover):
 
     def certificate(self, goal: Goal[Any]) -> Certificate:
         if goal.digest not in self._steps:
-            cause = "time" if self.late else self.stuck.get("cause", "budget" if self.starved else "rule")
-            note: dict[str, Any] = {**self.stuck, "cause": "memory" if self._full and cause != "contact" else cause}
+            stuck = self._ties.get(goal.digest, self.stuck) if self.late else self.stuck
+            cause = stuck.get("cause", "budget")
+            if cause == "contact" and not self.late and self.allowance >= THOROUGH:
+                self._ties[goal.digest] = stuck
+            if self.late and goal.digest not in self._ties:
+                cause = "time"
+            elif cause == "budget" and not self.starved:  # more work would change nothing
+                cause = "rule"
+            note: dict[str, Any] = {**stuck, "cause": "memory" if self._full and cause != "contact" else cause}
             return Certificate({}, Stuck(**{key: note[key] for key in Stuck._fields if key in note}))
         steps: dict[str, Entry] = {}
         for key, entry in self._needed([goal.digest]).values():
