@@ -143,6 +143,7 @@ def by_shared_threshold(claim: SignClaim) -> Iterator[Step]:
 def by_sides_of_gap(claim: SignClaim) -> Iterator[Step]:
     """Where a surface is left out of the region, factors may change sign across it."""
     for fact in claim.region.facts:
-        if fact.signs == NE and len(claim.expr.free) > 1 and structure.conditions(claim.expr, structure.domain):
+        two_sided = fact.signs == NE and structure.evident_signs(fact.expr) >= NE
+        if two_sided and len(claim.expr.free) > 1 and structure.conditions(claim.expr, structure.domain):
             yield {"rule": "literal", "node": label(fact.expr), "signs": GT}
             return
