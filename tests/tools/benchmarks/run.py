@@ -18,9 +18,23 @@ def main():
     parser.add_argument("--peers", nargs="*", choices=PEERS, default=PEERS)
     parser.add_argument("--part", choices=["bounds", "processes"], help="run this part alone")
     parser.add_argument("--trees", nargs="+", metavar="ONNX", help="only set these ensembles beside Veritas")
+    parser.add_argument("--vnnlib", metavar="CSV", help="only run these instances, each a network and a property")
+    parser.add_argument(
+        "--peer",
+        nargs=2,
+        action="append",
+        default=[],
+        metavar=("NAME", "COMMAND"),
+        help="for --vnnlib: a verifier's command, with {network}, {property}, and if it needs them {result} and {limit}",
+    )
     options = parser.parse_args()
     os.environ["OPENBLAS_NUM_THREADS"] = "1"  # before NumPy loads
 
+    if options.vnnlib:
+        from tests.tools.benchmarks import vnnlib
+
+        vnnlib.compare(options.vnnlib, dict(options.peer), options.only, options.limit)
+        return
     if options.trees:
         from tests.tools.benchmarks import trees
 
