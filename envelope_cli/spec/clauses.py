@@ -21,7 +21,7 @@ from envelope_cli.spec.expressions import Expressions, is_below
 from envelope_cli.spec.implementation import is_pointwise, uses_code
 from envelope_cli.spec.reader import Spec, optional_text
 from envelope_cli.spec.regions import range_text, read_scope, region_text
-from envelope_cli.spec.tolerances import as_slope, read_tolerance
+from envelope_cli.spec.tolerances import as_slope, read_distance, read_tolerance
 
 _MONOTONE = ("increasing", "decreasing")
 _DIRECTED = (*_MONOTONE, "convex", "concave", "count", "jumps", "oscillation")
@@ -161,10 +161,7 @@ class ClauseReader:
             raise self.body.error(f"{of.text} has a derivative or a point, which code does not compute")
         if not uses_code(computed):
             raise self.body.error(f"{of.text} uses no output, so the code does not compute it; name an output")
-        within, unit = (
-            self.expressions.constant(self.fields["within"], like, difference=True),
-            like.unit.difference.shown,
-        )
+        within, unit = read_distance(self.expressions, self.fields["within"], like), like.unit.difference.shown
         if is_below(within, ZERO):
             raise self.fields["within"].error("within cannot be negative")
         statement = f"the computed {of.text} is within {range_text(self.fields['within'], unit)} of its real value"

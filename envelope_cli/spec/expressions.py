@@ -23,7 +23,7 @@ from envelope_cli.formula.text.builtins import BUILTINS, builtin_name, call_buil
 from envelope_cli.formula.text.compiler import Compiler
 from envelope_cli.formula.text.syntax import Syntax, Task, run
 from envelope_cli.formula.text.tables import as_argument
-from envelope_cli.formula.units.quantity import Quantity
+from envelope_cli.formula.units.quantity import Doubt, Quantity
 from envelope_cli.formula.units.rules import UnitRules
 from envelope_cli.formula.units.unit import PURE, Unit, multiply, parse_unit
 from envelope_cli.formula.wording import SPELLINGS, listing, shorten, suggestion
@@ -71,6 +71,7 @@ class Expressions(Compiler):
         self.regions: dict[str, Truth] = {}
         self.special_points: dict[str, SpecialPoint] = {}
         self.parameters: dict[str, Unit] = {}
+        self.doubts: dict[str, Doubt] = {}  # of parameters with one unit in the model and another here
         self.used_parameters: set[str] = set()
         self.domain = Scope({})
 
@@ -187,7 +188,8 @@ class Expressions(Compiler):
             return low, high if is_below(low, high) else low
 
     def input(self, name: str) -> Quantity:
-        return Quantity(given(var(name)), self.units[name] if name in self.units else self.parameters[name])
+        unit = self.units[name] if name in self.units else self.parameters[name]
+        return Quantity(given(var(name)), unit, doubt=self.doubts.get(name))
 
     def declares(self, name: str) -> bool:
         return name in self.units or name in self.parameters or name in self.values or name in self.points

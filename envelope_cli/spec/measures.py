@@ -10,6 +10,7 @@ from envelope_cli.spec.envelope import Measure
 from envelope_cli.spec.expressions import Expressions, is_below, placed
 from envelope_cli.spec.reader import Spec, check_name
 from envelope_cli.spec.regions import read_scope, region_text
+from envelope_cli.spec.tolerances import read_distance
 
 MAX_MEASURES = 1000
 
@@ -28,7 +29,7 @@ def _measure(name: str, entry: Entry, spec: Spec, expressions: Expressions) -> M
     with placed(entry):
         scope = read_scope(expressions, entry)
         of, like = read_subject(expressions, fields[kind])
-        within = expressions.constant(fields["within"], like, difference=True) if "within" in fields else None
+        within = read_distance(expressions, fields["within"], like) if "within" in fields else None
         if within and not is_below(ZERO, within):
             raise fields["within"].error("within must be positive")
     region = region_text(expressions, spec.sections["inputs"].mapping, entry, scope)

@@ -16,6 +16,7 @@ from envelope_cli.spec.clauses import only_kind, read_subject
 from envelope_cli.spec.conditions import Truth, conjunction
 from envelope_cli.spec.document import Entry
 from envelope_cli.spec.expressions import Expressions, is_below
+from envelope_cli.spec.tolerances import read_distance
 
 ReadPoints: TypeAlias = Callable[[Sequence[str]], Points]  # all rows of the data, in these inputs
 MAX_VERTICES = 500
@@ -59,7 +60,7 @@ def read_region(expressions: Expressions, name: str, entry: Entry, read_points: 
         raise fields["within"].error("within needs a distance for at least one input, as in {x: 0.5}")
     points, radii = read_points(list(within)), []
     for axis, (input_name, distance) in zip(points.axes, within.items(), strict=True):
-        radius = expressions.constant(distance, expressions.input(input_name), difference=True)
+        radius = read_distance(expressions, distance, expressions.input(input_name))
         if not is_below(ZERO, radius) or not is_below(radius, const(int(LARGEST / 4))):
             raise distance.error(f"the distance in {input_name} must be positive, and well below {LARGEST:g}")
         radii.append(radius * substitute(axis, {input_name: ONE}))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 
 from envelope_cli.exact.balls import ball, certain_sign
 from envelope_cli.exact.constants import sign
@@ -12,7 +11,7 @@ from envelope_cli.formula.model import Model
 from envelope_cli.formula.program.instructions import needed_by
 from envelope_cli.formula.program.lowering import node_of
 from envelope_cli.formula.program.operations import Input, given
-from envelope_cli.formula.units.quantity import Quantity, zero
+from envelope_cli.formula.units.quantity import Quantity, either, zero
 from envelope_cli.formula.units.unit import parse_unit
 from envelope_cli.formula.wording import suggestion
 from envelope_cli.spec import schema
@@ -20,6 +19,7 @@ from envelope_cli.spec.document import Entry
 from envelope_cli.spec.envelope import Parameter
 from envelope_cli.spec.expressions import Expressions, is_below, placed
 from envelope_cli.spec.reader import Spec, declared_unit
+from envelope_cli.spec.tolerances import read_distance, read_share
 
 
 def read_parameters(spec: Spec, model: Model, expressions: Expressions) -> tuple[Parameter, ...]:
@@ -30,6 +30,8 @@ def read_parameters(spec: Spec, model: Model, expressions: Expressions) -> tuple
             reader = _ParameterReader(name, entry, model, expressions)
             found.append(reader.parameter())
         expressions.parameters[name] = reader.unit
+        if (reader.typed.scale, reader.typed.offset) != (reader.unit.scale, reader.unit.offset):
+            expressions.doubts[name] = either(reader.unit, reader.typed)
     _require_same_reading(spec, model, found)
     return tuple(found)
 
@@ -127,7 +129,12 @@ class _ParameterReader:
 
     def tolerance(self, entry: Entry, nominal: Node) -> Node:
         if not entry.text.endswith("%"):
-            reach = self.converted(self.expressions.constant(entry, zero(self.typed), difference=True), difference=True)
+            unit = self.expressions.compiled(entry.expression).unit
+            if unit.symbols and not unit.is_ratio and not self.typed.symbols and "unit" not in self.fields:
+                raise entry.error(
+                    f"the tolerance is in {unit}, but {self.name} has no unit; add the unit that it counts"
+                )
+            reach = self.converted(read_distance(self.expressions, entry, zero(self.typed)), difference=True)
         elif any(unit.is_ratio or unit.offset for unit in (self.unit, self.typed)):
             raise entry.error(
                 f"{entry.text} of a value in {self.typed} could be a share of it or of its scale; write a number"
@@ -135,9 +142,7 @@ class _ParameterReader:
         elif not sign(nominal):
             raise entry.error(f"{self.name} is 0, so {entry.text} of it is no tolerance; write a number")
         else:
-            reach = (
-                self.expressions.constant(replace(entry, value=entry.text[:-1]), zero()) / 100 * nominal * sign(nominal)
-            )
+            reach = read_share(self.expressions, entry) * nominal * sign(nominal)
         if is_below(reach, ZERO):
             raise entry.error("tolerance cannot be negative")
         return reach

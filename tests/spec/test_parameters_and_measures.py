@@ -43,6 +43,11 @@ def result(model, clauses=ANY_CLAUSE, inputs=UNIT, **sections):
         ("k = 2\nf = k*x", {"k": {"tolerance": -1}}, "cannot be negative"),
         ("k = 0\nf = k + x", {"k": {"tolerance": "2%"}}, "is no tolerance"),
         ("k = 90\nf = k*x", {"k": {"tolerance": "2%", "unit": "%"}}, "could be a share"),
+        ("k = 90\nf = k*x", {"k": {"tolerance": "2 [%]"}}, "could be a share"),
+        ("k = 90\nf = k*x", {"k": {"tolerance": "200 [ppm]"}}, "could be a share"),
+        ("k = 90\nf = k*x", {"k": {"tolerance": "1 + 2%"}}, "the last term or to all"),
+        ("k = 90\nf = k*x", {"k": {"tolerance": "-2%"}}, "cannot be negative"),
+        ("k = 90\nf = k*x", {"k": {"tolerance": "1 [deg]"}}, "k has no unit"),
         ("k = 2\nj = 2*k\nf = j*x", {"k": {"tolerance": 1}, "j": {"tolerance": 1}}, "or follow the parameter k"),
         ("k = 2*x\nf = k*x", {"k": {"tolerance": 1}}, "depends on x"),
         ("k = 1/0\nf = k*x", {"k": {"tolerance": 1}}, "has no value"),
@@ -61,12 +66,38 @@ def test_a_parameter_without_one_meaning_is_refused(model, parameters, cause):
         ({"increasing": "f", "along": "k"}, "constant along a slice"),
         ({"increasing": "f", "strict": True, "tolerance": 1}, "keep one"),
         ({"continuous": "f", "tolerance": "1%"}, "could be a share"),
+        ({"increasing": "f", "tolerance": "1 [%]"}, "could be a share"),
         ({"holds": "f > 0", "tolerance": 1}, "write it into a bound"),
     ],
 )
 def test_a_misplaced_key_is_refused(clause, cause):
     with pytest.raises(InputError, match=cause):
         subject("k = 2\nf = k*x", UNIT, [clause], parameters={"k": {"tolerance": 1}})
+
+
+@pytest.mark.parametrize("within", ["1%", "1 [%]"])
+def test_the_width_of_a_measure_is_no_percentage(within):
+    with pytest.raises(InputError, match="could be a share"):
+        subject("x", UNIT, [], measures={"top": {"max": "f", "within": within}})
+
+
+def test_a_bare_number_is_refused_beside_a_parameter_with_two_units():
+    model, sections = (
+        "k = 2 [m]\nf = k*x",
+        {"output": {"unit": "m"}, "parameters": {"k": {"tolerance": 5, "unit": "mm"}}},
+    )
+    with pytest.raises(InputError, match="could count m or count mm"):
+        subject(model, UNIT, [{"holds": "k < 10"}], **sections)
+    assert result(model, [{"holds": "0 < k <= 2005 [mm]"}, {"holds": "f <= 2.005"}], **sections).verdict == "pass"
+
+
+@pytest.mark.parametrize(
+    "region",
+    [{"over": {"x": [0, 0]}}, {"where": "x == y"}, {"where": "x == 0 or x > 0.5", "over": {"y": [0, 0]}}],
+)
+def test_a_kink_is_not_overlooked_where_the_region_has_no_room_beside_it(region):
+    clause = {"continuous": "d(f, x)", "tolerance": 0.1, **region}
+    assert result("abs(x)*(1 + y)", [clause], {"x": [-1, 1], "y": [-1, 1]}).clauses[0].verdict != "proved"
 
 
 def test_only_the_named_constant_and_those_computed_from_it_vary():

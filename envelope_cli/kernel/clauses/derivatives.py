@@ -106,7 +106,7 @@ class _Derivative:
             return substitute(self._on_line(written, body, ambient, is_local), place)
         # A larger region has every side that the ambient one has, and `_by_limits` commits to none of them.
         for outer in (ambient, domain, Region(self.domain.spans)):
-            if all(_has_room(self.prover, outer, name) for name in along):
+            if all(has_room(self.prover, outer, name) for name in along):
                 body = body if outer is ambient else resolved(self.prover, written, outer, self.domain, self.side)
                 found = self._in_several_inputs(body, along, outer)
                 # Another place, or another ambient region, has sides of its own.
@@ -214,7 +214,7 @@ def _at_break(shape: Shape, index: int, order: int, side: int) -> Node:
     return limits[0 if side < 0 else -1]
 
 
-def _has_room(prover: Prover, region: Region, name: str) -> bool:
+def has_room(prover: Prover, region: Region, name: str) -> bool:
     """Whether each point of the region is shown to be a limit of segments in it that are parallel to the input.
 
     Premises: the region has such a segment, and its facts are continuous around it. Those that allow 0 are all affine,

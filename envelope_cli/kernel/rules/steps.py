@@ -19,6 +19,7 @@ from envelope_cli.kernel.proof.goals import is_empty, is_total, require
 from envelope_cli.kernel.proof.parameters import point_in
 from envelope_cli.kernel.proof.prover import Goal, Outcome, Prover, need
 from envelope_cli.kernel.rules.continuity import IsolatedZeros, is_analytic, is_continuous, shapes
+from envelope_cli.kernel.rules.piecewise import stretches
 from envelope_cli.kernel.rules.sign_chart import derivatives
 
 MAX_CELLS = 200
@@ -42,6 +43,7 @@ class Steps(Goal[Sized], tag="steps"):
     """The expression is defined on the region, and no step exceeds the tolerance while the `parameters` stay fixed.
 
     With an `order`, the steps are those of that derivative `along` an input, which has limits at a joint but no value.
+    That input is free. If the region may be `thin` along it, a joint's sides count even where they lie outside.
     """
 
     expr: Node
@@ -50,6 +52,7 @@ class Steps(Goal[Sized], tag="steps"):
     parameters: tuple[str, ...] = ()
     along: str = ""
     order: int = 0
+    thin: bool = False
 
 
 def joints(prover: Prover, expr: Node, name: str, region: Region, order: int = 0) -> Iterator[Joint]:
@@ -77,7 +80,7 @@ def _line(prover: Prover, goal: Steps, input: str, point: Point) -> Sized:
     Premises: the input is no parameter, the expression is defined on the line, and its limits at the cuts between its
     analytic pieces are known. For a derivative along another input, it is analytic along that one.
     Conclusion: a step above the tolerance refutes the goal, as the step in the region is at least that on the line.
-    Without one the goal holds, if nothing depends on another input.
+    Without one the goal holds, if nothing depends on another input, and no point lacks a side for its derivative.
     """
     expr, order = goal.expr, goal.order
     need(input in goal.region.free and input not in goal.parameters, "input-free")
@@ -92,6 +95,8 @@ def _line(prover: Prover, goal: Steps, input: str, point: Point) -> Sized:
     if step is None or compare(step, goal.tolerance) > 0:
         return Sized(False, points, size=step)
     need(set(goal.region.used(goal.expr)) <= {input}, "one-input")
+    if order and goal.thin:
+        need(all(each.low is not each.high for each in stretches(prover, line, input)), "room-to-approach")
     return Sized(True, points, size=step)
 
 
@@ -105,7 +110,7 @@ class Cell(NamedTuple):
 def cells(prover: Prover, goal: Steps) -> list[Cell]:
     """For a derivative, the cells of its formula. A cell that no segment along the input lies in gives it no limit."""
     found: list[Cell] = []
-    pending = [(goal.expr, goal.region, tuple[Fact, ...]())]
+    pending = [(goal.expr, goal.region.ignoring(goal.along) if goal.thin else goal.region, tuple[Fact, ...]())]
     while pending:
         need(len(found) + len(pending) <= MAX_CELLS, "few-cells")
         form, inside, closure = pending.pop()

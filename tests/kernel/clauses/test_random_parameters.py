@@ -93,6 +93,40 @@ def test_a_measure_brackets_the_extreme_of_the_grid(seed):
         assert abs(bound - reached) <= width
 
 
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_point_along_one_of_two_inputs_is_where_the_grid_has_it(seed):
+    rng = random.Random(seed)
+    kind = ("inflection", "argmax")[seed % 2]
+    base = "9*(x - k/2)**3" if kind == "inflection" else f"-(x - {rng.uniform(-1.5, 1.5):.2f}*k)**2"
+    text = f"{base} + {wave(rng, 0.02)}"
+    grid = on_grid(text)
+    places = X[0, 1 + (np.abs(np.diff(grid, 2)) if kind == "inflection" else -grid[:, 1:-1]).argmin(axis=1)]
+    clauses = [{"holds": f"p < {places.max() + room:.5f}"} for room in (2e-3, -2e-3)]
+    case = subject(text, {**LINE, "k": [0.4, 0.6]}, clauses, points={"p": {kind: "f", "along": "x"}})
+    assert_agrees(evaluate(case, effort=0.05).result, ["proved", "refuted"])
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_moving_jump_has_the_sizes_of_the_grid(seed):
+    rng = random.Random(seed)
+    left, right = wave(rng, 0.3), f"2 + {wave(rng, 0.3)}"
+    sizes = eval(f"{right} - ({left})", {**vars(np), "x": K, "k": K})
+    clauses = [
+        {"jumps": {"of": "f", "at": [[0.4, end]], "size": [f"{sizes.min() - 0.01:.4f}", f"{sizes.max() + room:.4f}"]}}
+        for end, room in ((0.6, 0.01), (0.6, -0.005), (0.58, 0.01))
+    ]
+    assert_agrees(result(f"where(x < k, {left}, {right})", clauses), ["proved", "refuted", "refuted"])
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_the_number_of_roots_is_that_of_the_grid_for_each_value(seed):
+    rng = random.Random(seed)
+    text = f"sin({rng.choice((2, 5, 8))}*x + k/4) + {wave(rng, 0.03)}"
+    (found,) = set(np.count_nonzero(np.diff(on_grid(text) > 0), axis=1).tolist())
+    clauses = [{"count": {"of": "f", "roots": roots}} for roots in (found, found + 1)]
+    assert_agrees(result(text, clauses), ["proved", "refuted"])
+
+
 def test_an_implicit_function_is_enclosed_alike_in_any_company():
     case = subject(
         "x*exp(x) - y", {"x": [-0.5, 2], "y": [0, 4]}, [{"holds": "p < 9"}], points={"p": {"root": "f", "along": "x"}}

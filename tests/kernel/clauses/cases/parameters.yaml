@@ -147,3 +147,15 @@
     - {increasing: f, along: v, where: v >= slowest - 0.01}
     - {holds: glide >= glide(best)}
     - {holds: glide <= glide(slowest)}
+- name: a slope along an input that the region fixes
+  model: where(x < 0, y, 2*y - 0.5)
+  inputs: {x: [-1, 1], y: [0, 1]}
+  regions: {notched: {polygon: [[-1, 0], [1, 0], [1, 1], [0.5, 0.4], [-1, 1]], of: [x, y]}}
+  proved:
+    - {continuous: "d(f, y)", tolerance: 1, over: {y: [0.5, 0.5]}}
+    - {continuous: "d(f, y)", tolerance: 1, where: notched}
+    - {continuous: "d(f, y)", tolerance: 0.1, where: x < -0.1 or x > 0.1}
+  refuted:
+    - {continuous: "d(f, y)", tolerance: 0.1, over: {y: [0.5, 0.5]}}
+    - {continuous: "d(f, y)", tolerance: 0.1, where: y == 0.5}
+    - {continuous: "d(f, y)", tolerance: 0.1, where: notched}
