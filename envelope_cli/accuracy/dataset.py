@@ -91,7 +91,7 @@ def _headings(source: SourceFile, declared: DataSource, envelope: Envelope) -> d
     if not optional or (len(envelope.outputs) == 1 and not envelope.uses_samples):
         return headings
     required = {name: heading for name, heading in headings.items() if name not in optional}
-    header, _ = find_columns(source.name, text_lines(source), required)
+    header, _ = find_columns(source.name, text_lines(source, required.values()), required)
 
     def has_column(name: str) -> bool:
         """Letter case may differ, but `Cl` does not take the column of `CL`."""

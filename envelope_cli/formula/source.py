@@ -17,6 +17,14 @@ from envelope_cli.errors import InputError
 MAX_FILE_BYTES = 256 << 20
 
 
+def _as_windows_1252(error: UnicodeError) -> tuple[str, int]:
+    assert isinstance(error, UnicodeDecodeError)
+    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
+
+
+codecs.register_error("envcert.windows-1252", _as_windows_1252)
+
+
 @dataclass(frozen=True)
 class SourceFile:
     name: str  # as shown in messages
@@ -43,9 +51,17 @@ class SourceFile:
     @cached_property
     def text(self) -> str:
         """The content without a byte-order mark, and with every line end as `\\n`."""
+        return self._decoded("strict")
+
+    @cached_property
+    def data_text(self) -> str:
+        """Likewise, but bytes that are not UTF-8 are in Windows-1252, as in the CSV files that Excel saves."""
+        return self._decoded("envcert.windows-1252")
+
+    def _decoded(self, errors: str) -> str:
         wide = self.content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
         try:
-            text = self.content.decode("utf-16" if wide else "utf-8-sig")
+            text = self.content.decode("utf-16" if wide else "utf-8-sig", errors)
         except UnicodeDecodeError as error:
             line = self.content.count(b"\n", 0, error.start) + 1
             raise InputError("this is not UTF-8 text; save the file with the encoding UTF-8", self.name, line) from None

@@ -38,6 +38,8 @@ SAME = {
     "two files joined": "# x f\n1.5 3.25\n# x f\n2 -4\n",
     "three decimals": "x\tf\n1.500\t3.250\n2.000\t-4.000\n",
     "three decimals after commas": "x;f\n1,500;3,250\n2;-4\n",
+    "a rule": " Polar\n\n  x    f\n ---- -----\n 1.5  3.25\n 2 -4\n",
+    "Markdown": "| x | f |\n|:--|--:|\n| 1.5 | 3.25 |\n| 2 | -4 |\n",
     "other spellings": "x|f\n+.15D1|325E-2\n2.|−4\n",
 }
 
@@ -84,7 +86,11 @@ def test_a_file_as_people_save_it_reads_like_the_clean_one(subject, content):
         ("x beside f\nangle lift fit\n1 2 3\n", ":2: this row has no number, and line 1 is read as the header"),
         ("# x f\n1 2\n# f x\n2 1\n", ":3: this line names the columns in another order"),
         ("x [m],f\n1,2\nx [ft],f\n2,1\n", ":3: .*other units than the header on line 1"),
-        ("x,f\nkt,m/s\n1,2\n", ":2: .*units in its headings"),
+        ("x,f\nspeed,sink\n1,2\n", ":2: .*units in its headings"),
+        ("x [m],f\nft,s\n1,2\n", ":2: the unit of .* may be m or ft"),
+        ("x,f\nm,s\nft,s\n1,2\n", ":3: this row has no number"),
+        ("x,f\n1,2\n--,--\n", ":3: '--'"),
+        ("5,6\n7,8\n", ":1: .*no header, number each column"),
         ("run,x,f\nA,1,2\nB,2,3\nMean,1.5,2.5\nStd,0.5,0.5\n", ":4: this row, 'Mean', looks like a summary"),
         ("x;f\n1;1.500\n2;2,5\n", ":2: .*line 3 has a decimal comma"),
         ('x,f,note\n1,2,"open\n2,3,\n', ":2: a quotation mark is not closed"),

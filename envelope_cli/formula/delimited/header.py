@@ -23,6 +23,9 @@ _UNIT = re.compile(r"(.*?) ?(?:\[([^\[\]]*)\]|\(([^\[\]]*)\))")
 # The words of a title. A link is one only between two others.
 _LINK = re.compile(r"[Vv]s\.?|VS|v\.|[Vv]ersus|[Aa]gainst|over|and|of|for|with|from|by|at|to|[-–—=~/&>→]+")
 _CAPTION = re.compile(r".*:|[Cc]urves?|[Dd]ata|[Pp]lot|[Pp]olar|[Rr]esults|[Ss]weep|[Tt]able")
+_RULE = re.compile(r"(?=.*[-=_─═]{2})[-=_─═┼+:|,;\s]*")
+_BRACKETED = re.compile(r"\[[^\[\]]*\]|\(.*\)")
+_SPACED_UNIT = re.compile(r"\[[^\[\]]*\]|\([^()]*\)(?!\S)|(?:deg|°) [CFKR]\b|\S+")
 _NUMERIC = re.compile(r"[-+−]?[.,]?\d[\d.,]*(?:[eEdD][-+]?\d+)?")
 
 
@@ -73,10 +76,11 @@ class Heading:
 @dataclass(frozen=True)
 class Header:
     line: int
-    last_line: int  # a quoted heading may have line breaks
+    last_line: int  # a quoted heading may have line breaks, and units or a rule may follow
     separator: str
     headings: tuple[Heading, ...]
     numeric: tuple[int, ...] = ()  # from `likely_header`: the named columns that start with a number
+    is_absent: bool = False  # the headings are the columns' numbers, and the data follow `last_line`
 
     def matches(self, wanted: str) -> list[int]:
         """The columns of this name, or else of this name in another letter case."""
@@ -112,7 +116,46 @@ def _record(file: str, lines: Sequence[str], index: int, separator: str) -> Head
         message = f"this row has more than the limit of {MAX_COLUMNS:,} columns; keep only those that are needed"
         raise InputError(message, file, index + 1)
     headings = tuple(map(Heading.read, cells))
-    return Header(index + 1, index + max(reader.line_num, 1), separator, headings) if any(cells) else None
+    is_empty = not any(cells) or _RULE.fullmatch(lines[index])
+    return None if is_empty else Header(index + 1, index + max(reader.line_num, 1), separator, headings)
+
+
+def _is_unit(text: str) -> bool:
+    from envelope_cli.formula.units.unit import parse_unit
+
+    try:
+        parse_unit(text)
+    except InputError:
+        return False
+    return True
+
+
+def _with_units(file: str, lines: Sequence[str], header: Header, columns: Collection[int]) -> Header:
+    """The header with the rules and the row of units below it. That row has a unit or nothing in each of `columns`."""
+    has_units = False
+    for index in range(header.last_line, min(len(lines), MAX_TITLE_LINES)):
+        if _RULE.fullmatch(lines[index]):
+            header = replace(header, last_line=index + 1)
+        elif row := _record(file, lines, index, header.separator):
+            cells = [heading.text for heading in row.headings]
+            if header.separator == BLANKS:
+                cells = _SPACED_UNIT.findall(lines[index].replace('"', " "))
+            if has_units or is_marked(lines[index]) or len(cells) != len(header.headings):
+                break
+            if {*filter(is_numeric, cells)} - {"1"} or all(cells[at] in ("", "1") for at in columns):
+                break
+            units = [cell[1:-1].strip() if _BRACKETED.fullmatch(cell) else cell for cell in cells]
+            if not all(units[at] in ("", "-") or units[at] != cells[at] or _is_unit(units[at]) for at in columns):
+                break
+            headings = list(header.headings)
+            for at, (heading, unit) in enumerate(zip(header.headings, units, strict=True)):
+                if at in columns and unit and heading.unit not in ("", unit):
+                    message = f"the unit of {quoted(heading.text)} may be {heading.unit} or {unit}; keep one of them"
+                    raise InputError(f"{message}, and take other words out of the brackets", file, index + 1)
+                if unit and not heading.unit:
+                    headings[at] = Heading(f"{heading.text} [{unit}]", heading.name, unit)
+            header, has_units = replace(header, last_line=row.last_line, headings=tuple(headings)), True
+    return header
 
 
 def _candidates(file: str, lines: Sequence[str], separator: str) -> Iterator[Header]:
@@ -123,7 +166,14 @@ def _candidates(file: str, lines: Sequence[str], separator: str) -> Iterator[Hea
 def likely_header(file: str, lines: Sequence[str]) -> Header:
     """Without names to look for: the row of several words that stands above the first row of numbers."""
     for separator in SEPARATORS:
+        earlier = None
         for above, below in pairwise(_candidates(file, lines, separator)):
+            # A row of single letters, such as `t,h`, more likely has names than units.
+            if earlier and below.numbers() and any(len(each.text) > 1 for each in above.headings):
+                columns = [at for at in below.numbers() if at < len(earlier.headings)]
+                if (joined := _with_units(file, lines, earlier, columns)).headings != earlier.headings:
+                    above = joined
+            earlier = above
             named = [column for column, heading in enumerate(above.headings) if heading.text]
             numeric = tuple(sorted(set(named).intersection(below.numbers())))
             if len(numeric) >= 2 and 2 * len(above.numbers()) < len(named):
@@ -219,18 +269,63 @@ def _refuse_title(file: str, line: str, header: Header, wanted: Collection[str])
         raise InputError(message, file, header.line)
 
 
+def _numbered_header(file: str, lines: Sequence[str], wanted: Collection[str]) -> Header | None:
+    """For columns that are asked for by number, from 1. None if the file has a header with those numbers as names."""
+    if not wanted or not all(re.fullmatch("[1-9][0-9]{0,3}", heading) for heading in wanted):
+        return None
+    columns = {int(heading) - 1 for heading in wanted}
+    rows = (
+        row
+        for index in range(min(len(lines), MAX_TITLE_LINES))
+        for separator in SEPARATORS
+        if not is_marked(lines[index]) and (row := _record(file, lines, index, separator))
+        if columns.issubset(row.numbers())
+        if separator != "," or not any(re.fullmatch(r"\d+ [-+]?\d+", each.text) for each in row.headings)
+    )
+    first, named = next(rows, None), _named_header(file, lines, wanted)
+    if named and (not first or named.line <= first.line):
+        below = next((each for each in _candidates(file, lines, named.separator) if each.line > named.line), named)
+        if not first or named.line < first.line or '"' in lines[named.line - 1] or below.numbers() != named.numbers():
+            return None
+        message = (
+            "this row may be data, or a header whose names are numbers; if it is data, put a row of names above it,"
+            " and if not, put its cells in quotation marks"
+        )
+        raise InputError(message, file, named.line)
+    if not first:
+        return None
+    for above in _candidates(file, lines[: first.line - 1], first.separator):
+        is_wide = sum(bool(each.text) for each in above.headings) > 1 and len(above.headings) == len(first.headings)
+        has_unit = any(each.unit and _is_unit(each.unit) for each in above.headings)
+        if is_wide or has_unit or (columns.intersection(above.numbers()) and not is_marked(lines[above.line - 1])):
+            message = (
+                "columns go by number only in a file without a header, and this line may be one, or a row with a"
+                " fault; if it is a header, give its headings under `columns`, and if it is a title, remove it"
+            )
+            raise InputError(message, file, above.line)
+    headings = tuple(Heading.read(str(number)) for number in range(1, len(first.headings) + 1))
+    return Header(first.line, first.line - 1, first.separator, headings, is_absent=True)
+
+
+def has_columns(file: str, lines: Sequence[str], wanted: Collection[str]) -> bool:
+    return _named_header(file, lines, wanted) is not None
+
+
 def find_columns(
     file: str, lines: Sequence[str], wanted: Mapping[str, str], missing: str = ""
 ) -> tuple[Header, dict[str, int]]:
     """The header that has all the wanted headings, and each name's column in it. `missing` is advice on a lack."""
-    header = _named_header(file, lines, wanted.values()) or likely_header(file, lines)
+    names = wanted.values()
+    header = _numbered_header(file, lines, names) or _named_header(file, lines, names) or likely_header(file, lines)
     columns: dict[str, int] = {}
     for name, heading in wanted.items():
         found = header.matches(heading)
         remedy = (
             missing or f"rename a column, or say which to use with `columns: {{{name}: HEADING}}` in the spec's data"
         )
-        if not header.numeric and len(lines) > MAX_TITLE_LINES:
+        if not missing and len(header.numbers()) == len(header.headings):
+            remedy = f"if the file has no header, number each column from 1, as in `columns: {{{name}: 1}}`"
+        elif not header.numeric and len(lines) > MAX_TITLE_LINES:
             remedy += f" (the header must be in the first {MAX_TITLE_LINES} lines)"
         if len(found) != 1:
             cause = f"{len(found)} columns are" if found else "no column is"
@@ -240,6 +335,8 @@ def find_columns(
             message = f"{other} and {name} would both be read from {quoted(header.headings[found[0]].text)}; {remedy}"
             raise InputError(message, file, header.line)
         columns[name] = found[0]
+    if header.is_absent:
+        return header, columns
     if header.separator == BLANKS:
-        _refuse_title(file, lines[header.line - 1], header, wanted.values())
-    return header, columns
+        _refuse_title(file, lines[header.line - 1], header, names)
+    return _with_units(file, lines, header, columns.values()), columns

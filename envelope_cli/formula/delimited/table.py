@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import csv
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from decimal import Decimal
 from fractions import Fraction
@@ -18,12 +18,15 @@ from numpy.typing import NDArray
 
 from envelope_cli.errors import InputError
 from envelope_cli.expr.rationals import to_fmpq
+from envelope_cli.formula.delimited.formats import sheets_of
 from envelope_cli.formula.delimited.header import (
     BLANKS,
     COMMENT_MARKS,
+    MAX_TITLE_LINES,
     Header,
     Heading,
     find_columns,
+    has_columns,
     is_marked,
     is_numeric,
     quoted,
@@ -32,6 +35,7 @@ from envelope_cli.formula.delimited.header import (
 )
 from envelope_cli.formula.delimited.misreadings import refuse_summary, refuse_thousands
 from envelope_cli.formula.source import SourceFile
+from envelope_cli.formula.wording import listing
 
 Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
@@ -60,12 +64,27 @@ class _DecimalComma(Exception):
     """The file has to be read again, with the comma as its decimal mark."""
 
 
-def text_lines(source: SourceFile) -> list[str]:
-    if source.text.count("\n") > MAX_LINES:
+def _text(source: SourceFile, wanted: Collection[str]) -> str:
+    """Of a workbook, the only sheet that has the wanted headings."""
+    sheets = sheets_of(source)
+    names = list(sheets)
+    if len(names) > 1:
+        tops = {name: text.split("\n", MAX_TITLE_LINES)[:-1] for name, text in sheets.items()}
+        names = [name for name in names if has_columns(source.name, tops[name], wanted)] or names
+    if len(names) > 1:
+        columns = f", with the columns {listing(wanted)}" if wanted else ""
+        message = f"the data may be in the sheet {listing(names, 'or')}; save the right one alone{columns}"
+        raise InputError(message, source.name, 1)
+    return sheets[names[0]]
+
+
+def text_lines(source: SourceFile, wanted: Collection[str] = ()) -> list[str]:
+    text = _text(source, wanted)
+    if text.count("\n") > MAX_LINES:
         raise InputError(
             f"the file has more than the limit of {MAX_LINES:,} lines; split it into data sets", source.name, 1
         )
-    lines = source.text.split("\n")
+    lines = text.split("\n")
     if len(longest := max(lines, key=len)) > MAX_LINE_CHARACTERS:
         message = f"this line is longer than the limit of {MAX_LINE_CHARACTERS:,} characters; shorten it"
         raise InputError(message, source.name, lines.index(longest) + 1)
@@ -85,21 +104,21 @@ class Table:
 
     def __init__(self, source: SourceFile, wanted: Mapping[str, str] | Header, missing: str = "") -> None:
         self.file = source.name
-        lines = text_lines(source)
+        self._wanted = () if isinstance(wanted, Header) else tuple(wanted.values())
+        text, lines = _text(source, self._wanted), text_lines(source, self._wanted)
         if isinstance(wanted, Header):
             self.header, self._columns = wanted, {str(column): column for column in range(len(wanted.headings))}
         else:
             self.header, self._columns = find_columns(self.file, lines, wanted, missing)
         self.headings = {name: self.header.headings[column] for name, column in self._columns.items()}
-        self._wanted = () if isinstance(wanted, Header) else tuple(wanted.values())
         self.origin = _origin(lines[: self.header.line - 1])
         self._separator = self.header.separator
         self._width = len(self.header.headings)
-        if source.text.count('"') > sum(line.count('"') for line in lines[: self.header.last_line]):
+        if text.count('"') > sum(line.count('"') for line in lines[: self.header.last_line]):
             self._join_quoted_lines(lines)
         self.remarks: dict[int, dict[str, str]] = {}  # line -> cells, of comments under the header that may give units
         body = sum(len(line) + 1 for line in lines[: self.header.last_line])
-        if any(source.text.find(mark, body) >= 0 for mark in COMMENT_MARKS):
+        if any(text.find(mark, body) >= 0 for mark in COMMENT_MARKS):
             self._blank_comments(lines)
         self._refuse_second_header(lines)
         self._comma_line: int | None = None
@@ -201,7 +220,8 @@ class Table:
             if any(cells) and not any(map(is_numeric, cells)):
                 message = (
                     f"this row has no number, and line {self.header.line} is read as the header; leave one row that"
-                    " names the columns above the numbers, with any units in its headings (`speed [kt]`)"
+                    " names the columns above the numbers, with any units in its headings (`speed [kt]`), or a known"
+                    " or bracketed unit under each heading"
                 )
                 raise InputError(message, self.file, index + 1)
             if any(cells):
