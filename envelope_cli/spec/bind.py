@@ -14,7 +14,7 @@ from envelope_cli.formula.model import Model
 from envelope_cli.formula.program.implementation import Implementation, computed
 from envelope_cli.formula.program.operations import given
 from envelope_cli.formula.source import ReadNamed, no_named_files
-from envelope_cli.formula.units.quantity import Quantity
+from envelope_cli.formula.units.quantity import Quantity, zero
 from envelope_cli.formula.units.unit import parse_unit
 from envelope_cli.formula.wording import shorten
 from envelope_cli.spec import schema
@@ -29,7 +29,6 @@ from envelope_cli.spec.parameters import read_parameters, require_one_meaning
 from envelope_cli.spec.points import read_point
 from envelope_cli.spec.reader import Reference, Spec, check_name, declared_unit
 from envelope_cli.spec.regions import range_text, read_cuts
-from envelope_cli.spec.tolerances import read_share
 
 MAX_CLAUSES = 10_000
 MODEL_COPIES = 200  # a large model leaves its spec this much room, on top of the limit on operations
@@ -248,7 +247,7 @@ def _limits(spec: Spec, output: str, expressions: Expressions) -> dict[str, Limi
 
 def _limit(entry: Entry, expressions: Expressions, output: Quantity) -> Limit:
     if relative := entry.text.endswith("%"):
-        value = read_share(expressions, entry)
+        value = expressions.constant(replace(entry, value=entry.text[:-1]), zero()) / 100
     else:
         value = expressions.constant(entry, output, difference=True)
     with placed(entry):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from envelope_cli.exact.balls import ball, certain_sign
 from envelope_cli.exact.constants import sign
@@ -19,7 +20,7 @@ from envelope_cli.spec.document import Entry
 from envelope_cli.spec.envelope import Parameter
 from envelope_cli.spec.expressions import Expressions, is_below, placed
 from envelope_cli.spec.reader import Spec, declared_unit
-from envelope_cli.spec.tolerances import read_distance, read_share
+from envelope_cli.spec.tolerances import read_distance
 
 
 def read_parameters(spec: Spec, model: Model, expressions: Expressions) -> tuple[Parameter, ...]:
@@ -134,7 +135,8 @@ class _ParameterReader:
                 raise entry.error(
                     f"the tolerance is in {unit}, but {self.name} has no unit; add the unit that it counts"
                 )
-            reach = self.converted(read_distance(self.expressions, entry, zero(self.typed)), difference=True)
+            reach = read_distance(self.expressions, entry, zero(self.typed), ", or the share as in 2%")
+            reach = self.converted(reach, difference=True)
         elif any(unit.is_ratio or unit.offset for unit in (self.unit, self.typed)):
             raise entry.error(
                 f"{entry.text} of a value in {self.typed} could be a share of it or of its scale; write a number"
@@ -142,7 +144,10 @@ class _ParameterReader:
         elif not sign(nominal):
             raise entry.error(f"{self.name} is 0, so {entry.text} of it is no tolerance; write a number")
         else:
-            reach = read_share(self.expressions, entry) * nominal * sign(nominal)
+            share = replace(entry, value=entry.text[:-1])
+            if (tree := share.expression).kind == "sum" and len(tree.args) > 1 and not tree.parenthesised:
+                raise entry.error("the % could belong to the last term or to all of them; write one number")
+            reach = self.expressions.constant(share, zero()) / 100 * nominal * sign(nominal)
         if is_below(reach, ZERO):
             raise entry.error("tolerance cannot be negative")
         return reach

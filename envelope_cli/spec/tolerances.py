@@ -8,30 +8,20 @@ from envelope_cli.expr import structure
 from envelope_cli.expr.graph import ZERO, Node, var
 from envelope_cli.expr.rewrite import terms
 from envelope_cli.expr.term import ANY, Term
-from envelope_cli.formula.units.quantity import Quantity, zero
+from envelope_cli.formula.units.quantity import Quantity
 from envelope_cli.formula.wording import shorten
 from envelope_cli.spec.document import Entry
 from envelope_cli.spec.expressions import Expressions, is_below
 
 
-def read_distance(expressions: Expressions, entry: Entry, like: Quantity) -> Node:
+def read_distance(expressions: Expressions, entry: Entry, like: Quantity, advice: str = "") -> Node:
     """A difference in the unit of `like`. A percentage is refused, unless it is in brackets and `like` is one too."""
     if entry.text.endswith("%") or (expressions.compiled(entry.expression).unit.is_ratio and not like.unit.is_ratio):
         raise entry.error(
             f"{shorten(entry.text)} could be a share of the value or of its spread, or an amount by itself; "
-            "write the amount as a plain number"
+            f"write the amount as a plain number{advice}"
         )
     return expressions.constant(entry, like, difference=True)
-
-
-def read_share(expressions: Expressions, entry: Entry) -> Node:
-    """For an entry that ends in `%`."""
-    number = replace(entry, value=entry.text[:-1])
-    if (tree := number.expression).kind == "sum" and len(tree.args) > 1 and not tree.parenthesised:
-        raise entry.error(
-            f"in {shorten(entry.text)}, the % could belong to the last term or to all of them; write one number"
-        )
-    return expressions.constant(number, zero()) / 100
 
 
 def read_tolerance(expressions: Expressions, entry: Entry, like: Quantity) -> Node | None:
