@@ -19,7 +19,7 @@ from envelope_cli.errors import InputError
 from envelope_cli.exact.constants import bounds, sign
 from envelope_cli.exact.region import flipped
 from envelope_cli.expr import logic
-from envelope_cli.expr.graph import ONE, ZERO, Node, const, post_order, substitute
+from envelope_cli.expr.graph import ONE, ZERO, Node, const, post_order, replace, substitute, walk
 from envelope_cli.expr.term import ANY, GT, LT, Fact, Signs
 from envelope_cli.formula.program import operations as ops
 from envelope_cli.formula.program.formats import FLOAT64, Format, rounded_number
@@ -32,6 +32,7 @@ from envelope_cli.spec.envelope import Envelope
 
 TRUE, FALSE = "1", "0"
 MAX_BOXES = 4096  # on which an error is bounded
+MAX_CHOICES = 6  # within the arithmetic of one comparison
 MAX_TEST_CHARACTERS = 200_000
 
 
@@ -110,14 +111,23 @@ class Tests:
             if (parts := split(Fact(node, signs))) != [Fact(node, signs)]:
                 return _joined(symbol, [self._test(*each) for each in parts])
         if node.op == "select":
-            guard, *branches = node.args
-            sides = {it: frozenset(side for side in ANY if branches[side + 1] is it) for it in branches}
-            return _joined(
-                "||", [_joined("&&", [self._test(guard, on), self._test(it, signs)]) for it, on in sides.items()]
-            )
+            return self._by_cases(node, node, signs)
+        if choices := [each for each in walk(node) if each.op == "select" and each.free]:
+            if len(choices) > MAX_CHOICES:
+                raise InputError("it has too many branches")
+            return self._by_cases(node, choices[0], signs)
         if node.op == "var" or (node.op == "sum" and [it.op for it in node.args if it.free] == ["var"]):
             return self._threshold(node, signs)
         return self._with_margin(node, signs)
+
+    def _by_cases(self, node: Node, choice: Node, signs: Signs) -> str:
+        """One test for each branch of a `select` within the node."""
+        guard, *branches = choice.args
+        cases = []
+        for branch in dict.fromkeys(branches):
+            sides = frozenset(side for side in ANY if branches[side + 1] is branch)
+            cases.append(_joined("&&", [self._test(guard, sides), self._test(replace(node, {choice: branch}), signs)]))
+        return _joined("||", cases)
 
     def _threshold(self, node: Node, signs: Signs) -> str:
         """Exact, for a linear function of one input."""
@@ -210,4 +220,4 @@ def _instruction(node: Node, inputs: Mapping[str, Instruction], made: Mapping[No
         return emit(ops.Power(None), *operands)
     if node.op in LIBRARY and node.op not in ("sigmoid", "softplus"):  # those two are no single call in C
         return emit(ops.Call(node.op), *operands)
-    raise InputError("it rests on the data" if node.op == "member" else "it has a table, a derivative or a branch")
+    raise InputError("it rests on the data" if node.op == "member" else "it has a table, trees or a derivative")

@@ -136,6 +136,12 @@ def test_the_domain_test_is_never_true_outside(tmp_path):
     assert [answer(0.7, 0.2), answer(0.1, 0.4), answer(0.2, 0.7), answer(math.nan, 0.2)] == [1, 1, 0, 0]
 
 
+def test_a_domain_may_be_cut_by_an_output_with_branches(tmp_path):
+    result = export(tmp_path, "where(x < 0.5, x*x, 1 - x) + 1", UNIT, [{"holds": "f < 1.2"}], where="f < 1.1")
+    library = require_sound(result, tmp_path / "out")
+    assert [library.model_in_domain(ctypes.c_double(x)) for x in (0.3, 0.35, 0.5, 0.89, 0.91)] == [1, 0, 0, 0, 1]
+
+
 def test_a_domain_that_rests_on_the_data_is_refused_unless_the_test_is_left_out(tmp_path):
     (tmp_path / "rows.csv").write_text("x,y,f\n" + "".join(f"{n / 300},{n * 7 % 300 / 300},0\n" for n in range(300)))
     case = tmp_path, "x + y", {"x": [0, 1], "y": [0, 1]}, [{"holds": "f < 3"}]
