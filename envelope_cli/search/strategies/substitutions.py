@@ -141,9 +141,10 @@ def by_shared_threshold(claim: SignClaim) -> Iterator[Step]:
 
 
 def by_sides_of_gap(claim: SignClaim) -> Iterator[Step]:
-    """Where a surface is left out of the region, factors may change sign across it."""
-    for fact in claim.region.facts:
-        two_sided = fact.signs == NE and structure.evident_signs(fact.expr) >= NE
-        if two_sided and len(claim.expr.free) > 1 and structure.conditions(claim.expr, structure.domain):
-            yield {"rule": "literal", "node": label(fact.expr), "signs": GT}
-            return
+    """Where a surface is left out of the region, a divisor may change sign across it."""
+    gaps = [fact.expr for fact in claim.region.facts if fact.signs == NE] if len(claim.expr.free) > 1 else []
+    powers = (pair for node in walk(claim.expr) if node.op == "product" for pair in factors(node)[1]) if gaps else ()
+    if any(k < 0 and k.denominator == 1 and structure.evident_signs(base) >= NE for base, k in powers):
+        yield from [
+            {"rule": "literal", "node": label(gap), "signs": GT} for gap in gaps if structure.evident_signs(gap) >= NE
+        ][:1]
