@@ -126,6 +126,9 @@ def vanishing_bases(expr: Node, region: Region) -> list[Node]:
 
 
 def by_leading_power(claim: SignClaim) -> Iterator[Step]:
+    """Square roots are left to the rules that square them away."""
+    if all(power.denominator <= 2 for node in walk(claim.expr) if node.op == "product" for power in node.data):
+        return
     for base in vanishing_bases(claim.expr, claim.region)[:2]:
         yield {"rule": "leading-power", "node": label(base)}
 
