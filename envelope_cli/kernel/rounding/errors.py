@@ -36,11 +36,12 @@ _GAP = "#gap"
 
 
 def _between(low: Array | float, high: Array | float) -> Interval:
-    """For ends that are whole or infinite."""
+    """For ends that are infinite, whole or halves."""
     return Interval(np.stack(np.broadcast_arrays(*np.atleast_2d(-1.0 * low, 1.0 * high))), BINARY64)
 
 
 NONE, UNIT, ANYTHING, EMPTY = _between(0, 0), _between(1, 1), _between(-inf, inf), _between(inf, -inf)
+_HALF = _between(0.5, 0.5)
 
 
 def _is_zero(interval: Interval) -> Mask:
@@ -144,6 +145,9 @@ def _formula(group: Group, operands: Sequence[Value], shape: Sequence[int]) -> E
     vague = (marks[1:] == DOUBTFUL) | (marks[0] != CONTINUOUS)
     rows = found[1:].widened(vague, vague).ends.reshape(2, len(moving), *shape)
     slopes = {name: Interval(rows[:, row], BINARY64) for row, name in enumerate(moving)}
+    if formula.function == "sigmoid":  # s (1 - s) is also 1/4 - (s - 1/2)^2, which has s only once
+        centred = Interval(found[0].ends.reshape(2, *shape), BINARY64) - _HALF
+        slopes[moving[0]] = slopes[moving[0]].meet(_HALF * _HALF - centred.power(2))
     return effect._replace(slopes=[slopes.get(name, NONE) for name in formula.names])
 
 

@@ -26,6 +26,7 @@ from envelope_cli.kernel.rounding.emulation import IEEE, LIMITS
 from envelope_cli.kernel.rounding.lookup import Lookup
 
 ABOVE = 1 + 2.0**-40  # a factor that makes up for a few roundings in a bound's own arithmetic
+MAX_SORTED = 24  # terms of a layer's sums; with more, little is gained by sorting them
 
 
 @dataclass(frozen=True)
@@ -291,7 +292,27 @@ def _dense(code: Code, group: Group, operands: Range) -> Range:
     exact, sides = weights.times(inputs), weights.times(inputs.hull(Interval(np.zeros((2, 1, 1)), BINARY64))).ends
     count = (weights.matrix != 0).astype(float) @ (operands.size > 0)
     found = _result(exact.low, exact.high, np.asarray(~operands.is_finite.all(axis=0)))
-    return _any_sum(group, found, sides, count, rounds_terms=True)
+    summed = _any_sum(group, found, sides, count, rounds_terms=True)
+    if weights.matrix.shape[1] > MAX_SORTED:
+        return summed
+    return summed._replace(error=np.fmin(summed.error, _error_by_terms(group, operands, count, summed)))
+
+
+def _error_by_terms(group: Group, operands: Range, count: Array, summed: Range) -> Array:
+    """Each product errs by half the spacing at its size, and that of a bias not at all.
+
+    A sum of m terms other than 0 holds m - 2 smaller sums. So in any order, the j-th of the sums by their numbers of
+    terms has at most j + 1, and is no larger than the greatest j + 1 of one sign together. The last is the result.
+    """
+    format, matrix = group.format, group.parameter.matrix.T[:, :, None]
+    first, second = matrix * operands.low[:, None], matrix * operands.high[:, None]
+    sides = np.maximum([-np.minimum(first, second), np.maximum(first, second)], 0)  # by side, term, result and box
+    rounds = ((operands.low != 1) | (operands.high != 1))[:, None]
+    products = (values.spacing_below(sides.max(axis=0) * ABOVE, format, 0.5) * rounds).sum(axis=0)
+    sizes = np.cumsum(np.sort(sides, axis=1)[:, ::-1], axis=1).max(axis=0) + count * values.tiniest(format)
+    terms = np.arange(1, len(matrix) + 1)[:, None, None]
+    sums = values.spacing_below(sizes * _growth(group, count), format, 0.5) * ((terms > 1) & (terms < count))
+    return np.asarray((products + sums.sum(axis=0) + values.spacing_below(summed.size * ABOVE, format, 0.5)) * ABOVE)
 
 
 def _sum(code: Code, group: Group, *terms: Range) -> Range:

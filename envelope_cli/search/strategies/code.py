@@ -22,6 +22,7 @@ from envelope_cli.search.rounding.refinement import Refinement
 NOTHING = Fraction(0)
 FIRST_TRY, FIRST_HUNT = 20_000, 4_000  # work
 TIGHTEN, TIGHTEN_UNASKED, EXHAUST = 250_000, 60_000, 5_000_000  # work on a bound that is already good enough
+FOR_LAYERS = 12  # times as much for a network, whose bound gains most from small boxes
 CLOSE = 1.004  # a bound within this factor of the method's best is tight
 ROOT = np.zeros(1, int)
 SMALL = 300  # nodes of an expression that is worth a Taylor form
@@ -131,7 +132,8 @@ def _rounding_error(search: Search, goal: RoundingError) -> Iterator[Step]:
     digits = 3
     with search.for_margin():
         if search.margins and (is_asked or goal.limit is None):
-            _tighten(search, boxes, TIGHTEN if is_asked else TIGHTEN_UNASKED)
+            work = TIGHTEN * (FOR_LAYERS if any(group.kind == "dense" for group in boxes.code.groups) else 1)
+            _tighten(search, boxes, work if is_asked else TIGHTEN_UNASKED)
         if search.margins and is_asked and boxes.bound > 0:
             boxes.hunt(search, boxes.above(-1)[:16], 2 * FIRST_HUNT)
             digits = 6 if _exhaust(search, boxes) else 4
