@@ -114,8 +114,7 @@ class Expressions(Declarations):
     def _UnaryOp(self, node: Syntax) -> Typed | Lvalue:
         objects, symbol = self.objects, node.op
         if symbol == "sizeof":
-            of = self.type(node.expr) if isinstance(node.expr, c_ast.Typename) else self.type_of(node.expr)
-            return objects.whole(types.layout(of)[0], SIZE)
+            return self._on_every_target(self._sizes(node))
         if symbol == "&":
             place = self.place(node.expr)
             return Typed(Pointer(place.type), place.address)
@@ -138,6 +137,20 @@ class Expressions(Declarations):
             raise unsupported(symbol)
         return Typed(type, given.value)
 
+    def _sizes(self, node: Syntax) -> list[int]:
+        """The values of a `sizeof`, for each width of a pointer."""
+        self._types.pop(node.expr, None)  # the length of a local array may differ from call to call
+        of = self.type(node.expr) if isinstance(node.expr, c_ast.Typename) else self.type_of(node.expr)
+        return [types.layout(of, word)[0] for word in types.WORDS]
+
+    def _on_every_target(self, values: Sequence[int]) -> Typed:
+        if len(set(values)) > 1:
+            raise InputError(
+                f"this is {values[0]} on a 32-bit target and {values[1]} on a 64-bit one, since it measures a long or a"
+                " pointer (an array parameter is a pointer); write the number itself"
+            )
+        return self.objects.whole(values[0], SIZE)
+
     def _step(self, symbol: str, place: Lvalue) -> Typed:
         old = self.objects.load(place)
         self.written.append(place)
@@ -149,6 +162,10 @@ class Expressions(Declarations):
         return old if symbol[0] == "p" else new
 
     def _BinaryOp(self, node: Syntax) -> Typed:
+        if node.op == "/" and all(getattr(each, "op", "") == "sizeof" for each in (node.left, node.right)):
+            pairs = list(zip(self._sizes(node.left), self._sizes(node.right), strict=True))
+            if all(part for _, part in pairs):
+                return self._on_every_target([whole // part for whole, part in pairs])
         if node.op not in ("&&", "||"):
             return binary(self.objects, node.op, *self.unordered([node.left, node.right], self.value))
         if self._is_dry:

@@ -11,6 +11,7 @@ from pycparser import c_ast
 
 from envelope_cli.errors import InputError
 from envelope_cli.formula.c import types
+from envelope_cli.formula.c.builds import require_one_reading
 from envelope_cli.formula.c.decisions import VOID
 from envelope_cli.formula.c.ensembles import restate_ensembles
 from envelope_cli.formula.c.limits import MAX_FRAMES, unsupported
@@ -27,7 +28,7 @@ from envelope_cli.formula.source import SourceFile
 from envelope_cli.formula.wording import listing, shorten
 
 # Testing these needs no warning. The rounding model rules out the builds that define the last two.
-_EXPECTED_UNDEFINED = ("__cplusplus", "NDEBUG", "__FAST_MATH__", "__FINITE_MATH_ONLY__")
+_EXPECTED_UNDEFINED = ("__cplusplus", "NDEBUG")
 
 
 class Function(NamedTuple):
@@ -64,6 +65,7 @@ def read_function(source: SourceFile, request: ModelRequest) -> Function:
     with _deep_recursion():
         preprocessor = Preprocessor(request.read_named, _holds)
         preprocessor.read(source)
+        require_one_reading(preprocessor, source)
         interpreter = Interpreter(Unit(preprocessor.output, source.name))
         function = _chosen(interpreter, request)
         try:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
@@ -21,8 +22,11 @@ _TOKEN = re.compile(
     | [-+*/%&|^<>=!]= | (?s:.)""",
     re.VERBOSE,
 )
-_CHANGES_ARITHMETIC = re.compile(r"FP_CONTRACT (ON|DEFAULT)|FENV_ROUND|optimize|fast|float_control|fp |pack|_macro")
-_STAYS_EXACT = re.compile(r"fp.contract ?[=(] ?off", re.IGNORECASE)
+_CHANGES_ARITHMETIC = re.compile(
+    r"FP_CONTRACT (ON|DEFAULT)|FENV_ROUND|optimize|fast|float_control|fp[ _]|pack|_macro|reduction|simd|weak"
+)
+_STAYS_EXACT = re.compile(r'(?i)(GCC optimize[ ("]+(-f)?|clang )?fp.contract ?[=(] ?off[ ")]*')
+_RESERVED = re.compile(r"(?!__cplusplus$)_[A-Z_]\w*")  # names that a compiler may define
 
 
 class Origin(NamedTuple):
@@ -54,10 +58,17 @@ class _Conditional:
 
 
 class Preprocessor:
-    """`evaluate` tells whether a constant expression is other than 0."""
+    """`evaluate` tells whether a constant expression is other than 0.
 
-    def __init__(self, read_named: ReadNamed, evaluate: Callable[[str], bool]) -> None:
-        self.read_named, self.evaluate = read_named, evaluate
+    A name of the compiler's is not defined, and a constant of math.h such as `M_PI` is, unless it is `flipped`.
+    """
+
+    def __init__(
+        self, read_named: ReadNamed, evaluate: Callable[[str], bool], flipped: frozenset[str] = frozenset()
+    ) -> None:
+        self.read_named, self.evaluate, self.flipped = read_named, evaluate, flipped
+        self.up_to_compiler: dict[str, Origin] = {}  # names of either kind that a condition asked for
+        self._stated: set[str] = set()  # by a directive in the user's files
         self.macros: dict[str, Macro] = {}
         self.output: list[Token] = []
         self.tested: dict[str, None] = {}  # names that a condition asked for, and that nothing has defined
@@ -65,6 +76,7 @@ class Preprocessor:
         self._tokens = Work(MAX_TOKENS, f"with its macros, the file is past the limit of {MAX_TOKENS:,} tokens")
         self._includes = Work(MAX_INCLUDES, f"there are more than {MAX_INCLUDES} includes; add include guards")
         self.read(SourceFile("", PREDEFINED.encode()))
+        self.macros |= {name: Macro(None, ("999999999",)) for name in flipped if _RESERVED.fullmatch(name)}
 
     def read(self, source: SourceFile, folder: PurePosixPath | None = None) -> None:
         source.limit_size(MAX_MODEL_BYTES)
@@ -130,22 +142,27 @@ class Preprocessor:
         top.settled, top.has_else = top.settled or top.active, name == "else"
         return True
 
-    def _is_defined(self, name: str) -> bool:
-        if name not in self.macros:
+    def _is_defined(self, name: str, origin: Origin) -> bool:
+        is_optional = name.startswith("M_") if name in self.macros else _RESERVED.fullmatch(name)
+        if name not in self._stated and is_optional:
+            self.up_to_compiler.setdefault(name, origin)
+        elif name not in self._stated and name not in self.macros:
             self.tested[name] = None
         return name in self.macros
 
     def _holds(self, directive: str, tokens: list[Token]) -> bool:
         if not tokens:
             raise InputError(f"#{directive} needs a condition")
+        is_defined = partial(self._is_defined, origin=tokens[0].origin)
         if directive.endswith("def"):
-            return self._is_defined(tokens[0].text) != directive.endswith("ndef")
+            return is_defined(tokens[0].text) != directive.endswith("ndef")
         text = " ".join(each.text for each in tokens)
-        text = re.sub(r"\bdefined (?:\( (\w+) \)|(\w+))", lambda it: str(int(self._is_defined(it[1] or it[2]))), text)
+        text = re.sub(r"\bdefined (?:\( (\w+) \)|(\w+))", lambda it: str(int(is_defined(it[1] or it[2]))), text)
         words = [each.text for each in self._expanded([tokens[0]._replace(text=word) for word in text.split()])]
         if "defined" in words:
             raise InputError("defined needs a name, and cannot come out of a macro")
-        self.tested |= dict.fromkeys(word for word in words if word.isidentifier())
+        for word in filter(str.isidentifier, words):
+            is_defined(word)
         words = ["0" if word.isidentifier() else word for word in words]
         widest = [re.sub("[lL]", "", word) + "LL" if word[0].isdigit() else word for word in words]
         return self.evaluate(" ".join(widest))
@@ -154,9 +171,14 @@ class Preprocessor:
         text = "".join(" " * each.spaced + each.text for each in rest).strip()
         if name in ("define", "undef") and not (rest and rest[0].text.isidentifier()):
             raise InputError(f"#{name} needs a name")
+        if name in ("define", "undef") and origin.file:
+            self._stated.add(rest[0].text)
         if name == "define":
-            self.macros[rest[0].text] = _macro(rest[1:])
+            if origin.file or rest[0].text not in self.flipped:
+                self.macros[rest[0].text] = _macro(rest[1:])
             self.tested.pop(rest[0].text, None)
+            if _RESERVED.fullmatch(rest[0].text) and rest[-1].text != "0":  # an include guard, and no switch
+                self.up_to_compiler.pop(rest[0].text, None)
         elif name == "undef":
             self.macros.pop(rest[0].text, None)
         elif name == "include":
@@ -165,7 +187,7 @@ class Preprocessor:
             raise InputError(f"#error {shorten(text)}")
         elif name == "pragma" and text == "once":
             self._once.add(origin.file)
-        elif name == "pragma" and _CHANGES_ARITHMETIC.search(text) and not _STAYS_EXACT.search(text):
+        elif name == "pragma" and _CHANGES_ARITHMETIC.search(text) and not _STAYS_EXACT.fullmatch(text):
             raise unsupported(f"#pragma {shorten(text)}", "it may change what is computed, so remove it")
         elif name not in ("pragma", "warning", "line"):
             raise unsupported(f"the directive #{shorten(name)}")

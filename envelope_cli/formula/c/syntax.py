@@ -52,7 +52,7 @@ class Unit:
 
     def __init__(self, tokens: Sequence[Token], file: str) -> None:
         self.file, self.origins, lines = file, [Origin(file, 1)], [TYPE_NAMES]
-        for origin, line in groupby(_without_attributes(tokens), lambda token: token.origin):
+        for origin, line in groupby(without_attributes(tokens), lambda token: token.origin):
             self.origins.append(origin)
             lines.append(" ".join(token.text for token in line))
         self._places: dict[Syntax, Place] = {}
@@ -140,7 +140,7 @@ def descendants(node: Syntax) -> Iterator[Syntax]:
         pending += reversed(list(node))
 
 
-def _without_attributes(tokens: Sequence[Token]) -> Iterator[Token]:
+def without_attributes(tokens: Sequence[Token]) -> Iterator[Token]:
     """GCC's attributes are dropped if they leave the values alone."""
     depth = None
     for token in tokens:

@@ -74,6 +74,9 @@ SCALARS |= {"float_t": SCALARS["float"], "double_t": SCALARS["double"]}
 INT, SIZE, FLOAT, DOUBLE, TRUTH = (SCALARS[name] for name in ("int", "size_t", "float", "double", "_Bool"))
 # The compiler chooses whether an enumeration is signed, unless it has a negative constant.
 ENUMERATION = Scalar("enum", Format("an enumeration", "integer", 0, INT.format.highest), 2)
+# A `long long` with an `unsigned long` is unsigned where those two are equally wide, and else signed.
+_LONGEST = Scalar("long long with size_t", Format("long long with size_t", "integer", 0, (1 << 63) - 1), 4)
+WORDS = (4, 8)  # the bytes that a `long` or a pointer may have
 
 
 def named(words: list[str]) -> Scalar | None:
@@ -94,8 +97,10 @@ def promoted(type: Scalar) -> Scalar:
 @cache
 def common(first: Scalar, second: Scalar) -> Scalar:
     """By the usual arithmetic conversions."""
-    low, high = sorted(map(promoted, (first, second)), key=lambda it: (it.rank, it.wraps, it is ENUMERATION))
-    return SIZE if high.name == "long" and low.wraps else high
+    low, high = sorted(map(promoted, (first, second)), key=lambda it: (it.rank, it.wraps, it.format.lowest == 0))
+    if high is SCALARS["long"] and low.format.lowest == 0:
+        return SIZE
+    return _LONGEST if high is SCALARS["long long"] and low is SIZE else high
 
 
 def includes(type: Scalar, other: Scalar) -> bool:
@@ -115,21 +120,21 @@ def count(type: Type) -> int:
     return sum(map(count, type.fields.values())) if isinstance(type, Struct) else 1
 
 
-def layout(type: Type) -> tuple[int, int]:
-    """Size and alignment. Each scalar is aligned to its size, and a pointer is as wide as a `long`."""
+def layout(type: Type, word: int) -> tuple[int, int]:
+    """Size and alignment. Each scalar is aligned to its size, and a pointer or a `long` has `word` bytes."""
     if isinstance(type, Array) and type.length is not None:
-        size, alignment = layout(type.element)
+        size, alignment = layout(type.element, word)
         return size * type.length, alignment
     if isinstance(type, Struct):
         end, widest = 0, 1
-        for size, alignment in map(layout, type.fields.values()):
+        for size, alignment in (layout(each, word) for each in type.fields.values()):
             end, widest = end + -end % alignment + size, max(widest, alignment)
         return end + -end % widest, widest
+    if isinstance(type, Pointer) or type in (SIZE, SCALARS["long"]):
+        return word, word
     if isinstance(type, Scalar):
         size = {FLOAT: 4, DOUBLE: 8}.get(type) or ((type.format.highest or 0).bit_length() + 7) // 8
         return size, size
-    if isinstance(type, Pointer):
-        return layout(SIZE)
     raise InputError("this has no size")
 
 

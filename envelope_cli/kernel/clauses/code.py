@@ -4,14 +4,16 @@ Each function returns the proved finding, or raises Refutation or Unknown. Its c
 """
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
+from fractions import Fraction
 from math import isnan
 
 import numpy as np
 
 from envelope_cli.exact.constants import Gap, Point, Unknown, compare, sign, value_at
 from envelope_cli.exact.region import Region
-from envelope_cli.expr.graph import ZERO, Node, const
+from envelope_cli.expr.graph import ZERO, Node, const, walk
 from envelope_cli.expr.term import ANY, SYMBOLS, Term
 from envelope_cli.formula.program.implementation import Implementation
 from envelope_cli.kernel.clauses import comparisons
@@ -19,7 +21,7 @@ from envelope_cli.kernel.clauses.context import ProofContext, Refutation
 from envelope_cli.kernel.clauses.findings import Amount, Finding, enclose
 from envelope_cli.kernel.proof.prover import Prover
 from envelope_cli.kernel.rules.code import ComputedSign, Finite, RoundingError, outputs_at, run_at
-from envelope_cli.kernel.rules.code_measures import Measure, calls_in, computed_value
+from envelope_cli.kernel.rules.code_measures import Computed, Measure, calls_in, computed_value
 from envelope_cli.spec.envelope import Holds, Rounding
 from envelope_cli.spec.implementation import computed_outputs
 
@@ -49,8 +51,24 @@ def _refutation(
     )
 
 
-def _require_finite(prover: Prover, context: ProofContext, region: Region, calls: tuple[Node, ...]) -> None:
-    goal = Finite(calls, region, _implementation(context))
+def _evaluated(exprs: Sequence[Node], point: Point, computed: Computed) -> list[Node]:
+    """The nodes that these need at the point: of a choice, only the branch taken. `computed` has the finite calls."""
+
+    def needed(node: Node) -> Sequence[Node]:
+        if node.op != "select":
+            return node.args
+        test = node.args[0]
+        with suppress(Unknown):
+            if all(call in computed for call in calls_in(test)):
+                return test, node.args[2 + sign(computed_value(test, point, computed))]
+        return (test,)
+
+    return walk(*exprs, into=needed)
+
+
+def _require_finite(prover: Prover, context: ProofContext, region: Region, exprs: Sequence[Node]) -> None:
+    """That the calls in these are finite. One that fails only where its branch is not taken refutes nothing."""
+    goal = Finite(calls_in(*exprs), region, _implementation(context))
     goal.measure.box  # noqa: B018  # raises a Gap that names what is not followed
     found = prover.ask(goal)
     if found is None:
@@ -59,7 +77,11 @@ def _require_finite(prover: Prover, context: ProofContext, region: Region, calls
         return
     code, (numbers, undefined) = goal.measure.code, run_at(goal.measure, found.points[0])
     failed = undefined[:, 0] | ~np.isfinite(numbers[:, 0])
-    call, slot = next((call, slot) for call, slot in code.outputs.items() if failed[slot])
+    good = {call: const(Fraction(numbers[slot, 0])) for call, slot in code.outputs.items() if not failed[slot]}
+    culprits = [it for it in _evaluated(exprs, found.points[0], good) if it in code.outputs and it not in good]
+    if not culprits:
+        raise Gap("may_not_be_finite")
+    call, slot = culprits[0], code.outputs[culprits[0]]
     result = "undefined" if undefined[slot, 0] else "NaN" if isnan(numbers[slot, 0]) else "infinite"
     while earlier := [each for each in code.used_operands(slot, numbers[:, 0]) if failed[each]]:
         slot = earlier[0]
@@ -71,9 +93,7 @@ def _require_defined(prover: Prover, context: ProofContext, region: Region, term
     """That the terms are defined as written, given the computed outputs."""
     conditions = [(each, each.as_fact) for term in terms for each in term.conditions]
     conditions = [(each, fact) for each, fact in conditions if fact.signs != ANY and calls_in(fact.expr)]
-    _require_finite(
-        prover, context, region, calls_in(*(each.value for each in terms), *(f.expr for _, f in conditions))
-    )
+    _require_finite(prover, context, region, [*(each.value for each in terms), *(fact.expr for _, fact in conditions)])
     for condition, fact in conditions:
         goal = ComputedSign(fact.expr, fact.signs, ZERO, region, _implementation(context))
         if (found := prover.ask(goal)) is None:

@@ -192,9 +192,8 @@ class Compiler(Steps):
     def __init__(self, implementation: Implementation, names: Sequence[str], fixed: Mapping[str, Node]) -> None:
         super().__init__(may_fuse=implementation.program.may_fuse)
         self.program, self.fixed = implementation.program, fixed
-        formats = {
-            name: REAL if name in implementation.parameters else self.program.inputs[name].format for name in names
-        }
+        formats = {name: self.program.inputs[name].format for name in names}
+        formats |= {name: REAL for name in names if name in implementation.parameters and formats[name].kind == "float"}
         self.inputs = {var(name): self.emit("input", (), format, name) for name, format in formats.items()}
         self._has_grid = any(map(_is_grid, implementation.instructions))
         self.outputs: dict[Node, int] = {}
@@ -206,13 +205,15 @@ class Compiler(Steps):
         parts = walk(node, into=lambda part: () if part.op == "computed" else part.args)
         leaves = {part: self._output(part) for part in parts if part.op == "computed"}
         leaves |= {part: self.inputs[part] for part in parts if part in self.inputs}
-        if node in leaves:
+        # The real function gets the argument as it is, so nothing may truncate it.
+        takes_fractions = format.kind in ("real", "float")
+        if node in leaves and (takes_fractions or values.includes(format, self.steps[leaves[node]].format)):
             return leaves[node] if format == REAL else self.converted(leaves[node], format)
         body = replace(node, {leaf: operand(position) for position, leaf in enumerate(leaves)})
         body = substitute(body, self.fixed)
         if format != REAL and not leaves:
             return self.constant(body, format)
-        if format.kind not in ("real", "float"):
+        if not takes_fractions:
             raise Gap("not_followed", f"an argument of the type {format.name}")
         formula = Formula(body, len(leaves), "none" if format == REAL else "nearest")
         return self.emit("formula", list(leaves.values()), format, formula)

@@ -214,3 +214,61 @@ def test_the_function_and_its_header_reach_the_bundle(tmp_path):
 def test_random_functions_agree_with_gcc():
     tally = compiled_code.check(6, seed=1, kind="c")
     assert tally["emulated"] > 90 and tally["errors"] > 200
+
+
+@pytest.mark.parametrize("signed", ["long", "long long"])
+@pytest.mark.parametrize("comparison", ["n > k", "k < n"])
+def test_a_negative_number_has_no_common_value_beside_a_size(signed, comparison):
+    model = read(body(f"size_t n = 3; {signed} k = x; return {comparison};"))
+    assert [emulated(model, x) for x in (-1, 1)] == [None, 1]
+
+
+def test_sizeof_is_refused_where_targets_differ():
+    counted = "static const long t[] = {1, 2}; int g(int n) { float a[n]; return sizeof a / sizeof a[0]; }"
+    assert emulated(read(body("return sizeof t / sizeof *t + 10 * g(1) + 100 * g(3);", counted)), 0) == 312
+    with pytest.raises(InputError, match="1 on a 32-bit target and 2"):
+        read(body("float t[3]; return g(t);", "int g(float t[3]) { return sizeof t / sizeof t[0]; }"))
+
+
+@pytest.mark.parametrize(
+    ("before", "refusal"),
+    [
+        ("#ifdef __GNUC__\n#define K 2\n#else\n#define K 1\n#endif", "defines __GNUC__"),
+        ("#define K 1\n#ifdef _WIN32\n#if __GNUC__ > 3\n#undef K\n#endif\n#endif", "defines __GNUC__"),
+        ("#include <math.h>\n#ifndef M_PI\n#define M_PI 3.14f\n#endif\n#define K M_PI", "in some builds"),
+        ('#pragma GCC optimize("fast-math", "fp-contract=off")', "pragma"),
+        ("#pragma omp simd reduction(+:x)", "pragma"),
+        ("#undef __GNUC__\n#ifdef __GNUC__\n#define K 2\n#else\n#define K 1\n#endif", None),
+        ("#ifndef _K_H\n#define _K_H\n#define K 1\n#endif\n#ifdef __FAST_MATH__\n#error no\n#endif", None),
+        ("#include <math.h>\n#ifndef M_PI\n#define M_PI (3.141592653589793)\n#endif\n#define K M_PI / M_PI", None),
+        ("#ifdef __GNUC__\n__attribute__((const)) inline\n#endif\n#define K 1", None),
+        ('#pragma GCC optimize ("fp-contract=off")\n#define K 1', None),
+    ],
+)
+def test_the_code_may_not_depend_on_the_compiler(before, refusal):
+    if refusal:
+        with pytest.raises(InputError, match=refusal):
+            read(body("return K;", before))
+    else:
+        model = read(body("return K;", before))
+        assert (emulated(model, 0), model.warnings) == (1, ())
+
+
+@pytest.mark.parametrize(("type", "ends"), [("long", [0, 1e10]), ("uint8_t", [0, 256]), ("unsigned", [-1, 1])])
+def test_a_range_must_fit_its_integer_type(tmp_path, type, ends):
+    with pytest.raises(InputError, match="only sure to hold"):
+        check(tmp_path, f"float f({type} n) {{ return n > 3000000000; }}", {"n": ends}, [{"holds": "f == 0"}])
+
+
+def test_no_argument_is_truncated_for_an_integer_input(tmp_path):
+    text, parameters = "float f(float x, int n) { return x * n; }", {"n": {"nominal": 2, "range": [1.5, 3]}}
+    result = check(tmp_path, text, {"x": [1, 2]}, [{"holds": "f >= 1.4 * x"}], {"parameters": parameters})
+    assert result.clauses[0].verdict == "proved"
+    result = check(tmp_path, text, {"x": [0, 2], "n": [0, 2]}, [{"rounding": "f(n, x)", "within": 1e-6}])
+    assert result.clauses[0].verdict == "undecided"
+
+
+@pytest.mark.parametrize(("head", "format"), [("float f(int x)", "float32"), ("double f(float x)", "float64")])
+def test_the_implementation_may_name_the_format_of_the_result(tmp_path, head, format):
+    result = check(tmp_path, head + " { return x; }", {"x": [0, 1]}, [{"holds": "f <= 1"}], {"implementation": format})
+    assert result.clauses[0].verdict == "proved"

@@ -2,6 +2,7 @@
 
 from decimal import Decimal
 from fractions import Fraction
+from itertools import product
 from random import Random
 
 import numpy as np
@@ -9,9 +10,19 @@ import pytest
 
 from envelope_cli.errors import InputError
 from envelope_cli.estimate import estimate
+from envelope_cli.exact.region import Region, Span
+from envelope_cli.expr.graph import const
+from envelope_cli.formula.program.formats import FLOAT16, FLOAT32
+from envelope_cli.formula.program.implementation import computed
+from envelope_cli.kernel.arithmetic.binary64 import BINARY64
 from envelope_cli.kernel.clauses.obligations import Obligation
 from envelope_cli.kernel.proof import tree
+from envelope_cli.kernel.rounding import values
+from envelope_cli.kernel.rounding.code import Code
+from envelope_cli.kernel.rounding.compiler import Steps
+from envelope_cli.kernel.rounding.ranges import ranges
 from envelope_cli.kernel.rules.code import ComputedSign, Finite, RoundingError
+from envelope_cli.kernel.rules.code_measures import Deviation
 from envelope_cli.kernel.rules.code_partition import EACH, Partition
 from tests.support import tree_models
 from tests.support.biased_search import steered_search
@@ -69,6 +80,16 @@ def test_a_claim_about_code(model, inputs, clause, cause):
     assert decided(model, inputs, clause)[1].cause == cause
 
 
+@pytest.mark.parametrize("claim", ["x < 1 or f(x - 1) >= 0", "where(x >= 1, f(x - 1), 0) >= 0"])
+def test_a_call_that_is_not_made_refutes_nothing(claim):
+    assert decided("sqrt(x)", {"x": [0, 2]}, {"holds": claim})[1].verdict != "refuted"
+
+
+def test_a_call_that_is_made_must_be_finite():
+    clause = {"holds": "where(x >= 0, f(1e30), 1) > 0", "over": UNIT}
+    assert decided("x*x", {"x": [0, 1e30]}, clause)[1].cause == "not_finite"
+
+
 def test_a_knot_that_rounds_into_the_cell_before_counts_with_that_slope():
     model, inputs = "2*interp(x, [-3, 0.3, 1], [1024, 0, 0])", {"x": ["0.29999999999999998", 1]}
     assert decided(model, inputs, within(1e-15), "float64")[1].verdict == "refuted"
@@ -113,6 +134,36 @@ def network():
     hidden = graph("Tanh", graph.linear(graph("Relu", graph.linear("X", 3, 12)), 12, 8))
     graph.linear(graph("Add", graph("Mul", hidden, hidden), hidden), 8, 1)
     return graph.content()
+
+
+@pytest.mark.parametrize("format", [FLOAT16, FLOAT32])
+@pytest.mark.parametrize("terms", [2, 3, 4, 7])
+def test_a_layer_keeps_its_bound_in_any_order_fused_or_not(format, terms):
+    generator, random = np.random.default_rng(terms), Random(terms)
+    scales = 2.0 ** generator.integers(-2, 2, (12, terms))
+    matrix, points = (values.nearest(generator.normal(size=it.shape) * it, format) for it in (scales, scales.T))
+    points[-1], points[0, :2] = 1, 0
+    steps = Steps(may_fuse=True)
+    names = tuple(map(str, range(terms)))
+    slots = steps.dense(matrix, [steps.emit("input", (), format, name) for name in names], format)
+    with BINARY64.active():
+        found = ranges(Code(names, steps.steps, steps.groups(), (), {}, {}, {}, Fraction(4)), points, points)
+    shares = []
+    for row, column, _ in product(range(12), range(12), range(8)):
+        parts = list(matrix[row] * points[:, column])  # exact in binary64
+        exact = sum(map(Fraction, parts))
+        parts = [random.choice([each, values.nearest(each, format)]) for each in parts]
+        while len(parts) > 1:
+            random.shuffle(parts)
+            parts.append(values.rounded_number(Fraction(float(parts.pop())) + Fraction(float(parts.pop())), format))
+        shares.append(abs(Fraction(parts[0]) - exact) / Fraction(found.error[slots[row], column]))
+    assert 0.4 < max(shares) <= 1
+
+
+def test_the_slope_of_a_sigmoid_is_at_most_a_quarter():
+    envelope = subject("sigmoid(x + 1000 - 1000)", UNIT, [within(1)], implementation="float32").envelope
+    measure = Deviation(envelope.implementation, (computed("f", "x"),), Region((Span("x", const(-9), const(9)),)))
+    assert 2.0**-17 < measure(*measure.box)[0] < 1.1 * 2.0**-17
 
 
 def trees():
