@@ -3,7 +3,6 @@ import math
 import subprocess
 from fractions import Fraction
 from itertools import product
-from pathlib import Path
 from random import Random
 
 import numpy as np
@@ -17,18 +16,9 @@ from tests.support.exports import COMPILER, build, export, needs_gcc, require_so
 from tests.tools import compiled_code
 
 pytestmark = needs_gcc
-SPECS = Path(__file__).parents[2] / "specs"
 UNIT = {"x": [0, 1]}
 GRID = "x,y,f\n" + "".join(f"{x},{y},{x * 3 + y * y:.3f}\n" for x in (0.1, 0.4, 0.7) for y in (0.1, 0.2, 0.3, 0.9))
 CURVE = "x,f\n0.1,0.3\n0.3,0.7\n0.7,0.9\n1.1,1.05\n1.3,1.1\n"
-
-
-@pytest.mark.parametrize(("example", "model"), [("mini_nimbus", "symbolic.txt"), ("wing_surrogate", "network.onnx")])
-def test_the_examples_end_in_proved_c(tmp_path, example, model):
-    out, folder = tmp_path / "out", SPECS / example
-    result = envelope_cli.export(folder / "spec.yaml", folder / model, out, implementation="float32", jobs=1)
-    require_sound(result, out, Path(model).stem)
-    assert result.model.file == f"{Path(model).stem}.c"
 
 
 @pytest.mark.parametrize(

@@ -35,6 +35,11 @@ def test_shell_examples(page):
     assert [shell(block) for block in blocks(page, "sh")] == [0]
 
 
+def test_the_examples_of_export():
+    program("cc")
+    assert [shell(block) for block in blocks("export.md", "sh")] == [0]
+
+
 def test_python_examples():
     names = {}
     for block in blocks("commands.md", "python") + blocks("ci.md", "python"):
