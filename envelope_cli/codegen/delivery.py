@@ -122,7 +122,7 @@ class Delivery:
 
     def _described(self, *, domain_test: bool) -> dict[str, Any]:
         design, envelope, signature = self.design, self.design.envelope, self.signature
-        units = {each.name: each.unit for each in (*envelope.variables, *envelope.outputs)}
+        units = {each.name: each.unit for each in envelope.variables} | {it.name: it.unit for it in envelope.outputs}
         formats, macros = {it.name: it.format for it in signature.inputs.values}, Names(self._taken)
         nominal = [
             (macros.new(f"{signature.name[:12]}_{it.name}_nominal".upper()), it.name, formats[it.name], it.nominal)
@@ -172,7 +172,7 @@ class Delivery:
         code, envelope = self.subject.envelope.implementation, self.subject.envelope
         assert code is not None, "C has an implementation"
         with self._refusing(), np.errstate(all="ignore"):
-            domain = self.domain and self._domain_as_read(self.domain)
+            domain = self._domain_as_read(self.domain) if self.domain else None
             cases = self_test.cases(envelope, self.signature, replace(code, parameters=frozenset()), domain)
         tested = self._file("_self_test.c", "self_test.c.j2", cases=cases)
         return self.source, self.header, *filter(None, [self.domain]), tested, self._file(".mk", "build.mk.j2")

@@ -74,7 +74,8 @@ def input_reader(files: checksums.Files, manifest: Json) -> Callable[[], Subject
     ((spec, _),), ((model, reading),) = by_role["spec"], by_role["model"]
     dialect = None if reading["dialect"] is None else str(reading["dialect"])
     options = {key: str(reading[key]) for key in _OPTIONS if key in reading}
-    (design,) = [file for file, _ in by_role["design"]] or [None]
+    designs: list[SourceFile | None] = [file for file, _ in by_role["design"]]
+    (design,) = designs or [None]
     data = [file for file, _ in by_role["data"]]
     is_first = manifest["format"] == 1
     hashes = None if is_first else [bytes.fromhex(entry["original_sha256"]).hex() for _, entry in by_role["data"]]
@@ -84,7 +85,7 @@ def input_reader(files: checksums.Files, manifest: Json) -> Callable[[], Subject
         study = Study(
             spec, data, replaces_data=replaces_data, data_hashes=hashes, keeps_settings=not is_first, named_files=named
         )
-        subject = study.subject(model, dialect, *map(options.get, _OPTIONS), design=design)
+        subject = study.subject(model, dialect, options.get("interpolation"), options.get("function"), design)
         if len(subject.named_files) != len(by_role["named"]):
             raise VerificationError(f"{MANIFEST} lists a file that neither the spec nor a model names")
         return subject
