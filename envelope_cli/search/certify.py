@@ -57,8 +57,8 @@ class Campaign:
                 if self.deadline and monotonic() > self.deadline and obligation.name in self.certificates:
                     continue
                 self.announce(obligation)
-                rivals = len(pending) - position if level else 1
-                if self._attempt(obligation, level, rivals) or not (waiting or self._could_go_on(obligation)):
+                decided = self._attempt(obligation, level, len(pending) - position)
+                if decided or not (waiting or self._could_go_on(obligation)):
                     self.finished.add(obligation.name)
                 else:
                     waiting = waiting or isinstance(obligation.subject, SpecialPoint)
@@ -72,8 +72,11 @@ class Campaign:
     def _attempt(self, obligation: Obligation, level: int, rivals: int) -> bool:
         search, name, before = self.search, obligation.name, self.search.work
         allowance = FIRST_ALLOWANCE * min(self.effort, 1) * GROWTH**level
-        share = self.deadline and monotonic() + (self.deadline - monotonic()) / rivals
-        search.begin(allowance, min(BISECTIONS * allowance, self._budget(obligation)), share)
+        total = min(BISECTIONS * allowance, self._budget(obligation))
+        if level and self.deadline:  # the first round is short, so only later ones share out the time
+            search.begin(allowance, total, monotonic() + (self.deadline - monotonic()) / rivals)
+        else:
+            search.begin(allowance, total, self.deadline, rivals)
         with np.errstate(all="ignore"):
             found = search.ask(obligation)
         obligation.record(found)

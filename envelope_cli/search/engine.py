@@ -95,6 +95,7 @@ class Search(Prover):
         self.starved = self._full = False
         self.stuck: dict[str, Any] = {}
         self._deadline: float | None = None
+        self._rivals = 1
         self._answers, self._steps = dict(knowledge[0]), dict(knowledge[1])
         self._hopeless: dict[tuple[str, bool], dict[str, Any]] = {}
         self._ties: dict[str, dict[str, Any]] = {}  # the notes of goals that a thorough round left at a tie
@@ -136,8 +137,12 @@ class Search(Prover):
     def work_of_round(self) -> float:
         return self.work - self._began
 
-    def begin(self, allowance: float, total: float, deadline: float | None) -> None:
-        """Start a round, in which one bisection may do `allowance` work, and all of them `total`."""
+    def begin(self, allowance: float, total: float, deadline: float | None, rivals: int = 1) -> None:
+        """Start a round, in which one bisection may do `allowance` work, and all of them `total`.
+
+        `rivals` obligations, this one included, must still be attempted before the deadline.
+        """
+        self._rivals = rivals
         self.allowance, self._limit, self._deadline = allowance, self.work + total, deadline
         self.starved, self.stuck, self._began = False, {}, self.work
         self._full = False
@@ -164,7 +169,12 @@ class Search(Prover):
 
     @contextmanager
     def for_margin(self, work: float | None = None) -> Iterator[None]:
-        """A budget of its own, by default that of a margin, which leaves the clause's as it was."""
+        """A budget of its own, by default that of a margin, which leaves the clause's as it was.
+
+        Verdicts come first, so under a time limit it gets only a share of the time that is left.
+        """
+        deadline = self._deadline
+        self._deadline = deadline and monotonic() + (deadline - monotonic()) / (1 + 2 * self._rivals)
         kept = self._limit - self.work, self.allowance, self._began - self.work, self.starved, dict(self.stuck)
         self.allowance = work or (MARGIN_WORK + MARGIN_SHARE * self.work_of_round if self.margins else -1)
         self._limit = self.work + self.allowance
@@ -173,6 +183,7 @@ class Search(Prover):
         finally:
             left, self.allowance, since, self.starved, self.stuck = kept
             self._limit, self._began = self.work + left, self.work + since
+            self._deadline = deadline
 
     def starve(self) -> None:
         """Note that more work might have given another result."""
