@@ -201,7 +201,7 @@ def estimate(partial: Partial, *place: Any) -> Any:
             for x, c, order in zip(flat, centres, partial.orders, strict=True)
         ]
         if is_analytic:
-            square = left[at : at + stride] @ right
+            square: Any = left[at : at + stride] @ right
         else:
             square = sum(scale * each * each for scale, each in zip(scales, offsets, strict=True))
         values[at : at + stride] = _terms(partial, offsets, square, float) @ weights
