@@ -9,7 +9,7 @@ import numpy as np
 from flint import arb, ctx
 
 from envelope_cli.exact.balls import ball
-from envelope_cli.exact.constants import Unknown, bounds, holds
+from envelope_cli.exact.constants import Unknown, bounds, compare, holds
 from envelope_cli.expr.graph import Node, const
 from envelope_cli.result import ClauseResult, Verdict
 from envelope_cli.spec.envelope import Clause, Envelope, Holds
@@ -17,7 +17,7 @@ from envelope_cli.spec.vnnlib import is_vnnlib
 
 
 def answer(envelope: Envelope, verdict: Verdict, results: Sequence[ClauseResult]) -> str:
-    """`unsat`, `unknown`, or `sat` with a value for each variable. Empty for a spec in YAML."""
+    """`unsat`, `unknown`, or `sat` with the values of a witness that decimals can give. Empty for a spec in YAML."""
     if not is_vnnlib(envelope.file):
         return ""
     for clause, result in zip(envelope.clauses, results, strict=True):
@@ -26,7 +26,7 @@ def answer(envelope: Envelope, verdict: Verdict, results: Sequence[ClauseResult]
             for point in (_in_float32(found, clause), found):
                 with suppress(Unknown):
                     return "sat\n(" + "\n ".join(_assignment(envelope, clause, point)) + ")"
-    return "unsat" if verdict == "pass" else "unknown"
+    return {"pass": "unsat", "fail": "sat"}.get(verdict, "unknown")
 
 
 def _in_float32(point: dict[str, Decimal], clause: Clause) -> dict[str, Decimal]:
@@ -44,7 +44,11 @@ def _in_float32(point: dict[str, Decimal], clause: Clause) -> dict[str, Decimal]
 def _assignment(envelope: Envelope, clause: Clause, point: dict[str, Decimal]) -> list[str]:
     """Raises Unknown unless the point itself breaks the clause, in exact arithmetic."""
     exact = {name: const(Fraction(value)) for name, value in point.items()}
-    if not isinstance(clause.kind, Holds) or all(holds(each.fact, exact) for each in clause.kind.comparisons):
+    comparisons = clause.kind.comparisons if isinstance(clause.kind, Holds) else ()
+    inside = all(
+        compare(low, exact[name]) <= 0 <= compare(high, exact[name]) for name, (low, high) in clause.scope.box.items()
+    )
+    if not inside or all(holds(each.fact, exact) for each in comparisons):
         raise Unknown("the point is no counterexample")
     values = {each.name: point[each.name] for each in envelope.inputs}
     with ctx.workprec(128):

@@ -130,11 +130,14 @@ class _Reader:
             elif len(found) * len(options) <= MAX_BOXES:
                 found = [each + option for each in found for option in options]
             else:
-                found = options * (MAX_BOXES // len(options) + 1)
+                raise self.too_many(line)
             if len(found) > MAX_BOXES or len(found) * len(found[-1]) > MAX_ASSERTIONS:
-                limits = f"{MAX_BOXES:,} boxes and {MAX_ASSERTIONS:,} assertions in all"
-                raise self.error(f"the alternatives for the inputs are past the limit of {limits}", line)
+                raise self.too_many(line)
         return found
+
+    def too_many(self, line: int) -> InputError:
+        limits = f"{MAX_BOXES:,} boxes and {MAX_ASSERTIONS:,} assertions in all"
+        return self.error(f"the alternatives for the inputs are past the limit of {limits}", line)
 
     def variables(self, letter: str) -> list[str]:
         names = [f"{letter}_{index}" for index in range(sum(name[0] == letter for name in self.declared) or 1)]
@@ -150,12 +153,13 @@ class _Reader:
             head, args, _ = condition
             sides = list(map(_atom, args or ())) if head in _RELATIONS else []
             is_bound = False
-            for step in (1, -1) if len(sides) == 2 else ():
-                name, number = sides[::step]
-                if name in lows and _NUMBER.fullmatch(number):
-                    is_bound = "=" in head
-                    for ends in {"<": [highs, lows], ">": [lows, highs]}.get(head[0], [])[::step][:1] or [lows, highs]:
-                        ends[name].append(number)
+            if len(sides) == 2:
+                ascending = {"<": [sides], ">": [sides[::-1]], "=": [sides, sides[::-1]]}[head[0]]
+                for lesser, greater in ascending:
+                    for name, number, ends in ((lesser, greater, highs), (greater, lesser, lows)):
+                        if name in ends and _NUMBER.fullmatch(number):
+                            ends[name].append(number)
+                            is_bound = "=" in head  # a strict bound says more than the closed range
             if not is_bound:
                 others.append(condition)
         box = {}

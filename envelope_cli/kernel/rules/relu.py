@@ -70,7 +70,7 @@ def clipped(box: Array, clips: Array) -> Array:
 
 
 def children(domains: Array, columns: Array, inputs: int) -> Array:
-    """Two for each domain: an input is cut at its middle, and a unit's argument at 0. Any cut would cover the domain."""
+    """Two that cover each domain: an input is cut at its middle, and a unit's argument at 0."""
     both, each = np.repeat(domains, 2, axis=0), 2 * np.arange(len(domains))
     cut = np.where(columns < inputs, BINARY64.middle(both[each, 0, columns], both[each, 1, columns]), 0)
     both[each, 1, columns] = both[each + 1, 0, columns] = cut
@@ -98,8 +98,8 @@ def _relu(prover: Prover, claim: SignClaim, branching: Branching) -> Outcome:
 def _enclosures(prover: Prover, goal: Infeasible) -> Outcome:
     """Weak duality: where every form is at most 0, so is each mixture of them with multipliers from 0 up.
 
-    Premises: the forms are linear in the inputs and in ReLU units, and the tree is complete. On each leaf, a plane below
-    a form or below the mixture is positive. So is one on each slab that is clipped from a box that is split.
+    Premises: the forms are linear in the inputs and in ReLU units, and the tree is complete. On each leaf, a plane
+    below a form or below the mixture is positive. So is one on each slab that is clipped from a box that is split.
     Conclusion: the goal holds. A point that broke it would lie in the root, in a child of each domain that it lies in,
     and in no leaf.
     """

@@ -41,9 +41,7 @@ class Attempt:
     def run(self, search: Search) -> Tree | None:
         """A finished tree, if one comes before a counterexample, a tie or the end of the allowance."""
         limit = search.work + search.allowance
-        while self.hunt.least > TIE and (trees := [tree for tree in self.trees if tree.state != "stuck"]):
-            if done := next((tree for tree in trees if tree.state == "done"), None):
-                return done
+        while self.hunt.least > TIE and (trees := [tree for tree in self.trees if tree.state == "open"]):
             if search.work > limit or search.exhausted():
                 break
             before, tree = self.work, min(trees, key=lambda each: each.work)
@@ -52,6 +50,8 @@ class Attempt:
             else:
                 tree.advance()
             search.work += self.work - before
+            if tree.state == "done":
+                return tree
         return None
 
     def witnesses(self) -> Iterator[Step]:

@@ -25,7 +25,7 @@ def main():
         action="append",
         default=[],
         metavar=("NAME", "COMMAND"),
-        help="for --vnnlib: a verifier's command, with {network}, {property}, and if it needs them {result} and {limit}",
+        help="for --vnnlib: a verifier's command, which may use {network}, {property}, {result} and {limit}",
     )
     options = parser.parse_args()
     os.environ["OPENBLAS_NUM_THREADS"] = "1"  # before NumPy loads

@@ -19,7 +19,7 @@ ANSWERS = {"unsat": "unsat", "holds": "unsat", "sat": "sat", "violated": "sat"}
 
 
 def timed(command, limit, **files):
-    """The answer, or None, and the CPU seconds. The answer starts a line of the file {result}, or else of the output."""
+    """Any answer that starts a line of the file {result}, or else of the output, and the CPU seconds."""
     with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile() as output:
         result = Path(folder) / "result"
         words = [word.format(result=result, limit=limit, **files) for word in shlex.split(command)]
