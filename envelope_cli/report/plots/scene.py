@@ -24,6 +24,7 @@ Window: TypeAlias = tuple[float, float]
 Columns: TypeAlias = Mapping[str, ArrayLike]
 
 MAX_CONDITIONS = 8
+MANY_INPUTS = 24  # more are ranked by the ends of their ranges alone, all in one evaluation
 DATA_COLOURS = (INK, "#7b3fa0", "#8a5a1a", "#0e7c86")
 
 
@@ -149,13 +150,19 @@ class Scene:
 
     def by_influence(self, node: Node, scope: Scope, through: Point) -> list[str]:
         """The free inputs, those first along which the node varies most."""
+        free, ranges, at_ends = self.free(scope), self.ranges(scope), {}
+        if len(free) > MANY_INPUTS:
+            at = {name: np.full((len(free), 2), value) for name, value in through.items()}
+            for row, name in enumerate(free):
+                at[name][row] = ranges[name]
+            at_ends = dict(zip(free, self.values(node, at), strict=True))
 
         def variation(name: str) -> tuple[bool, float]:
-            values = self.values(node, self.line(scope, through, name, 33))
+            values = at_ends[name] if at_ends else self.values(node, self.line(scope, through, name, 33))
             known = values[~np.isnan(values)]
             return name in node.free, float(known.max() / 2 - known.min() / 2) if known.size else 0
 
-        return sorted(self.free(scope), key=variation, reverse=True)
+        return sorted(free, key=variation, reverse=True)
 
     def place(self, point: Point, names: Sequence[str]) -> str:
         return ", ".join(f"{name} = {point[name]:.6g} {self.units[name]}".strip() for name in names)
