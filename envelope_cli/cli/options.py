@@ -10,7 +10,8 @@ Data = Annotated[
     Option("--data", metavar="CSV", help="Use this file in place of the spec's data. May be repeated.", readable=False),
 ]
 Dialect = Annotated[
-    str | None, Option("--dialect", metavar="NAME", help="Read the model as pysr, julia, operon or gplearn prints it.")
+    str | None,
+    Option("--dialect", metavar="NAME", help="Read the model as from pysr, julia, operon, gplearn or excel."),
 ]
 Interpolation = Annotated[
     str | None,

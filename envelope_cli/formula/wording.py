@@ -8,6 +8,7 @@ FINITE = "a proof needs finite numbers, so write the furthest value that matters
 # What an unknown name may stand for.
 SPELLINGS = {
     "e": "write Euler's number as exp(1), and a power of ten without spaces, as in 2e-3",
+    "E": "write exp(1) for Euler's number, and if it is a quantity, declare it",
     **dict.fromkeys(["π", "Pi", "PI"], "write the circle's constant as pi"),
     **dict.fromkeys(["inf", "Inf", "infinity", "Infinity", "oo", "nan", "NaN"], FINITE),
 }

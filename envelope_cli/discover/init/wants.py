@@ -9,14 +9,16 @@ from dataclasses import dataclass
 from envelope_cli.errors import InputError
 from envelope_cli.formula.delimited.header import Header, likely_header, matrix_header
 from envelope_cli.formula.delimited.table import Table, text_lines
-from envelope_cli.formula.limits import MAX_MODEL_BYTES
+from envelope_cli.formula.model import ModelRequest
+from envelope_cli.formula.notations.python import function_inputs, is_python
+from envelope_cli.formula.notations.rewriting import as_plain_text
 from envelope_cli.formula.readers import reader_of
 from envelope_cli.formula.readers.network import read_network
 from envelope_cli.formula.readers.table import read_table
 from envelope_cli.formula.source import SourceFile
 from envelope_cli.formula.text.dialects import find_dialect
 from envelope_cli.formula.text.parser import parse_statements
-from envelope_cli.formula.text.syntax import Passage, Statement
+from envelope_cli.formula.text.syntax import Statement
 from envelope_cli.formula.text.tokens import NAME
 from envelope_cli.spec.reader import MAX_INPUTS
 
@@ -71,9 +73,11 @@ def _of_table(model: SourceFile, header: Header) -> Wants:
 
 def _of_formula(model: SourceFile, dialect: str | None, header: Header) -> Wants:
     """If the data has columns for two assignments that no line uses, each assignment with a column is an output."""
-    model.limit_size(MAX_MODEL_BYTES)
     producer = find_dialect(dialect)
-    statements = parse_statements(Passage(re.sub("#.*", "", model.text), model.name), producer)
+    columns = {heading.name: "" for heading in header.headings if heading.name}
+    if not dialect and is_python(model) and (parameters := function_inputs(model)):
+        return Wants(parameters if len(parameters) > 1 or parameters[0] in columns else None, len(parameters))
+    statements = parse_statements(as_plain_text(model, ModelRequest(columns, {}, dialect=dialect)).passage, producer)
     constants = {"pi", "e"} - {heading.name for heading in header.headings}
     known = {*constants, *(statement.name for statement in statements)}
     names = [*(statements[-1].parameters if statements else ())]

@@ -37,8 +37,8 @@ def read_model(source: SourceFile, request: ModelRequest) -> Model:
     reader = reader_of(source.name)
     if request.interpolation and reader is not read_table:
         raise InputError("only a table in a .csv file has an interpolation; leave it out", source.name, 1)
-    if request.function and reader is not read_c:
-        raise InputError("only a .c file has functions to choose from; leave it out", source.name, 1)
+    if request.function and reader not in (read_c, read_text):
+        raise InputError("only C and Python have functions to choose from; leave it out", source.name, 1)
     try:
         return reader(source, request)
     except InputError:

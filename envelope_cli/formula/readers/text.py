@@ -8,21 +8,36 @@ from dataclasses import replace
 from envelope_cli.errors import InputError
 from envelope_cli.expr.graph import ONE, Node
 from envelope_cli.formula.model import Model, ModelRequest
+from envelope_cli.formula.notations.other_files import refuse_other_file
+from envelope_cli.formula.notations.rewriting import as_plain_text
 from envelope_cli.formula.program.instructions import Instruction, Place
 from envelope_cli.formula.program.lowering import node_of, term_of
 from envelope_cli.formula.program.operations import Undefined
 from envelope_cli.formula.source import SourceFile
-from envelope_cli.formula.text.dialects import find_dialect
+from envelope_cli.formula.text.dialects import EXCEL, PLAIN, find_dialect
 from envelope_cli.formula.text.misreadings import default_decimals
 from envelope_cli.formula.text.statements import Formula, FormulaCompiler, read_formula
+from envelope_cli.formula.text.syntax import Passage
 from envelope_cli.formula.units import plain
 from envelope_cli.formula.units.unit import DimensionError, Unit, UnitError
 from envelope_cli.formula.wording import listing
 
 
 def read_text(source: SourceFile, request: ModelRequest) -> Model:
+    try:
+        rewritten = as_plain_text(source, request)
+        model = _read(rewritten.passage, request)
+    except InputError:
+        refuse_other_file(source)
+        raise
+    variables, warnings = {**rewritten.variables, **model.variables}, (*rewritten.warnings, *model.warnings)
+    return replace(model, variables=variables, warnings=warnings)
+
+
+def _read(passage: Passage, request: ModelRequest) -> Model:
     dialect, inputs, outputs = find_dialect(request.dialect), list(request.inputs), list(request.outputs)
-    formula = read_formula(source, inputs, outputs, dialect, by_name=request.by_name, parameters=request.parameters)
+    dialect = PLAIN if dialect is EXCEL else dialect
+    formula = read_formula(passage, inputs, outputs, dialect, by_name=request.by_name, parameters=request.parameters)
     assigned = {statement.name for statement in formula.statements}
     used = {*formula.uses, *formula.variables.values()} - assigned
     free = {name: unit for name, unit in request.parameters.items() if name in used}

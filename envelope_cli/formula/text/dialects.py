@@ -33,6 +33,7 @@ class Dialect:
 
 _SUBSCRIPTS = str.maketrans("₀₁₂₃₄₅₆₇₈₉", "0123456789")
 PLAIN = Dialect()
+EXCEL = Dialect("excel")  # its grammar differs too, so it is rewritten as plain text first
 _PYSR = Dialect(
     "pysr",
     variable="x",
@@ -76,6 +77,7 @@ DIALECTS = {
         ),
         rounding_remedy="copy the full values from the program's list of nodes",
     ),
+    "excel": EXCEL,
 }
 
 

@@ -51,8 +51,8 @@ def parse_statements(passage: Passage, dialect: Dialect = PLAIN) -> list[Stateme
     parser = _Parser(passage, dialect, lines=True)
     if parser.next.kind == "=":
         raise passage.error(
-            "this looks like a spreadsheet formula, which Excel reads in its own way; write its -a^b as (-a)^b, "
-            "its a^b^c as (a^b)^c and its LOG(a) as log10(a), and only then leave out the =",
+            "this looks like a spreadsheet formula, in which -a^b, a^b^c and LOG have other meanings; "
+            "pass --dialect excel",
             parser.next.start,
         )
     statements = []

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -11,11 +10,11 @@ from itertools import chain
 
 from envelope_cli.errors import InputError
 from envelope_cli.exact.constants import Unknown, satisfies
-from envelope_cli.formula.limits import MAX_MODEL_BYTES, MAX_STEPS, TOO_LARGE
+from envelope_cli.formula.limits import MAX_STEPS, TOO_LARGE
 from envelope_cli.formula.program.instructions import Instruction, Place, Program, needed_by
 from envelope_cli.formula.program.lowering import conditions_of
 from envelope_cli.formula.program.operations import After, Input
-from envelope_cli.formula.source import ReadNamed, SourceFile
+from envelope_cli.formula.source import ReadNamed
 from envelope_cli.formula.text.builtins import BUILTINS, builtin_name, call_builtin, count_arguments, unknown_function
 from envelope_cli.formula.text.compiler import Compiler
 from envelope_cli.formula.text.dialects import DIALECTS, PLAIN, Dialect, dialect_advice
@@ -49,7 +48,7 @@ class Formula:
 
 
 def read_formula(
-    source: SourceFile,
+    passage: Passage,
     inputs: Sequence[str],
     names: Sequence[str],
     dialect: Dialect,
@@ -58,12 +57,9 @@ def read_formula(
     parameters: Collection[str] = (),
 ) -> Formula:
     """With `by_name`, each of the output `names` is the assignment of that name. Else the one is the last line."""
-    source.limit_size(MAX_MODEL_BYTES)
-    if re.match("Complexity[,|]", source.text):
-        raise InputError("this is a hall of fame, a table of several models; pass it to envcert select", source.name, 1)
-    statements = parse_statements(Passage(re.sub("#.*", "", source.text), source.name), dialect)
+    statements = parse_statements(passage, dialect)
     if not statements:
-        raise InputError("there is no formula in this file; write one, such as 2*x + 1", source.name, 1)
+        raise InputError("there is no formula in this file; write one, such as 2*x + 1", passage.file, 1)
     inputs = [*inputs, *(name for name in parameters if all(name != statement.name for statement in statements))]
     outputs = _assignments(statements, names) if by_name else {names[0]: statements[-1]}
     variables = _numbered_variables(statements, outputs.values(), inputs, dialect)

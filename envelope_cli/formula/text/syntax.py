@@ -39,12 +39,14 @@ class Passage:
     text: str
     file: str
     first_line: int = 1
+    origins: tuple[int, ...] = ()  # of text that was rewritten: the line in the file that each line comes from
 
     def error(self, message: str, position: int) -> InputError:
         return InputError(message, self.file, self.line(position))
 
     def line(self, position: int) -> int:
-        return self.first_line + bisect_left(self._line_ends, position)
+        index = bisect_left(self._line_ends, position)
+        return self.origins[index] if self.origins else self.first_line + index
 
     @cached_property
     def _line_ends(self) -> list[int]:

@@ -64,7 +64,7 @@ def test_inputs_that_look_numbered_are_read_by_name_only_when_that_is_certain():
         ("gplearn", "add(X0, X1, X1)", "2 arguments"),
         ("pysr", "custom(x0)", "define it on an earlier line"),
         ("pysr", "Complexity,Loss,Equation\n1,0.5,x0", "envcert select"),
-        ("eureqa", "a", "pysr, julia, operon or gplearn"),
+        ("eureqa", "a", "pysr, julia, operon, gplearn or excel"),
         (None, "add(a, b)", "--dialect gplearn"),
     ],
 )

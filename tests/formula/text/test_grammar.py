@@ -151,7 +151,7 @@ def test_an_unused_assignment_is_reported_and_adds_no_condition():
         ("x (y)", 1, "not a function"),
         ("sin(x)(y)", 1, "operator is missing"),
         ("1,5*x", 1, "decimals with a point"),
-        ("x²", 1, r"power with \^"),
+        ("x²^3", 1, r"power with \^"),
         ("x +", 1, "unexpected end"),
         ("a = (1\nf = x", 1, "never closed"),
         ("x)", 1, "no opening"),

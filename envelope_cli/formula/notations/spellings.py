@@ -1,0 +1,265 @@
+"""The spellings of MATLAB, Fortran, C and word processors, as plain text. None of them is valid plain text.
+
+A spelling also tells which languages the file may be in, so that `differences.py` can refuse what they read otherwise.
+"""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from pathlib import PurePath
+from typing import NamedTuple
+
+from envelope_cli.errors import InputError
+from envelope_cli.formula.limits import MAX_TOKENS
+from envelope_cli.formula.notations.differences import FORTRAN, MATLAB, C, refuse_differences
+from envelope_cli.formula.notations.plain import EULER_WARNING, Rewritten, assigned_in, names_in, passage_of
+from envelope_cli.formula.source import SourceFile
+from envelope_cli.formula.text.tokens import NAME, SUPERSCRIPTS
+
+
+class Spelling(NamedTuple):
+    pattern: str
+    plain: str  # a template for `Match.expand`
+    languages: tuple[str, ...] = ()
+    # It applies only at the "start" of a statement, after an "operand", or "inside" parentheses.
+    place: str = ""
+    unless: str = ""  # a name that gives the text another reading if the model has it
+    refusal: str = ""
+
+
+_DIGITS = r"(?:\d+\.\d*|\.\d+|\d+)"
+_REAL = r"(?:(?:\d+\.\d*|\.\d+)(?:[eE][-+]?\d+)?|\d+[eE][-+]?\d+)"
+_WORDS = {"lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "==", "ne": "!=", "and": "and", "or": "or", "not": "not"}
+_DOTTED = rf"(?i:\.(?:{'|'.join(_WORDS)})\.)"
+_CIRCULAR = "sin cos tan asin acos atan atan2 sinh cosh tanh"
+_SHARED = f"sqrt exp log log10 {_CIRCULAR}".split()
+_OF_C = [*_SHARED, "fabs", "pow", "floor", "ceil", "cbrt", "erf", "expm1", "log1p", "log2", "hypot"]
+# A function -> the plain one or the helper, and its language.
+FUNCTIONS = {
+    **{f"{name}f": (name, C) for name in _OF_C},
+    **{f"d{name}": (name, FORTRAN) for name in (*_SHARED, "abs", "erf")},
+    **{f"f{name}{suffix}": (name, C) for name in ("min", "max") for suffix in ("", "f")},
+    **{f"{prefix}{name}1": (name, FORTRAN) for name in ("min", "max") for prefix in "ad"},
+    **dict.fromkeys(("fmod", "fmodf"), ("truncated_mod", C)),
+    "alog": ("log", FORTRAN),
+    "alog10": ("log10", FORTRAN),
+    "modulo": ("floored_mod", FORTRAN),
+    "rem": ("truncated_mod", MATLAB),
+    "fix": ("trunc", MATLAB),
+}
+SPELLINGS = (
+    # Comments, and the ends and continuations of lines.
+    Spelling(r"%\{[ \t]*\n(?s:.*?)\n[ \t]*%\}", "", (MATLAB,), "start"),
+    Spelling(r"%\{[ \t]*\n", "", place="start", refusal="this comment is never closed; add a line %}"),
+    Spelling(r"%(?! *[\d.]+ *(?:\n|$)).*", "", (MATLAB,), "start"),
+    Spelling(r"!(?![=(]).*", "", (FORTRAN,), "start"),
+    Spelling(r"//.*", "", (C,), "start"),
+    Spelling(r"/\*(?s:.*?)\*/", " ", (C,)),
+    Spelling(r"/\*", "", refusal="this comment is never closed; add */"),
+    Spelling(r"(?<=\s)! +[^\W\d]{3,}(?![\w(]).*", "", (FORTRAN,), "operand"),
+    Spelling(r"\.\.\..*\n", " ", (MATLAB,)),
+    Spelling(r"&[ \t]*(?:!.*)?\n(?:[ \t]*&)?", " ", (FORTRAN,)),
+    Spelling(r"\\\n", " "),
+    Spelling(r";(?=\s*(?:[-+*^−]|/(?![/*])))", "",
+             refusal="the next sign may continue the formula or not; remove it or the ;"),
+    Spelling(";", ";", (MATLAB, C)),
+    # Declarations.
+    Spelling(r"(?:(?:static|const|constexpr) +)*(?:double|float) +(?=\w+ *=)", "", (C,), "start"),
+    Spelling(r"return +(?=[\w(.-][^=;\n]*;|.*\?.*;)", "", (C,), "start", "return"),
+    Spelling(r"(?i:(?:real|double precision)(?:\([\w= ]+\)|\*8)?(?:, *parameter)? *:: *)(?=\w+ *=)",
+             "", (FORTRAN,), "start"),
+    Spelling(r"(\w+) *= *@ *(\([\w, ]+\))", r"\1\2 = ", (MATLAB,), "start"),
+    # Numbers.
+    Spelling(rf"({_DIGITS})d([-+]?\d+)(?![\w.])", r"\1e\2", (FORTRAN,), unless="d"),
+    Spelling(rf"({_DIGITS})D([-+]?\d+)(?![\w.])", r"\1e\2", (FORTRAN,), unless="D"),
+    Spelling(rf"({_REAL})_\w+", r"\1", (FORTRAN,)),
+    Spelling(rf"({_REAL})f(?!\w|[-+]\d+(?![\d.]))", r"\1 ", (C,), unless="f"),
+    Spelling(rf"({_REAL})F\b", r"\1", (C,), unless="F"),
+    Spelling(r"M_PI\b", "pi", (C,), unless="M_PI"),
+    Spelling(r"M_E\b", "exp(1)", (C,), unless="M_E"),
+    Spelling(r"std::", "", (C,)),
+    # Operators.
+    Spelling(r"(\d+)\.\^", r"\1^", (MATLAB,)),
+    Spelling(r"\.([*/^])", r"\1", (MATLAB,)),
+    *(Spelling(rf"(?i:\.{word}\.)", f" {plain} ", (FORTRAN,)) for word, plain in _WORDS.items()),
+    Spelling("/=", "!=", (FORTRAN,), "inside"),
+    Spelling("~=", "!=", (MATLAB,), "inside"),
+    Spelling("&&", " and ", (MATLAB, C)),
+    Spelling(r"\|\|", " or ", (MATLAB, C), "operand"),
+    Spelling(r"\?", "?", (C,), "operand"),
+    Spelling("%", "", place="operand", refusal="% may start a comment, or be a remainder or a percentage; start a"
+             " comment with #; for a % b, write (a - b*floor(a/b)); for a percentage, write 5 [%]"),
+    Spelling("//", "", place="operand", refusal="// may start a comment, or divide and round down as in Python; start"
+             " a comment with #, and write floor(a/b) for a // b"),
+    # Word processors.
+    Spelling(r"\d+·(?!10[\^*⁻⁺⁰¹²³⁴-⁹])\d+", "",
+             refusal="· between digits may be a decimal point or a product; write . or *"),
+    Spelling(r"[×·⋅]\s*10(?:[-−–]\d+|[1-9])(?![\d.])", "", refusal="this may be a power of ten whose exponent was"
+             " lowered by copying; write 1.5e-3 for that, and otherwise * for the product"),
+    Spelling(rf"[/÷]\s*{_DIGITS}\s*[×·⋅]\s*10[⁺{SUPERSCRIPTS}]", "", refusal="the power of ten may belong to the"
+             " divisor, or multiply the quotient; add parentheses"),
+    Spelling(rf"⁺?[{SUPERSCRIPTS}]+(?![{SUPERSCRIPTS}]|\s*(?:\^|\*\*))", r"^\g<0>", place="operand"),
+    Spelling(r"√\s*(?=[(〖])", "sqrt"),
+    Spelling(r"∛\s*(?=[(〖])", "cbrt"),
+    Spelling(rf"√({NAME}|{_DIGITS})(?=[ \xa0]*(?:[),\n]|$)|\s+[-+−–]\s)", r"sqrt(\1)"),
+    Spelling(r"π(?![^\W⁰¹²³⁴-⁹])", "pi", unless="π"),
+    Spelling("[–‐‑‒]", "-"),
+    Spelling("[÷∕]", "/"),
+    Spelling("[∗∙✕]", "*"),
+    Spelling("[⩽≦]", "<="),
+    Spelling("[⩾≧]", ">="),
+    Spelling("〖", "("),
+    Spelling("〗", ")"),
+    Spelling("[\u200b\u2061]", " "),  # a space without width, and the mark that Word puts after a function's name
+)  # fmt: skip
+_SUFFIXES = {".m": MATLAB, ".f": FORTRAN, ".for": FORTRAN, ".f90": FORTRAN, ".f95": FORTRAN}
+_PATTERNS = [re.compile(each.pattern) for each in SPELLINGS]
+_ANY = re.compile("|".join(f"(?:{each.pattern})" for each in SPELLINGS))
+_PLAIN = re.compile(
+    rf"""\#.* | "[^"\n]*" | (?<=[(,\s])'[^'\n]*' | (?<=[\d.\s])(?<!,\s)\[[^\[\]\n,]*\] | {NAME} | [^\S\n]+
+    | (?:\d+(?:(?!{_DOTTED}|\.\.\.)\.\d*)?|\.\d+)(?:[eE][-+−]?\d+)? | \*\* | [<>=!]= | (?s:.)""",
+    re.VERBOSE,
+)
+_MATLAB_HEAD = re.compile(r"^[ \t]*function +\[?([\w, ]+?)\]? *= *\w+ *\(([\w, ]*)\)", re.M)
+# Every spelling has one of these, so a large plain formula is passed over quickly.
+_TELLING = re.compile(
+    rf"[^\0-~]|[%!;&|?~@:\\]|/[/*=]|\.[*/^.]|[\d.][dDfF_]|{_DOTTED}|M_|double|float|\b(?i:{'|'.join(FUNCTIONS)})\b"
+)
+_CALL = re.compile(r"\s*\(")
+_RAISED = str.maketrans(f"{SUPERSCRIPTS}⁺", "0123456789-+")
+
+
+@dataclass
+class _Level:
+    """The text inside one pair of parentheses, or a statement."""
+
+    start: int  # where its latest expression starts, among the pieces
+    choices: list[str] = field(default_factory=list)  # the last sign of each `c ? a : b` that is open
+
+
+class _Respeller:
+    def __init__(self, source: SourceFile, inputs: Collection[str]) -> None:
+        self.file, self.text = source.name, source.text
+        uncommented = re.sub(r"(?:#|(?<!\[)%|//|!(?!=)).*", "", self.text)
+        self.own = {*inputs, *assigned_in(uncommented)}
+        self.readable = {*inputs, *names_in(re.sub(r"\b\w+\s*(?:\([\w, ]*\)\s*)?=(?!=)", "", uncommented))}
+        self.marks: list[tuple[str, ...]] = []
+        if language := _SUFFIXES.get(PurePath(self.file).suffix.lower()):
+            self.marks.append((language,))
+        self.pieces: list[str] = []
+        self.origins, self.line, self.last = [1], 1, "\n"
+        self.levels = [_Level(0)]
+        self.declared: set[str] = set()  # as real numbers
+
+    def applies(self, spelling: Spelling) -> bool:
+        is_operand = self.last[-1].isalnum() or self.last[-1] in ")]._"
+        places = {"start": self.last == "\n" and len(self.levels) == 1, "operand": is_operand}
+        if spelling.unless in (self.readable if len(spelling.unless) == 1 and spelling.languages else self.own):
+            return False
+        return places.get(spelling.place, len(self.levels) > 1 or not spelling.place)
+
+    def run(self) -> list[tuple[int, str]]:
+        if not _TELLING.search(uncommented := re.sub("#.*", "", self.text)):
+            return list(enumerate(uncommented.split("\n"), 1))
+        position = 0
+        while position < len(self.text):
+            typed, plain = self.respelt(position) or self.kept(position)
+            self.line += typed.count("\n")
+            position += len(typed)
+            self.put(plain)
+            if len(self.pieces) > 3 * MAX_TOKENS:
+                raise InputError(f"the text is longer than the limit of {MAX_TOKENS:,} signs", self.file, self.line)
+        self.close_choices()
+        return list(zip(self.origins, "".join(self.pieces).split("\n"), strict=True))
+
+    def respelt(self, position: int) -> tuple[str, str] | None:
+        if not _ANY.match(self.text, position):
+            return None
+        mark = {"%": MATLAB, "!": FORTRAN}.get(self.text[position])
+        if mark and (mark,) in self.marks and not self.text.startswith(("!=", "%{"), position):
+            end = self.text.find("\n", position)
+            return self.text[position : end if end > 0 else None], ""
+        for spelling, pattern in zip(SPELLINGS, _PATTERNS, strict=True):
+            if (found := pattern.match(self.text, position)) and self.applies(spelling):
+                if spelling.refusal:
+                    raise InputError(f"at '{found[0].strip()}': {spelling.refusal}", self.file, self.line)
+                self.marks += [spelling.languages] * bool(spelling.languages and spelling.languages not in self.marks)
+                if re.search("double|float|real", found[0], re.I) and spelling.place == "start":
+                    self.declared.update(re.findall(r"^\w+", self.text[found.end() : found.end() + 80]))
+                plain = found.expand(spelling.plain).translate(_RAISED)
+                return found[0], plain if "π" in self.own else plain.replace("(π)", "(pi)")
+        return None
+
+    def kept(self, position: int) -> tuple[str, str]:
+        found = _PLAIN.match(self.text, position)
+        assert found
+        typed = found[0]
+        if typed.lower() in FUNCTIONS and typed not in self.own and _CALL.match(self.text, found.end()):
+            name, language = FUNCTIONS[typed.lower()]
+            self.marks += [(language,)] * ((language,) not in self.marks)
+            return typed, name
+        if re.fullmatch("[\U0001d400-\U0001d7cb]+", typed) and typed not in self.own:  # an equation editor's italics
+            name = unicodedata.normalize("NFKC", typed)
+            return typed, "pi" if name == "π" and name not in self.own else name
+        return typed, "" if typed.startswith("#") else typed
+
+    def close_choices(self) -> None:
+        choices = self.levels[-1].choices
+        while choices and choices[-1] == ":":
+            choices.pop()
+            self.pieces.append(")")
+            self.last = ")"
+
+    def put(self, plain: str) -> None:
+        level = self.levels[-1]
+        if plain in (")", ",", ":", ";"):
+            self.close_choices()
+        if plain == "?" and level.start < len(self.pieces):
+            self.pieces[level.start] = "where(" + self.pieces[level.start]
+            level.choices.append("?")
+            plain = ","
+        elif plain == ":" and level.choices:
+            level.choices[-1], plain = ":", ","
+        elif plain == ";" and len(self.levels) == 1:
+            plain, level.start = "\n", len(self.pieces) + 1
+        self.pieces.append(plain)
+        if plain == "(":
+            self.levels.append(_Level(len(self.pieces)))
+        elif plain == ")" and len(self.levels) > 1:
+            self.levels.pop()
+        elif plain in (",", "="):
+            level.start = len(self.pieces)
+        if plain == "\n":
+            self.origins.append(self.line)
+        self.last = plain if plain == "\n" else plain.strip() or self.last
+
+
+def respelt(source: SourceFile, inputs: Collection[str]) -> Rewritten:
+    results: list[str] = []
+    if head := _MATLAB_HEAD.search(source.text):
+        source, results = _matlab_body(source, head, inputs), re.findall(r"\w+", head[1])
+    respeller = _Respeller(source, inputs)
+    respeller.marks += [(MATLAB,)] * bool(head)
+    lines, warnings = respeller.run(), []
+    text = "\n".join(line for _, line in lines)
+    if "E" not in respeller.own and re.search(r"\b(?:Abs|Max|Min)\(|\bE\*\*[^\d]", text):
+        bare = re.compile(r"(?<![\w.])E\b(?![^\[]*\])")
+        warnings += [EULER_WARNING] * bool(bare.search(text))
+        lines = [(number, bare.sub("exp(1)", line)) for number, line in lines]
+    passage = passage_of(lines, source.name, inputs)
+    if respeller.marks:
+        refuse_differences(passage, text, respeller.marks, respeller.declared, results)
+    return Rewritten(passage, warnings=tuple(warnings))
+
+
+def _matlab_body(source: SourceFile, head: re.Match[str], inputs: Collection[str]) -> SourceFile:
+    """A function's lines without its first and last. Its parameters are inputs by name."""
+    for name in re.findall(r"\w+", head[2]):
+        if name not in inputs:
+            line = source.text.count("\n", 0, head.end()) + 1
+            raise InputError(f"the parameter {name} is no input; give it the name of one", source.name, line)
+    body = re.sub(r"\n[ \t]*end(?:function)?;?\s*\Z", "", source.text[: head.start()] + source.text[head.end() :])
+    return SourceFile(source.name, body.encode())
