@@ -145,6 +145,18 @@ class Objects:
         least, most = (min(max(end, low - 1), high + 1) for end in self.arithmetic.span(whole))
         return self.decisions.enumerated(whole, least, most, at)
 
+    def split_within(self, whole: Instruction, low: int, high: int, at: Callable[[int], Value]) -> Value:
+        """As `split_on`, where a value outside is undefined. A real one must then be a whole step outside, since
+        `n > 0` holds between the whole inputs 0 and 1, and guards the index `n - 1`.
+        """
+        if number(whole) is not None or self.arithmetic.span(whole)[0] >= low:
+            return self.split_on(whole, low, high, at)
+        most = max(min(self.arithmetic.span(whole)[1], high + 1), low)
+        is_below = self.decisions.compare("<=", whole, self.arithmetic.constant(low - 1, WIDE))
+        return self.decisions.fork(
+            is_below, lambda: at(low - 1), lambda: self.decisions.enumerated(whole, low, most, at)
+        )
+
     def moved(self, pointer: Value, count: Value, sign: int = 1) -> Value:
         """A pointer stays within its array, or just past the end."""
 
@@ -158,7 +170,7 @@ class Objects:
                 return self._outside(address, index)
 
             low, high = sorted((-sign * address.index, sign * (len(address.block) - address.index)))
-            return self.split_on(by, low, high, at)
+            return self.split_within(by, low, high, at)
 
         return self.paths.checked(self.decisions.each(move, pointer, count))
 

@@ -38,7 +38,7 @@ def binary(objects: Objects, symbol: str, left: Typed, right: Typed) -> Typed:
         type, _ = types.promoted(integer(left)), integer(right)
 
         def shift(value: Instruction, count: Instruction) -> Value:
-            return objects.split_on(
+            return objects.split_within(
                 count, 0, 63, lambda n: arithmetic.binary(symbol, value, objects.whole(n).value, type)
             )
 

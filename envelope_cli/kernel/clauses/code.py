@@ -3,11 +3,12 @@
 Each function returns the proved finding, or raises Refutation or Unknown. Its caller shows the real terms defined.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
-from math import isnan
+from math import ceil, floor, isnan
+from typing import TypeVar
 
 import numpy as np
 
@@ -25,12 +26,18 @@ from envelope_cli.kernel.rules.code_measures import Computed, Measure, calls_in,
 from envelope_cli.spec.envelope import Holds, Rounding
 from envelope_cli.spec.implementation import computed_outputs
 
+T = TypeVar("T")
 INPUT_DIGITS = 25  # so that either end of a witness reads back as the same float
 
 
 def _implementation(context: ProofContext) -> Implementation:
     assert context.envelope.implementation, "the reader refuses a claim about code without one"
     return context.envelope.implementation
+
+
+def integer_inputs(context: ProofContext) -> list[str]:
+    inputs = code.program.inputs if (code := context.envelope.implementation) else {}
+    return [name for name, each in inputs.items() if each.format.kind == "integer"]
 
 
 def _names(measure: Measure, point: Point) -> dict[str, str]:
@@ -136,11 +143,29 @@ def rounding(prover: Prover, context: ProofContext, region: Region, kind: Roundi
     return context.proved("rounding_within", marks, margin=None, margin_unit="", format=format, **amounts)
 
 
+def at_whole_inputs(context: ProofContext, region: Region, terms: Sequence[Term], decide: Callable[[Region], T]) -> T:
+    """Decide a claim about the real terms. Only whole values of an integer input refute: the code gets no others."""
+    try:
+        return decide(region)
+    except Refutation as refutation:
+        used = region.used(*(term.value for term in terms), *(it.as_fact.expr for t in terms for it in t.conditions))
+        names = [name for name in integer_inputs(context) if name in used]
+        found = {name: Fraction(box[name][0]) for box in refutation.finding.witness for name in names if name in box}
+        if not (between := [name for name, value in found.items() if value % 1]):
+            raise
+    for whole in (floor, ceil):
+        if not (part := region.at({name: const(whole(value)) for name, value in found.items()})).empty:
+            with suppress(Unknown):
+                decide(part)
+    raise Gap("between_integers", between[0])
+
+
 def holds(prover: Prover, context: ProofContext, region: Region, kind: Holds) -> Finding:
     """Proved if it is for the real function and for the code. A failure of either refutes it."""
     real: Finding | Unknown
     try:
-        real = comparisons.holds(prover, context, region, kind)
+        terms = [side for link in kind.comparisons for side in (link.left, link.right)]
+        real = at_whole_inputs(context, region, terms, lambda part: comparisons.holds(prover, context, part, kind))
     except Unknown as gap:
         real = gap
     gaps = [real] if isinstance(real, Unknown) else []

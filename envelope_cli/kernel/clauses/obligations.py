@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 from envelope_cli.exact.constants import Gap, Point
 from envelope_cli.exact.region import Region
@@ -63,6 +64,13 @@ def obligations(context: ProofContext) -> Iterator[Obligation]:
         yield Obligation(f"measure-{number}", asked, context)
 
 
+def _has_integer_code(obligation: Obligation) -> bool:
+    """Whether the claim is about code that takes some input as an integer."""
+    kind = obligation.kind
+    of_code = obligation.subject is None or (isinstance(kind, kinds.Holds | kinds.Rounding) and bool(kind.computed))
+    return of_code and bool(code.integer_inputs(obligation.context))
+
+
 def _decide(prover: Prover, obligation: Obligation, region: Region) -> Finding | Outcome:
     """Raises Refutation or Unknown.
 
@@ -72,7 +80,11 @@ def _decide(prover: Prover, obligation: Obligation, region: Region) -> Finding |
     context, subject, kind = obligation.context, obligation.subject, obligation.kind
     segment = kind.along if isinstance(kind, kinds.Monotone | kinds.Convex) else None
     inhabited = context.inhabited(prover, obligation.scope, region, segment)
-    defined = context.defined(prover, obligation.terms, region)
+    is_defined = partial(context.defined, prover, obligation.terms)
+    if _has_integer_code(obligation):
+        defined = code.at_whole_inputs(context, region, obligation.terms, is_defined)
+    else:
+        defined = is_defined(region)
     conditions = {each for term in context.envelope.terms for each in term.conditions}
     found: Finding | Outcome = context.proved("defined", conditions=len(conditions))
     if isinstance(subject, kinds.SpecialPoint):
@@ -124,6 +136,8 @@ def slice_inputs(obligation: Obligation, region: Region) -> tuple[str, ...]:
         return tuple(name for name in region.free if name not in obligation.context.parameters)  # only for continuity
     if isinstance(kind, kinds.Monotone | kinds.Convex | kinds.Count):
         return (kind.along,) if kind.along else ()
+    if _has_integer_code(obligation):
+        return ()  # a line has points between whole numbers
     if isinstance(kind, kinds.Holds):  # along a fixed input the line is a point, at which a derivative has two sides
         along = {name for term in obligation.terms for name in _differentiated(term)}
         return (*region.free, *(name for name in region.fixed if name in along))

@@ -272,3 +272,23 @@ def test_no_argument_is_truncated_for_an_integer_input(tmp_path):
 def test_the_implementation_may_name_the_format_of_the_result(tmp_path, head, format):
     result = check(tmp_path, head + " { return x; }", {"x": [0, 1]}, [{"holds": "f <= 1"}], {"implementation": format})
     assert result.clauses[0].verdict == "proved"
+
+
+def test_only_a_whole_value_of_an_integer_input_refutes(tmp_path):
+    clauses = [{"holds": "f >= 0"}, {"holds": "f >= 0.5"}, {"holds": "f >= 0", "where": "n == 1"}]
+    result = check(tmp_path, "int f(int n) { return n * (n - 1); }", {"n": [0, 5]}, clauses, out=tmp_path / "out")
+    assert [each.verdict for each in result.clauses] == ["undecided", "refuted", "proved"]
+    assert result.clauses[1].witness[0]["n"][0] in ("0", "1")
+    result = check(
+        tmp_path, "float f(int n, float x) { return n * (n - 1) + x; }", {"n": [0, 5], "x": [0, 1]}, clauses[:1]
+    )
+    assert result.clauses[0].verdict == "undecided"
+    result = check(tmp_path, "float f(int n) { return n > 0 ? sqrtf(n - 1) : 0; }", {"n": [0, 5]}, clauses[:1])
+    assert result.defined.verdict == "undecided"
+
+
+@pytest.mark.parametrize("text", ["return n > 0 ? t[n - 1] : 0;", "if (n) return t[n - 1]; return 0;"])
+def test_a_guarded_index_is_defined_between_whole_inputs(tmp_path, text):
+    text = f"static const float t[] = {{0, 1, 2, 3}}; float f(int n) {{ {text} }}"
+    result = check(tmp_path, text, {"n": [0, 4]}, [{"holds": "f <= 3"}])
+    assert [each.verdict for each in (result.defined, *result.clauses)] == ["proved", "proved"]
