@@ -65,7 +65,7 @@ def read_candidates(
                 )
             elif reader_of(source.name) is read_table:
                 candidates.append(Candidate(label, source, interpolation=interpolation))
-            elif reader_of(source.name) is read_c:
+            elif reader_of(source.name) is read_c or file.suffix.lower() == ".py":
                 candidates.append(Candidate(label, source, function=function))
             else:
                 candidates.append(Candidate(label, source, dialect))

@@ -49,7 +49,7 @@ _DECIMAL = r"[0-9]+(?:\.[0-9]+)?(?:E[-+][0-9]+)?"  # as a chart prints it
 _TERM = re.compile(rf" ?([-+]?) ?({_DECIMAL})?(?: ?(x)\^?([2-6])?|(ln\(x\)))?(?= ?[-+]|$)")
 _EXPONENTIAL = re.compile(rf"(-?{_DECIMAL})?e(-?)({_DECIMAL})?x")
 _POWER = re.compile(rf"(-?{_DECIMAL})?x(-?{_DECIMAL})")
-_R_SQUARED = re.compile(r"\s*\bR\^?[²2] ?= ?[-0-9.,E]+\s*$")
+_R_SQUARED = re.compile(r"\s*(?<![A-Za-z_])R\^?[²2] ?= ?[-0-9.,E]+\s*$")
 _MORE_DIGITS = "format the trend line's label as Scientific with 14 decimals, and copy it again"
 
 

@@ -115,8 +115,8 @@ class _Reader(Expressions):
         self._names: dict[tuple[str, str], str] = {}
         self._counts = Counter[str]()
         # Python evaluates an assignment even where the result does not use it, and fails if it has no value there.
-        # NumPy's `where` is written for values that are discarded, so with it only those that are used count.
-        self.is_eager = not re.search(r"\bwhere\s*\(", source.text)
+        # NumPy's `where` is written for values that are discarded, so there only those that are used count.
+        self.is_eager = not re.search(r"\bwhere\(", source.text) or bool(re.search(r"\bmath\.\w+\(", source.text))
         self.pending: list[str] = []  # the assignments on this path that may have no value
         self.needs: dict[str, set[str]] = {}  # a name -> some of those assignments that it always evaluates
 
@@ -164,9 +164,9 @@ class _Reader(Expressions):
                 case _:
                     raise self.unread(node)
         for node in body:
-            for each in ast.walk(node):
-                if isinstance(each, ast.Global | ast.NamedExpr):
-                    raise self.unread(each)
+            for part in ast.walk(node):
+                if isinstance(part, ast.Global | ast.NamedExpr):
+                    raise self.unread(part)
 
     def _define(self, node: ast.FunctionDef) -> None:
         arguments = node.args

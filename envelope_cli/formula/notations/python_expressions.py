@@ -223,7 +223,13 @@ class Expressions(ABC):
         """The calls that are no entry of the library's table."""
         match name, args:
             case "where", [_, _, _]:
-                return choice(*(self.number(each, scope) for each in args))
+                parts = [self.number(each, scope) for each in args]
+                result = choice(*parts)
+                for each, part in zip(args[1:], parts[1:], strict=True):  # both are computed, and `math` raises errors
+                    calls = (it.func for it in ast.walk(each) if isinstance(it, ast.Call))
+                    if any(self._member(it, {})[0] == "math" for it in calls):
+                        result = call("after", part, result)
+                return result
             case "Piecewise", [_, *_]:
                 result = NO_VALUE
                 for piece in reversed(args):

@@ -44,6 +44,7 @@ FUNCTIONS = {
     **{f"f{name}{suffix}": (name, C) for name in ("min", "max") for suffix in ("", "f")},
     **{f"{prefix}{name}1": (name, FORTRAN) for name in ("min", "max") for prefix in "ad"},
     **dict.fromkeys(("fmod", "fmodf"), ("truncated_mod", C)),
+    "dble": ("", FORTRAN),
     "alog": ("log", FORTRAN),
     "alog10": ("log10", FORTRAN),
     "modulo": ("floored_mod", FORTRAN),
@@ -97,7 +98,7 @@ SPELLINGS = (
     # Word processors.
     Spelling(r"\d+·(?!10[\^*⁻⁺⁰¹²³⁴-⁹])\d+", "",
              refusal="· between digits may be a decimal point or a product; write . or *"),
-    Spelling(r"[×·⋅]\s*10(?:[-−–]\d+|[1-9])(?![\d.])", "", refusal="this may be a power of ten whose exponent was"
+    Spelling(r"[×·⋅]\s*10(?:\s?[-−–]\d+|[1-9])(?![\d.])", "", refusal="this may be a power of ten whose exponent was"
              " lowered by copying; write 1.5e-3 for that, and otherwise * for the product"),
     Spelling(rf"[/÷]\s*{_DIGITS}\s*[×·⋅]\s*10[⁺{SUPERSCRIPTS}]", "", refusal="the power of ten may belong to the"
              " divisor, or multiply the quotient; add parentheses"),
@@ -249,10 +250,18 @@ def respelt(source: SourceFile, inputs: Collection[str]) -> Rewritten:
         bare = re.compile(r"(?<![\w.])E\b(?![^\[]*\])")
         warnings += [EULER_WARNING] * bool(bare.search(text))
         lines = [(number, bare.sub("exp(1)", line)) for number, line in lines]
+    if respeller.marks and "mod" not in respeller.own and len(meant := _mod_of(respeller.marks)) == 1:
+        lines = [(number, re.sub(r"(?i)(?<![\w.])mod(?=\s*\()", meant[0], line)) for number, line in lines]
     passage = passage_of(lines, source.name, inputs)
     if respeller.marks:
         refuse_differences(passage, text, respeller.marks, respeller.declared, results)
     return Rewritten(passage, warnings=tuple(warnings))
+
+
+def _mod_of(marks: Collection[Collection[str]]) -> list[str]:
+    """What `mod` is in each language that the file may be in."""
+    meanings = {MATLAB: "floored_mod", FORTRAN: "truncated_mod"}
+    return [name for language, name in meanings.items() if any(language in each for each in marks)]
 
 
 def _matlab_body(source: SourceFile, head: re.Match[str], inputs: Collection[str]) -> SourceFile:
