@@ -13,7 +13,7 @@ from envelope_cli.expr.crossings import CROSSINGS, Crossing
 from envelope_cli.expr.derivative import derivative
 from envelope_cli.expr.graph import Node, substitute, transform, walk
 from envelope_cli.expr.operations import OPERATIONS
-from envelope_cli.root_guesses import newton
+from envelope_cli.heuristics.root_guesses import newton
 
 Floats = NDArray[np.float64]
 KERNEL_NODES = 6  # as many nodes as cost the same as one radial kernel

@@ -14,11 +14,11 @@ import numpy as np
 from flint import fmpq, fmpq_mat
 from numpy.typing import NDArray
 
-from envelope_cli import hull_choices
 from envelope_cli.exact.constants import Unknown, bounds, compare, sign
 from envelope_cli.expr.graph import ONE, Node, linear, make
 from envelope_cli.expr.rationals import to_fmpq, to_fraction
 from envelope_cli.expr.term import GT, Fact
+from envelope_cli.heuristics import hull_choices
 
 Array: TypeAlias = NDArray[Any]
 LARGEST = 1e100  # of a coordinate or a normal, so that no sum of products overflows

@@ -16,7 +16,7 @@ from envelope_cli.expr.graph import Node, walk
 from envelope_cli.expr.term import ANY, GT, Fact
 from envelope_cli.kernel.arithmetic.binary64 import BINARY64, Binary64
 from envelope_cli.kernel.arithmetic.interval import Arithmetic, Array, Interval, Mask
-from envelope_cli.kernel.enclosure.natural import program
+from envelope_cli.kernel.enclosure.natural import natural_extension
 from envelope_cli.kernel.enclosure.taylor import Bounds
 from envelope_cli.kernel.network.backsubstitution import network
 from envelope_cli.kernel.network.layers import layers
@@ -175,7 +175,7 @@ def by_natural_enclosure(goal: Fact, region: Region) -> Step | None:
     if not goal.expr.free or not goal.expr.free.issubset(names) or is_network(goal.expr):
         return None
     root = tree.outer_box([region.span(name) for name in names], BINARY64)
-    if not program((goal.expr,), names, CAUTIOUS)(root).values.within(goal.signs).all():
+    if not natural_extension((goal.expr,), names, CAUTIOUS)(root).values.within(goal.signs).all():
         return None
     return {"rule": "cover", "subdivision": tree.Subdivision(tree.pack([bytes([tree.HOLDS])]), 53, 0)}
 

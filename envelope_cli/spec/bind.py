@@ -29,6 +29,7 @@ from envelope_cli.spec.parameters import read_parameters, require_one_meaning
 from envelope_cli.spec.points import read_point
 from envelope_cli.spec.reader import Reference, Spec, check_name, declared_unit
 from envelope_cli.spec.regions import range_text, read_cuts
+from envelope_cli.spec.tolerances import read_distance
 
 MAX_CLAUSES = 10_000
 MODEL_COPIES = 200  # a large model leaves its spec this much room, on top of the limit on operations
@@ -247,9 +248,12 @@ def _limits(spec: Spec, output: str, expressions: Expressions) -> dict[str, Limi
 
 def _limit(entry: Entry, expressions: Expressions, output: Quantity) -> Limit:
     if relative := entry.text.endswith("%"):
-        value = expressions.constant(replace(entry, value=entry.text[:-1]), zero()) / 100
+        share = replace(entry, value=entry.text[:-1])
+        if share.expression.kind == "sum" and not share.expression.parenthesised:
+            raise entry.error(f"the % could apply to all of {shorten(entry.text)} or to its last term; give one number")
+        value = expressions.constant(share, zero()) / 100
     else:
-        value = expressions.constant(entry, output, difference=True)
+        value = read_distance(expressions, entry, output, ", or for a share of the mean measurement as in 4%")
     with placed(entry):
         if is_below(value, ZERO):
             raise entry.error(f"{entry.label} cannot be negative")

@@ -122,7 +122,12 @@ def test_a_version_that_does_not_go_with_the_templates_gets_no_leeway(copy):
 @pytest.mark.parametrize("name", ["report.md", "report.html"])
 @pytest.mark.parametrize(
     ("old", "new"),
-    [("FAIL", "PASS"), ("1.125", "1.126"), ("is increasing", "is decreasing"), ("in real arithmetic", "in any arithmetic")],
+    [
+        ("FAIL", "PASS"),
+        ("1.125", "1.126"),
+        ("is increasing", "is decreasing"),
+        ("in real arithmetic", "in any arithmetic"),
+    ],
 )
 def test_an_altered_report_is_refused_though_signed(copy, name, old, new):
     edit(copy / name, old, new)

@@ -16,7 +16,7 @@ from envelope_cli.expr.graph import PI, const, var
 from envelope_cli.kernel.arithmetic.binary64 import BINARY64
 from envelope_cli.kernel.arithmetic.interval import Interval
 from envelope_cli.kernel.arithmetic.multiprecision import Multiprecision
-from envelope_cli.kernel.enclosure.natural import CONTINUOUS, program
+from envelope_cli.kernel.enclosure.natural import CONTINUOUS, natural_extension
 from tests.support.tables import KINDS, NAMES, random_grid
 
 
@@ -64,7 +64,7 @@ def test_enclosures_hold_every_exact_value(seed, arithmetic):
     boxes[::3, :, 1] = boxes[::3, :, 0]
     boxes[1::3] += np.array([-1e-9, 1e-9])
     with arithmetic.active():
-        found, _ = program(exprs, names, arithmetic)(Interval.between(*boxes.T, arithmetic))
+        found, _ = natural_extension(exprs, names, arithmetic)(Interval.between(*boxes.T, arithmetic))
         low, high = found.low.astype(float), found.high.astype(float)
     for index, box in enumerate(boxes.tolist()):
         for _ in range(3):
@@ -81,7 +81,9 @@ def test_a_box_of_many_cells_gets_its_exact_range():
     node = grid.spline().at([var("x"), var("y")])
     ends = np.array([[knots[3], knots[27]] for knots in grid.knots], float) + np.array([1e-9, -1e-9])
     with BINARY64.active():
-        found, grades = program((node,), ("x", "y"), BINARY64)(Interval.between(*ends.T[:, :, None], BINARY64))
+        found, grades = natural_extension((node,), ("x", "y"), BINARY64)(
+            Interval.between(*ends.T[:, :, None], BINARY64)
+        )
     block = np.array(grid.values, float)[3:28, 3:28]
     assert [found.low.item(), found.high.item()] == pytest.approx([block.min(), block.max()])
     assert grades.item() == CONTINUOUS

@@ -43,7 +43,7 @@ def test_each_refused_comparison_has_a_remedy_that_works():
     for refused, _, remedies in rows:
         assert all(clause(head, f"holds: {remedy}", "v").kind.comparisons for remedy in remedies)
         for text in refused:
-            with pytest.raises(InputError, match="ambiguous|could count"):
+            with pytest.raises(InputError, match=r"ambiguous|could count"):
                 clause(head, f"holds: {text}", "v")
 
 

@@ -7,6 +7,7 @@ import pytest
 from envelope_cli import check
 from envelope_cli.errors import InputError
 from envelope_cli.formula.wording import suggestion
+from tests.support.proving import subject
 from tests.support.reading import ONE_INPUT, clause, envelope, model, value
 
 
@@ -122,3 +123,9 @@ def test_strictness_is_not_dropped():
 @pytest.mark.parametrize("place", ["inputs:\n  x: {}\n", "inputs: {{x: {}}}\n"])
 def test_an_infinite_or_open_end_is_named(ends, place):
     assert "finite" in refusal(envelope, "envcert: 1\n" + place.format(ends) + "clauses: [{continuous: f}]\n")
+
+
+@pytest.mark.parametrize("limit", ["4 [%]", "1 + 2%"])
+def test_an_accuracy_limit_with_two_readings_is_refused(limit):
+    with pytest.raises(InputError, match="could"):
+        subject("x", {"x": [0, 1]}, [], rows="x,f\n0,0\n1,1\n", accuracy={"max_error": limit})

@@ -22,7 +22,7 @@ from envelope_cli.formula.source import SourceFile
 from envelope_cli.kernel.arithmetic.binary64 import BINARY64
 from envelope_cli.kernel.arithmetic.interval import Interval
 from envelope_cli.kernel.arithmetic.multiprecision import Multiprecision
-from envelope_cli.kernel.enclosure.natural import DOUBTFUL, program
+from envelope_cli.kernel.enclosure.natural import DOUBTFUL, natural_extension
 
 ARITHMETICS = {"binary64": BINARY64, "Arb, 128 bits": Multiprecision(128)}
 FORMULAS = {
@@ -54,7 +54,9 @@ def enclose(vector, arithmetic):
     args = [[float.fromhex(end) for end in arg] for arg in vector["args"]]
     low, high = np.array([args[0], args[-1]]).T[:, :, None]
     with arithmetic.active():
-        found, grades = program((term.value,), ("x", "y"), arithmetic)(Interval.between(low, high, arithmetic))
+        found, grades = natural_extension((term.value,), ("x", "y"), arithmetic)(
+            Interval.between(low, high, arithmetic)
+        )
         return arb(found.low[0, 0]), arb(found.high[0, 0]), bool(grades[0, 0] < DOUBTFUL)
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from envelope_cli.evidence.subject import Subject
-from envelope_cli.hull_choices import HullGuide
+from envelope_cli.heuristics.hull_choices import HullGuide
 
 REGION = "tested"
 MOSTLY_EMPTY = 0.5  # of the box

@@ -40,7 +40,7 @@ from envelope_cli.expr.rewrite import factors
 from envelope_cli.expr.splines import TABLES
 from envelope_cli.expr.staircase import piecewise, staircase
 from envelope_cli.expr.term import ANY, EQ, GE, GT, NE, Condition, Fact
-from envelope_cli.kernel.enclosure.natural import program
+from envelope_cli.kernel.enclosure.natural import natural_extension
 from envelope_cli.kernel.proof.goals import Inhabited, all_hold, is_total, shows
 from envelope_cli.kernel.proof.prover import Prover, Refused, need
 from envelope_cli.kernel.proof.tree import outer_box
@@ -287,7 +287,7 @@ def without_floors(expr: Node, region: Region) -> Node:
             return node
         names = tuple(span.name for span in region.spans)
         with REPLAY.active():
-            found = program((node,), names, REPLAY)(outer_box(region.spans, REPLAY)).values
+            found = natural_extension((node,), names, REPLAY)(outer_box(region.spans, REPLAY)).values
             low, high = float(found.low[0, 0]), float(found.high[0, 0])
         if not (high - low <= MAX_STEPS and np.abs([low, high]).max() < 2**52):
             return node

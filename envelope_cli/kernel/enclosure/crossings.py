@@ -7,9 +7,9 @@ import numpy as np
 from envelope_cli.exact.balls import ball
 from envelope_cli.expr.crossings import Crossing
 from envelope_cli.expr.term import GT, LT
+from envelope_cli.heuristics.root_guesses import newton
 from envelope_cli.kernel.arithmetic.binary64 import BINARY64
 from envelope_cli.kernel.arithmetic.interval import Array, Interval, Mask
-from envelope_cli.root_guesses import newton
 
 REACHES = np.array([1.125, 1.5, 3, 10, 100, np.inf])[:, None]  # times a guess's uncertainty: where signs are tested
 CALLS = 2 * len(REACHES) + 6  # about how often the test is evaluated

@@ -9,7 +9,7 @@ from envelope_cli.expr.graph import Node
 from envelope_cli.expr.structure import SWITCHES, has
 from envelope_cli.expr.term import GT
 from envelope_cli.kernel.arithmetic.interval import Array, Interval
-from envelope_cli.kernel.enclosure.natural import CONTINUOUS, program
+from envelope_cli.kernel.enclosure.natural import CONTINUOUS, natural_extension
 from envelope_cli.kernel.enclosure.taylor import taylor_form
 
 UNSURE = -1
@@ -26,7 +26,9 @@ def positive_eigenvalues(expr: Node, names: Sequence[str], boxes: Interval) -> A
     gradient = [derivative(expr, name) for name in names]
     second = tuple(derivative(gradient[min(i, j)], names[max(i, j)]) for i in range(size) for j in range(size))
     with arithmetic.active():
-        smooth = (program((expr, *gradient), tuple(names), arithmetic)(boxes).grades == CONTINUOUS).all(axis=0)
+        smooth = (natural_extension((expr, *gradient), tuple(names), arithmetic)(boxes).grades == CONTINUOUS).all(
+            axis=0
+        )
         found = taylor_form(second, tuple(names), int(size <= 4 and not has(expr, SWITCHES)), arithmetic)(boxes)
         hessian = Interval(found.values.ends.reshape(2, size, size, count), arithmetic)
         basis = _eigenbasis(found.centres.high.astype(float).reshape(size, size, count))

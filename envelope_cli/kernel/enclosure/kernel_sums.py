@@ -39,7 +39,7 @@ _CELL_BITS = 47
 
 
 class Compiler(Protocol):
-    """`natural.program`, which in turn calls this module."""
+    """`natural.natural_extension`, which in turn calls this module."""
 
     def __call__(self, roots: tuple[Node, ...], names: tuple[str, ...], arithmetic: Arithmetic, /) -> Any: ...
 
@@ -105,8 +105,8 @@ class _AboutMiddles(NamedTuple):
 class Series:
     """Taylor's series of one order. All calls are made inside `active()`."""
 
-    def __init__(self, kernels: KernelSum, order: int, arithmetic: Arithmetic, program: Compiler) -> None:
-        self.kernels, self.order, self.arithmetic, self._program = kernels, order, arithmetic, program
+    def __init__(self, kernels: KernelSum, order: int, arithmetic: Arithmetic, natural_extension: Compiler) -> None:
+        self.kernels, self.order, self.arithmetic, self._extension = kernels, order, arithmetic, natural_extension
         self.axes = [var(f"x{axis}") for axis in range(len(kernels.scales))]
         self.indices = {index: row for row, index in enumerate(_indices(len(self.axes), order))}
         origin, self._centres = _centred(kernels)
@@ -120,7 +120,7 @@ class Series:
         self._last: tuple[Array, _AboutMiddles] | None = None
 
     def _compiled(self, roots: Sequence[Node], variables: Sequence[Node]) -> Callable[[Interval], Interval]:
-        run = self._program(tuple(roots), tuple(each.data for each in variables), self.arithmetic)
+        run = self._extension(tuple(roots), tuple(each.data for each in variables), self.arithmetic)
         return lambda places: run(places).values
 
     def _prepare_moments(self) -> None:
@@ -235,7 +235,7 @@ class Series:
         """For k(t) = profile(t^2), k^(2n)(0) is (2n)! / n! times the profile's derivative of order n at 0."""
         order = self.order + 1
         at_centre = ways(0, order) * absolute(self.kernels.profile.derivative(order).at(ZERO))
-        norm = series(self.kernels, 0, self.arithmetic, self._program).squared_norm
+        norm = series(self.kernels, 0, self.arithmetic, self._extension).squared_norm
         return self._compiled([(absolute(BOUND) * at_centre) ** HALF], [BOUND])(norm)
 
     def _about_middles(self, boxes: Interval) -> _AboutMiddles:
@@ -299,7 +299,7 @@ def usual_order(width: int) -> int:
     return max(1, *affordable)
 
 
-def enclose(partial: Partial, places: Sequence[Interval], program: Compiler) -> tuple[Interval, Mask]:
+def enclose(partial: Partial, places: Sequence[Interval], natural_extension: Compiler) -> tuple[Interval, Mask]:
     """The values where they are defined, and where they may not be. The derivative is continuous where defined."""
     shape, arithmetic = places[0].ends.shape[1:], places[0].arithmetic
     boxes = Interval(np.stack([each.ends.reshape(2, -1) for each in places], 1), arithmetic)
@@ -313,7 +313,7 @@ def enclose(partial: Partial, places: Sequence[Interval], program: Compiler) -> 
         if expansion and (known := expansion.at_last_middles(partial.orders, boxes[:, chosen])) is not None:
             value.ends[:, chosen], touches[chosen] = known.ends, False
         elif chosen.any() and comb(len(places) + order, order) <= MOST_TERMS:
-            expansion = series(partial.kernels, order, arithmetic, program)
+            expansion = series(partial.kernels, order, arithmetic, natural_extension)
             found, touches[chosen] = expansion.enclose(partial.orders, boxes[:, chosen])
             value.ends[:, chosen] = found.ends
     return Interval(value.ends.reshape(2, *shape), arithmetic), touches.reshape(shape) & (not partial.is_total)

@@ -44,7 +44,7 @@ class _Group(NamedTuple):
     args: Array  # (arguments, rows); for sums, the columns used
 
 
-class Program:
+class NaturalExtension:
     def __init__(self, roots: Sequence[Node], names: Sequence[str], arithmetic: Arithmetic) -> None:
         self.arithmetic = arithmetic
         self._depths = [0] * len(names)
@@ -208,12 +208,12 @@ def _spline(op: str, parameter: tuple[int, Spline], *places: Interval) -> Graded
 
 
 def _kernels(op: str, parameter: tuple[int, Partial], *places: Interval) -> Graded:
-    value, doubtful = kernel_sums.enclose(parameter[1], places, program)
+    value, doubtful = kernel_sums.enclose(parameter[1], places, natural_extension)
     return value, doubtful * DOUBTFUL
 
 
-def _test_of(data: Crossing, arithmetic: Arithmetic) -> Program:
-    return program((data.test, data.slopes[0]), (data.input, *data.variables), arithmetic)
+def _test_of(data: Crossing, arithmetic: Arithmetic) -> NaturalExtension:
+    return natural_extension((data.test, data.slopes[0]), (data.input, *data.variables), arithmetic)
 
 
 def _crossing(op: str, parameter: tuple[int, Crossing], *args: Interval) -> Graded:
@@ -267,13 +267,13 @@ _RULES: dict[str, Callable[..., Graded]] = {
 
 
 @run_cache(256)
-def program(roots: tuple[Node, ...], names: tuple[str, ...], arithmetic: Arithmetic) -> Program:
-    return Program(roots, names, arithmetic)
+def natural_extension(roots: tuple[Node, ...], names: tuple[str, ...], arithmetic: Arithmetic) -> NaturalExtension:
+    return NaturalExtension(roots, names, arithmetic)
 
 
 def values(nodes: Sequence[Node], columns: Mapping[str, tuple[Array, Array]]) -> list[tuple[Array, Array, Mask]]:
     """For each node: binary64 bounds on each box, and whether it is surely defined on all of the box."""
     low, high = (np.array([ends[side] for ends in columns.values()], float) for side in (0, 1))
     with BINARY64.active():
-        found, grades = program(tuple(nodes), tuple(columns), BINARY64)(Interval.between(low, high, BINARY64))
+        found, grades = natural_extension(tuple(nodes), tuple(columns), BINARY64)(Interval.between(low, high, BINARY64))
     return [(found[row].low, found[row].high, grades[row] < DOUBTFUL) for row in range(len(nodes))]

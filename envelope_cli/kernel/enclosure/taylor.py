@@ -15,7 +15,7 @@ from flint import arb
 from envelope_cli.expr.derivative import derivative
 from envelope_cli.expr.graph import ZERO, Node, product, var
 from envelope_cli.kernel.arithmetic.interval import Arithmetic, Array, Interval, Mask
-from envelope_cli.kernel.enclosure.natural import CONTINUOUS, DOUBTFUL, program
+from envelope_cli.kernel.enclosure.natural import CONTINUOUS, DOUBTFUL, natural_extension
 from envelope_cli.run import run_cache
 
 MANY_BOXES = 400  # from here on, a second call repays leaving out the highest derivatives at the centres
@@ -43,13 +43,15 @@ class TaylorForm:
         indices = [index for k in range(order + 1) for index in combinations_with_replacement(axes, k)]
         rows = {index: [reduce(derivative, (names[i] for i in index), expr) for expr in exprs] for index in indices}
         indices = [index for index in indices if len(index) < 2 or any(node is not ZERO for node in rows[index])]
-        self._derivatives = program(tuple(node for index in indices for node in rows[index]), names, arithmetic)
+        self._derivatives = natural_extension(
+            tuple(node for index in indices for node in rows[index]), names, arithmetic
+        )
         self._lower = tuple(node for index in indices if len(index) < max(order, 1) for node in rows[index])
         monomials = tuple(
             product((var(names[i]), 1) for i in index) / prod(map(factorial, Counter(index).values()))
             for index in indices
         )
-        self._monomials = program(monomials, names, arithmetic) if order > 1 else None
+        self._monomials = natural_extension(monomials, names, arithmetic) if order > 1 else None
         self._orders = np.array([len(index) for index in indices])[:, None, None]
         self._uses = np.array([[axis in index for axis in axes] for index in indices], np.float32)
         self.size, self.steps = 2 * self._derivatives.size + len(indices) * len(exprs), self._derivatives.steps + 8
@@ -61,7 +63,7 @@ class TaylorForm:
             found, grades = self._derivatives(Interval(np.concatenate([boxes.ends, centres.ends], 2), self.arithmetic))
             return found.ends[:, :, :count], found.ends[:, :, count:], grades[:, :count]
         found, grades = self._derivatives(boxes)
-        lower = program(self._lower, self._names, self.arithmetic)(centres).values.ends
+        lower = natural_extension(self._lower, self._names, self.arithmetic)(centres).values.ends
         return found.ends, np.concatenate([lower, found.ends[:, len(self._lower) :]], axis=1), grades
 
     def __call__(self, boxes: Interval) -> Bounds:

@@ -21,10 +21,10 @@ from typing import NamedTuple
 import numpy as np
 from flint import arb_mat
 
-from envelope_cli import slope_choices
 from envelope_cli.exact.balls import from_fraction
 from envelope_cli.exact.constants import Unknown
 from envelope_cli.expr.graph import Node
+from envelope_cli.heuristics import slope_choices
 from envelope_cli.kernel.arithmetic.interval import Arithmetic, Array, Mask
 from envelope_cli.kernel.network.differences import differences
 from envelope_cli.kernel.network.layers import Form, layers

@@ -11,12 +11,12 @@ from fractions import Fraction
 
 import numpy as np
 
-from envelope_cli import unit_pairs
 from envelope_cli.expr.derivative import derivative
 from envelope_cli.expr.graph import Node
+from envelope_cli.heuristics import unit_pairs
 from envelope_cli.kernel.arithmetic.interval import Interval
 from envelope_cli.kernel.arithmetic.multiprecision import Multiprecision
-from envelope_cli.kernel.enclosure.natural import CONTINUOUS, program
+from envelope_cli.kernel.enclosure.natural import CONTINUOUS, natural_extension
 from envelope_cli.kernel.network.layers import ARGUMENT, RAMP, SHARE, STEP, Form, Layers, Units, combination, layers
 from envelope_cli.kernel.network.relaxation import HUGE
 from envelope_cli.kernel.proof.prover import need
@@ -32,7 +32,7 @@ def _slope(activation: Node | None) -> Node | None:
         return None
     with _ARB.active():
         everywhere = Interval.between(np.array([[-HUGE]]), np.array([[HUGE]]), _ARB)
-        _, grades = program((activation,), (ARGUMENT.data,), _ARB)(everywhere)
+        _, grades = natural_extension((activation,), (ARGUMENT.data,), _ARB)(everywhere)
     if grades.max() != CONTINUOUS:
         return None
     return STEP if activation is RAMP else derivative(activation, ARGUMENT.data)

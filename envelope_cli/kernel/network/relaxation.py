@@ -15,11 +15,11 @@ import numpy as np
 
 from envelope_cli.expr.derivative import derivative
 from envelope_cli.expr.graph import Node, absolute
+from envelope_cli.heuristics.slope_choices import hull_slopes
 from envelope_cli.kernel.arithmetic.interval import Arithmetic, Array, Interval, Mask
-from envelope_cli.kernel.enclosure.natural import CONTINUOUS, DOUBTFUL, program, values
+from envelope_cli.kernel.enclosure.natural import CONTINUOUS, DOUBTFUL, natural_extension, values
 from envelope_cli.kernel.network.layers import ARGUMENT, RAMP, SHARE, STEP
 from envelope_cli.run import run_cache
-from envelope_cli.slope_choices import hull_slopes
 
 # Rounding. With at most 2**14 operations in a chain, a sum of products in any order is off by less than ROUNDING / 4
 # times the sum of their sizes (Higham, Accuracy and Stability of Numerical Algorithms, section 3.1). TINY covers
@@ -125,7 +125,7 @@ class RelaxationTable:
     def __init__(self, activation: Node, arithmetic: Arithmetic) -> None:
         self.arithmetic, self._straight = arithmetic, activation in _STRAIGHT_BETWEEN_KNOTS
         roots = (activation,) if self._straight else (activation, derivative(activation, ARGUMENT.data))
-        self._program = program(roots, (ARGUMENT.data,), arithmetic)
+        self._extension = natural_extension(roots, (ARGUMENT.data,), arithmetic)
         self._blocks = _Memo(self._polylines, SLOTS // BLOCK)
         self._relaxations = _Memo(self._fit, SLOTS)
         self._saturation = _saturation(activation)
@@ -159,7 +159,7 @@ class RelaxationTable:
         arithmetic, step = self.arithmetic, _step(exponent)
         knots = (block * BLOCK + np.arange(-1, BLOCK + KNOTS + 1)[:, None]) * step
         low, high = (np.concatenate([knots, ends]).reshape(1, -1) for ends in (knots[:-1], knots[1:]))
-        found, grades = self._program(Interval.between(low, high, arithmetic))
+        found, grades = self._extension(Interval.between(low, high, arithmetic))
         found = Interval(found.ends.reshape(2, len(grades), -1, keys.size), arithmetic)
         at_knots, on_cells = found[0, : len(knots)], found[:, len(knots) :]
         if self._straight:

@@ -25,7 +25,7 @@ from envelope_cli.expr.graph import ZERO, Node, const, replace, substitute, var,
 from envelope_cli.expr.rewrite import terms
 from envelope_cli.kernel.arithmetic.binary64 import BINARY64
 from envelope_cli.kernel.arithmetic.interval import Array, Interval, Mask
-from envelope_cli.kernel.enclosure.natural import CONTINUOUS, DOUBTFUL, program
+from envelope_cli.kernel.enclosure.natural import CONTINUOUS, DOUBTFUL, natural_extension
 from envelope_cli.kernel.enclosure.taylor import taylor_form
 from envelope_cli.kernel.rounding.code import Code, Formula, Group, Number
 from envelope_cli.kernel.rounding.lookup import Lookup
@@ -140,8 +140,8 @@ def _formula(group: Group, operands: Sequence[Value], shape: Sequence[int]) -> E
         return effect
     parts, body, names = _held_parts(formula.node, moving)
     boxes = Interval(np.stack([each.both.ends.reshape(2, -1) for each in operands], axis=1), BINARY64)
-    held = program((*map(var, moving), *parts), formula.names, BINARY64)(boxes).values
-    found, marks = program((body, *(derivative(body, name) for name in moving)), names, BINARY64)(held)
+    held = natural_extension((*map(var, moving), *parts), formula.names, BINARY64)(boxes).values
+    found, marks = natural_extension((body, *(derivative(body, name) for name in moving)), names, BINARY64)(held)
     vague = (marks[1:] == DOUBTFUL) | (marks[0] != CONTINUOUS)
     rows = found[1:].widened(vague, vague).ends.reshape(2, len(moving), *shape)
     slopes = {name: Interval(rows[:, row], BINARY64) for row, name in enumerate(moving)}
@@ -319,7 +319,9 @@ class Errors:
                 gap, jump = _either_way(abs(left - right).high), ANYTHING[0]
                 if (across := _across(*nodes())) is not None:
                     wide = Interval(np.concatenate([gap.ends[:, None], inputs.ends], axis=1), BINARY64)
-                    slopes, grades = program((across, derivative(across, _GAP)), (_GAP, *code.names), BINARY64)(wide)
+                    slopes, grades = natural_extension(
+                        (across, derivative(across, _GAP)), (_GAP, *code.names), BINARY64
+                    )(wide)
                     level = taylor_form((substitute(across, {_GAP: ZERO}),), code.names, 1, BINARY64)(inputs).values[0]
                     jump = (level + slopes[1] * gap).where((grades[0] == CONTINUOUS) & (grades[1] < DOUBTFUL), jump)
                 found = found.hull(EMPTY[0].where(_is_zero(self.error[slot][boxes]), jump))

@@ -19,7 +19,7 @@ from envelope_cli.expr import structure
 from envelope_cli.expr.functions import FUNCTIONS
 from envelope_cli.kernel.arithmetic.binary64 import BINARY64, Binary64
 from envelope_cli.kernel.arithmetic.interval import Arithmetic, Array, Interval, Mask
-from envelope_cli.kernel.enclosure.natural import DOUBTFUL, Enclosure, program
+from envelope_cli.kernel.enclosure.natural import DOUBTFUL, Enclosure, natural_extension
 from envelope_cli.kernel.rounding import values
 from envelope_cli.kernel.rounding.code import Code, Formula, Group
 from envelope_cli.kernel.rounding.emulation import IEEE, LIMITS
@@ -205,7 +205,7 @@ def enclose(formula: Formula, operands: Sequence[Interval], shape: Sequence[int]
         ends = Interval.of_ball(enclosure(formula.node), arithmetic, len(shape)).ends
         return Enclosure(Interval(np.broadcast_to(ends, (2, *shape)), arithmetic), np.zeros(shape, np.int8))
     boxes = Interval(np.stack([each.ends.reshape(2, -1) for each in operands], axis=1), arithmetic)
-    found, grades = program((formula.node,), formula.names, arithmetic)(boxes)
+    found, grades = natural_extension((formula.node,), formula.names, arithmetic)(boxes)
     return Enclosure(Interval(found.ends.reshape(2, *shape), arithmetic), grades.reshape(shape))
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from envelope_cli.exact.region import Region
 from envelope_cli.expr.graph import Node
 from envelope_cli.expr.term import ANY, Fact, Signs
-from envelope_cli.kernel.enclosure.natural import DOUBTFUL, program
+from envelope_cli.kernel.enclosure.natural import DOUBTFUL, natural_extension
 from envelope_cli.kernel.proof.tree import outer_box
 from envelope_cli.kernel.rules.cover import REPLAY
 
@@ -14,7 +14,7 @@ def signs_on_box(exprs: Sequence[Node], region: Region) -> list[Signs | None]:
     """The signs that each expression may have, or None if it may be undefined."""
     names = tuple(span.name for span in region.spans)
     with REPLAY.active():
-        found, grades = program(tuple(exprs), names, REPLAY)(outer_box(region.spans, REPLAY))
+        found, grades = natural_extension(tuple(exprs), names, REPLAY)(outer_box(region.spans, REPLAY))
         return [
             frozenset(side for side in ANY if found[row].allows(side).any()) if grades[row].max() < DOUBTFUL else None
             for row in range(len(exprs))

@@ -23,7 +23,7 @@ from envelope_cli.formula.program.implementation import Implementation
 from envelope_cli.formula.program.lowering import node_of
 from envelope_cli.kernel.arithmetic.binary64 import BINARY64
 from envelope_cli.kernel.arithmetic.interval import Array, Interval
-from envelope_cli.kernel.enclosure.natural import program
+from envelope_cli.kernel.enclosure.natural import natural_extension
 from envelope_cli.kernel.enclosure.taylor import taylor_form
 from envelope_cli.kernel.proof.tree import outer_box
 from envelope_cli.kernel.rounding import values
@@ -148,7 +148,9 @@ class Deviation(Measure):
     def _bound(self, boxes: Interval, found: Range, are_points: bool) -> Array:
         (root,) = self.code.roots
         if are_points and self.code.names:
-            error = found.at(root).interval() - program((self.real,), self.code.names, BINARY64)(boxes).values[0]
+            error = (
+                found.at(root).interval() - natural_extension((self.real,), self.code.names, BINARY64)(boxes).values[0]
+            )
         else:
             error = Errors(self.code, found).of(root)
         return np.where(found.at(root).is_finite, abs(error).high, inf)

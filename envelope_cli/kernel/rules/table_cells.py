@@ -12,7 +12,7 @@ from envelope_cli.expr.derivative import derivative
 from envelope_cli.expr.graph import Node, const, replace, substitute, transform, walk
 from envelope_cli.expr.splines import TABLES, Axis, Spline, constant
 from envelope_cli.expr.term import GE, GT, LE, LT, NE, Fact
-from envelope_cli.kernel.enclosure.natural import program
+from envelope_cli.kernel.enclosure.natural import natural_extension
 from envelope_cli.kernel.proof.goals import Continuity, SignClaim, is_total, require
 from envelope_cli.kernel.proof.parameters import item, labelled
 from envelope_cli.kernel.proof.prover import PROVED, Outcome, Prover, need
@@ -53,7 +53,7 @@ def _extent(place: Node, region: Region) -> Sequence[Node]:
         ]
     names = tuple(span.name for span in region.spans)
     with REPLAY.active():
-        found = program((place,), names, REPLAY)(outer_box(region.spans, REPLAY)).values
+        found = natural_extension((place,), names, REPLAY)(outer_box(region.spans, REPLAY)).values
         ends = found.low[0, 0], found.high[0, 0]
         need(all(abs(end) < 2.0**1000 for end in ends), "finite-range")
         return [const(to_fractions(end)[side]) for side, end in enumerate(ends)]

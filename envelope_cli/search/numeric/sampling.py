@@ -20,7 +20,7 @@ from envelope_cli.expr.graph import PI, Node, const, substitute
 from envelope_cli.expr.term import EQ, Fact
 from envelope_cli.kernel.arithmetic.interval import Interval, Mask
 from envelope_cli.kernel.arithmetic.multiprecision import Multiprecision
-from envelope_cli.kernel.enclosure.natural import program
+from envelope_cli.kernel.enclosure.natural import natural_extension
 from envelope_cli.run import run_cache
 from envelope_cli.search.networks import NetworkEstimator, is_network
 from envelope_cli.search.numeric.data_regions import DataPlaces
@@ -233,7 +233,7 @@ class PreciseSampler(Sampler):
     def values(self, exprs: Sequence[Node], points: Floats) -> Floats:
         with self.ARITHMETIC.active():
             boxes = Interval.between(points, points, self.ARITHMETIC)
-            found = program(tuple(exprs), self.names, self.ARITHMETIC)(boxes).values.high.astype(float)
+            found = natural_extension(tuple(exprs), self.names, self.ARITHMETIC)(boxes).values.high.astype(float)
         return np.where(np.isfinite(found), found, np.nan)
 
 

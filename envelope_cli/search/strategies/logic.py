@@ -14,7 +14,7 @@ from envelope_cli.expr.graph import ONE, ZERO, var, walk
 from envelope_cli.expr.rationals import to_fraction
 from envelope_cli.expr.rewrite import terms
 from envelope_cli.expr.term import EQ, Fact
-from envelope_cli.hull_choices import exact_weights
+from envelope_cli.heuristics.hull_choices import exact_weights
 from envelope_cli.kernel.proof.goals import SignClaim
 from envelope_cli.kernel.proof.parameters import label
 from envelope_cli.kernel.proof.prover import Step

@@ -12,7 +12,7 @@ from envelope_cli.expr.derivative import derivative
 from envelope_cli.expr.functions import FUNCTIONS
 from envelope_cli.expr.graph import call, real_power, var
 from envelope_cli.kernel.arithmetic.binary64 import BINARY64
-from envelope_cli.kernel.enclosure.natural import DOUBTFUL, program
+from envelope_cli.kernel.enclosure.natural import DOUBTFUL, natural_extension
 from tests.support.enclosures import awkward_ends, ball_encloses, batch, each_arithmetic, encloses, ends_of, real
 from tests.support.mp_oracle import mp
 
@@ -46,7 +46,7 @@ def has_pole(low, high):
 
 
 def enclosed(node, boxes, arithmetic):
-    return program((node,), ("x", "y")[: len(boxes)], arithmetic)(batch(boxes, arithmetic))
+    return natural_extension((node,), ("x", "y")[: len(boxes)], arithmetic)(batch(boxes, arithmetic))
 
 
 @each_arithmetic

@@ -14,7 +14,7 @@ from envelope_cli.exact.balls import ball
 from envelope_cli.expr.derivative import derivative
 from envelope_cli.expr.graph import call, make, var
 from envelope_cli.kernel.enclosure.inertia import UNSURE, positive_eigenvalues
-from envelope_cli.kernel.enclosure.natural import DOUBTFUL, program
+from envelope_cli.kernel.enclosure.natural import DOUBTFUL, natural_extension
 from envelope_cli.kernel.enclosure.taylor import taylor_form
 from tests.support.enclosures import ball_encloses, batch, each_arithmetic, encloses, ends_of, term
 from tests.support.mp_oracle import Beyond, mp, value
@@ -123,11 +123,11 @@ def test_a_finite_ball_encloses_the_values(cases):
 def test_both_slopes_at_a_kink_are_enclosed(arithmetic):
     slope = derivative(term("abs(x)").value, "x", both_sides=True)
     for node in (slope, derivative(term("abs(sin(x))").value, "x", both_sides=True)):
-        low, high = ends_of(program((node,), ("x",), arithmetic)(batch([[[0, 0]]], arithmetic)).values, 0, 0)
+        low, high = ends_of(natural_extension((node,), ("x",), arithmetic)(batch([[[0, 0]]], arithmetic)).values, 0, 0)
         assert low <= -1 and high >= 1
     assert ball_encloses(found := ball(slope, {"x": arb(0)}), -1) and ball_encloses(found, 1)
     alike = derivative(term("where(x == 0, x, 0) - where(x > 0, x, 0)").value, "x", both_sides=True)
-    low, high = ends_of(program((alike,), ("x",), arithmetic)(batch([[[0, 0]]], arithmetic)).values, 0, 0)
+    low, high = ends_of(natural_extension((alike,), ("x",), arithmetic)(batch([[[0, 0]]], arithmetic)).values, 0, 0)
     assert low <= -1 and high >= 0
 
 
@@ -135,7 +135,8 @@ def test_both_slopes_at_a_kink_are_enclosed(arithmetic):
 def test_a_root_that_does_not_exist_is_doubtful(arithmetic):
     root = make("zero", (), ((term("x**2 + 1").value,), ("x",), ((Fraction(1), Fraction(2)),), 0))
     assert (
-        program((call("sin", root) + var("x"),), ("x",), arithmetic)(batch([[[0, 1]]], arithmetic)).grades == DOUBTFUL
+        natural_extension((call("sin", root) + var("x"),), ("x",), arithmetic)(batch([[[0, 1]]], arithmetic)).grades
+        == DOUBTFUL
     )
 
 

@@ -19,14 +19,14 @@ from envelope_cli.expr.kernel_terms import gathered
 from envelope_cli.kernel.arithmetic.binary64 import BINARY64
 from envelope_cli.kernel.arithmetic.interval import Interval
 from envelope_cli.kernel.arithmetic.multiprecision import Multiprecision
-from envelope_cli.kernel.enclosure.natural import DOUBTFUL, program
+from envelope_cli.kernel.enclosure.natural import DOUBTFUL, natural_extension
 from tests.support.kernel_models import PROFILES, GaussianProcess
 from tests.support.onnx_graphs import NAMES, read
 
 
 def enclosure(expr, names, low, high, arithmetic=BINARY64):
     with arithmetic.active():
-        values, grades = program((expr,), tuple(names), arithmetic)(Interval.between(low, high, arithmetic))
+        values, grades = natural_extension((expr,), tuple(names), arithmetic)(Interval.between(low, high, arithmetic))
     return values.low[0].astype(float), values.high[0].astype(float), grades[0]
 
 
