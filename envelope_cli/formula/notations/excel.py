@@ -54,7 +54,7 @@ _MORE_DIGITS = "format the trend line's label as Scientific with 14 decimals, an
 
 
 def from_excel(source: SourceFile, request: ModelRequest) -> Rewritten:
-    cells = []
+    cells: list[tuple[int, str]] = []
     for number, typed in enumerate(source.text.replace("−", "-").split("\n"), 1):
         line = " ".join(typed.partition("#")[0].split()) if not re.search("#[A-Z/0]+[!?]|#N/A", typed) else typed
         is_open = bool(cells) and cells[-1][1].count("(") > cells[-1][1].count(")")
@@ -257,10 +257,11 @@ def _call(name: str, arguments: list[Text]) -> Text:
         case "not", [condition]:
             return truth(f"not {condition.text}")
         case "if", [_, _] | [_, _, _]:
-            return choice(*[*arguments, _TRUTHS["false"]][:3])
+            condition, first, second, *_ = *arguments, _TRUTHS["false"]
+            return choice(condition, first, second)
         case "ifs", [_, _, *_] if len(arguments) % 2 == 0:
             pieces = [*zip(arguments[::2], arguments[1::2], strict=True)]
-            return reduce(lambda rest, piece: choice(*piece, rest), reversed(pieces), Text("no_value(0)"))
+            return reduce(lambda rest, piece: choice(piece[0], piece[1], rest), reversed(pieces), Text("no_value(0)"))
         case "average", [_, *_]:
             return operation(reduce(FOLDS["sum"], arguments), "/", Text(str(len(arguments))))
         case _, [_, _, *_] if name in FOLDS:

@@ -164,9 +164,9 @@ class _Reader(Expressions):
                 case _:
                     raise self.unread(node)
         for node in body:
-            for part in ast.walk(node):
-                if isinstance(part, ast.Global | ast.NamedExpr):
-                    raise self.unread(part)
+            for inner in ast.walk(node):
+                if isinstance(inner, ast.Global | ast.NamedExpr):
+                    raise self.unread(inner)
 
     def _define(self, node: ast.FunctionDef) -> None:
         arguments = node.args
