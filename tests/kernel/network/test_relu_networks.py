@@ -108,6 +108,7 @@ REFUSED = {
     "a lower line that falls": ("box-settled", crafted([f"{RAMP} + x + 0.5"], [LEAF], tunings=[0, -1])),
     "a low slab with a zero": ("slab-settled", crafted(["x + 0.9"], SPLIT, [64, 0])),
     "a high slab with a zero": ("slab-settled", crafted(["0.9 - x"], SPLIT, [0, 64])),
+    "a slab that is clear only at its start": ("slab-settled", crafted(["-x - 0.5"], SPLIT, [128, 0])),
     "a slab that ends at the zero": ("slab-settled", crafted(["x + 1"], SPLIT, [1, 0])),
     "a missing child": ("tree-complete", crafted(["x + 0.5"], [0, LEAF])),
     "no root": ("tree-complete", crafted(["x"], [])),
@@ -118,7 +119,8 @@ REFUSED = {
     "a square": ("relu-network", crafted(["x**2 + 2"], [LEAF])),
     "no input": ("relu-network", crafted(["1"], [LEAF])),
     "an input without a range": ("inputs-bounded", crafted(["y + 2"], [LEAF])),
-    "a huge range": ("sizes-moderate", crafted([f"{RAMP} + 1"], [LEAF], region=box(x=(-1, "1e40")))),
+    "a huge range": ("sizes-moderate", crafted(["x/1e40 + 1"], [LEAF], region=box(x=(-1, "1e40")))),
+    "a huge weight": ("sizes-moderate", crafted([f"1e40*{RAMP} + 1e40"], [LEAF])),
 }
 ACCEPTED = {
     "two forms that exclude each other": crafted(["x + 0.1", "0.1 - x"], [LEAF]),
