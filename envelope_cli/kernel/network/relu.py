@@ -14,6 +14,7 @@ In Arb the same steps run on balls.
 from __future__ import annotations
 
 from collections.abc import Sequence
+from fractions import Fraction
 from typing import NamedTuple
 
 import numpy as np
@@ -56,13 +57,14 @@ class Forms:
         offsets = []
         try:
             for row, expr in enumerate(exprs):
-                offset, weights = expr.data if expr.op == "sum" else (expr.data, ()) if expr.op == "const" else (0, [1])
+                alone = (expr.data, ()) if expr.op == "const" else (Fraction(0), [Fraction(1)])
+                offset, weights = expr.data if expr.op == "sum" else alone
                 offsets.append(number(offset))
                 for weight, term in zip(weights, expr.args if expr.op == "sum" else [expr], strict=False):
                     need(term in places, "relu-network")
                     depth, index = places[term]
                     if depth not in rows:
-                        rows[depth] = [[number(0)] * len(blocks[depth]) for _ in exprs]
+                        rows[depth] = [[number(Fraction(0))] * len(blocks[depth]) for _ in exprs]
                     rows[depth][row][index] = number(weight)
         except OverflowError:
             raise Unknown("a weight is too large") from None

@@ -83,7 +83,7 @@ class Tree(ABC):
         while (parents := levels[-1][columns[levels[-1]] != LEAF]).size:
             levels.append(position[(first_child[parents, None] + [0, 1]).ravel()])
         order, (multipliers, tunings) = np.concatenate(levels), np.hsplit(duals, [len(self.network.outputs.offsets)])
-        fields = columns, clips, multipliers, abs(tunings) * (columns == LEAF)[:, None]
+        fields = columns, clips, multipliers, abs(tunings) * (columns[:, None] == LEAF)
         return Branching(*(tree.pack([field[order].tobytes()]) if field.size else "" for field in fields))
 
 

@@ -48,7 +48,7 @@ def clips(least: Floats, slopes: Floats, radius: Floats) -> Floats:
     share = np.clip(np.nan_to_num(1 + least[:, :, None] / abs(rise)), 0, 1)
     sides = np.stack([(share * (rise < 0)).max(axis=0), (share * (rise > 0)).max(axis=0)], axis=1)
     sides /= np.maximum(sides.sum(axis=1, keepdims=True), 1)
-    return np.maximum(np.floor(sides * CLIP_STEPS - 0.01), 0)
+    return np.asarray(np.maximum(np.floor(sides * CLIP_STEPS - 0.01), 0))
 
 
 def input_scores(relaxed: Relaxed, planes: Planes, radius: Floats, kept: Floats) -> Floats:
@@ -69,4 +69,4 @@ def input_scores(relaxed: Relaxed, planes: Planes, radius: Floats, kept: Floats)
         rate[place] += loss / (high - low + 1e-300)
         for source in later.keys() & network.layers[depth].weights.keys():
             later[source] += rate @ abs(network.layers[depth].weights[source])
-    return np.nan_to_num(scores * kept / radius)
+    return np.asarray(np.nan_to_num(scores * kept / radius))

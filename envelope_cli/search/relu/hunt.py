@@ -11,7 +11,7 @@ CALL_WORK, POINT_WORK = 200, 0.01  # the last for each column
 
 def apply(forms: Forms, values: list[Floats]) -> Floats:
     start = np.zeros((len(values[0]), 1)) + forms.offsets
-    return sum((values[depth] @ matrix.T for depth, matrix in forms.weights.items()), start)
+    return np.asarray(sum((values[depth] @ matrix.T for depth, matrix in forms.weights.items()), start))
 
 
 def forward(network: ReluNetwork, points: Floats) -> tuple[Floats, list[Floats]]:
