@@ -7,9 +7,10 @@ import mpmath
 import numpy as np
 import pytest
 
-from envelope_cli import check, unit_pairs
+from envelope_cli import check
 from envelope_cli.exact.constants import Unknown
 from envelope_cli.expr.derivative import derivative
+from envelope_cli.heuristics import unit_pairs
 from envelope_cli.kernel.arithmetic.binary64 import BINARY64
 from envelope_cli.kernel.network.backsubstitution import network
 from envelope_cli.kernel.network.differences import differences
