@@ -78,8 +78,12 @@ class _Reader:
             raise self.error("this bracket is never closed; add the missing )", stack[0][0])
 
     def assertions(self) -> Iterator[Expression]:
+        ending = ""  # the command at which a solver would answer, or stop
         for head, args, line in self.commands():
             if head == "assert" and args and len(args) == 1:
+                if ending:
+                    readings = "so it may belong to this property or not; move it above that, or to a file of its own"
+                    raise self.error(f"this assert comes after {ending}, {readings}", line)
                 self.condition(args[0])
                 yield args[0]
             elif head == "declare-const" and args and [arg[:2] for arg in args[1:]] == [("Real", None)]:
@@ -92,6 +96,10 @@ class _Reader:
             elif head not in _IGNORED:
                 known = "(declare-const NAME Real) and (assert CONDITION), as in VNN-LIB 1.0"
                 raise self.error(f"cannot read this {shorten(head)}; the commands are {known}", line)
+            elif inner := next((arg for arg in args or () if arg.head == "assert" and arg.args), None):
+                raise self.error(f"this assert is inside the {head} of line {line}; check the brackets", inner.line)
+            elif head in ("check-sat", "exit"):
+                ending = ending or f"the ({head}) of line {line}"
 
     def term(self, term: Expression) -> str:
         head, args, line = term

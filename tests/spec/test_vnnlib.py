@@ -82,6 +82,11 @@ def test_terms_and_conditions_keep_their_meaning(tmp_path, network, assertion, v
     assert checked(tmp_path, network, f"{BOX}(assert {assertion})").verdict == verdict
 
 
+def test_a_solvers_commands_around_the_assertions_change_nothing(tmp_path, network):
+    text = f"(set-logic QF_LRA)(set-info :status sat){BOX}(assert (>= (+ X_0 X_1) 1.6))(check-sat)(get-model)(exit)"
+    assert checked(tmp_path, network, text).verdict == "fail"
+
+
 @pytest.mark.parametrize(
     ("text", "line", "message"),
     [
@@ -92,6 +97,9 @@ def test_terms_and_conditions_keep_their_meaning(tmp_path, network, assertion, v
         (BOX + "(assert (<= (/ Y_0 2) 1))", 11, "cannot read this /"),
         (BOX + "(assert (xor (<= Y_0 1)))", 11, "cannot read this xor"),
         (BOX + "(assert (<= Y_0 1) (<= Y_1 1))", 11, "cannot read this assert"),
+        (BOX + "(assert (<= Y_0 1))(check-sat)\n(assert (>= Y_0 2))", 12, r"after the \(check-sat\) of line 11"),
+        (BOX + "(assert (<= Y_0 1))(exit)\n(assert (>= Y_0 2))", 12, r"after the \(exit\) of line 11"),
+        (BOX + "(set-logic QF_LRA\n(assert (<= Y_0 1)))(assert (<= Y_1 1))", 12, "inside the set-logic of line 11"),
         (BOX + "(assert ())", 11, "must start with"),
         (BOX + "(" * 99, 11, "nested deeper"),
         (BOX + "(declare-const X_1 Real)", 11, "declared twice"),
