@@ -15,10 +15,18 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from envelope_cli.errors import InputError
 from envelope_cli.formula.program.formats import FLOAT32, FLOAT64, Format
+from envelope_cli.formula.text.tokens import SUPERSCRIPTS
 from envelope_cli.report.wording import TEMPLATES
 
 WIDTH = 110
 MAX_NAME = 40
+MAX_COMMENT = 300
+# Signs of formulas and units, which would change their meaning if they were dropped.
+_SIGNS = str.maketrans(
+    {"≤": "<=", "≥": ">=", "≠": "!=", "°": "deg", "‰": "permille", "µ": "u"}
+    | dict.fromkeys("−⁻", "-")
+    | dict.fromkeys("×·⋅", "*")
+)
 _KEYWORDS = """alignas alignof and and_eq asm auto bitand bitor bool break case catch char class compl concept const
 consteval constexpr constinit const_cast continue decltype default defined delete do double dynamic_cast else enum
 explicit export extern false float for friend goto if inline int long mutable namespace new noexcept not not_eq nullptr
@@ -100,7 +108,9 @@ def literal(number: float, format: Format) -> str:
 
 def comment(text: object) -> str:
     """Text that cannot end a comment, open one, continue a line or make a trigraph."""
-    plain = " ".join(_ascii(str(text)).replace("\\", "/").split())[:300]
+    signs = re.sub(f"[{SUPERSCRIPTS}]+", r"^\g<0>", str(text)).translate(_SIGNS)
+    plain = " ".join(_ascii(signs).replace("\\", "/").split())
+    plain = plain if len(plain) <= MAX_COMMENT else f"{plain[:MAX_COMMENT]} ... (cut short)"
     return re.sub(r"(?<=\*)(?=/)|(?<=/)(?=\*)|(?<=\?)(?=\?)", " ", plain)
 
 

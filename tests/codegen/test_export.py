@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import envelope_cli
+from envelope_cli.codegen.syntax import comment
 from envelope_cli.errors import InputError, VerificationError
 from envelope_cli.evidence import checksums, keys
 from tests.support import kernel_models, tree_models
@@ -108,6 +109,12 @@ def test_names_and_text_stay_out_of_the_code(tmp_path):
     spec = {"name": "a */ b /* c ??/ \\\n#error é", "outputs": ["int", "model"]}
     inputs = {"double": [0, 1], "α": [0, 1], "M_SQRT2": [0, 1], "spare": [0, 1]}
     require_sound(export(tmp_path, model, inputs, [{"holds": "int >= 1"}], **spec), tmp_path / "out", "model_2")
+
+
+def test_a_comment_keeps_the_signs_of_formulas_and_units():
+    texts = {"x ≠ −1": "x != -1", "x² ≤ 2·y": "x^2 <= 2*y", "µm·s⁻¹": "um*s^-1", "°C": "degC", "a·/b": "a* /b"}
+    assert {text: comment(text) for text in texts} == texts
+    assert comment("x + " * 100).endswith("(cut short)")
 
 
 def test_the_domain_test_is_never_true_outside(tmp_path):

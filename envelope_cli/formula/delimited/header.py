@@ -142,7 +142,10 @@ def _with_units(file: str, lines: Sequence[str], header: Header, columns: Collec
                 cells = _SPACED_UNIT.findall(lines[index].replace('"', " "))
             if has_units or is_marked(lines[index]) or len(cells) != len(header.headings):
                 break
-            if {*filter(is_numeric, cells)} - {"1"} or all(cells[at] in ("", "1") for at in columns):
+            # A row of only 1 and - may be data with a missing value.
+            if {*filter(is_numeric, cells)} - {"1"} or {cells[at] for at in columns} - {""} in ({"1"}, {"1", "-"}):
+                break
+            if not any(cells[at] for at in columns):
                 break
             units = [cell[1:-1].strip() if _BRACKETED.fullmatch(cell) else cell for cell in cells]
             if not all(units[at] in ("", "-") or units[at] != cells[at] or _is_unit(units[at]) for at in columns):

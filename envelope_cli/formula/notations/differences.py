@@ -28,6 +28,9 @@ def refuse_differences(
     if C not in languages and (broken := re.search(r"\n[ \t]+[-+*/]", passage.text)):
         problem = f"in {listing(sorted(languages))}, this sign does not continue the line above as an operator"
         raise passage.error(f"{problem}; if it should, join the two lines", broken.end())
+    if FORTRAN in languages and (marked := re.search(r"\n {5}[1-9]", passage.text)):
+        problem = "a digit in column 6 may be a number, or continue the line above as in fixed-form Fortran"
+        raise passage.error(f"{problem}; join the two lines, with the digit only if it is a number", marked.end())
     statements = parse_statements(passage)
     if results and statements and statements[-1].name not in results:
         raise statements[-1].error(f"the function returns {listing(results)}, so end it with that assignment")
@@ -73,6 +76,8 @@ def _difference(tree: Syntax, languages: set[str], whole: Collection[Syntax]) ->
             exponent = exponent.args[0]
         if MATLAB in languages and exponent.kind == "power" and not exponent.parenthesised:
             return "is (a^b)^c in MATLAB, but a^(b^c) in mathematics; add the parentheses"
+        if languages == {C} and base in whole and tree.args[1] in whole:
+            return "is 'exclusive or' in C, but a power in mathematics; write pow(a, b) for the power"
         is_count = tree.args[1].kind == "number" and tree.args[1].value >= 0
         if FORTRAN in languages and base in whole and tree.args[1] in whole and not is_count:
             return "is a power of whole numbers, which in Fortran is 0 if the exponent is negative; write 10.0 for 10"
@@ -82,4 +87,6 @@ def _difference(tree: Syntax, languages: set[str], whole: Collection[Syntax]) ->
         return "is octal in C, but decimal elsewhere; write it without the first 0"
     if tree.kind == "call" and tree.name == "abs" and C in languages and MATLAB not in languages:
         return "drops the fraction in C, but not in C++; write fabs to keep it"
+    if tree.kind == "call" and tree.name == "square" and languages == {MATLAB}:
+        return "is a square wave in MATLAB, but a power here; write x^2 for the power"
     return ""

@@ -69,7 +69,7 @@ def from_excel(source: SourceFile, request: ModelRequest) -> Rewritten:
     reader, lines = _Reader([*request.inputs, *request.parameters, *assigned]), []
     for (number, line), head, name in zip(cells, heads, assigned, strict=True):
         try:
-            text = reader.formula(line[head.end() if head else 0 :], is_cell=not name and line.startswith("="))
+            text = reader.formula(line[head.end() if head else 0 :], name, is_cell=not name and line.startswith("="))
         except RecursionError:
             raise InputError(
                 "this formula is nested past the limit; split it into cells", source.name, number
@@ -94,7 +94,7 @@ def _trend_line(text: str) -> tuple[str, list[str]] | None:
             )
         return f"{factor or 1}*EXP({sign}{rate or 1}*x)", [*filter(None, (factor, rate))]
     if (found := _POWER.fullmatch(text)) and not re.fullmatch("[2-6]", found[2]):
-        if re.fullmatch("-[0-9]+", found[2]):
+        if re.fullmatch("-[0-9]+", found[2]) or (found[2].startswith("-") and not found[1]):
             raise InputError(f"{text} could have the power x^{found[2]}, or a difference; write ^, or spaces around -")
         return f"{found[1] or 1}*x^{found[2]}", [*filter(None, found.groups())]
     terms, position = [], 0
@@ -138,6 +138,7 @@ class _Reader:
     def __init__(self, names: Collection[str]) -> None:
         self.names = names
         self.used: dict[str, None] = {}  # as typed
+        self.truths: set[str] = set()  # the cells that may hold TRUE or FALSE
         self.warnings: list[str] = []
         self.tokens: Iterator[str] = iter(())
         self.next = ""
@@ -155,7 +156,7 @@ class _Reader:
         alike = {each for each in self.names if each.casefold() == name.casefold()}
         return alike.pop() if len(alike) == 1 else name
 
-    def formula(self, text: str, is_cell: bool) -> str:
+    def formula(self, text: str, cell: str, is_cell: bool) -> str:
         text = _with_decimal_points(text)
         if not is_cell and (trend := _trend_line(text)):
             if name := next((name for name in re.findall(r"x\d+", text) if name in self.names), None):
@@ -168,6 +169,8 @@ class _Reader:
         self.take()
         result = self.comparison()
         self.expect("")
+        if result.is_truth:
+            self.truths.add(cell)
         return result.text
 
     def _require_digits(self, coefficients: list[str]) -> None:
@@ -203,7 +206,8 @@ class _Reader:
             relation, right = self.take(), self.chain(0)
             if result.is_truth or right.is_truth:
                 raise InputError(
-                    "Excel ranks TRUE and FALSE above all numbers, so a<x<b is no range; use AND(a<x, x<b)"
+                    "Excel ranks TRUE and FALSE above all numbers, so a<x<b is no range; use AND(a<x, x<b) for that,"
+                    " and otherwise compare numbers only, as in 1*(a<x)"
                 )
             result = truth(f"{result.text} {_RELATIONS[relation]} {right.text}")
         return result
@@ -239,13 +243,21 @@ class _Reader:
             if name.lower() in _TRUTHS:
                 return _TRUTHS[name.lower()]
             self.used[name] = None
-            return Text(self._known(name))
+            return Text(self._known(name), is_truth=self._known(name) in self.truths)
         self.take()
         arguments = [self.comparison()] if self.next != ")" else []
         while self.next == "," and self.take():
             arguments.append(self.comparison())
         self.expect(")")
+        is_statistic = name.lower() in ("sum", "product", "min", "max", "average")
+        if is_statistic and (cell := next((it.text for it in arguments if it.text in self.truths), None)):
+            raise InputError(f"{name.upper()} skips {cell} if that holds TRUE or FALSE; write 1*{cell} to count it")
         return _call(name.lower(), arguments)
+
+
+def _choice(condition: Text, first: Text, second: Text) -> Text:
+    """In this reader, `is_truth` says that a value may be TRUE or FALSE."""
+    return choice(condition, first, second)._replace(is_truth=first.is_truth or second.is_truth)
 
 
 def _call(name: str, arguments: list[Text]) -> Text:
@@ -258,10 +270,10 @@ def _call(name: str, arguments: list[Text]) -> Text:
             return truth(f"not {condition.text}")
         case "if", [_, _] | [_, _, _]:
             condition, first, second, *_ = *arguments, _TRUTHS["false"]
-            return choice(condition, first, second)
+            return _choice(condition, first, second)
         case "ifs", [_, _, *_] if len(arguments) % 2 == 0:
             pieces = [*zip(arguments[::2], arguments[1::2], strict=True)]
-            return reduce(lambda rest, piece: choice(piece[0], piece[1], rest), reversed(pieces), Text("no_value(0)"))
+            return reduce(lambda rest, piece: _choice(*piece, rest), reversed(pieces), Text("no_value(0)"))
         case "average", [_, *_]:
             return operation(reduce(FOLDS["sum"], arguments), "/", Text(str(len(arguments))))
         case _, [_, _, *_] if name in FOLDS:

@@ -33,6 +33,7 @@ from envelope_cli.formula.wording import folded, listing
 _PYTHON = re.compile(
     r"^[^\S\n]*(?:def\s+\w+\s*\(|import [A-Za-z]|from [\w.]+ import )|\blambda +\w[\w, =.]*:|[\w)] if .+ else\b", re.M
 )
+_MATH_CALLS = re.compile(r"\bmath\.\w+\(|\bimport math as |\bfrom math import (?!(?:(?:pi|e|tau)\b[, ]*)+$)", re.M)
 _TOO_DEEP = "this Python is nested past the limit, or calls itself; split long formulas into assignments"
 _PARTIAL = re.compile(r"/(?![1-9])|\^(?!\d+(?![.\d]))|\b(?:sqrt|log\w*|pow|a[cs]\w+|atanh|\w+_mod|no_value|after)\(")
 
@@ -116,7 +117,7 @@ class _Reader(Expressions):
         self._counts = Counter[str]()
         # Python evaluates an assignment even where the result does not use it, and fails if it has no value there.
         # NumPy's `where` is written for values that are discarded, so there only those that are used count.
-        self.is_eager = not re.search(r"\bwhere\(", source.text) or bool(re.search(r"\bmath\.\w+\(", source.text))
+        self.is_eager = not re.search(r"\bwhere\(", source.text) or bool(_MATH_CALLS.search(source.text))
         self.pending: list[str] = []  # the assignments on this path that may have no value
         self.needs: dict[str, set[str]] = {}  # a name -> some of those assignments that it always evaluates
 
@@ -233,9 +234,11 @@ class _Reader(Expressions):
     def _by_name(self, function: ast.FunctionDef, values: list[Value]) -> Value:
         """A tuple's entries, by the variables in every `return`."""
         returns = {
-            ast.unparse(each.value) for each in ast.walk(function) if isinstance(each, ast.Return) and each.value
+            tuple(map(ast.unparse, each.value.elts)) if isinstance(each.value, ast.Tuple | ast.List) else ()
+            for each in ast.walk(function)
+            if isinstance(each, ast.Return) and each.value
         }
-        names = returns.pop().strip("()[]").split(", ") if len(returns) == 1 else []
+        names = returns.pop() if len(returns) == 1 else ()
         return dict(zip(names, values, strict=True)) if len(names) == len(values) else {}
 
     def _choose(self, functions: dict[str, ast.FunctionDef], outputs: Sequence[str]) -> ast.FunctionDef:
@@ -411,6 +414,8 @@ class _Reader(Expressions):
     def _assign(self, node: ast.Assign | ast.AnnAssign | ast.AugAssign, scope: Scope) -> None:
         if not node.value:
             return
+        if isinstance(node.value, ast.GeneratorExp) or re.match(r"(?:zip|enumerate)\(", self.typed(node.value)):
+            raise self.error(node.value, "is empty after its first use; write it where it is used, each time")
         if isinstance(node, ast.AugAssign):
             value: Value = self.combine(node, self.number(node.target, scope), self.number(node.value, scope))
         else:

@@ -27,6 +27,11 @@ _RELATIONS = {ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">=", ast.Eq: "=
 _CONNECTIVES = {ast.And: "and", ast.BitAnd: "and", ast.Or: "or", ast.BitOr: "or"}
 
 
+def _of_both(connective: str, first: str, second: str) -> Text:
+    """Unlike `and` and `or`, the operators & | and * always compute both sides."""
+    return Text(f"{'both' if connective == 'and' else 'either'}({first}, {second})", is_truth=True)
+
+
 class Expressions(ABC):
     def __init__(self, source: SourceFile) -> None:
         self.file, self.lines = source.name, source.text.replace("\xa0", " ").encode().split(b"\n")
@@ -114,7 +119,10 @@ class Expressions(ABC):
                 return library.CONSTANTS[name]
             case ast.BinOp(op=ast.BitAnd() | ast.BitOr()) | ast.BoolOp():
                 parts = node.values if isinstance(node, ast.BoolOp) else [node.left, node.right]
-                return truth(f" {_CONNECTIVES[type(node.op)]} ".join(self.condition(each, scope) for each in parts))
+                conditions = [self.condition(each, scope) for each in parts]
+                if isinstance(node, ast.BinOp) and self._calls_math(node.right):
+                    return _of_both(_CONNECTIVES[type(node.op)], *conditions)
+                return truth(f" {_CONNECTIVES[type(node.op)]} ".join(conditions))
             case ast.BinOp():
                 return self._arithmetic(node, scope)
             case ast.UnaryOp(op=ast.USub()):
@@ -171,6 +179,8 @@ class Expressions(ABC):
             case ast.Add() if left.is_truth and right.is_truth:
                 raise self.error(node, "counts for floats, but is 'or' for arrays; write 1*(a < b) + ..., or use |")
             case ast.Mult() if left.is_truth and right.is_truth:
+                if self._calls_math(node):
+                    return _of_both("and", left.text, right.text)
                 return truth(f"{left.text} and {right.text}")
             case ast.BitXor():
                 raise self.error(node, "has ^, which is a power in mathematics but 'exclusive or' in Python; write **")
@@ -191,6 +201,10 @@ class Expressions(ABC):
         if (module or first in self.imports) and module not in library.MODULES:
             raise self.unread(node)
         return module or self.starred, name
+
+    def _calls_math(self, node: ast.AST) -> bool:
+        """Its functions raise an error where NumPy's give a value that may be discarded."""
+        return any(self._member(it.func, {})[0] == "math" for it in ast.walk(node) if isinstance(it, ast.Call))
 
     def _call(self, node: ast.Call, scope: Scope) -> Value:
         (module, name), args = self._member(node.func, scope), node.args
@@ -226,8 +240,7 @@ class Expressions(ABC):
                 parts = [self.number(each, scope) for each in args]
                 result = choice(*parts)
                 for each, part in zip(args[1:], parts[1:], strict=True):  # both are computed, and `math` raises errors
-                    calls = (it.func for it in ast.walk(each) if isinstance(it, ast.Call))
-                    if any(self._member(it, {})[0] == "math" for it in calls):
+                    if self._calls_math(each):
                         result = call("after", part, result)
                 return result
             case "Piecewise", [_, *_]:

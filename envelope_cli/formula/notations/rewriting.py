@@ -31,4 +31,4 @@ def as_plain_text(source: SourceFile, request: ModelRequest) -> Rewritten:
         return from_excel(source, request)
     if dialect.name:
         return Rewritten(Passage(re.sub("#.*", "", source.text), source.name))
-    return respelt(source, [*request.inputs, *request.parameters])
+    return respelt(source, [*request.inputs, *request.parameters], request.outputs)

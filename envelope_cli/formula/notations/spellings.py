@@ -18,6 +18,7 @@ from envelope_cli.formula.notations.differences import FORTRAN, MATLAB, C, refus
 from envelope_cli.formula.notations.plain import EULER_WARNING, Rewritten, assigned_in, names_in, passage_of
 from envelope_cli.formula.source import SourceFile
 from envelope_cli.formula.text.tokens import NAME, SUPERSCRIPTS
+from envelope_cli.formula.wording import listing
 
 
 class Spelling(NamedTuple):
@@ -53,8 +54,9 @@ FUNCTIONS = {
 }
 SPELLINGS = (
     # Comments, and the ends and continuations of lines.
-    Spelling(r"%\{[ \t]*\n(?s:.*?)\n[ \t]*%\}", "", (MATLAB,), "start"),
-    Spelling(r"%\{[ \t]*\n", "", place="start", refusal="this comment is never closed; add a line %}"),
+    Spelling(r"%\{[ \t]*\n(?:(?![ \t]*%[{}][ \t]*(?:\n|$)).*\n)*+[ \t]*%\}", "", (MATLAB,), "start"),
+    Spelling(r"%\{[ \t]*\n", "", place="start",
+             refusal="this comment is never closed, or holds another; give it one line %{ and one line %}"),
     Spelling(r"%(?! *[\d.]+ *(?:\n|$)).*", "", (MATLAB,), "start"),
     Spelling(r"!(?![=(]).*", "", (FORTRAN,), "start"),
     Spelling(r"//.*", "", (C,), "start"),
@@ -98,11 +100,14 @@ SPELLINGS = (
     # Word processors.
     Spelling(r"\d+·(?!10[\^*⁻⁺⁰¹²³⁴-⁹])\d+", "",
              refusal="· between digits may be a decimal point or a product; write . or *"),
-    Spelling(r"[×·⋅]\s*10(?:\s?[-−–]\d+|[1-9])(?![\d.])", "", refusal="this may be a power of ten whose exponent was"
-             " lowered by copying; write 1.5e-3 for that, and otherwise * for the product"),
+    Spelling(r"(?:[×·⋅]\s*10(?:\s?[-−–]\d+|[1-9])|(?:(?<=\d)|(?<=\d\s))[×·⋅]\s*10[1-3]\d)(?![\d.])", "",
+             refusal="this may be a power of ten whose exponent was lowered by copying; write 1.5e-3 for that, and"
+             " otherwise * for the product"),
     Spelling(rf"[/÷]\s*{_DIGITS}\s*[×·⋅]\s*10[⁺{SUPERSCRIPTS}]", "", refusal="the power of ten may belong to the"
              " divisor, or multiply the quotient; add parentheses"),
-    Spelling(rf"⁺?[{SUPERSCRIPTS}]+(?![{SUPERSCRIPTS}]|\s*(?:\^|\*\*))", r"^\g<0>", place="operand"),
+    Spelling(rf"[⁺{SUPERSCRIPTS}]*[⁰¹²³⁴-⁹](?:\.?\d| *[.·]? *(?<![⁰¹²³⁴-⁹])[⁺{SUPERSCRIPTS}]|[⁺⁻])", "",
+             refusal="only a whole number is read in raised digits; write a power with ^, as in x^1.5 or x^(2 - 1)"),
+    Spelling(rf"[⁺⁻]?[⁰¹²³⁴-⁹]+(?![{SUPERSCRIPTS}]|\s*(?:\^|\*\*))", r"^\g<0>", place="operand"),
     Spelling(r"√\s*(?=[(〖])", "sqrt"),
     Spelling(r"∛\s*(?=[(〖])", "cbrt"),
     Spelling(rf"√({NAME}|{_DIGITS})(?=[ \xa0]*(?:[),\n]|$)|\s+[-+−–]\s)", r"sqrt(\1)"),
@@ -238,21 +243,28 @@ class _Respeller:
         self.last = plain if plain == "\n" else plain.strip() or self.last
 
 
-def respelt(source: SourceFile, inputs: Collection[str]) -> Rewritten:
+def respelt(source: SourceFile, inputs: Collection[str], outputs: Collection[str]) -> Rewritten:
     results: list[str] = []
     if head := _MATLAB_HEAD.search(source.text):
         source, results = _matlab_body(source, head, inputs), re.findall(r"\w+", head[1])
+        if len(results) > 1 and not {*outputs} <= {*results}:
+            problem = f"the model could be {listing(results, 'or')}; name the spec's outputs like these, or return one"
+            raise InputError(problem, source.name, source.text.count("\n", 0, head.start()) + 1)
     respeller = _Respeller(source, inputs)
     respeller.marks += [(MATLAB,)] * bool(head)
     lines, warnings = respeller.run(), []
     text = "\n".join(line for _, line in lines)
-    if "E" not in respeller.own and re.search(r"\b(?:Abs|Max|Min)\(|\bE\*\*[^\d]", text):
+    is_declared = "E" in respeller.own or re.search(r"\([\w, ]*\bE\b[\w, ]*\)\s*=(?!=)", text)
+    if not is_declared and re.search(r"\b(?:Abs|Max|Min)\(|\bE\*\*[^\d]", text):
         bare = re.compile(r"(?<![\w.])E\b(?![^\[]*\])")
         warnings += [EULER_WARNING] * bool(bare.search(text))
         lines = [(number, bare.sub("exp(1)", line)) for number, line in lines]
     if respeller.marks and "mod" not in respeller.own and len(meant := _mod_of(respeller.marks)) == 1:
         lines = [(number, re.sub(r"(?i)(?<![\w.])mod(?=\s*\()", meant[0], line)) for number, line in lines]
     passage = passage_of(lines, source.name, inputs)
+    if any(C in each for each in respeller.marks) and (end := re.search(r"(?m)^[ \t]*#endif\b", source.text)):
+        problem = "#if leaves lines out in C, but is a comment here; keep only the lines that count, or use a .c file"
+        raise InputError(problem, source.name, source.text.count("\n", 0, end.start()) + 1)
     if respeller.marks:
         refuse_differences(passage, text, respeller.marks, respeller.declared, results)
     return Rewritten(passage, warnings=tuple(warnings))
