@@ -48,7 +48,10 @@ _MACRO = re.compile(
 _LIBRARY = """abort abs atof atoi clock div drem exit exp10 finite free gamma getc index j0 j1 jn labs link malloc open
 pipe pow10 printf puts raise rand random read remove rename scalb select signal signgam significand sincos sleep system
 time times wait write y0 y1 yn"""
-LIBRARY_NAMES = {name + suffix for name in _LIBRARY.split() for suffix in ("", "f", "l")}
+# With its folder on the include path, NAME.h would stand in for the standard header of that name.
+_HEADERS = """complex ctype features fenv inttypes limits locale math setjmp stdarg stdbool stddef stdint stdio stdlib
+string tgmath wchar wctype"""
+LIBRARY_NAMES = {*_HEADERS.split(), *(name + suffix for name in _LIBRARY.split() for suffix in ("", "f", "l"))}
 
 
 def _ascii(text: str) -> str:

@@ -67,6 +67,7 @@ REFUSED = {
     "an error in a cell": (workbook([["x", "f"], [1, 1], ["#N/A", "#N/A"]]), {}, ":3: '#N/A'"),
     "a missing value": (parquet({"x": [1, 2], "f": [1, None]}), {}, ":3: .*is empty"),
     "a missing value beside 1": ("x,f\n1,-\n2,3\n", {}, ":2: '-' in"),
+    "formulas without values": (workbook([["x", "f"], [1, 1], [], ["=A2+1", "=B2"]]), {}, ":4: '=formula saved"),
     "truth values": (parquet({"x": [1], "f": [True]}), {}, ":2: 'bool'"),
     "a damaged workbook": (workbook(ROWS)[:200], {}, ":1: this is an Excel workbook.*cannot be read"),
     "an old workbook": (b"\xd0\xcf\x11\xe0\0", {}, r":1: this is an \.xls workbook"),

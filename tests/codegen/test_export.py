@@ -111,6 +111,11 @@ def test_names_and_text_stay_out_of_the_code(tmp_path):
     require_sound(export(tmp_path, model, inputs, [{"holds": "int >= 1"}], **spec), tmp_path / "out", "model_2")
 
 
+def test_the_header_hides_no_standard_one(tmp_path):
+    export(tmp_path, "exp(x)", UNIT, [{"holds": "f < 3"}], file="math.txt")
+    assert build(tmp_path / "out", f"-I{tmp_path / 'out'}").math_2_self_test() == 0
+
+
 def test_a_comment_keeps_the_signs_of_formulas_and_units():
     texts = {"x ≠ −1": "x != -1", "x² ≤ 2·y": "x^2 <= 2*y", "µm·s⁻¹": "um*s^-1", "°C": "degC", "a·/b": "a* /b"}
     assert {text: comment(text) for text in texts} == texts

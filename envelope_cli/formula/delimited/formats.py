@@ -19,6 +19,7 @@ from envelope_cli.formula.source import MAX_FILE_BYTES, SourceFile
 from envelope_cli.formula.wording import shorten
 
 MAX_CELLS = 50_000_000
+UNCALCULATED = "=formula saved without its value"
 
 
 def _require_size(unpacked: int, cells: int = 0) -> None:
@@ -43,12 +44,21 @@ def _workbook(content: bytes) -> dict[str, str]:
     sheets, cells = {}, 0
     for sheet in load_workbook(io.BytesIO(content), read_only=True, data_only=True).worksheets:
         sheet.reset_dimensions()  # some writers record too few rows
-        rows, width = [], 0
+        rows: list[list[str]] = []
+        unvalued, width = set[int](), 0
         for row in sheet.iter_rows():
+            if row and all(cell.value is None and cell.data_type == "n" for cell in row):
+                unvalued.add(len(rows))
             rows.append([*map(_cell_text, row)])
             width = max(width, len(row))
             _require_size(0, cells + len(rows) * max(width, 1))
         cells += len(rows) * width
+        if unvalued:  # a row of formulas that were never calculated must not pass for an empty one
+            formulas = load_workbook(io.BytesIO(content), read_only=True)[sheet.title]
+            formulas.reset_dimensions()
+            for at, typed in enumerate(formulas.iter_rows()):
+                if at in unvalued:
+                    rows[at] = [UNCALCULATED * (cell.data_type == "f") for cell in typed]
         if any(map(any, rows)):
             text = io.StringIO()
             csv.writer(text, lineterminator="\n").writerows(row + [""] * (width - len(row)) for row in rows)

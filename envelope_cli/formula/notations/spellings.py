@@ -105,7 +105,7 @@ SPELLINGS = (
              " otherwise * for the product"),
     Spelling(rf"[/÷]\s*{_DIGITS}\s*[×·⋅]\s*10[⁺{SUPERSCRIPTS}]", "", refusal="the power of ten may belong to the"
              " divisor, or multiply the quotient; add parentheses"),
-    Spelling(rf"[⁺{SUPERSCRIPTS}]*[⁰¹²³⁴-⁹](?:\.?\d| *[.·]? *(?<![⁰¹²³⁴-⁹])[⁺{SUPERSCRIPTS}]|[⁺⁻])", "",
+    Spelling(rf"[⁺{SUPERSCRIPTS}]*[⁰¹²³⁴-⁹](?:\.?\d| *+[.·]? *+(?<![⁰¹²³⁴-⁹])[⁺{SUPERSCRIPTS}]|[⁺⁻])", "",
              refusal="only a whole number is read in raised digits; write a power with ^, as in x^1.5 or x^(2 - 1)"),
     Spelling(rf"[⁺⁻]?[⁰¹²³⁴-⁹]+(?![{SUPERSCRIPTS}]|\s*(?:\^|\*\*))", r"^\g<0>", place="operand"),
     Spelling(r"√\s*(?=[(〖])", "sqrt"),
@@ -254,7 +254,7 @@ def respelt(source: SourceFile, inputs: Collection[str], outputs: Collection[str
     respeller.marks += [(MATLAB,)] * bool(head)
     lines, warnings = respeller.run(), []
     text = "\n".join(line for _, line in lines)
-    is_declared = "E" in respeller.own or re.search(r"\([\w, ]*\bE\b[\w, ]*\)\s*=(?!=)", text)
+    is_declared = "E" in respeller.own or "E" in names_in(" ".join(re.findall(r"\([\w, ]*+\)\s*=(?!=)", text)))
     if not is_declared and re.search(r"\b(?:Abs|Max|Min)\(|\bE\*\*[^\d]", text):
         bare = re.compile(r"(?<![\w.])E\b(?![^\[]*\])")
         warnings += [EULER_WARNING] * bool(bare.search(text))
