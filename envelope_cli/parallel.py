@@ -116,9 +116,16 @@ def _count_done(futures: Sequence[Future[Answer]]) -> int:
 
 
 def _disconnect(client: Any) -> None:
-    """A scheduler that is lost cannot say goodbye, and the results do not depend on that."""
-    with suppress(OSError):
-        client.close(timeout=PATIENCE_SECONDS)
+    """Closing fails if the scheduler is lost, and Dask logs a traceback. The results do not depend on it."""
+    import logging
+
+    disabled = logging.root.manager.disable
+    logging.disable(logging.ERROR)
+    try:
+        with suppress(OSError):
+            client.close(timeout=PATIENCE_SECONDS)
+    finally:
+        logging.disable(disabled)
 
 
 def _serve_parent(parent: int) -> None:

@@ -93,7 +93,9 @@ def test_a_run_goes_on_without_its_cluster(lost, monkeypatch):
         Workers(scheduler=small.scheduler_address) as workers,
     ):
         assert workers.map(abs, [-1, -2]) == [1, 2]
-        small.sync(small.workers[0].close if lost == "workers" else small.scheduler.close)
+        small.sync(small.workers[0].close)
+        if lost == "scheduler":
+            small.sync(small.scheduler.close)
         for _ in range(2):
             assert workers.map(abs, [-3, -4, -5]) == [3, 4, 5]
 

@@ -96,7 +96,7 @@ class InputTree(Tree):
             multipliers = choices.mixture(planes[0], radius)
             planes.append(relaxed.below(multipliers[None]))
         least = np.concatenate([choices.surely(each, radius) for each in planes])
-        split = ~(least > 0).any(axis=0)
+        split = ~np.asarray((least > 0).any(axis=0))
         clips = choices.clips(least, np.concatenate([each.slopes for each in planes]), radius) * split[:, None, None]
         kept = radius * (1 - clips.sum(axis=1) / CLIP_STEPS)
         scores = choices.input_scores(relaxed, planes[-1], radius, kept) + 1e-300 * kept
