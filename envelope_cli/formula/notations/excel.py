@@ -273,7 +273,7 @@ def _call(name: str, arguments: list[Text]) -> Text:
             return _choice(condition, first, second)
         case "ifs", [_, _, *_] if len(arguments) % 2 == 0:
             pieces = [*zip(arguments[::2], arguments[1::2], strict=True)]
-            return reduce(lambda rest, piece: _choice(*piece, rest), reversed(pieces), Text("no_value(0)"))
+            return reduce(lambda rest, piece: _choice(piece[0], piece[1], rest), reversed(pieces), Text("no_value(0)"))
         case "average", [_, *_]:
             return operation(reduce(FOLDS["sum"], arguments), "/", Text(str(len(arguments))))
         case _, [_, _, *_] if name in FOLDS:
