@@ -14,7 +14,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", nargs="*", default=[Path(__file__).with_name("cases.yaml")], help="case files")
     parser.add_argument("--only", default="", help="run the cases whose name matches this pattern")
-    parser.add_argument("--limit", type=float, default=20, help="CPU seconds for one tool's context on one claim")
+    parser.add_argument("--limit", type=float, default=20, help="CPU seconds for one tool's setting on one claim")
     parser.add_argument("--peers", nargs="*", choices=PEERS, default=PEERS)
     parser.add_argument("--part", choices=["bounds", "processes"], help="run this part alone")
     parser.add_argument("--trees", nargs="+", metavar="ONNX", help="only set these ensembles beside Veritas")
@@ -42,12 +42,11 @@ def main():
         return
     # First, because a child's peak memory counts that of its parent.
     if options.part != "bounds":
-        import processes
+        from tests.tools.benchmarks import processes
 
         processes.compare()
     if options.part != "processes":
-        import bounds
-
+        from tests.tools.benchmarks import bounds
         from tests.tools.benchmarks.case_files import read_problems
 
         for path in options.cases:
