@@ -74,7 +74,8 @@ class Workers:
     def _wait_for(self, future: Future[Answer], futures: Sequence[Future[Answer]]) -> int:
         """Wait as long as any of the tasks gets an answer. Returns how many had one when the cluster fell silent."""
         answered = -1
-        while not future.done() and answered < (answered := _count_done(futures)):
+        while not future.done() and (done := _count_done(futures)) > answered:
+            answered = done
             wait([future], PATIENCE_SECONDS if self._scheduler else None)
         return answered
 

@@ -90,7 +90,7 @@ def check(
     ] = None,
     no_report: options.NoReport = False,
     as_json: options.Json = False,
-    junit: Annotated[Path | None, Option(metavar="FILE", help="Also write the result as JUnit XML.")] = None,
+    junit: options.Junit = None,
     key: options.Key = None,
     timeout: options.Timeout = None,
     jobs: options.Jobs = None,

@@ -48,7 +48,7 @@ def export(
     dialect: options.Dialect = None,
     interpolation: options.Interpolation = None,
     as_json: options.Json = False,
-    junit: Annotated[Path | None, Option(metavar="FILE", help="Also write the result as JUnit XML.")] = None,
+    junit: options.Junit = None,
     key: options.Key = None,
     timeout: options.Timeout = None,
     jobs: options.Jobs = None,

@@ -38,6 +38,7 @@ Signers = Annotated[
         readable=False,
     ),
 ]
+Junit = Annotated[Path | None, Option(metavar="FILE", help="Also write the result as JUnit XML.")]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON, and nothing else, on standard output.")]
 NoReport = Annotated[bool, Option("--no-report", help="Write no bundle.")]
 Timeout = Annotated[

@@ -11,12 +11,12 @@ import re
 import warnings
 from collections.abc import Callable, Mapping
 from decimal import Decimal
-from functools import lru_cache
 from typing import Any, NamedTuple
 
 from envelope_cli.errors import InputError
 from envelope_cli.formula.source import MAX_FILE_BYTES, SourceFile
 from envelope_cli.formula.wording import shorten
+from envelope_cli.run import run_cache
 
 MAX_CELLS = 50_000_000
 UNCALCULATED = "=formula saved without its value"
@@ -107,7 +107,7 @@ def sheets_of(source: SourceFile) -> Mapping[str, str]:
     return _converted(source, found) if found else {"": source.data_text}
 
 
-@lru_cache(maxsize=1)
+@run_cache(1)
 def _converted(source: SourceFile, format: Format) -> Mapping[str, str]:
     problem = "save its table as CSV, .xlsx or Parquet"
     try:

@@ -26,6 +26,7 @@ from envelope_cli.search.networks import NetworkEstimator, is_network
 from envelope_cli.search.numeric.data_regions import DataPlaces
 
 SAMPLES = 512
+TIE = 1e-7  # a value below this share of the typical size may be a rounded 0
 TOLERANCES = (3e-2, 3e-3, 3e-4, 3e-5, 3e-6, 3e-7, 3e-8, 1e-9, 1e-11, 1e-13, 1e-15)  # of a range
 
 

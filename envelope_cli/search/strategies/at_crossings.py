@@ -12,9 +12,7 @@ from envelope_cli.kernel.proof.parameters import label
 from envelope_cli.kernel.proof.prover import Step
 from envelope_cli.kernel.rules.at_crossings import crossings_in
 from envelope_cli.search.engine import Search
-from envelope_cli.search.numeric.sampling import Sampler, typical_size
-
-TIE = 1e-7  # a value below this share of the typical size may be a rounded 0
+from envelope_cli.search.numeric.sampling import TIE, Sampler, typical_size
 
 
 def steps(search: Search, claim: SignClaim) -> Iterator[Step]:

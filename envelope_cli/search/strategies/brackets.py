@@ -16,7 +16,7 @@ from envelope_cli.kernel.proof.goals import SignClaim, decide, shows
 from envelope_cli.kernel.proof.prover import Step
 from envelope_cli.kernel.rules.infimum import SHARE_OF_SPREAD, Infimum
 from envelope_cli.search.engine import Search, strategy
-from envelope_cli.search.numeric.sampling import PreciseSampler, Sampler, estimator, typical_size
+from envelope_cli.search.numeric.sampling import TIE, PreciseSampler, Sampler, estimator, typical_size
 from envelope_cli.search.strategies import ensembles
 
 # The lower end is sought between these shares of the upper end, so that the width is under a tenth of either.
@@ -30,7 +30,6 @@ ROUND_DIGITS, EXACT_WORK = 4, 100_000
 MEASURE_SAMPLES = 4096
 LONG_PROOF = 200_000  # the work from which checking a claim takes noticeable time
 SMALL = 300  # nodes of an expression that is worth sampling in Arb
-TIE = 1e-7  # a value below this share of the typical size may be a rounded 0
 
 
 class BracketSearch:

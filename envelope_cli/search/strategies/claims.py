@@ -22,7 +22,7 @@ from envelope_cli.search.bisection import Bisection, by_natural_enclosure
 from envelope_cli.search.data_regions import DataBisection
 from envelope_cli.search.engine import Search, strategy
 from envelope_cli.search.numeric.data_regions import memberships
-from envelope_cli.search.numeric.sampling import Sampler, estimator, typical_size
+from envelope_cli.search.numeric.sampling import TIE, Sampler, estimator, typical_size
 from envelope_cli.search.strategies import (
     at_crossings,
     data_regions,
@@ -37,7 +37,6 @@ from envelope_cli.search.strategies.algebraic import Reducer
 from envelope_cli.search.strategies.contacts import Contacts
 
 FIRST_TRY = 25_000  # work for a bisection before any hunt
-TIE = 1e-7  # a margin below this share of the typical size may be none at all
 NEAR_TIE = 1e-2
 MAX_NESTING = 14
 SMALL = 300  # nodes of an expression whose form is worth a look

@@ -16,13 +16,12 @@ from envelope_cli.kernel.proof.prover import Step
 from envelope_cli.kernel.rules.relu import root_domain, violation_forms
 from envelope_cli.search.engine import Search
 from envelope_cli.search.networks import LEAST_WIDTH, is_difference
-from envelope_cli.search.numeric.sampling import Sampler
+from envelope_cli.search.numeric.sampling import TIE, Sampler
 from envelope_cli.search.relu.branching import InputTree, Tree, UnitTree
 from envelope_cli.search.relu.hunt import Hunt
 
 FEW_INPUTS, MANY_INPUTS = 6, 40  # between these, inputs and units are split in two trees that take turns
 HUNT_SHARE = 0.1  # of the trees' work
-TIE = 1e-7  # of the forms' typical sizes
 ALIKE = 0.2  # two units whose weights differ by less than this share may be copies
 
 
