@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from envelope_cli.errors import InputError, VerificationError
     from envelope_cli.result import Result
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = ["InputError", "Result", "VerificationError", "check", "dossier", "export", "fit", "init", "select", "verify"]
 
 # Loaded on first use, so that importing the trusted base loads nothing else.
