@@ -14,7 +14,7 @@ from envelope_cli.api import evaluate
 from envelope_cli.evidence.judgement import judge
 from envelope_cli.evidence.subject import Study
 from envelope_cli.formula.source import SourceFile
-from envelope_cli.kernel.rules import cover
+from envelope_cli.kernel.rules.boxes import cover
 from envelope_cli.parallel import Workers
 from envelope_cli.search import bisection
 

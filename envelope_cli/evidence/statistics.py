@@ -6,8 +6,8 @@ from collections.abc import Collection
 from envelope_cli.kernel.proof.checker import Checked
 from envelope_cli.kernel.proof.goals import Chart, Root
 from envelope_cli.kernel.proof.tree import count_leaves, unpack
-from envelope_cli.kernel.rules.cells import WHOLE
-from envelope_cli.kernel.rules.relu import LEAF
+from envelope_cli.kernel.rules.inequalities.relu import LEAF
+from envelope_cli.kernel.rules.trees.cells import WHOLE
 from envelope_cli.result import Statistics
 
 

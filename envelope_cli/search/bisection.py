@@ -22,7 +22,7 @@ from envelope_cli.kernel.network.backsubstitution import network
 from envelope_cli.kernel.network.layers import layers
 from envelope_cli.kernel.proof import tree
 from envelope_cli.kernel.proof.prover import Step
-from envelope_cli.kernel.rules.cover import MAX_TAYLOR_TERMS, Assessment, Cover, in_holes
+from envelope_cli.kernel.rules.boxes.cover import MAX_TAYLOR_TERMS, Assessment, Cover, in_holes
 from envelope_cli.search.engine import Search
 from envelope_cli.search.networks import branching_scores, is_difference, is_network
 from envelope_cli.search.numeric.sampling import estimator

@@ -22,7 +22,7 @@ from envelope_cli.kernel.arithmetic.interval import Array, Mask
 from envelope_cli.kernel.enclosure.taylor import Bounds
 from envelope_cli.kernel.proof import tree
 from envelope_cli.kernel.proof.goals import SignClaim
-from envelope_cli.kernel.rules.cells import WHOLE, Cells, Partition, offset_of
+from envelope_cli.kernel.rules.trees.cells import WHOLE, Cells, Partition, offset_of
 from envelope_cli.search.bisection import CAUTIOUS, call_work
 from envelope_cli.search.engine import Search
 from envelope_cli.search.numeric.sampling import Sampler, estimator

@@ -15,8 +15,8 @@ from envelope_cli.expr.term import GT, Fact
 from envelope_cli.kernel.arithmetic.interval import Array, Interval, Mask
 from envelope_cli.kernel.proof import tree
 from envelope_cli.kernel.proof.prover import Step
-from envelope_cli.kernel.rules import data_regions as rules
-from envelope_cli.kernel.rules.cover import Cover
+from envelope_cli.kernel.rules.boxes.cover import Cover
+from envelope_cli.kernel.rules.coverage import data_regions as rules
 from envelope_cli.search.bisection import Bisection, Decision
 from envelope_cli.search.engine import Search
 from envelope_cli.search.numeric.data_regions import memberships, moved_to

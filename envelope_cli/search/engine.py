@@ -13,9 +13,9 @@ from envelope_cli.expr.graph import walk
 from envelope_cli.kernel.proof.certificate import Certificate, Entry, Stuck, can_store
 from envelope_cli.kernel.proof.goals import Chart, Convexity, Monotonicity, SignClaim
 from envelope_cli.kernel.proof.prover import PROVED, Answer, Goal, Here, Prover, Step
-from envelope_cli.kernel.rules.cover import Covered
-from envelope_cli.kernel.rules.infimum import Infimum
-from envelope_cli.kernel.rules.relu import Infeasible
+from envelope_cli.kernel.rules.boxes.cover import Covered
+from envelope_cli.kernel.rules.inequalities.infimum import Infimum
+from envelope_cli.kernel.rules.inequalities.relu import Infeasible
 from envelope_cli.parallel import Workers
 
 Strategy = Callable[["Search", Any], Iterator[Step]]

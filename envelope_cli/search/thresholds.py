@@ -10,7 +10,7 @@ from envelope_cli.expr.derivative import derivative
 from envelope_cli.expr.graph import ZERO, Node, substitute, walk
 from envelope_cli.expr.operations import OPERATIONS
 from envelope_cli.kernel.proof import tree
-from envelope_cli.kernel.rules.table_cells import tables_in
+from envelope_cli.kernel.rules.tables.table_cells import tables_in
 
 CLEARANCE = 2.0**-44  # relative: more than the rounding of a threshold and of its argument
 SLIVER_SHARE = 0.3  # of a cell

@@ -15,7 +15,7 @@ from envelope_cli.expr.term import GE, GT, LE, LT, NE
 from envelope_cli.kernel.proof import tree
 from envelope_cli.kernel.proof.goals import Chart, Continuity, Convexity, Monotonicity, SignClaim, SliceCount
 from envelope_cli.kernel.proof.parameters import label
-from envelope_cli.kernel.rules.signs import claim_guards
+from envelope_cli.kernel.rules.inequalities.signs import claim_guards
 from envelope_cli.search.certify import certify
 from envelope_cli.search.engine import STRATEGIES, Search
 

@@ -26,14 +26,14 @@ from envelope_cli.kernel.proof.goals import (
     Stationary,
 )
 from envelope_cli.kernel.proof.tree import FACE, HIGH, HOLDS, HOLE, KEEP, LOW, ORDER, OUTSIDE
-from envelope_cli.kernel.rules.cells import Partition
-from envelope_cli.kernel.rules.continuity import IsolatedZeros
-from envelope_cli.kernel.rules.falls import Falls
-from envelope_cli.kernel.rules.hull import InHull, Mixture
-from envelope_cli.kernel.rules.infimum import Infimum
-from envelope_cli.kernel.rules.slice_points import SlicePoint
-from envelope_cli.kernel.rules.steps import Steps
-from envelope_cli.kernel.rules.tangency import Multiplier
+from envelope_cli.kernel.rules.coverage.hull import InHull, Mixture
+from envelope_cli.kernel.rules.inequalities.infimum import Infimum
+from envelope_cli.kernel.rules.inequalities.tangency import Multiplier
+from envelope_cli.kernel.rules.monotonicity.falls import Falls
+from envelope_cli.kernel.rules.smoothness.continuity import IsolatedZeros
+from envelope_cli.kernel.rules.smoothness.steps import Steps
+from envelope_cli.kernel.rules.special_points.slice_points import SlicePoint
+from envelope_cli.kernel.rules.trees.cells import Partition
 from tests.support.enclosures import term
 from tests.support.proving import subject
 from tests.support.twins import CUBE, DATA, DIAMOND, MODEL_FILES

@@ -19,7 +19,7 @@ TESTS = {
     **{f"exact/{name}.py": (_EXACT,) for name in ("constants", "limits", "region", "digits")},
     **{f"expr/{name}.py": (_EXACT,) for name in ("graph", "rational_form", "rewrite")},
     "expr/operations.py": (_FUNCTIONS, _FORMS, _EXACT, *RULE_TESTS),
-    **dict.fromkeys(["kernel/network/relu.py", "kernel/rules/relu.py"], ("test_relu_networks.py",)),
+    **dict.fromkeys(["kernel/network/relu.py", "kernel/rules/inequalities/relu.py"], ("test_relu_networks.py",)),
     "kernel/proof/checker.py": ("test_refusals.py",),
     "kernel/proof/tree.py": (*RULE_TESTS, _OPERATIONS),
     "exact/balls.py": (_EXACT, _FORMS, _FUNCTIONS, _OPERATIONS),
@@ -160,7 +160,7 @@ CHANGES = {
         ("pending[source] + passed if", "passed if"),
         ("-planes.least[1]", "planes.least[1]"),
     ],
-    "kernel/rules/relu.py": [
+    "kernel/rules/inequalities/relu.py": [
         ("if side not in signs", "if -side not in signs"),
         ("each.least > 0", "each.least > -1e-9"),
         ("exactly(box[:, ::-1], arithmetic) - exactly(kept", "exactly(box[:, ::-1], arithmetic) - exactly(box"),
@@ -252,7 +252,7 @@ CHANGES = {
         ('(node if node.op == "pow" else each.fact.expr)', "each.fact.expr"),
         ("branch(node, sign * direction)", "branch(node, sign)"),
     ],
-    "kernel/rules/cover.py": [
+    "kernel/rules/boxes/cover.py": [
         ("movable &= self.goals[0].signs <= GE and", "movable &="),
         (" and bool(self.goals[0].signs - {0})", ""),
         ("movable &= sure |", "movable &= True |"),
@@ -273,7 +273,7 @@ CHANGES = {
         ("[lower, upper, flattened]", "[lower, upper]"),
         ("np.where(faces == HIGH,", "np.where(faces != KEEP,"),
     ],
-    "kernel/rules/signs.py": [
+    "kernel/rules/inequalities/signs.py": [
         ("name, strict, wider)", "name, False, wider)"),
         ("claim.region.ignoring(name)", "claim.region"),
         ("if signs and len(signs) == 1:", "if signs:"),
@@ -287,11 +287,11 @@ CHANGES = {
         ("for side in (1, -1):", "for side in (-1,):"),
         ("stretch.members(line.points)", "line.points[1:-1]"),
     ],
-    "kernel/rules/tangency.py": [
+    "kernel/rules/inequalities/tangency.py": [
         ("low if slope > 0 else high", "high if slope > 0 else low"),
         ("fact.expr.free.issubset(names) and not holds", "not holds"),
     ],
-    "kernel/rules/sign_chart.py": [
+    "kernel/rules/lines/sign_chart.py": [
         ("compare(low, root) < 0,", "compare(low, root) <= 0,"),
         ("tuple(direction * each for each in found.signs)", "found.signs"),
         ("compare(roots[-1], root) == 0", "False"),
@@ -299,14 +299,14 @@ CHANGES = {
         ("roots += [left] if sign(simple, {name: left}) == 0 else []", "pass"),
         ("sign(const(scale)) * prod", "prod"),
     ],
-    "kernel/rules/piecewise.py": [
+    "kernel/rules/lines/piecewise.py": [
         ("0 if self.has_low else 1", "0"),
         ("None if self.has_high else -1", "None"),
         ("*map(all, gaps)", "*map(any, gaps)"),
         ("(member and not before) or ", "(member and after and not before) or "),
         (" or (after and not member)", ""),
     ],
-    "kernel/rules/monotone.py": [
+    "kernel/rules/monotonicity/monotone.py": [
         ("(goal.strict and fall == 0)", "fall == 0"),
         ("* (b - a)) > 0", "* (b - a)) >= 0"),
         (" or (slope == 0 and goal.strict)", ""),
@@ -317,7 +317,7 @@ CHANGES = {
         ("GT if positive else GE", "GE"),
         (" and not goal.strict", ""),
     ],
-    "kernel/rules/shape.py": [
+    "kernel/rules/lines/shape.py": [
         ("self._is_flat(self.breaks.index(after.low))", "True"),
         ("for side in (-1, 1))", "for side in (1,))"),
         ("last = None if bend.low is bend.high else bend", "last = bend"),
@@ -334,14 +334,14 @@ CHANGES = {
         ("signs | {0} if kink else signs", "signs | {0}"),
         ("if holds_on_box(Fact(part, signs), region)]", "]"),
     ],
-    "kernel/rules/counting.py": [("if 0 in line.signs:", "if False:")],
-    "kernel/rules/slice_counts.py": [
+    "kernel/rules/special_points/counting.py": [("if 0 in line.signs:", "if False:")],
+    "kernel/rules/special_points/slice_counts.py": [
         ("shows(prover, test, NE, face) or", "True or"),
         ("GT if side > 0 else LT", "NE"),
         ("(expr * side, name, True, region)", "(expr * side, name, False, region)"),
         ("signs[goal.what], _zeros", "NE, _zeros"),
     ],
-    "kernel/rules/points.py": [
+    "kernel/rules/special_points/points.py": [
         ("if gap.sign == 0:", "if False:"),
         ("compare(value, best[0][0]) < 0 for", "False for"),
         ("best.append(entry)", "pass"),
@@ -360,11 +360,11 @@ CHANGES = {
         ("least <= found <= most", "least <= found"),
         ('if set(kind.wanted) != {"roots"}:', "if False:"),
     ],
-    "kernel/rules/hull.py": [
+    "kernel/rules/coverage/hull.py": [
         ("samples.exact(row)) < 0", "samples.exact(row)) <= 0"),
         ("range(min(len(cuts), len(names)) + 1)", "range(1)"),
     ],
-    "kernel/rules/stationary.py": [
+    "kernel/rules/special_points/stationary.py": [
         ('"minima" if positive == len(names)', '"minima" if positive'),
         ("NE)) for name in region.free]", "NE)) for name in region.free[:1]]"),
         ("if _is_interior(prover, region, point, hole):", "if True:"),

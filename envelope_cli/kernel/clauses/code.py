@@ -21,8 +21,8 @@ from envelope_cli.kernel.clauses import comparisons
 from envelope_cli.kernel.clauses.context import ProofContext, Refutation
 from envelope_cli.kernel.clauses.findings import Amount, Finding, enclose
 from envelope_cli.kernel.proof.prover import Prover
-from envelope_cli.kernel.rules.code import ComputedSign, Finite, RoundingError, outputs_at, run_at
-from envelope_cli.kernel.rules.code_measures import Computed, Measure, calls_in, computed_value
+from envelope_cli.kernel.rules.floating_point.code import ComputedSign, Finite, RoundingError, outputs_at, run_at
+from envelope_cli.kernel.rules.floating_point.code_measures import Computed, Measure, calls_in, computed_value
 from envelope_cli.spec.envelope import Holds, Rounding
 from envelope_cli.spec.implementation import computed_outputs
 

@@ -12,7 +12,7 @@ from envelope_cli.kernel.clauses.context import ProofContext, Refutation
 from envelope_cli.kernel.clauses.findings import Amount, Finding
 from envelope_cli.kernel.proof.goals import decide
 from envelope_cli.kernel.proof.prover import Prover
-from envelope_cli.kernel.rules.infimum import Infimum
+from envelope_cli.kernel.rules.inequalities.infimum import Infimum
 from envelope_cli.spec.envelope import Holds
 from envelope_cli.spec.vnnlib import is_vnnlib
 

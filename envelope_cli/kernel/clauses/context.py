@@ -18,7 +18,7 @@ from envelope_cli.kernel.clauses.findings import Amount, Box, Finding, enclose, 
 from envelope_cli.kernel.proof.goals import Inhabited, decide
 from envelope_cli.kernel.proof.prover import Outcome, Prover
 from envelope_cli.kernel.proof.samples import Samples
-from envelope_cli.kernel.rules.box_signs import holds_on_box
+from envelope_cli.kernel.rules.boxes.box_signs import holds_on_box
 from envelope_cli.spec.envelope import Envelope, Scope, SpecialPoint, coordinate
 
 

@@ -10,10 +10,10 @@ from envelope_cli.kernel.clauses.context import ProofContext
 from envelope_cli.kernel.clauses.findings import Amount, Finding
 from envelope_cli.kernel.clauses.shapes import continuous
 from envelope_cli.kernel.proof.prover import Prover, need
-from envelope_cli.kernel.rules import counting
-from envelope_cli.kernel.rules.continuity import shapes
-from envelope_cli.kernel.rules.persistence import with_one_count
-from envelope_cli.kernel.rules.spacing import spread_inflections
+from envelope_cli.kernel.rules.lines.spacing import spread_inflections
+from envelope_cli.kernel.rules.smoothness.continuity import shapes
+from envelope_cli.kernel.rules.special_points import counting
+from envelope_cli.kernel.rules.special_points.persistence import with_one_count
 from envelope_cli.spec.envelope import Count, Oscillation
 
 

@@ -8,7 +8,7 @@ from envelope_cli.kernel.clauses.context import ProofContext
 from envelope_cli.kernel.clauses.findings import Amount, Finding
 from envelope_cli.kernel.proof.goals import decide
 from envelope_cli.kernel.proof.prover import Prover, need
-from envelope_cli.kernel.rules.hull import InHull, extreme_row
+from envelope_cli.kernel.rules.coverage.hull import InHull, extreme_row
 
 
 def within_range(prover: Prover, context: ProofContext, region: Region) -> Finding:

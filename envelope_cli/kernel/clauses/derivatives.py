@@ -44,13 +44,13 @@ from envelope_cli.kernel.enclosure.natural import natural_extension
 from envelope_cli.kernel.proof.goals import Inhabited, all_hold, is_total, shows
 from envelope_cli.kernel.proof.prover import Prover, Refused, need
 from envelope_cli.kernel.proof.tree import outer_box
-from envelope_cli.kernel.rules.box_signs import holds_on_box
-from envelope_cli.kernel.rules.continuity import has_thin_edges, is_analytic, is_continuous, shapes
-from envelope_cli.kernel.rules.cover import REPLAY
-from envelope_cli.kernel.rules.piecewise import stretches
-from envelope_cli.kernel.rules.shape import Shape
-from envelope_cli.kernel.rules.sign_chart import derivatives
-from envelope_cli.kernel.rules.table_cells import count_cells, narrowed, tables_in
+from envelope_cli.kernel.rules.boxes.box_signs import holds_on_box
+from envelope_cli.kernel.rules.boxes.cover import REPLAY
+from envelope_cli.kernel.rules.lines.piecewise import stretches
+from envelope_cli.kernel.rules.lines.shape import Shape
+from envelope_cli.kernel.rules.lines.sign_chart import derivatives
+from envelope_cli.kernel.rules.smoothness.continuity import has_thin_edges, is_analytic, is_continuous, shapes
+from envelope_cli.kernel.rules.tables.table_cells import count_cells, narrowed, tables_in
 
 NO_VALUE = ZERO**-1
 MAX_STEPS = 4096  # of a floor

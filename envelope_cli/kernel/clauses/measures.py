@@ -8,7 +8,7 @@ from envelope_cli.expr.graph import Node, const, substitute
 from envelope_cli.kernel.clauses.context import ProofContext
 from envelope_cli.kernel.clauses.findings import DIGITS, TIE_DIGITS, Finding, Value, enclose
 from envelope_cli.kernel.proof.prover import Prover
-from envelope_cli.kernel.rules.infimum import SHARE_OF_SPREAD, Infimum
+from envelope_cli.kernel.rules.inequalities.infimum import SHARE_OF_SPREAD, Infimum
 from envelope_cli.spec.envelope import Measure
 
 _BITS = 4 * TIE_DIGITS

@@ -10,8 +10,8 @@ from envelope_cli.kernel.clauses.context import ProofContext
 from envelope_cli.kernel.clauses.findings import Finding
 from envelope_cli.kernel.proof.goals import is_total, require, shows
 from envelope_cli.kernel.proof.prover import Prover, Refused, need
-from envelope_cli.kernel.rules.continuity import is_continuous
-from envelope_cli.kernel.rules.steps import Steps
+from envelope_cli.kernel.rules.smoothness.continuity import is_continuous
+from envelope_cli.kernel.rules.smoothness.steps import Steps
 from envelope_cli.spec.envelope import Jumps
 
 BESIDE = Fraction(1, 2**30)  # of the range: how far from a jump the expression must keep to one branch

@@ -18,8 +18,8 @@ from envelope_cli.kernel.clauses.findings import Finding
 from envelope_cli.kernel.clauses.measures import measure
 from envelope_cli.kernel.proof.parameters import point_in
 from envelope_cli.kernel.proof.prover import Goal, Outcome, Prover, Refused, need
-from envelope_cli.kernel.rules.points import locate
-from envelope_cli.kernel.rules.slice_points import SlicePoint
+from envelope_cli.kernel.rules.special_points.points import locate
+from envelope_cli.kernel.rules.special_points.slice_points import SlicePoint
 from envelope_cli.spec import envelope as kinds
 
 

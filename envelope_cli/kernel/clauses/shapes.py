@@ -12,9 +12,9 @@ from envelope_cli.kernel.clauses.moving_jumps import moving_jumps
 from envelope_cli.kernel.clauses.tolerances import small_falls, small_steps, step_sizes
 from envelope_cli.kernel.proof.goals import Continuity, Convexity, Monotonicity, is_total
 from envelope_cli.kernel.proof.prover import PROVED, Prover, need
-from envelope_cli.kernel.rules.continuity import shapes
-from envelope_cli.kernel.rules.shape import Shape
-from envelope_cli.kernel.rules.steps import Steps
+from envelope_cli.kernel.rules.lines.shape import Shape
+from envelope_cli.kernel.rules.smoothness.continuity import shapes
+from envelope_cli.kernel.rules.smoothness.steps import Steps
 from envelope_cli.spec.envelope import Continuous, Convex, Count, Jumps, Monotone, Oscillation
 
 

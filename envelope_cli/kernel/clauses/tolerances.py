@@ -8,8 +8,8 @@ from envelope_cli.kernel.clauses.context import ProofContext
 from envelope_cli.kernel.clauses.derivatives import has_room
 from envelope_cli.kernel.clauses.findings import Amount, Finding
 from envelope_cli.kernel.proof.prover import Prover
-from envelope_cli.kernel.rules.falls import Falls
-from envelope_cli.kernel.rules.steps import Steps, joints, largest
+from envelope_cli.kernel.rules.monotonicity.falls import Falls
+from envelope_cli.kernel.rules.smoothness.steps import Steps, joints, largest
 from envelope_cli.spec.envelope import Continuous, Monotone
 
 

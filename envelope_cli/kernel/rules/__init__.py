@@ -1,22 +1,10 @@
 """The proof rules. Importing the package registers them all."""
 
-from envelope_cli.kernel.rules import (  # noqa: F401
-    at_crossings,
-    cells,
-    composition,
-    corners,
-    data_regions,
-    hull,
-    infimum,
-    logic,
-    monotone,
-    points,
-    relu,
-    signs,
-    slice_counts,
-    stationary,
-    substitution,
-    switched_counts,
-    table_cells,
-    tangency,
-)
+# ruff: noqa: F401
+from envelope_cli.kernel.rules import corners
+from envelope_cli.kernel.rules.coverage import data_regions, hull
+from envelope_cli.kernel.rules.inequalities import at_crossings, infimum, logic, relu, signs, substitution, tangency
+from envelope_cli.kernel.rules.monotonicity import composition, monotone
+from envelope_cli.kernel.rules.special_points import points, slice_counts, stationary, switched_counts
+from envelope_cli.kernel.rules.tables import table_cells
+from envelope_cli.kernel.rules.trees import cells

@@ -6,8 +6,8 @@ from envelope_cli.exact.region import Region
 from envelope_cli.expr.term import GT
 from envelope_cli.kernel.proof.goals import Convexity, Least, Monotonicity, SignClaim, SliceCount, is_total
 from envelope_cli.kernel.proof.prover import PROVED, Outcome, Prover, need, refuted
-from envelope_cli.kernel.rules.corner_values import Corners, SignArray, corners, signs
-from envelope_cli.kernel.rules.counting import on_line
+from envelope_cli.kernel.rules.special_points.counting import on_line
+from envelope_cli.kernel.rules.tables.corner_values import Corners, SignArray, corners, signs
 
 
 def _defined_corners(prover: Prover, goal: Monotonicity | Convexity | Least | SliceCount, along: str | None) -> Corners:

@@ -11,7 +11,7 @@ from envelope_cli.exact.point_sets import Hull, Neighbourhood, PointSet
 from envelope_cli.exact.region import Region
 from envelope_cli.expr.graph import Node
 from envelope_cli.expr.term import Fact
-from envelope_cli.kernel.rules.data_regions import scaled_input
+from envelope_cli.kernel.rules.coverage.data_regions import scaled_input
 
 STARTS, ROUNDS = 6, 8
 STEP_SHARES = np.array([1, 3 / 4, 1 / 2, *(4.0 ** -np.arange(1, 6))])

@@ -6,7 +6,7 @@ from itertools import pairwise
 from flint import fmpq_poly
 
 from envelope_cli.expr.rationals import to_fraction
-from envelope_cli.kernel.rules.sign_chart import sign_changes
+from envelope_cli.kernel.rules.lines.sign_chart import sign_changes
 
 MAX_DEGREE, MAX_CUTS = 80, 2000
 

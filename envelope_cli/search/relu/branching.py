@@ -11,7 +11,15 @@ import numpy as np
 from envelope_cli.estimate import Floats
 from envelope_cli.kernel.network.relu import Relaxed, ReluNetwork
 from envelope_cli.kernel.proof import tree
-from envelope_cli.kernel.rules.relu import BATCH_CELLS, CLIP_STEPS, LEAF, Branching, children, clipped, each_form
+from envelope_cli.kernel.rules.inequalities.relu import (
+    BATCH_CELLS,
+    CLIP_STEPS,
+    LEAF,
+    Branching,
+    children,
+    clipped,
+    each_form,
+)
 from envelope_cli.search.relu import choices, tuning
 from envelope_cli.search.relu.hunt import Hunt
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from envelope_cli.estimate import Floats
 from envelope_cli.kernel.network.relu import Planes, Relaxed
-from envelope_cli.kernel.rules.relu import CLIP_STEPS
+from envelope_cli.kernel.rules.inequalities.relu import CLIP_STEPS
 
 MIXING_STEPS = 12
 FALL_SHARE = 0.3  # how much a plane's own fall along an input counts, beside the relaxations' errors

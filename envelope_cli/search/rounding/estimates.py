@@ -19,7 +19,7 @@ from envelope_cli.kernel.rounding import values
 from envelope_cli.kernel.rounding.code import Formula, Number, Weights
 from envelope_cli.kernel.rounding.emulation import Machine, run
 from envelope_cli.kernel.rounding.lookup import Stored
-from envelope_cli.kernel.rules.code_measures import Deviation, Measure, Violation
+from envelope_cli.kernel.rules.floating_point.code_measures import Deviation, Measure, Violation
 from envelope_cli.run import run_cache
 from envelope_cli.search.numeric.sampling import estimator
 

@@ -11,8 +11,8 @@ from envelope_cli.kernel.arithmetic.interval import Array
 from envelope_cli.kernel.proof import tree
 from envelope_cli.kernel.rounding import values
 from envelope_cli.kernel.rounding.code import Code
-from envelope_cli.kernel.rules.code_measures import Deviation, Measure, Violation
-from envelope_cli.kernel.rules.code_partition import (
+from envelope_cli.kernel.rules.floating_point.code_measures import Deviation, Measure, Violation
+from envelope_cli.kernel.rules.floating_point.code_partition import (
     EACH,
     Partition,
     at_most,

@@ -20,7 +20,7 @@ from envelope_cli.expr.term import ANY, EQ, GE, GT, LE, LT, NE, Signs
 from envelope_cli.kernel.proof.goals import SignClaim, shows
 from envelope_cli.kernel.proof.parameters import Rewriting, label
 from envelope_cli.kernel.proof.prover import Step
-from envelope_cli.kernel.rules.signs import choices, claim_guards, monotone_direction, quotient
+from envelope_cli.kernel.rules.inequalities.signs import choices, claim_guards, monotone_direction, quotient
 from envelope_cli.search.engine import Search
 from envelope_cli.search.numeric.sampling import Sampler, typical_size
 from envelope_cli.search.strategies import logic

@@ -10,7 +10,7 @@ from envelope_cli.expr.graph import substitute
 from envelope_cli.kernel.proof.goals import SignClaim
 from envelope_cli.kernel.proof.parameters import label
 from envelope_cli.kernel.proof.prover import Step
-from envelope_cli.kernel.rules.at_crossings import crossings_in
+from envelope_cli.kernel.rules.inequalities.at_crossings import crossings_in
 from envelope_cli.search.engine import Search
 from envelope_cli.search.numeric.sampling import TIE, Sampler, typical_size
 

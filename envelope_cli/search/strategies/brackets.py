@@ -14,7 +14,7 @@ from envelope_cli.expr.structure import has
 from envelope_cli.expr.term import GE, GT
 from envelope_cli.kernel.proof.goals import SignClaim, decide, shows
 from envelope_cli.kernel.proof.prover import Step
-from envelope_cli.kernel.rules.infimum import SHARE_OF_SPREAD, Infimum
+from envelope_cli.kernel.rules.inequalities.infimum import SHARE_OF_SPREAD, Infimum
 from envelope_cli.search.engine import Search, strategy
 from envelope_cli.search.numeric.sampling import TIE, PreciseSampler, Sampler, estimator, typical_size
 from envelope_cli.search.strategies import ensembles

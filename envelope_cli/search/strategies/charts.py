@@ -16,8 +16,8 @@ from envelope_cli.kernel.proof import tree
 from envelope_cli.kernel.proof.goals import Chart
 from envelope_cli.kernel.proof.parameters import label
 from envelope_cli.kernel.proof.prover import Step
-from envelope_cli.kernel.rules.piecewise import Pieces
-from envelope_cli.kernel.rules.sign_chart import derivatives, numerator
+from envelope_cli.kernel.rules.lines.piecewise import Pieces
+from envelope_cli.kernel.rules.lines.sign_chart import derivatives, numerator
 from envelope_cli.search.bisection import call_work, kernel_effort, search_arithmetic
 from envelope_cli.search.engine import Search, strategy
 from envelope_cli.search.numeric.isolation import separating_cuts

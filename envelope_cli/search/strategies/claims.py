@@ -17,7 +17,7 @@ from envelope_cli.expr.graph import const
 from envelope_cli.expr.term import EQ, GE, GT, NE, Fact
 from envelope_cli.kernel.proof.goals import SignClaim
 from envelope_cli.kernel.proof.prover import Step
-from envelope_cli.kernel.rules.signs import claim_guards
+from envelope_cli.kernel.rules.inequalities.signs import claim_guards
 from envelope_cli.search.bisection import Bisection, by_natural_enclosure
 from envelope_cli.search.data_regions import DataBisection
 from envelope_cli.search.engine import Search, strategy

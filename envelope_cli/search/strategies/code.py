@@ -13,9 +13,9 @@ from envelope_cli.exact.digits import rounded
 from envelope_cli.expr.graph import walk
 from envelope_cli.kernel.proof.prover import Step
 from envelope_cli.kernel.rounding import values
-from envelope_cli.kernel.rules.code import ComputedSign, Finite, RoundingError
-from envelope_cli.kernel.rules.code_measures import Deviation, Measure, real_form
-from envelope_cli.kernel.rules.code_partition import at_most, by_format
+from envelope_cli.kernel.rules.floating_point.code import ComputedSign, Finite, RoundingError
+from envelope_cli.kernel.rules.floating_point.code_measures import Deviation, Measure, real_form
+from envelope_cli.kernel.rules.floating_point.code_partition import at_most, by_format
 from envelope_cli.search.engine import Search, strategy
 from envelope_cli.search.rounding.refinement import Refinement
 

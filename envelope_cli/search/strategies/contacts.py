@@ -16,8 +16,8 @@ from envelope_cli.expr.graph import Node, const, total
 from envelope_cli.expr.term import GE, Fact
 from envelope_cli.kernel.proof.goals import SignClaim, shows
 from envelope_cli.kernel.proof.prover import Step
-from envelope_cli.kernel.rules.cover import hole_spans, in_holes, inside
-from envelope_cli.kernel.rules.tangency import Multiplier
+from envelope_cli.kernel.rules.boxes.cover import hole_spans, in_holes, inside
+from envelope_cli.kernel.rules.inequalities.tangency import Multiplier
 from envelope_cli.search.bisection import Bisection
 from envelope_cli.search.engine import Search
 from envelope_cli.search.numeric.optima import Optimum, local_minimum

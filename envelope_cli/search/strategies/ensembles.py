@@ -16,9 +16,9 @@ from envelope_cli.expr.graph import ZERO, Node, const, var, walk
 from envelope_cli.expr.term import EQ, GE, GT
 from envelope_cli.kernel.proof.goals import Continuity, Least, Monotonicity, SignClaim, decide
 from envelope_cli.kernel.proof.prover import Step
-from envelope_cli.kernel.rules.cells import fall_slack, offset_of, plain_ensembles, scaled_ensembles, steps_along
-from envelope_cli.kernel.rules.falls import Falls
-from envelope_cli.kernel.rules.infimum import Infimum
+from envelope_cli.kernel.rules.inequalities.infimum import Infimum
+from envelope_cli.kernel.rules.monotonicity.falls import Falls
+from envelope_cli.kernel.rules.trees.cells import fall_slack, offset_of, plain_ensembles, scaled_ensembles, steps_along
 from envelope_cli.search.cells import Attempt, CellSearch
 from envelope_cli.search.engine import Search, opening
 from envelope_cli.search.networks import is_network

@@ -17,8 +17,8 @@ from envelope_cli.kernel.arithmetic.interval import Interval
 from envelope_cli.kernel.enclosure.inertia import UNSURE, positive_eigenvalues
 from envelope_cli.kernel.proof.goals import Least, SignClaim, Stationary
 from envelope_cli.kernel.proof.prover import Step
-from envelope_cli.kernel.rules.cover import in_holes
-from envelope_cli.kernel.rules.stationary import CriticalPoint, Kind, nonzero_slopes
+from envelope_cli.kernel.rules.boxes.cover import in_holes
+from envelope_cli.kernel.rules.special_points.stationary import CriticalPoint, Kind, nonzero_slopes
 from envelope_cli.search.bisection import CAUTIOUS, Bisection
 from envelope_cli.search.engine import Search, strategy
 from envelope_cli.search.numeric.newton import enclosed, refined

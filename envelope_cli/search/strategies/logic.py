@@ -18,7 +18,7 @@ from envelope_cli.heuristics.hull_choices import exact_weights
 from envelope_cli.kernel.proof.goals import SignClaim
 from envelope_cli.kernel.proof.parameters import label
 from envelope_cli.kernel.proof.prover import Step
-from envelope_cli.kernel.rules.logic import against, pruned, simplified
+from envelope_cli.kernel.rules.inequalities.logic import against, pruned, simplified
 
 FEW_ALTERNATIVES, MOST_FACTS = 4, 64
 

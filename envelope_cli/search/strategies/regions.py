@@ -16,7 +16,7 @@ from envelope_cli.expr.term import GE, LE, Fact
 from envelope_cli.kernel.proof.goals import Inhabited, SignClaim
 from envelope_cli.kernel.proof.prover import Step
 from envelope_cli.kernel.proof.samples import Samples
-from envelope_cli.kernel.rules.hull import InHull, Mixture, corners
+from envelope_cli.kernel.rules.coverage.hull import InHull, Mixture, corners
 from envelope_cli.search.engine import Search, strategy
 from envelope_cli.search.numeric.sampling import Sampler
 from envelope_cli.search.strategies.witnesses import zeros

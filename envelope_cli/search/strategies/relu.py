@@ -13,7 +13,7 @@ from envelope_cli.kernel.arithmetic.binary64 import BINARY64
 from envelope_cli.kernel.network.relu import ReluNetwork, relu_blocks, relu_network
 from envelope_cli.kernel.proof.goals import SignClaim
 from envelope_cli.kernel.proof.prover import Step
-from envelope_cli.kernel.rules.relu import root_domain, violation_forms
+from envelope_cli.kernel.rules.inequalities.relu import root_domain, violation_forms
 from envelope_cli.search.engine import Search
 from envelope_cli.search.networks import LEAST_WIDTH, is_difference
 from envelope_cli.search.numeric.sampling import TIE, Sampler

@@ -17,11 +17,11 @@ from envelope_cli.expr.term import GE, GT
 from envelope_cli.kernel.proof.goals import Continuity, Convexity, Monotonicity, SignClaim
 from envelope_cli.kernel.proof.parameters import label
 from envelope_cli.kernel.proof.prover import Step
-from envelope_cli.kernel.rules.composition import moving_terms
-from envelope_cli.kernel.rules.continuity import IsolatedZeros, shapes
-from envelope_cli.kernel.rules.monotone import concave_breaks, falling_breaks, is_above_chord
-from envelope_cli.kernel.rules.shape import Shape
-from envelope_cli.kernel.rules.sign_chart import derivatives
+from envelope_cli.kernel.rules.lines.shape import Shape
+from envelope_cli.kernel.rules.lines.sign_chart import derivatives
+from envelope_cli.kernel.rules.monotonicity.composition import moving_terms
+from envelope_cli.kernel.rules.monotonicity.monotone import concave_breaks, falling_breaks, is_above_chord
+from envelope_cli.kernel.rules.smoothness.continuity import IsolatedZeros, shapes
 from envelope_cli.search.engine import Search, strategy
 from envelope_cli.search.numeric.sampling import Sampler, estimator, typical_size
 from envelope_cli.search.strategies import ensembles

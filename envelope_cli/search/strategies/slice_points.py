@@ -11,9 +11,9 @@ from envelope_cli.exact.region import affine_root
 from envelope_cli.expr import structure
 from envelope_cli.expr.graph import Node, const
 from envelope_cli.kernel.proof.prover import Step
-from envelope_cli.kernel.rules.points import locate
-from envelope_cli.kernel.rules.sign_chart import derivatives
-from envelope_cli.kernel.rules.slice_points import SlicePoint
+from envelope_cli.kernel.rules.lines.sign_chart import derivatives
+from envelope_cli.kernel.rules.special_points.points import locate
+from envelope_cli.kernel.rules.special_points.slice_points import SlicePoint
 from envelope_cli.search.engine import Search, strategy
 from envelope_cli.search.numeric.sampling import Sampler, estimator
 

@@ -17,8 +17,8 @@ from envelope_cli.kernel.clauses.obligations import Obligation, slice_inputs
 from envelope_cli.kernel.proof.goals import SliceCount
 from envelope_cli.kernel.proof.parameters import label
 from envelope_cli.kernel.proof.prover import Step
-from envelope_cli.kernel.rules.slice_counts import CROSSING
-from envelope_cli.kernel.rules.table_cells import tables_in
+from envelope_cli.kernel.rules.special_points.slice_counts import CROSSING
+from envelope_cli.kernel.rules.tables.table_cells import tables_in
 from envelope_cli.search.engine import Search, strategy
 from envelope_cli.search.numeric.sampling import Sampler
 from envelope_cli.search.strategies import tables

@@ -19,8 +19,8 @@ from envelope_cli.expr.term import EQ, GT, NE
 from envelope_cli.kernel.proof.goals import SignClaim
 from envelope_cli.kernel.proof.parameters import label
 from envelope_cli.kernel.proof.prover import Step
-from envelope_cli.kernel.rules.signs import claim_guards, thresholds
-from envelope_cli.kernel.rules.substitution import evaluated_parts
+from envelope_cli.kernel.rules.inequalities.signs import claim_guards, thresholds
+from envelope_cli.kernel.rules.inequalities.substitution import evaluated_parts
 from envelope_cli.search.numeric.sampling import Sampler, decimal, estimator, typical_size
 
 MAX_CANDIDATES, MAX_NODES, MAX_THRESHOLDS = 6, 300, 64

@@ -19,10 +19,10 @@ from envelope_cli.kernel.clauses.obligations import Obligation
 from envelope_cli.kernel.proof.goals import Continuity, Convexity, Least, Monotonicity, SignClaim
 from envelope_cli.kernel.proof.parameters import label
 from envelope_cli.kernel.proof.prover import Step
-from envelope_cli.kernel.rules.corner_values import Corners, corners, signs
 from envelope_cli.kernel.rules.corners import order_of
-from envelope_cli.kernel.rules.signs import choices
-from envelope_cli.kernel.rules.table_cells import count_cells, evaluated_tables, tables_in
+from envelope_cli.kernel.rules.inequalities.signs import choices
+from envelope_cli.kernel.rules.tables.corner_values import Corners, corners, signs
+from envelope_cli.kernel.rules.tables.table_cells import count_cells, evaluated_tables, tables_in
 from envelope_cli.search.engine import Search, opening
 from envelope_cli.search.numeric.sampling import Sampler
 from envelope_cli.spec.envelope import Count

@@ -13,8 +13,8 @@ from envelope_cli.expr.term import EQ, GE
 from envelope_cli.kernel.proof.goals import decide
 from envelope_cli.kernel.proof.parameters import label
 from envelope_cli.kernel.proof.prover import Step
-from envelope_cli.kernel.rules.falls import Falls, Turn, deepest_fall, pairs
-from envelope_cli.kernel.rules.steps import Steps, cells, meetings
+from envelope_cli.kernel.rules.monotonicity.falls import Falls, Turn, deepest_fall, pairs
+from envelope_cli.kernel.rules.smoothness.steps import Steps, cells, meetings
 from envelope_cli.search.engine import Search, strategy
 from envelope_cli.search.numeric.sampling import Sampler, estimator
 

@@ -12,7 +12,7 @@ from envelope_cli.exact.constants import Point, Unknown, bounds, sign
 from envelope_cli.exact.digits import exact_text, short_between
 from envelope_cli.exact.region import Region, between
 from envelope_cli.expr.graph import Node, const, substitute, walk
-from envelope_cli.kernel.rules.piecewise import sign_line
+from envelope_cli.kernel.rules.lines.piecewise import sign_line
 from envelope_cli.search.engine import Search
 from envelope_cli.search.numeric.optima import active
 from envelope_cli.search.numeric.sampling import Sampler

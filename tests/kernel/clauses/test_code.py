@@ -21,9 +21,9 @@ from envelope_cli.kernel.rounding import values
 from envelope_cli.kernel.rounding.code import Code
 from envelope_cli.kernel.rounding.compiler import Steps
 from envelope_cli.kernel.rounding.ranges import ranges
-from envelope_cli.kernel.rules.code import ComputedSign, Finite, RoundingError
-from envelope_cli.kernel.rules.code_measures import Deviation
-from envelope_cli.kernel.rules.code_partition import EACH, Partition
+from envelope_cli.kernel.rules.floating_point.code import ComputedSign, Finite, RoundingError
+from envelope_cli.kernel.rules.floating_point.code_measures import Deviation
+from envelope_cli.kernel.rules.floating_point.code_partition import EACH, Partition
 from tests.support import tree_models
 from tests.support.biased_search import steered_search
 from tests.support.crafted_steps import node

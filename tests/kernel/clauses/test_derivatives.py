@@ -5,7 +5,7 @@ import pytest
 from envelope_cli.exact.region import Region, Span
 from envelope_cli.expr.graph import ONE, ZERO, either, var
 from envelope_cli.expr.term import ANY
-from envelope_cli.kernel.rules.box_signs import signs_on_box
+from envelope_cli.kernel.rules.boxes.box_signs import signs_on_box
 from tests.support.proving import check, search, subject
 
 LINE, SQUARE = {"x": [-1, 1]}, {"x": [-1, 1], "y": [-1, 1]}

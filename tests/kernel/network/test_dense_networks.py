@@ -14,7 +14,7 @@ from envelope_cli.kernel.network import relaxation
 from envelope_cli.kernel.network.backsubstitution import network
 from envelope_cli.kernel.network.layers import layers
 from envelope_cli.kernel.proof import tree
-from envelope_cli.kernel.rules.cover import REPLAY
+from envelope_cli.kernel.rules.boxes.cover import REPLAY
 from envelope_cli.search.certify import certify
 from tests.support.dense_networks import ACTIVATIONS, Dense
 

@@ -14,7 +14,7 @@ from envelope_cli.heuristics import unit_pairs
 from envelope_cli.kernel.arithmetic.binary64 import BINARY64
 from envelope_cli.kernel.network.backsubstitution import network
 from envelope_cli.kernel.network.differences import differences
-from envelope_cli.kernel.rules.cover import REPLAY
+from envelope_cli.kernel.rules.boxes.cover import REPLAY
 from tests.support.dense_networks import ACTIVATIONS, Dense
 from tests.support.reading import model
 

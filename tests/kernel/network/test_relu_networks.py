@@ -15,9 +15,16 @@ from envelope_cli.kernel.proof import tree
 from envelope_cli.kernel.proof.checker import Checker
 from envelope_cli.kernel.proof.goals import SignClaim
 from envelope_cli.kernel.proof.prover import Here, Refused
-from envelope_cli.kernel.rules import relu
-from envelope_cli.kernel.rules.cover import REPLAY
-from envelope_cli.kernel.rules.relu import LEAF, Branching, Infeasible, children, root_domain, violation_forms
+from envelope_cli.kernel.rules.boxes.cover import REPLAY
+from envelope_cli.kernel.rules.inequalities import relu
+from envelope_cli.kernel.rules.inequalities.relu import (
+    LEAF,
+    Branching,
+    Infeasible,
+    children,
+    root_domain,
+    violation_forms,
+)
 from tests.support.crafted_steps import box, node
 from tests.support.proving import check, search, subject
 

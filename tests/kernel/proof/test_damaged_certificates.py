@@ -112,7 +112,7 @@ def test_a_step_cannot_be_its_own_premise():
         steps = {"obligation": [{"rule": "direct"}], "sign": [{"rule": "parts", "parts": [], "signs": [GT]}]}
         return steps.get(goal.tag, [])
 
-    with patch("envelope_cli.kernel.rules.signs.require"):
+    with patch("envelope_cli.kernel.rules.inequalities.signs.require"):
         certificates = steered_search(case, circular)
     document = json.loads(certificates["clause-1"])
     assert len(document["steps"]) == 2

@@ -90,7 +90,7 @@ def test_a_damaged_tree_is_refused_for_its_box():
 
 def test_an_exception_in_a_rule_is_a_fault():
     case, certificates = genuine()
-    with patch("envelope_cli.kernel.rules.cover.hole_spans", side_effect=IndexError), pytest.raises(IndexError):
+    with patch("envelope_cli.kernel.rules.boxes.cover.hole_spans", side_effect=IndexError), pytest.raises(IndexError):
         check(case, certificates)
 
 

@@ -19,7 +19,7 @@ from envelope_cli.kernel.proof import tree
 from envelope_cli.kernel.proof.decoding import declared
 from envelope_cli.kernel.proof.parameters import label
 from envelope_cli.kernel.proof.prover import PROVED, Goal, Prover
-from envelope_cli.kernel.rules.cover import Covered
+from envelope_cli.kernel.rules.boxes.cover import Covered
 from tests.support.crafted_steps import STEPS, node
 
 ROUNDS = int(os.environ.get("FUZZ_ROUNDS", "40"))  # for each rule

@@ -20,7 +20,7 @@ from envelope_cli.expr.term import GE
 from envelope_cli.formula.onnx.reader import count_inputs
 from envelope_cli.formula.source import SourceFile
 from envelope_cli.kernel.proof.goals import SignClaim
-from envelope_cli.kernel.rules.cells import offset_of, scaled_ensembles
+from envelope_cli.kernel.rules.trees.cells import offset_of, scaled_ensembles
 from envelope_cli.search.cells import CellSearch
 from envelope_cli.search.engine import Search
 from tests.support.crafted_steps import box

@@ -1,0 +1,1 @@
+"""What enclosures show on boxes."""

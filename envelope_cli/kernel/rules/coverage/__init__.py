@@ -1,0 +1,1 @@
+"""The hull and the neighbourhood of the data."""

@@ -1,0 +1,1 @@
+"""The rules for a SignClaim, and for the bracket of an infimum."""

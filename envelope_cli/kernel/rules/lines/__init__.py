@@ -1,0 +1,1 @@
+"""An expression in one input, as pieces with their signs and their shapes."""

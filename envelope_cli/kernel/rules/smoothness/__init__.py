@@ -1,0 +1,1 @@
+"""Continuity, differentiability, and the sizes of steps."""

@@ -1,0 +1,1 @@
+"""Roots, extrema and inflections: their counts, and the points that a spec names."""

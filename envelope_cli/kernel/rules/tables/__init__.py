@@ -1,0 +1,1 @@
+"""Expressions in tables, read from the corners of their cells."""
