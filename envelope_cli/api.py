@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from envelope_cli.evidence.keys import Key
     from envelope_cli.evidence.manifest import Kind
     from envelope_cli.evidence.recheck import Recheck
+    from envelope_cli.evidence.title_page import TitlePage
     from envelope_cli.evidence.verification import CheckedBundle, Verification
 
 Progress: TypeAlias = Callable[[int, int, str], None]  # done, in all, what is being worked on
@@ -139,6 +140,7 @@ class Destination:
         signers: FilePath | None = None,
         workers: Workers | None = None,
         timeout: float | None = None,
+        title_page: TitlePage | None = None,
     ) -> list[CheckedBundle]:
         """Verify bundles, and write them as a dossier. Without `signers`, the local key and this one are trusted."""
         from envelope_cli.evidence.dossier import write_dossier
@@ -150,7 +152,7 @@ class Destination:
         trust, recheck = Trust.of(signers, self.key), _recheck("binary64", workers, timeout)
         checked = [each for path in bundles for each in verify_folder(Path(path), trust, recheck).bundles]
         distinct = list({each.files["SHA256SUMS"]: each for each in checked}.values())
-        write_dossier([(each.files, each.judgement) for each in distinct], self.folder, self.key)
+        write_dossier([(each.files, each.judgement) for each in distinct], self.folder, self.key, title_page)
         return distinct
 
 
@@ -287,8 +289,15 @@ def dossier(
     key: FilePath | None = None,
     jobs: int | None = None,
     timeout: float | None = None,
+    title: str | None = None,
+    document: str | None = None,
+    revision: str | None = None,
+    applicant: str | None = None,
 ) -> tuple[Result, ...]:
     """Verify bundles and bind them into one signed dossier. Returns their results."""
+    from envelope_cli.evidence.title_page import TitlePage
+
+    title_page = TitlePage.of(title=title, document=document, revision=revision, applicant=applicant)
     with Workers(jobs) as workers:
-        checked = Destination.prepare(out, key, "dossier").bind(bundles, signers, workers, timeout)
+        checked = Destination.prepare(out, key, "dossier").bind(bundles, signers, workers, timeout, title_page)
     return tuple(each.judgement.result for each in checked)

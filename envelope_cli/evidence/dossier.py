@@ -13,6 +13,7 @@ from envelope_cli.evidence.manifest import MANIFEST, Json, listed_inputs, new_ma
 from envelope_cli.evidence.objectives import assess
 from envelope_cli.evidence.publish import publish
 from envelope_cli.evidence.signature import fingerprint
+from envelope_cli.evidence.title_page import TitlePage
 from envelope_cli.report import templating
 from envelope_cli.result import plain
 
@@ -74,7 +75,9 @@ def documents(files: checksums.Files) -> Mapping[str, bytes]:
     )
 
 
-def write_dossier(bundles: Sequence[tuple[checksums.Files, Judgement]], out: Path, key: Key) -> None:
+def write_dossier(
+    bundles: Sequence[tuple[checksums.Files, Judgement]], out: Path, key: Key, title_page: TitlePage | None = None
+) -> None:
     """Bind bundles that have been verified, each given by its files and its re-checked judgement."""
     from envelope_cli.report.plots import comparison_plots
 
@@ -87,7 +90,8 @@ def write_dossier(bundles: Sequence[tuple[checksums.Files, Judgement]], out: Pat
         if (result := judgement.result.to_json().encode()) != held[RESULT]:
             files[restated(folder)] = result
     objectives = {folder: plain(assess(judgement)) for folder, judgement in judgements.items()}
-    files[MANIFEST] = new_manifest("dossier", bundles=list(judgements), objectives=objectives)
+    project = plain(title_page or TitlePage())
+    files[MANIFEST] = new_manifest("dossier", project=project, bundles=list(judgements), objectives=objectives)
     files |= checksums.placed("templates", templating.installed())
     for number, group in enumerate(_groups(_members(files)), 1):
         plots = comparison_plots({member.label: judgements[member.folder] for member in group})

@@ -21,6 +21,7 @@ _FIELDS_BY_FORMAT = {
     1: {"bundle": {"build", "inputs", "typeset"}, "dossier": {"build", "bundles"}},
     2: {"bundle": {"inputs", "replaces_data", "typeset", "as_written"}, "dossier": {"bundles", "objectives"}},
 }
+_OPTIONAL = {"bundle": set(), "dossier": {"project"}}  # which earlier releases did not write
 _LIBRARIES = {"numpy": "numpy", "python-flint": "flint"}  # those that the verdicts' arithmetic rests on
 
 
@@ -65,7 +66,8 @@ def read_manifest(content: bytes) -> Json:
         raise VerificationError(f"{MANIFEST} describes neither a bundle nor a dossier")
     if type(number := manifest.get("format")) is not int or number not in _FIELDS_BY_FORMAT:
         raise VerificationError(f"its format is {number}, and this envcert reads 1 to {FORMAT}; upgrade it")
-    if odd := manifest.keys() ^ (_FIELDS | _FIELDS_BY_FORMAT[number][manifest["envcert"]]):
+    kind = manifest["envcert"]
+    if odd := (manifest.keys() - _OPTIONAL[kind]) ^ (_FIELDS | _FIELDS_BY_FORMAT[number][kind]):
         raise VerificationError(f"{MANIFEST} has a field too many or too few: {min(odd)}")
     if not isinstance(manifest.get("replaces_data", False), bool):
         raise VerificationError(f"{MANIFEST} gives replaces_data as neither true nor false")

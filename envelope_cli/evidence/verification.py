@@ -18,6 +18,7 @@ from envelope_cli.evidence.objectives import assess
 from envelope_cli.evidence.recheck import Recheck
 from envelope_cli.evidence.signature import fingerprint
 from envelope_cli.evidence.signers import Trust
+from envelope_cli.evidence.title_page import TitlePage
 from envelope_cli.formula.wording import shorten
 from envelope_cli.report.wording import worded
 from envelope_cli.result import Result, Verdict, overall, plain
@@ -171,6 +172,10 @@ def _require_description(key: str, stored: Any, derived: Any, checked: CheckedBu
 def _check_dossier(files: checksums.Files, manifest: Json, check: Recheck) -> list[CheckedBundle]:
     earlier = _is_earlier(files, manifest)
     with _well_formed(MANIFEST):
+        if "project" in manifest:
+            recheck.require_equal(
+                {"project": manifest["project"]}, {"project": plain(TitlePage.of(**manifest["project"]))}
+            )
         folders = list(manifest["bundles"])
         held = {"/".join(name.split("/")[:2]) for name in files if name.startswith("bundles/")}
         if not folders or sorted(folders) != sorted(held):

@@ -63,6 +63,12 @@ _WHERE = _one_or_list({"type": "string"}, "Conditions that must all hold: compar
 _WHOLE: Schema = {"type": ["integer", "string"], "minimum": 0, "pattern": "^[0-9]+$"}
 
 USE = {"purpose": _text("What the model is used for."), "severity": _choice(SEVERITIES, "The worst effect of a fault.")}
+PROJECT = {
+    "title": _text("The dossier's title."),
+    "document": _text("Its document number."),
+    "revision": _text("Its revision."),
+    "applicant": _text("The organisation that submits it."),
+}
 INPUT = {"range": _RANGE, "unit": _UNIT}
 OUTPUT = {"name": _text("The name that clauses use for the model; f by default."), "unit": _UNIT}
 _INPUTS = _by_name(_either("An input.", _RANGE, _object(INPUT, ("range",), "An input.")), "The inputs, in order.")
