@@ -7,6 +7,8 @@ import argparse
 import os
 from pathlib import Path
 
+from tests.tools.benchmarks import width
+
 PEERS = ["MAiNGO", "alkahest"]
 
 
@@ -16,7 +18,9 @@ def main():
     parser.add_argument("--only", default="", help="run the cases whose name matches this pattern")
     parser.add_argument("--limit", type=float, default=20, help="CPU seconds for one tool's setting on one claim")
     parser.add_argument("--peers", nargs="*", choices=PEERS, default=PEERS)
-    parser.add_argument("--part", choices=["bounds", "processes"], help="run this part alone")
+    parser.add_argument("--part", choices=["bounds", "processes", "width"], help="run this part alone")
+    parser.add_argument("--ways", nargs="+", choices=width.WAYS, default=width.WAYS, help="for width: what to time")
+    parser.add_argument("--keep", metavar="FOLDER", help="for width: leave the inputs and bundles here")
     parser.add_argument("--trees", nargs="+", metavar="ONNX", help="only set these ensembles beside Veritas")
     parser.add_argument("--vnnlib", metavar="CSV", help="only run these instances, each a network and a property")
     parser.add_argument(
@@ -39,6 +43,9 @@ def main():
         from tests.tools.benchmarks import trees
 
         trees.compare(options.trees, options.limit)
+        return
+    if options.part == "width":
+        width.measure(options.only, options.ways, options.limit, options.keep)
         return
     # First, because a child's peak memory counts that of its parent.
     if options.part != "bounds":
