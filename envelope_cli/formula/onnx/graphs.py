@@ -10,9 +10,9 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from onnx import AttributeProto, TensorProto, helper, numpy_helper
 
 from envelope_cli.formula.onnx.activations import ACTIVATIONS
+from envelope_cli.formula.onnx.messages import array_of, message_classes, value_of
 from envelope_cli.formula.onnx.operators import OPERATORS
 from envelope_cli.formula.onnx.tensors import Operator, Reading, Tensor, Unsupported, format_of, stored
 from envelope_cli.formula.program.formats import FORMATS, Format
@@ -21,7 +21,7 @@ from envelope_cli.formula.program.lowering import conditions_of
 
 
 def format_named(element_type: int, subject: str) -> Format:
-    name = TensorProto.DataType.Name(element_type).lower()
+    name = message_classes().TensorProto.DataType.Name(element_type).lower()
     if format := FORMATS.get({"float": "float32", "double": "float64"}.get(name, name)):
         return format
     raise Unsupported(f"{subject} has the unsupported type {name}; export the model in float32 or float64")
@@ -29,31 +29,30 @@ def format_named(element_type: int, subject: str) -> Format:
 
 def _tensor(proto: Any, reading: Reading, *, of_trees: bool = False) -> Tensor:
     """Trees cost less than weights, may have infinite thresholds, and part their sets by NaNs."""
-    if proto.data_location == TensorProto.EXTERNAL or proto.external_data:
+    if proto.data_location == proto.EXTERNAL or proto.external_data:
         raise Unsupported(
             "the weights are in a separate file, which the evidence would not cover; save the model as one file"
             " (PyTorch: `external_data=False`)"
         )
     format = format_named(proto.data_type, f"the tensor {proto.name[:40]!r}")
     reading.reserve(proto.dims, weight=0.01 if of_trees else 1)
-    if of_trees:
-        return numpy_helper.to_array(proto)
-    return stored(numpy_helper.to_array(proto), format.name)
+    array = array_of(proto, format.name)
+    return array if of_trees else stored(array, format.name)
 
 
 def _operator(node: Any, reading: Reading) -> Operator:
-    values = {attribute.name: helper.get_attribute_value(attribute) for attribute in node.attribute}
+    values = {attribute.name: value_of(attribute) for attribute in node.attribute}
     if node.op_type == "Cast":  # before opset 6, the type is given by its name
-        to = values["to"]
-        values["to"] = format_named(TensorProto.DataType.Value(to.decode()) if type(to) is bytes else to, "a Cast")
+        to, types = values["to"], message_classes().TensorProto.DataType
+        values["to"] = format_named(types.Value(to.decode()) if type(to) is bytes else to, "a Cast")
     of_trees = node.op_type.startswith("TreeEnsemble")
-    tensors = {name: _tensor(it, reading, of_trees=of_trees) for name, it in values.items() if type(it) is TensorProto}
+    tensors = {it.name: _tensor(it.t, reading, of_trees=of_trees) for it in node.attribute if it.type == it.TENSOR}
     place = Place(f"the ONNX operator {node.op_type}")
     return Operator(reading, values | tensors, place, len(node.output))
 
 
 def _subgraphs(node: Any) -> dict[str, Any]:
-    return {attribute.name: attribute.g for attribute in node.attribute if attribute.type == AttributeProto.GRAPH}
+    return {attribute.name: attribute.g for attribute in node.attribute if attribute.type == attribute.GRAPH}
 
 
 def all_nodes(graph: Any) -> list[Any]:

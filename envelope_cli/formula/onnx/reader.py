@@ -16,7 +16,9 @@ from envelope_cli.errors import InputError, MissingExtra
 from envelope_cli.expr.graph import walk
 from envelope_cli.expr.kernel_sums import KernelSum
 from envelope_cli.formula.onnx import trees
+from envelope_cli.formula.onnx.graphs import Graph, all_nodes, format_named, reading_of
 from envelope_cli.formula.onnx.inputs import Feed, assign_inputs, feeds_of
+from envelope_cli.formula.onnx.messages import message_classes
 from envelope_cli.formula.onnx.operators import OPERATORS
 from envelope_cli.formula.onnx.tensors import Operator, Reading, Tensor, Unsupported, in_float16
 from envelope_cli.formula.program.formats import FLOAT16
@@ -54,17 +56,18 @@ def count_inputs(source: SourceFile) -> int | None:
 
 def _parse(source: SourceFile) -> Any:
     try:
-        import onnx
         from google.protobuf.message import DecodeError
+
+        model = message_classes().ModelProto()
     except ImportError:
         message = 'reading ONNX needs an extra; in envcert\'s folder, run: pip install ".[onnx]"'
         raise MissingExtra(message, source.name, 1) from None
     source.limit_size(MAX_BYTES)
     try:
-        model = onnx.load_model_from_string(source.content)
+        is_whole = model.ParseFromString(source.content) == len(source.content)
     except DecodeError:
-        model = onnx.ModelProto()
-    if not model.graph.output:
+        is_whole = False
+    if not is_whole or not model.graph.output:
         raise InputError("this is not an ONNX model, or it is damaged; export it again", source.name, 1)
     return model
 
@@ -74,8 +77,6 @@ def _columns(name: str, width: int) -> list[str]:
 
 
 def _inputs(feed: Feed, names: list[str]) -> Tensor:
-    from envelope_cli.formula.onnx.graphs import format_named
-
     subject = f"the input {shorten(feed.name)!r}"
     format = format_named(feed.element_type, subject)
     if format is FLOAT16:
@@ -113,8 +114,6 @@ def _opset(model: Any) -> int:
 
 
 def _convert(model: Any, names: Sequence[str]) -> OnnxModel:
-    from envelope_cli.formula.onnx.graphs import Graph, all_nodes, reading_of
-
     _refuse_unsupported(model, all_nodes(model.graph))
     graph, reading = model.graph, Reading(opset=_opset(model))
     feeds = assign_inputs(feeds_of(graph), names)
