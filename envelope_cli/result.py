@@ -80,6 +80,7 @@ class ClauseResult(Finding):
     why: str
     advisory: bool
     line: int  # in the spec
+    requirements: tuple[str, ...] = ()  # their IDs
 
 
 @dataclass(frozen=True)
@@ -118,6 +119,7 @@ class SpecSummary:
     name: str
     purpose: str
     severity: str
+    assurance: str = field(default="", kw_only=True)
     inputs: tuple[Quantity, ...]
     output: Quantity  # the first of `outputs`
     outputs: tuple[OutputSummary, ...]

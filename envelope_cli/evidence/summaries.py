@@ -30,6 +30,8 @@ from envelope_cli.result import (
 from envelope_cli.spec.document import Entry
 from envelope_cli.spec.envelope import Envelope
 
+_ANNOTATIONS = ("id", "why", "requirement")  # the keys of a clause that are no part of its claim
+
 
 def clause_results(subject: Subject, findings: Mapping[str, Finding]) -> tuple[ClauseResult, ...]:
     """Each clause's finding, with the clause as written and as understood."""
@@ -40,10 +42,11 @@ def clause_results(subject: Subject, findings: Mapping[str, Finding]) -> tuple[C
             **vars(findings[clause.id]),
             id=clause.id,
             statement=clause.statement,
-            written=_fields({key: part for key, part in entry.mapping.items() if key not in ("id", "why")}),
+            written=_fields({key: part for key, part in entry.mapping.items() if key not in _ANNOTATIONS}),
             why=clause.why,
             advisory=clause.advisory,
             line=clause.line,
+            requirements=clause.requirements,
         )
         for clause, entry in zip(envelope.clauses, entries, strict=True)
     )
@@ -96,6 +99,7 @@ def spec_summary(subject: Subject) -> SpecSummary:
         name=envelope.name,
         purpose=envelope.purpose,
         severity=envelope.severity,
+        assurance=subject.study.spec.assurance,
         inputs=quantities(envelope.inputs),
         output=Quantity(outputs[0].name, outputs[0].unit),
         outputs=outputs,

@@ -1,7 +1,7 @@
 """A result as CI services take it: JUnit XML, and GitHub's step summary and annotations."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from envelope_cli.report import templating
 from envelope_cli.result import Finding, Result
@@ -20,6 +20,7 @@ class Case:
     text: str
     detail: str
     advisory: bool = False
+    requirements: tuple[str, ...] = ()
 
     @property
     def severity(self) -> str:
@@ -40,7 +41,9 @@ def cases(result: Result) -> list[Case]:
     found = [_case("model defined", result.spec.line, result.defined, [])]
     for clause in result.clauses:
         name = f"{'advisory ' * clause.advisory}clause {clause.id}"
-        found.append(_case(name, clause.line, clause, [clause.statement, clause.why], clause.advisory))
+        traced = f"requirement: {', '.join(clause.requirements)}" if clause.requirements else ""
+        case = _case(name, clause.line, clause, [clause.statement, clause.why, traced], clause.advisory)
+        found.append(replace(case, requirements=clause.requirements))
     lines = {each.file: each.line for each in result.data}
     for data in result.accuracy:
         name = f"{result.accuracy_name(data)} on {data.file}"
@@ -52,7 +55,9 @@ def cases(result: Result) -> list[Case]:
 
 def junit(result: Result, spec_path: str) -> bytes:
     suite = f"{result.spec.name}: {result.model.file}"
-    return templating.render("junit.xml.j2", suite=suite, spec=spec_path, cases=cases(result))
+    return templating.render(
+        "junit.xml.j2", suite=suite, spec=spec_path, assurance=result.spec.assurance, cases=cases(result)
+    )
 
 
 def step_summary(result: Result) -> bytes:

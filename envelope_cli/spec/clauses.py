@@ -44,6 +44,14 @@ def read_subject(expressions: Expressions, entry: Entry) -> tuple[Term, Quantity
     return expressions.term(compiled, shorten(entry.text)), like
 
 
+def _requirements(entry: Entry) -> tuple[str, ...]:
+    ids = tuple(dict.fromkeys(" ".join(each.text.split()) for each in entry.items))
+    if isinstance(entry.value, str) and re.search("[,;]", text := ids[0]):
+        several, one = shorten(text.replace(";", ",")), shorten(text)
+        raise entry.error(f"this may be several requirements or one; write [{several}] or ['{one}']")
+    return ids
+
+
 class ClauseReader:
     def __init__(
         self, spec: Spec, model: Model, expressions: Expressions, entry: Entry, code: Expressions | None = None
@@ -100,6 +108,7 @@ class ClauseReader:
             why=optional_text(self.fields, "why"),
             advisory="level" in self.fields and self.fields["level"].choice(schema.LEVELS) == "advisory",
             line=self.entry.line,
+            requirements=_requirements(self.fields["requirement"]) if "requirement" in self.fields else (),
         )
 
     def subject(self, entry: Entry) -> tuple[Term, Quantity]:

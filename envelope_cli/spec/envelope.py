@@ -123,6 +123,7 @@ class Clause:
     why: str = ""
     advisory: bool = False
     line: int = 1
+    requirements: tuple[str, ...] = ()  # their IDs
 
 
 @dataclass(frozen=True)

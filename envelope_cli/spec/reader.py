@@ -64,6 +64,7 @@ class Spec:
     warnings: tuple[str, ...] = ()
     references: tuple[Reference, ...] = ()
     parameters: Mapping[str, str] = field(default_factory=dict)  # name -> declared unit; the rest needs the model
+    assurance: str = ""
 
     @property
     def input_units(self) -> dict[str, str]:
@@ -104,6 +105,7 @@ def read_spec(source: SourceFile) -> Spec:
         data=tuple(_data(entry, columns) for entry in (sections["data"].items if "data" in sections else ())),
         purpose=optional_text(use, "purpose"),
         severity=use["severity"].choice(schema.SEVERITIES) if "severity" in use else "",
+        assurance=optional_text(use, "assurance"),
         sections=sections,
         parameters=_parameters(sections["parameters"], columns) if "parameters" in sections else {},
     )

@@ -62,7 +62,11 @@ _OVER = _by_name(_RANGE, "Narrower ranges for some inputs.")
 _WHERE = _one_or_list({"type": "string"}, "Conditions that must all hold: comparisons and regions, with and, or, not.")
 _WHOLE: Schema = {"type": ["integer", "string"], "minimum": 0, "pattern": "^[0-9]+$"}
 
-USE = {"purpose": _text("What the model is used for."), "severity": _choice(SEVERITIES, "The worst effect of a fault.")}
+USE = {
+    "purpose": _text("What the model is used for."),
+    "severity": _choice(SEVERITIES, "The worst effect of a fault."),
+    "assurance": _text("The assurance level, such as DAL C. It is shown, and decides nothing."),
+}
 PROJECT = {
     "title": _text("The dossier's title."),
     "document": _text("Its document number."),
@@ -174,6 +178,7 @@ KINDS = {
 CLAUSE = KINDS | {
     "id": _text("The clause's name in reports; c1, c2, ... by default."),
     "why": _text("The reason for the clause; required from severity major upward."),
+    "requirement": _one_or_list(_text("An ID, such as SYS-12."), "The requirements that the clause helps to verify."),
     "over": _OVER,
     "where": _WHERE,
     "along": _text("The input that varies."),
