@@ -49,17 +49,18 @@ _ROLES = ("spec", "model", "design", "data", "named")
 _OPTIONS = ("interpolation", "function")  # of reading the model, which the manifest has only if they were given
 
 
-def _inputs(subject: Subject) -> list[tuple[SourceFile, Json]]:
-    """Each file that a bundle holds, with its role and all else that is needed to read it again."""
+def held_inputs(subject: Subject) -> tuple[checksums.Files, list[Json]]:
+    """The files that a bundle holds, and a list of each one's role and all else that is needed to read it again."""
     data = zip(subject.reduced_data, subject.study.data_hashes, strict=True)
     options = {key: value for key in _OPTIONS if (value := getattr(subject, key))}
-    return [
+    inputs: list[tuple[SourceFile, Json]] = [
         (subject.study.source, {"role": "spec"}),
         (subject.source, {"role": "model", "dialect": subject.dialect, **options}),
         *((file, {"role": "design"}) for file in [subject.design] if file),
         *((file, {"role": "data", "original_sha256": original}) for file, original in data),
         *((file, {"role": "named", **mention._asdict()}) for mention, file in subject.named_files.items()),
     ]
+    return {file.name: file.content for file, _ in inputs}, [{"file": file.name, **entry} for file, entry in inputs]
 
 
 def input_reader(files: checksums.Files, manifest: Json) -> Callable[[], Subject]:
@@ -114,24 +115,30 @@ def require_checked_code(files: checksums.Files, judgement: Judgement) -> None:
 
 def write_bundle(judgement: Judgement, out: Path, key: Key, shipped: Sequence[SourceFile] = ()) -> None:
     """Write and sign a bundle, whole or not at all. The code that is `shipped` stands beside the report."""
+    require_references_outside(judgement.subject, out)
+    publish(out, "bundle", checksums.sealed(unsigned_bundle(judgement, shipped), key))
+
+
+def unsigned_bundle(judgement: Judgement, shipped: Sequence[SourceFile] = (), **recorded: object) -> checksums.Files:
+    """All files of a bundle but the list of them and its signature. The manifest also gets the fields `recorded`."""
     from envelope_cli.report.plots import report_plots
 
     subject = judgement.subject
-    require_references_outside(subject, out)
-    inputs = _inputs(subject)
+    inputs, listed = held_inputs(subject)
     files = {
         RESULT: judgement.result.to_json().encode(),
         **{file.name: file.content for file in shipped},
-        **{f"inputs/{file.name}": file.content for file, _ in inputs},
+        **checksums.placed("inputs", inputs),
         **{f"certificates/{name}.json": text.encode() for name, text in judgement.certificates.items()},
         **checksums.placed("plots", report_plots(judgement)),
         **checksums.placed("templates", templating.installed()),
     }
     files[MANIFEST] = new_manifest(
         "bundle",
-        inputs=[{"file": file.name, **entry} for file, entry in inputs],
+        inputs=listed,
         replaces_data=subject.study.replaces_data,
         typeset=typeset(subject),
         as_written=as_written(files),
+        **recorded,
     )
-    publish(out, "bundle", checksums.sealed({**files, **reports(files)}, key))
+    return {**files, **reports(files)}

@@ -22,6 +22,7 @@ from envelope_cli.evidence.summaries import (
 )
 from envelope_cli.kernel.checker import replay
 from envelope_cli.parallel import Workers
+from envelope_cli.progress import Progress
 from envelope_cli.report.wording import accuracy_words, macros
 from envelope_cli.result import Result, overall, plain
 from envelope_cli.spec.envelope import Envelope
@@ -43,11 +44,14 @@ def judge(
     certificates: Mapping[str, str],
     arithmetic: Arithmetic = "binary64",
     workers: Workers | None = None,
+    progress: Progress | None = None,
 ) -> Judgement:
     """Have the kernel check the certificates, and measure the accuracy."""
     envelope = subject.envelope
     with subject.names.as_typed():
-        findings = replay(envelope, subject.samples, certificates, arithmetic=arithmetic, workers=workers)
+        findings = replay(
+            envelope, subject.samples, certificates, arithmetic=arithmetic, workers=workers, progress=progress
+        )
     accuracy = accuracy_of(subject)
     described = describe(envelope, subject.samples, findings)
     clauses = clause_results(subject, described.clauses)

@@ -21,7 +21,7 @@ _FIELDS_BY_FORMAT = {
     1: {"bundle": {"build", "inputs", "typeset"}, "dossier": {"build", "bundles"}},
     2: {"bundle": {"inputs", "replaces_data", "typeset", "as_written"}, "dossier": {"bundles", "objectives"}},
 }
-_OPTIONAL = {"bundle": set(), "dossier": {"project"}}  # which earlier releases did not write
+_OPTIONAL = {"bundle": {"build", "timeout"}, "dossier": {"project"}}  # which not every writer records
 _LIBRARIES = {"numpy": "numpy", "python-flint": "flint"}  # those that the verdicts' arithmetic rests on
 
 
@@ -35,10 +35,13 @@ def created() -> str:
     return f"{moment:%Y-%m-%dT%H:%M:%SZ}"
 
 
+def installed_versions() -> dict[str, str]:
+    libraries = {name: import_module(module).__version__ for name, module in _LIBRARIES.items()}
+    return {"envcert": __version__, "python": platform.python_version(), **libraries}
+
+
 def new_manifest(kind: Kind, **fields: Any) -> bytes:
-    versions = {"envcert": __version__, "python": platform.python_version()}
-    versions |= {name: import_module(module).__version__ for name, module in _LIBRARIES.items()}
-    manifest = {"envcert": kind, "format": FORMAT, "created": created(), "versions": versions}
+    manifest = {"envcert": kind, "format": FORMAT, "created": created(), "versions": installed_versions()}
     return (json.dumps(manifest | fields, indent=2, ensure_ascii=False) + "\n").encode()
 
 
@@ -67,7 +70,8 @@ def read_manifest(content: bytes) -> Json:
     if type(number := manifest.get("format")) is not int or number not in _FIELDS_BY_FORMAT:
         raise VerificationError(f"its format is {number}, and this envcert reads 1 to {FORMAT}; upgrade it")
     kind = manifest["envcert"]
-    if odd := (manifest.keys() - _OPTIONAL[kind]) ^ (_FIELDS | _FIELDS_BY_FORMAT[number][kind]):
+    due = _FIELDS | _FIELDS_BY_FORMAT[number][kind]
+    if odd := (manifest.keys() ^ due) - (_OPTIONAL[kind] - due):
         raise VerificationError(f"{MANIFEST} has a field too many or too few: {min(odd)}")
     if not isinstance(manifest.get("replaces_data", False), bool):
         raise VerificationError(f"{MANIFEST} gives replaces_data as neither true nor false")

@@ -46,6 +46,10 @@ def require_outside_evidence(path: Path) -> None:
 
 def publish(out: Path, kind: Kind, files: checksums.Files) -> None:
     """Write the files into a draft beside `out`, then swap the two. Of several runs at once, the last one stays."""
+    entries = len(files) + len({name.rpartition("/")[0] for name in files})
+    if entries > checksums.MAX_ENTRIES or sum(map(len, files.values())) > checksums.MAX_BYTES:
+        limits = f"{checksums.MAX_ENTRIES:,} files or {checksums.MAX_BYTES >> 30} GiB"
+        raise InputError(f"the {kind} would not verify, as it is past the limit of {limits}; divide it", str(out))
     target = out.resolve()
     prefix = f".{target.name[:100]}.draft-"
     draft = target.with_name(prefix + token_hex(8))
@@ -69,6 +73,13 @@ def publish(out: Path, kind: Kind, files: checksums.Files) -> None:
         with suppress(OSError):
             if time.time() - other.stat().st_ctime > ABANDONED_SECONDS:
                 shutil.rmtree(other)
+
+
+def discard(folder: Path, kind: Kind) -> None:
+    """Remove a folder if it is an untouched one of this kind, as `publish` would replace it."""
+    with suppress(OSError):
+        if not _objection(folder, kind):
+            shutil.rmtree(folder)
 
 
 def _unwritable(out: Path, kind: Kind, cause: object) -> InputError:

@@ -25,6 +25,7 @@ from envelope_cli.kernel.clauses.context import ProofContext
 from envelope_cli.kernel.clauses.obligations import obligations
 from envelope_cli.kernel.proof.decoding import Malformed
 from envelope_cli.parallel import Workers
+from envelope_cli.progress import Progress, within_step
 from envelope_cli.result import CLAIMS, FORMAT, NOTES, WORDS, overall, plain
 from envelope_cli.spec.envelope import Clause, Holds, Kind, Rounding, Scope
 from envelope_cli.spec.implementation import computed_outputs
@@ -52,10 +53,15 @@ class Recheck:
     search: Search
     arithmetic: Arithmetic = "binary64"
     workers: Workers | None = None
+    progress: Progress | None = None
+
+    def of_step(self, done: int, total: int, step: str) -> "Recheck":
+        """For one of several bundles, which the progress then counts."""
+        return replace(self, progress=within_step(self.progress, done, total, step))
 
     def judge(self, subject: Subject, certificates: Mapping[str, str]) -> Judgement:
         with _own_faults():
-            return judge(subject, certificates, self.arithmetic, self.workers)
+            return judge(subject, certificates, self.arithmetic, self.workers, self.progress)
 
     def require_as_derived(self, stored: Json, judgement: Judgement) -> None:
         """Require equality. A certificate that does not check is named first, as the differences follow from it."""

@@ -182,7 +182,10 @@ def _check_dossier(files: checksums.Files, manifest: Json, check: Recheck) -> li
             raise VerificationError(f"{MANIFEST} does not list the bundles that are here")
     if unused := {name for name in files if name.startswith("results/")} - set(map(dossier.restated, folders)):
         raise VerificationError(f"{min(unused)} is no part of this dossier")
-    bundles = [_check_member(files, manifest, folder, check, earlier) for folder in folders]
+    bundles = [
+        _check_member(files, manifest, folder, check.of_step(done, len(folders), folder), earlier)
+        for done, folder in enumerate(folders)
+    ]
     with _well_formed(MANIFEST):
         _require_documents(files, dossier.documents(files))
     return bundles

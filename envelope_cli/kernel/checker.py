@@ -13,6 +13,7 @@ from envelope_cli.kernel.proof.checker import Checked, Checker, Refusal
 from envelope_cli.kernel.proof.parameters import constant
 from envelope_cli.kernel.proof.prover import Here, Mapper, Outcome
 from envelope_cli.kernel.proof.samples import Samples
+from envelope_cli.progress import Progress
 from envelope_cli.spec.envelope import Envelope, Measure, SpecialPoint
 
 # The finding's cause for each reason that the search may give for stopping.
@@ -70,6 +71,7 @@ def replay(
     *,
     arithmetic: Literal["binary64", "arb"] = "binary64",
     workers: Mapper | None = None,
+    progress: Progress | None = None,
 ) -> Findings:
     """Whatever the certificates contain, "proved" and "refuted" are true. Raises InputError for an empty region."""
     context, checker = ProofContext(envelope, samples), Checker(arithmetic == "arb", workers or Here())
@@ -77,7 +79,10 @@ def replay(
     findings: dict[str | None, Finding] = {}
     replays: dict[str, Replay] = {}
     measures: dict[str, Finding] = {}
-    for obligation in obligations(context):
+    every = list(obligations(context))
+    for done, obligation in enumerate(every):
+        if progress:
+            progress(done, len(every), f"checking the certificate of {obligation.title}")
         certificate, malformed = Certificate(), None
         try:
             certificate = loads(certificates[obligation.name]) if obligation.name in certificates else certificate

@@ -15,6 +15,7 @@ from envelope_cli.kernel.clauses.obligations import Obligation, obligations
 from envelope_cli.kernel.proof.certificate import dumps
 from envelope_cli.kernel.proof.samples import Samples
 from envelope_cli.parallel import Workers
+from envelope_cli.progress import Progress
 from envelope_cli.search.engine import Knowledge, Search
 from envelope_cli.search.strategies import (  # noqa: F401  (they register themselves)
     brackets,
@@ -130,7 +131,7 @@ def certify(
     *,
     timeout: float | None = None,
     workers: Workers | None = None,
-    progress: Callable[[int, int, str], None] | None = None,
+    progress: Progress | None = None,
     effort: float = 1.0,
     only: Collection[str] | None = None,
     margins: bool = True,
@@ -143,7 +144,7 @@ def certify(
     everything = [each for each in everything if only is None or each.name in only]
     campaign = Campaign(Search(workers, margins=margins), effort, None if timeout is None else monotonic() + timeout)
     if progress:
-        campaign.announce = lambda obligation: progress(len(campaign.finished), len(everything), _title(obligation))
+        campaign.announce = lambda obligation: progress(len(campaign.finished), len(everything), obligation.title)
     measures = [each for each in everything if isinstance(each.subject, Measure)]
     basis = [each for each in everything if not isinstance(each.subject, Clause | Measure)]
     groups = _groups([each for each in everything if each.kind and not isinstance(each.kind, WithinData)])
@@ -159,8 +160,3 @@ def certify(
     campaign.deadline = campaign.deadline and max(campaign.deadline, monotonic() + MEASURE_SECONDS)
     campaign.run(measures, range(rounds))
     return {each.name: campaign.certificates[each.name] for each in everything}
-
-
-def _title(obligation: Obligation) -> str:
-    subject = obligation.subject
-    return "definedness" if subject is None else subject.id if isinstance(subject, Clause) else subject.name

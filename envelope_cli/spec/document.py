@@ -14,6 +14,7 @@ from envelope_cli.formula.text.parser import parse_expression
 from envelope_cli.formula.text.syntax import Passage, Syntax
 from envelope_cli.formula.text.tokens import LOGIC
 from envelope_cli.formula.wording import FINITE, listing, shorten, suggestion
+from envelope_cli.spec.schema import FORMAT
 
 MAX_SPEC_BYTES = 1 << 20
 MAX_SPEC_DEPTH = 20
@@ -115,7 +116,8 @@ class Entry:
             raise self.error(f"in {shorten(self.label)}, {error.message}") from None
 
 
-def read_document(source: SourceFile) -> Entry:
+def read_document(source: SourceFile, kind: str = "spec", content: str = "the inputs") -> Entry:
+    """Messages call the file a `kind`, and tell the author of an empty one to give its `content`."""
     source.limit_size(MAX_SPEC_BYTES)
     passage = Passage(source.text, source.name)
     if pasted := re.search(r"^[ -]*(\w+:)?\xa0", source.text, re.MULTILINE):
@@ -123,7 +125,7 @@ def read_document(source: SourceFile) -> Entry:
             "YAML does not take a no-break space as a space; retype the spaces on this line", pasted.end()
         )
     try:
-        return _Composer(source).document()
+        return _Composer(source, kind).document(content)
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark or error.context_mark
         line = mark.line if mark else 0
@@ -142,11 +144,20 @@ def read_document(source: SourceFile) -> Entry:
         ) from None
 
 
+def require_format(document: Entry, kind: str, remedy: str) -> None:
+    """Refuse a document that does not state the format version which this release reads."""
+    if not isinstance(document.value, dict) or "envcert" not in document.value:
+        raise document.error(f"this is not a {kind}, which has the line envcert: {FORMAT}; {remedy}")
+    version = document.mapping["envcert"]
+    if version.text != str(FORMAT):
+        raise version.error(f"this envcert reads format version {FORMAT}, not {shorten(version.text)}; upgrade it")
+
+
 class _Composer:
     """Builds the tree from YAML's events, so that depth and aliases are limited before they cost anything."""
 
-    def __init__(self, source: SourceFile) -> None:
-        self.file = source.name
+    def __init__(self, source: SourceFile, kind: str) -> None:
+        self.file, self.kind = source.name, kind
         self.events: Iterator[yaml.Event] = yaml.parse(source.text, Loader=yaml.BaseLoader)
         self.anchors: dict[str | None, tuple[Entry, int, int]] = {}
         self.entries = self.characters = 0
@@ -154,14 +165,14 @@ class _Composer:
     def error(self, event: yaml.Event, message: str) -> InputError:
         return InputError(message, self.file, _line(event))
 
-    def document(self) -> Entry:
+    def document(self, content: str) -> Entry:
         roots = (event for event in self.events if isinstance(event, yaml.NodeEvent) and getattr(event, "value", True))
         first = next(roots, None)
         if not first:
-            raise InputError("the spec is empty; it starts with envcert: 1 and the inputs", self.file, 1)
-        root = self.entry(first, "the spec", _line(first), 0, in_flow=False)
+            raise InputError(f"the {self.kind} is empty; it starts with envcert: 1 and {content}", self.file, 1)
+        root = self.entry(first, f"the {self.kind}", _line(first), 0, in_flow=False)
         if second := next(roots, None):
-            raise self.error(second, "a spec is one YAML document; remove the --- above this line")
+            raise self.error(second, f"a {self.kind} is one YAML document; remove the --- above this line")
         return root
 
     def inner_events(self) -> Iterator[yaml.Event]:
@@ -173,9 +184,9 @@ class _Composer:
         before = self.entries, self.characters
         value: str | list[Entry] | dict[str, Entry]
         if depth > MAX_SPEC_DEPTH:
-            raise self.error(event, f"the spec is nested deeper than the limit of {MAX_SPEC_DEPTH}")
+            raise self.error(event, f"the {self.kind} is nested deeper than the limit of {MAX_SPEC_DEPTH}")
         if getattr(event, "tag", None) not in (None, "tag:yaml.org,2002:str"):
-            raise self.error(event, f"YAML takes a leading ! as a tag, which a spec has none of; {LOGIC['not']}")
+            raise self.error(event, f"YAML takes a leading ! as a tag, which a {self.kind} has none of; {LOGIC['not']}")
         if isinstance(event, yaml.AliasEvent):
             if event.anchor not in self.anchors:
                 raise self.error(
@@ -189,7 +200,7 @@ class _Composer:
             if re.search("[\0-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]", value):
                 raise self.error(event, "a \\ in double quotes makes a control character here; use single quotes, or /")
         elif isinstance(event, yaml.SequenceStartEvent):
-            name = "a clause" if label == "clauses" else label
+            name = {"clauses": "a clause", "checks": "a check"}.get(label, label)
             flow = bool(event.flow_style)
             value = [self.entry(item, name, _line(item), depth + 1, in_flow=flow) for item in self.inner_events()]
         else:
@@ -227,7 +238,7 @@ class _Composer:
         self.characters += characters
         if self.entries > MAX_SPEC_ENTRIES or self.characters > MAX_SPEC_BYTES:
             limits = f"{MAX_SPEC_ENTRIES:,} entries and {MAX_SPEC_BYTES >> 20} MiB"
-            raise self.error(event, f"with its aliases written out, the spec is past the limit of {limits}")
+            raise self.error(event, f"with its aliases written out, the {self.kind} is past the limit of {limits}")
 
 
 def _line(event: yaml.Event) -> int:

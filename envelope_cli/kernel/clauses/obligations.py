@@ -32,6 +32,12 @@ class Obligation(Goal[Finding | Outcome], tag="obligation"):
     context: ProofContext = field(compare=False)
 
     @property
+    def title(self) -> str:
+        """What the spec calls it."""
+        subject = self.subject
+        return "definedness" if subject is None else subject.id if isinstance(subject, kinds.Clause) else subject.name
+
+    @property
     def scope(self) -> kinds.Scope:
         return self.subject.scope if self.subject else self.context.envelope.domain
 
