@@ -225,6 +225,7 @@ def export(
     data: FilePath | Sequence[FilePath] = (),
     dialect: str | None = None,
     interpolation: str | None = None,
+    function: str | None = None,
     key: FilePath | None = None,
     timeout: float | None = None,
     jobs: int | None = None,
@@ -241,7 +242,7 @@ def export(
 
     deadline = deadline_after(timeout, frontend.started if frontend else None)
     source = model if isinstance(model, SourceFile) else SourceFile.read(model)
-    design = Study.read(spec, data).subject(source, dialect, interpolation)
+    design = Study.read(spec, data).subject(source, dialect, interpolation, function)
     if frontend:
         frontend.folder(design)
     require_references_outside(design, Path(out))

@@ -19,7 +19,7 @@ Interpolation = Annotated[
 ]
 Function = Annotated[
     str | None,
-    Option(metavar="NAME", help="The function of a C file; by default the one named like the output, or the last."),
+    Option(metavar="NAME", help="The function of a C or Python file; by default the one named like the output."),
 ]
 Key = Annotated[
     str | None,

@@ -86,7 +86,7 @@ class Delivery:
             self.header = self._file(".h", "model.h.j2")
             self.source = self._source()
             self.subject = design.study.subject(
-                self.source, design.dialect, design.interpolation, design=typed, headers=[self.header]
+                self.source, design.dialect, design.interpolation, design.function, design=typed, headers=[self.header]
             )
             self.domain = self._domain() if domain_test else None
 

@@ -2,27 +2,22 @@
 
 from __future__ import annotations
 
-import codecs
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
+from math import inf
 from os import PathLike
 from pathlib import Path
 from typing import TypeAlias
 
+from charset_normalizer import from_bytes
+
 from envelope_cli.errors import InputError
 
 MAX_FILE_BYTES = 256 << 20
-
-
-def _as_windows_1252(error: UnicodeError) -> tuple[str, int]:
-    assert isinstance(error, UnicodeDecodeError)
-    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
-
-
-codecs.register_error("envcert.windows-1252", _as_windows_1252)
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # the last is that of Excel and of older editors on Windows
 
 
 @dataclass(frozen=True)
@@ -50,23 +45,17 @@ class SourceFile:
 
     @cached_property
     def text(self) -> str:
-        """The content without a byte-order mark, and with every line end as `\\n`."""
-        return self._decoded("strict")
+        """The content without a byte-order mark, and with every line end as `\\n`.
 
-    @cached_property
-    def data_text(self) -> str:
-        """Likewise, but bytes that are not UTF-8 are in Windows-1252, as in the CSV files that Excel saves."""
-        return self._decoded("envcert.windows-1252")
-
-    def _decoded(self, errors: str) -> str:
-        wide = self.content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        try:
-            text = self.content.decode("utf-16" if wide else "utf-8-sig", errors)
-        except UnicodeDecodeError as error:
-            line = self.content.count(b"\n", 0, error.start) + 1
-            raise InputError("this is not UTF-8 text; save the file with the encoding UTF-8", self.name, line) from None
-        if "\0" in text:
-            raise InputError("this is not a text file; save it as plain text with the encoding UTF-8", self.name, 1)
+        A sample of one byte leaves the library's statistics nothing to judge. So the encoding is the first that fits
+        every byte, and a stored file always reads alike. UTF-16 fits only with its byte-order mark.
+        """
+        found = from_bytes(
+            self.content, steps=1, chunk_size=1, threshold=inf, cp_isolation=ENCODINGS, preemptive_behaviour=False
+        ).best()
+        if found is None or "\0" in (text := str(found)):
+            problem = "this is not text in UTF-8, UTF-16 or Windows-1252; save it as plain text with the encoding UTF-8"
+            raise InputError(problem, self.name, 1)
         return re.sub(r"\r\n?", "\n", text)
 
 

@@ -212,3 +212,9 @@ def test_refusals(tmp_path, model, file, options, message):
     with pytest.raises(InputError, match=message):
         export(tmp_path, model, UNIT, [{"holds": "f < 2"}], file, options, implementation="float32")
     assert not (tmp_path / "out").exists()
+
+
+def test_a_python_function_is_chosen_by_name(tmp_path):
+    text = "def rise(x):\n    return x\ndef fall(x):\n    return -x\n"
+    result = export(tmp_path, text, {"x": [1, 2]}, [{"holds": "f < 0"}], "model.py", {"function": "fall"})
+    assert result.verdict == envelope_cli.verify(tmp_path / "out").verdict == "pass"

@@ -104,7 +104,7 @@ FORMATS = (
 def sheets_of(source: SourceFile) -> Mapping[str, str]:
     """The text of each sheet that is not empty. A file that is no workbook has one."""
     found = next((each for each in FORMATS if re.match(each.start, source.content, re.DOTALL)), None)
-    return _converted(source, found) if found else {"": source.data_text}
+    return _converted(source, found) if found else {"": source.text}
 
 
 @run_cache(1)

@@ -24,7 +24,7 @@ from envelope_cli.formula.program.operations import ADD, DIVIDE, MULTIPLY, SUBTR
 
 # In the order of their codes in `TreeEnsemble`.
 MODES = ("BRANCH_LEQ", "BRANCH_LT", "BRANCH_GTE", "BRANCH_GT", "BRANCH_EQ", "BRANCH_NEQ", "BRANCH_MEMBER", "LEAF")
-LEQ, LT, GTE, GT, EQ, NEQ, MEMBER, END = range(len(MODES))
+LEQ, LT, _, GT, EQ, NEQ, MEMBER, END = range(len(MODES))
 AGGREGATES = ("AVERAGE", "SUM", "MIN", "MAX")
 TRANSFORMS = ("NONE", "SOFTMAX", "LOGISTIC", "SOFTMAX_ZERO", "PROBIT")
 MAX_TARGETS, MAX_LEAF = 256, 1e290

@@ -6,13 +6,14 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import TypeAlias, TypeVar
 
 from envelope_cli.errors import InputError
 from envelope_cli.expr.graph import ONE, PI, ZERO, Node, Rational, const, product
 from envelope_cli.formula.units.names import ANGLE, CYCLES, PI_POWER, define
 from envelope_cli.formula.wording import shorten
+from envelope_cli.run import run_cache
 
 SUPERSCRIPTS = "⁰¹²³⁴⁵⁶⁷⁸⁹⁻"
 MAX_UNIT_LENGTH = 100
@@ -39,7 +40,7 @@ def _merge(powers: Iterable[tuple[K, Fraction]]) -> dict[K, Fraction]:
     return {key: power for key, power in merged.items() if power}
 
 
-@lru_cache(maxsize=1024)
+@run_cache(1024)
 def _factors(number: int) -> tuple[int, ...]:
     """Its small prime factors and what is left, so that roots of scales come out rational where they are."""
     found = []
@@ -214,7 +215,7 @@ _SPACED_DEGREES = re.compile(r"(?:°|\b[Dd]eg(?:ree)?s?)[ .]*([CFKR])(?:elsius|a
 _PLAIN_DIGITS = str.maketrans(SUPERSCRIPTS, "0123456789-")
 
 
-@lru_cache(maxsize=1024)
+@run_cache(1024)
 def parse_unit(text: str) -> Unit:
     """Names joined by *, / or spaces, with powers and parentheses. Empty means pure."""
     if not text.strip():
@@ -275,7 +276,7 @@ def require_same_turns(first: Unit, second: Unit) -> None:
         )
 
 
-@lru_cache(maxsize=1024)
+@run_cache(1024)
 def _conversion(source: Unit, target: Unit) -> tuple[Node, Node]:
     ratio = multiply([(source.difference, 1), (target.difference, -1)])
     return ratio.scale, const(source.offset - target.offset) / target.scale

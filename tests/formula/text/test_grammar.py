@@ -1,6 +1,7 @@
 import math
 import pickle
 from fractions import Fraction
+from random import Random
 from xml.etree import ElementTree
 
 import pytest
@@ -186,17 +187,26 @@ def test_a_mistake_is_named_with_its_line(text, line, cause):
     assert (caught.value.file, caught.value.line) == ("model.txt", line)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 @pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
 def test_files_read_alike_however_they_are_saved(encoding, line_end):
-    text = "α = 2 # °\nf = α*x\n  + 1\n"
+    text = "µ = 2 # °\nf = µ*x\n  + 1\n"
     source = SourceFile("model.txt", text.replace("\n", line_end).encode(encoding))
     assert read_model(source, ModelRequest({"x": ""}, {"f": ""})).term == model(text).term
 
 
+def test_the_encoding_does_not_depend_on_what_the_text_looks_like():
+    rng = Random(1)
+    for _ in range(200):
+        text = "°" + "".join(rng.choices("°µ²–€ü×\xa0#1,\x0c\n", k=rng.choice([0, 3, 40, 2000])))
+        text = rng.choice(["", "# coding: cp1252\n", "x\n" * 3000]) + text
+        for encoding in ("utf-8", "utf-8-sig", "utf-16", "cp1252"):
+            assert SourceFile("d.csv", text.encode(encoding)).text == text
+
+
 def test_other_encodings_and_missing_files_are_named(tmp_path):
-    with pytest.raises(InputError, match=r"m\.txt:2: .*UTF-8"):
-        read_model(SourceFile("m.txt", "x\n# °".encode("cp1252")), ModelRequest({"x": ""}, {"f": ""}))
+    with pytest.raises(InputError, match=r"m\.txt:1: .*UTF-8"):
+        read_model(SourceFile("m.txt", "x\n# °".encode("shift_jis")), ModelRequest({"x": ""}, {"f": ""}))
     with pytest.raises(InputError, match="cannot read"):
         SourceFile.read(tmp_path / "absent.txt")
 
