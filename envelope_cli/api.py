@@ -14,7 +14,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from time import monotonic
 from typing import TYPE_CHECKING, Protocol, TypeAlias, get_args
@@ -25,6 +25,7 @@ from envelope_cli.evidence.judgement import Arithmetic, Judgement, judge
 from envelope_cli.evidence.subject import FilePath, Study, Subject
 from envelope_cli.formula.source import SourceFile
 from envelope_cli.parallel import Workers
+from envelope_cli.records import record
 from envelope_cli.result import Result
 from envelope_cli.run import exclusive_run
 
@@ -110,7 +111,7 @@ def _recheck(arithmetic: Arithmetic, workers: Workers | None, timeout: float | N
     return Recheck(search, arithmetic, workers)
 
 
-@dataclass(frozen=True)
+@record
 class Destination:
     """Where signed evidence goes, and the key that signs it."""
 

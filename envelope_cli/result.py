@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable
-from dataclasses import dataclass, field, is_dataclass
+from dataclasses import field, is_dataclass
 from typing import Any, Literal, TypeAlias
 
 from envelope_cli.accuracy.metrics import Accuracy
 from envelope_cli.kernel.clauses import findings as kernel
 from envelope_cli.kernel.clauses.findings import Bounds, Box
+from envelope_cli.records import record
 
 FORMAT = 2
 # The fields of a finding. Claims are what the kernel established. Notes help a reader, and no verdict rests on them.
@@ -37,13 +38,13 @@ def plain(value: Any) -> Any:
     return [plain(each) for each in value] if isinstance(value, tuple | list) else value
 
 
-@dataclass(frozen=True)
+@record
 class Row:
     label: str  # such as "polar.csv:7"
     inputs: Box
 
 
-@dataclass(frozen=True)
+@record
 class NearestData:
     """The data rows nearest to a witness."""
 
@@ -51,7 +52,7 @@ class NearestData:
     share: float  # the distance to the first, as a share of the inputs' ranges
 
 
-@dataclass(frozen=True)
+@record
 class Statistics:
     """Of a checked certificate, without the steps that show the model to be defined."""
 
@@ -62,7 +63,7 @@ class Statistics:
     boxes: dict[str, int]  # that were bounded, by the precision in bits
 
 
-@dataclass(frozen=True, kw_only=True)
+@record(kw_only=True)
 class Finding(kernel.Finding):
     uses: tuple[str, ...] = ()  # named points
     nearest: NearestData | None = None
@@ -72,7 +73,7 @@ class Finding(kernel.Finding):
     proof: tuple[str, ...] = ()  # a short account of the proof, a sentence an entry
 
 
-@dataclass(frozen=True, kw_only=True)
+@record(kw_only=True)
 class ClauseResult(Finding):
     id: str
     statement: str  # as understood
@@ -83,7 +84,7 @@ class ClauseResult(Finding):
     requirements: tuple[str, ...] = ()  # their IDs
 
 
-@dataclass(frozen=True)
+@record
 class Quantity:
     name: str
     unit: str
@@ -91,19 +92,19 @@ class Quantity:
     fixed: bool = False  # whether the range is a single value
 
 
-@dataclass(frozen=True)
+@record
 class ParameterSummary(Quantity):
     nominal: str = ""
 
 
-@dataclass(frozen=True)
+@record
 class OutputSummary:
     name: str
     unit: str
     limits: dict[str, str]  # as typed
 
 
-@dataclass(frozen=True)
+@record
 class ImplementationSummary:
     format: str
     ulps: str  # the error that is assumed of library functions
@@ -111,7 +112,7 @@ class ImplementationSummary:
     clauses: tuple[str, ...]  # the ids of those that concern the code
 
 
-@dataclass(frozen=True)
+@record
 class SpecSummary:
     file: str
     sha256: str
@@ -130,21 +131,21 @@ class SpecSummary:
     implementation: ImplementationSummary | None = None
 
 
-@dataclass(frozen=True)
+@record
 class FileSummary:
     file: str
     sha256: str
     named_by: str  # the spec's file, or a model's
 
 
-@dataclass(frozen=True)
+@record
 class TableAxis:
     heading: str
     points: int
     range: tuple[str, str]
 
 
-@dataclass(frozen=True)
+@record
 class TableSummary:
     file: str
     interpolation: str
@@ -153,7 +154,7 @@ class TableSummary:
     rows: tuple[tuple[str, ...], ...]  # the headings and then the numbers, if it is small enough to show
 
 
-@dataclass(frozen=True)
+@record
 class ModelSummary:
     file: str
     sha256: str
@@ -165,14 +166,14 @@ class ModelSummary:
     tables: tuple[TableSummary, ...]  # those in files
 
 
-@dataclass(frozen=True)
+@record
 class ReferenceSummary(ModelSummary):
     name: str
     inputs: tuple[Quantity, ...]  # its own, if it does not have the spec's
     outputs: tuple[Quantity, ...]
 
 
-@dataclass(frozen=True)
+@record
 class DataSummary:
     file: str
     sha256: str  # of the whole file, of which a bundle holds only the columns that are used
@@ -180,7 +181,7 @@ class DataSummary:
     title: str  # of the text above the file's header, only the words that tell how the data arose
 
 
-@dataclass(frozen=True)
+@record
 class Result:
     verdict: Verdict
     defined: Finding

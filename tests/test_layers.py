@@ -13,7 +13,7 @@ from tests.support.evidence import EXAMPLE, ROOT, contents, envcert, write_case
 PACKAGE = ROOT / "envelope_cli"
 # From the lowest to the highest. A package or module may import only from the layers before its own.
 LAYERS = [
-    {"errors", "text", "run", "progress", "heuristics", "__version__"},
+    {"errors", "text", "records", "run", "progress", "heuristics", "__version__"},
     {"expr", "parallel"},
     {"exact"},
     {"formula", "estimate"},

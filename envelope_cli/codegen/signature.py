@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from envelope_cli.codegen.syntax import Names, c_type, is_free
 from envelope_cli.errors import InputError
 from envelope_cli.formula.program.formats import Format
+from envelope_cli.records import record
 
 MAX_SCALARS = 12  # more values go in an array
 
@@ -18,7 +18,7 @@ class Value(NamedTuple):
     format: Format
 
 
-@dataclass(frozen=True)
+@record
 class Values:
     """Each has a parameter of its own name. If C does not allow that, they are the elements of one array."""
 
@@ -41,7 +41,7 @@ class Values:
         return ", ".join(f"{c_type(each.format)} {pointer}{each.c}" for each in self.values)
 
 
-@dataclass(frozen=True)
+@record
 class Signature:
     name: str
     inputs: Values

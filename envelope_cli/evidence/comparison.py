@@ -3,12 +3,13 @@
 import json
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, is_dataclass
+from dataclasses import is_dataclass
 from decimal import Decimal
 from typing import Any, TypeAlias
 
 from envelope_cli.errors import VerificationError
 from envelope_cli.formula.wording import shorten
+from envelope_cli.records import record
 
 Field: TypeAlias = tuple[str, ...]  # the keys and positions that lead to it
 
@@ -17,7 +18,7 @@ _OF_FIGURE, _OF_MEASUREMENT = 1e-5, 1e-11
 _OF_ENCLOSURE = Decimal("1e-9")
 
 
-@dataclass(frozen=True)
+@record
 class Difference:
     field: Field
     stored: Any

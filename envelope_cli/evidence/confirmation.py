@@ -5,7 +5,7 @@ not repeat is stated as a clause of its own, which the kernel decides like any o
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from decimal import Decimal
 from fractions import Fraction
 from functools import cached_property
@@ -17,6 +17,7 @@ from envelope_cli.evidence.manifest import Json
 from envelope_cli.exact.constants import bounds, compare
 from envelope_cli.expr.graph import Node, const
 from envelope_cli.expr.term import Comparison, Term
+from envelope_cli.records import record
 from envelope_cli.spec import envelope as kinds
 
 # The kernel's finding, as JSON data, on a claim about a region. Raises InputError if the region is empty.
@@ -29,7 +30,7 @@ _MAX_EXPONENT = 20_000
 _POSITIONS = {"first": 0, "middle": 1, "last": -1}  # the witness's box that a value is taken at
 
 
-@dataclass(frozen=True)
+@record
 class Confirmation:
     """Of one clause or of definedness, whose stored verdict has been derived again."""
 

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 from envelope_cli.evidence import checksums
@@ -14,11 +13,12 @@ from envelope_cli.evidence.objectives import assess
 from envelope_cli.evidence.publish import publish
 from envelope_cli.evidence.signature import fingerprint
 from envelope_cli.evidence.title_page import TitlePage
+from envelope_cli.records import record
 from envelope_cli.report import templating
 from envelope_cli.result import plain
 
 
-@dataclass(frozen=True)
+@record
 class Member:
     """What the document knows of one bundle."""
 

@@ -4,7 +4,7 @@ import os
 import sys
 from base64 import b64encode
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import field
 from getpass import getpass
 from pathlib import Path
 from tempfile import NamedTemporaryFile
@@ -16,6 +16,7 @@ from platformdirs import user_config_path
 
 from envelope_cli.errors import InputError
 from envelope_cli.evidence.signature import KEY_TYPE, fingerprint, public_blob
+from envelope_cli.records import record
 
 KEY_VARIABLE = "ENVCERT_KEY"
 PASSPHRASE_VARIABLE = "ENVCERT_KEY_PASSPHRASE"
@@ -23,7 +24,7 @@ MAX_KEY_BYTES = 1 << 16
 _REMEDY = "name an OpenSSH Ed25519 private key file, such as `ssh-keygen -t ed25519` makes"
 
 
-@dataclass(frozen=True)
+@record
 class Key:
     private: Ed25519PrivateKey = field(repr=False)
     is_new: bool = False  # the local key, made just now

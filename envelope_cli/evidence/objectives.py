@@ -7,7 +7,6 @@ are judged whatever the verdict. Those about the model need a pass, as a model t
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -16,6 +15,7 @@ from envelope_cli.evidence.judgement import Judgement
 from envelope_cli.expr.graph import Node, replace, true_derivative, var, walk
 from envelope_cli.expr.term import Fact
 from envelope_cli.kernel.enclosure import natural
+from envelope_cli.records import record
 from envelope_cli.spec.dependence import cut_by_model, is_about_model
 from envelope_cli.spec.envelope import Clause, Continuous, Envelope, Holds, Monotone
 from envelope_cli.spec.expressions import free_inputs
@@ -23,7 +23,7 @@ from envelope_cli.spec.expressions import free_inputs
 STEEP = 1e100  # a comparison limits a slope if it fails for every slope beyond this
 
 
-@dataclass(frozen=True)
+@record
 class Objective:
     id: str
     lack: str | None = None  # why it is open, or None if the evidence supports it

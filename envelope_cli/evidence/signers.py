@@ -9,13 +9,13 @@ import os
 import re
 import time
 from base64 import b64decode
-from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
 from envelope_cli.errors import InputError, VerificationError
 from envelope_cli.evidence.keys import Key, local_key
 from envelope_cli.evidence.signature import KEY_TYPE, NAMESPACE, fingerprint
 from envelope_cli.formula.source import SourceFile
+from envelope_cli.records import record
 
 _FORM = f"NAME [OPTIONS] {KEY_TYPE} AAAA..."
 _KEY = r"(?P<type>(?:ssh|ecdsa|sk)-\S+)[ \t]+(?P<key>AAAA\S+)(?:[ \t]+(?P<comment>.*))?"
@@ -30,14 +30,14 @@ _TIME = re.compile(
 )
 
 
-@dataclass(frozen=True)
+@record
 class Signer:
     name: str
     public: bytes
     objection: str = ""  # why the file does not allow this key here and now
 
 
-@dataclass(frozen=True)
+@record
 class Trust:
     signers: tuple[Signer, ...]
     otherwise: str  # what to say of any other key

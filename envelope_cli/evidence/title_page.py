@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 from envelope_cli.errors import InputError
+from envelope_cli.records import record
 from envelope_cli.spec import schema
 from envelope_cli.spec.document import Entry
 
 MAX_FIELD_CHARACTERS = 200
 
 
-@dataclass(frozen=True)
+@record
 class TitlePage:
     """Each field is one line of text, or empty if it is not stated."""
 

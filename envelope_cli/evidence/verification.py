@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any
@@ -20,6 +20,7 @@ from envelope_cli.evidence.signature import fingerprint
 from envelope_cli.evidence.signers import Trust
 from envelope_cli.evidence.title_page import TitlePage
 from envelope_cli.formula.wording import shorten
+from envelope_cli.records import record
 from envelope_cli.report.wording import worded
 from envelope_cli.result import Result, Verdict, overall, plain
 
@@ -31,7 +32,7 @@ _LAYOUT: dict[Kind, str] = {
 }
 
 
-@dataclass(frozen=True)
+@record
 class CheckedBundle:
     files: checksums.Files
     judgement: Judgement  # as derived again
@@ -42,7 +43,7 @@ class CheckedBundle:
     reworded: tuple[str, ...] = ()  # the descriptions that an earlier release gave otherwise
 
 
-@dataclass(frozen=True)
+@record
 class Verification:
     """A bundle or dossier that is intact, trusted and true. Its verdicts may still be failures."""
 

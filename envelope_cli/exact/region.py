@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from envelope_cli.exact.constants import Point, Unknown, bounds, compare, holds, sign
@@ -11,6 +10,7 @@ from envelope_cli.exact.digits import short_between
 from envelope_cli.expr.derivative import derivative
 from envelope_cli.expr.graph import ZERO, Node, const, substitute, var
 from envelope_cli.expr.term import ANY, GE, GT, LT, Fact, Signs
+from envelope_cli.records import record
 from envelope_cli.run import run_cache
 
 
@@ -58,7 +58,7 @@ def _scales(term: Node, name: str) -> bool:
     return len(moving) == 1 and moving[0][1] == 1 and affine_root(moving[0][0], name) is not None
 
 
-@dataclass(frozen=True)
+@record
 class Region:
     """The points of the box at which every fact's expression is defined and has an allowed sign."""
 

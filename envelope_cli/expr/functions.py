@@ -1,17 +1,18 @@
 """The table of smooth functions of one argument. Adding a function means one entry here."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from fractions import Fraction
 from typing import Any, Literal
 
 from envelope_cli.expr.graph import ONE, PI, ZERO, Node, call, const
 from envelope_cli.expr.term import GE, GT, NE, Fact
+from envelope_cli.records import record
 
 HALF = Fraction(1, 2)
 
 
-@dataclass(frozen=True)
+@record
 class Function:
     """A function that is continuous on its domain, and analytic except where one of its `edges` is 0."""
 

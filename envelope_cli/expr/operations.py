@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,6 +18,7 @@ from envelope_cli.expr.functions import FUNCTIONS, Function
 from envelope_cli.expr.graph import ONE, ZERO, Node, call, either, linear, make, product, select, total
 from envelope_cli.expr.splines import TABLES, constant
 from envelope_cli.expr.term import ANY, EQ, GE, GT, NE, Condition, Fact, Signs
+from envelope_cli.records import record
 
 
 class Switch(NamedTuple):
@@ -28,7 +28,7 @@ class Switch(NamedTuple):
     branch: Callable[[Node, int], Node]  # an argument, or the negative of the first
 
 
-@dataclass(frozen=True, kw_only=True)
+@record(kw_only=True)
 class GraphOperation:
     """An operation is analytic on its domain, except at its edges and where its guard is 0, unless it `jumps`."""
 

@@ -24,6 +24,7 @@ from numpy.typing import NDArray
 
 from envelope_cli.expr.graph import Node, const, make, select
 from envelope_cli.expr.rationals import to_fmpq, to_fraction
+from envelope_cli.records import record
 from envelope_cli.run import run_cache
 
 Exact: TypeAlias = NDArray[Any]  # of fmpq
@@ -64,7 +65,7 @@ def polynomial(controls: NDArray[Any], share: Any) -> Any:
     return value
 
 
-@dataclass(frozen=True, eq=False)
+@record(eq=False)
 class Axis:
     breaks: Exact  # rising
     degree: int

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple, TypeAlias
 
 from envelope_cli.expr.graph import Node, const, select, substitute
+from envelope_cli.records import record
 
 # A relation to zero is the set of signs that it allows.
 Signs: TypeAlias = frozenset[int]
@@ -27,7 +28,7 @@ class Fact(NamedTuple):
         return Fact(substitute(self.expr, values), self.signs)
 
 
-@dataclass(frozen=True)
+@record
 class Condition:
     """Wherever all the guards hold, the fact must hold, or the subject is undefined."""
 
@@ -48,7 +49,7 @@ class Condition:
         return Fact(expr, signs)
 
 
-@dataclass(frozen=True)
+@record
 class Term:
     """An expression whose variables are the inputs, as plain numbers in their declared units.
 
@@ -66,7 +67,7 @@ class Term:
         return replace(self, value=substitute(self.value, values), conditions=conditions)
 
 
-@dataclass(frozen=True)
+@record
 class Comparison:
     """One link of a chain such as `a < b <= c`. Both sides count the same unit.
 

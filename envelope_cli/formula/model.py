@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import cached_property
 
 from envelope_cli.expr.term import Term
@@ -15,9 +15,10 @@ from envelope_cli.formula.text.parser import parse_statements
 from envelope_cli.formula.text.syntax import Passage
 from envelope_cli.formula.units.quantity import Quantity
 from envelope_cli.formula.units.unit import Unit, parse_unit
+from envelope_cli.records import record
 
 
-@dataclass(frozen=True)
+@record
 class ModelRequest:
     """The model that a file should hold. Names are in the spec's order, and a unit that is not declared is empty."""
 
@@ -40,7 +41,7 @@ class ModelRequest:
         return {name: parse_unit(text) for name, text in self.outputs.items()}
 
 
-@dataclass(frozen=True)
+@record
 class Model:
     program: Program
     terms: Mapping[str, Term]  # the lowering of each output, in the order asked for

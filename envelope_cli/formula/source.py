@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import cached_property
 from itertools import islice
 from math import inf
@@ -15,12 +15,13 @@ from typing import TypeAlias
 from charset_normalizer import from_bytes
 
 from envelope_cli.errors import InputError
+from envelope_cli.records import record
 
 MAX_FILE_BYTES = 256 << 20
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # the last is that of Excel and of older editors on Windows
 
 
-@dataclass(frozen=True)
+@record
 class SourceFile:
     name: str  # as shown in messages
     content: bytes = field(repr=False)

@@ -1,7 +1,6 @@
 """The only source of verdicts: replay certificates against the envelope, with no search."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from envelope_cli.exact.constants import Unknown
@@ -14,6 +13,7 @@ from envelope_cli.kernel.proof.parameters import constant
 from envelope_cli.kernel.proof.prover import Here, Mapper, Outcome
 from envelope_cli.kernel.proof.samples import Samples
 from envelope_cli.progress import Progress
+from envelope_cli.records import record
 from envelope_cli.spec.envelope import Envelope, Measure, SpecialPoint
 
 # The finding's cause for each reason that the search may give for stopping.
@@ -35,7 +35,7 @@ class Replay(NamedTuple):
     refusal: Malformed | Refusal | None  # by the reader, or of the innermost step that does not check
 
 
-@dataclass(frozen=True)
+@record
 class Findings:
     defined: Finding
     locations: dict[str, Finding]  # of the named points, in the spec's order

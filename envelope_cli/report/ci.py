@@ -1,8 +1,9 @@
 """A result as CI services take it: JUnit XML, and GitHub's step summary and annotations."""
 
 import json
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
+from envelope_cli.records import record
 from envelope_cli.report import templating
 from envelope_cli.result import Finding, Result
 from envelope_cli.text import one_line
@@ -10,7 +11,7 @@ from envelope_cli.text import one_line
 MAX_SUMMARY_BYTES = 1_000_000  # GitHub drops a step's whole summary beyond 1 MiB
 
 
-@dataclass(frozen=True)
+@record
 class Case:
     """One thing that was checked, or a warning. No two have the same name."""
 

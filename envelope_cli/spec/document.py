@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass, field
+from dataclasses import field
 
 import yaml
 
@@ -14,6 +14,7 @@ from envelope_cli.formula.text.parser import parse_expression
 from envelope_cli.formula.text.syntax import Passage, Syntax
 from envelope_cli.formula.text.tokens import LOGIC
 from envelope_cli.formula.wording import FINITE, listing, shorten, suggestion
+from envelope_cli.records import record
 from envelope_cli.spec.schema import FORMAT
 
 MAX_SPEC_BYTES = 1 << 20
@@ -27,7 +28,7 @@ _CLOSED = "a range is [lowest, highest], with two finite ends that belong to it;
 _QUOTE = 'put a text that has , [ ] { } or ": " in it, or that starts with a sign such as % or *, in quotes'
 
 
-@dataclass(frozen=True, eq=False)
+@record(eq=False)
 class Entry:
     """A text, list or mapping. `label` is what messages call it: its key, or that of its list."""
 

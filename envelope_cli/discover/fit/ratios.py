@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 from envelope_cli.formula.delimited.table import Floats
 from envelope_cli.formula.units.unit import parse_unit
+from envelope_cli.records import record
 
 DIGITS = 3
 
 
-@dataclass(frozen=True)
+@record
 class Ratio:
     """(quantity - origin) / scale."""
 

@@ -5,13 +5,13 @@ from __future__ import annotations
 import math
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from itertools import combinations_with_replacement
 from typing import Any
 
 import numpy as np
 
 from envelope_cli.formula.delimited.table import Floats
+from envelope_cli.records import record
 
 POPULATION, GENERATIONS, TUNING_STEPS = 300, 40, 10
 PER_LENGTH = 2  # the runner-up of a length may pass where the best does not
@@ -27,7 +27,7 @@ OPERATOR_SETS = (
 _SUM, _NEGATIVE_LEAF, _PRODUCT, _POWER, _ATOM = range(5)
 
 
-@dataclass(frozen=True)
+@record
 class Run:
     features: Floats  # a column for each name
     target: Floats

@@ -7,13 +7,14 @@ import os
 import re
 import shlex
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 
 from envelope_cli.discover.init.hull import REGION, share_text
 from envelope_cli.discover.init.layout import Layout
 from envelope_cli.evidence.subject import FilePath
 from envelope_cli.formula.source import SourceFile
+from envelope_cli.records import record
 from envelope_cli.text import one_line
 
 NOTICE = """\
@@ -26,7 +27,7 @@ USE = """\
 """
 
 
-@dataclass(frozen=True)
+@record
 class DraftClause:
     """A clause that may be true of the model."""
 
@@ -41,7 +42,7 @@ def _scalar(text: str) -> str:
     return text if re.fullmatch(r"[\w./][\w./^*-]*( [\w./^*-]+)*", text) else json.dumps(text, ensure_ascii=False)
 
 
-@dataclass(frozen=True)
+@record
 class Draft:
     layout: Layout
     model: SourceFile

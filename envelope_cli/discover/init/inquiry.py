@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from envelope_cli.api import Progress, evaluate
 from envelope_cli.discover.init.draft import Draft, DraftClause
@@ -12,13 +12,14 @@ from envelope_cli.discover.init.layout import Column
 from envelope_cli.evidence.subject import Study, Subject
 from envelope_cli.formula.source import SourceFile
 from envelope_cli.parallel import Workers
+from envelope_cli.records import record
 from envelope_cli.result import Finding, Result
 
 EFFORT = 0.05  # of the budget that `check` has for a clause
 TIME_SHARE = 1 / 3  # of the time that is left, for one set of claims
 
 
-@dataclass(frozen=True)
+@record
 class Inquiry:
     draft: Draft
     workers: Workers

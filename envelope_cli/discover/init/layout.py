@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -18,9 +17,10 @@ from envelope_cli.formula.text.misreadings import require_clear_model
 from envelope_cli.formula.text.tokens import NAME
 from envelope_cli.formula.units.unit import parse_unit
 from envelope_cli.formula.wording import listing
+from envelope_cli.records import record
 
 
-@dataclass(frozen=True)
+@record
 class Column:
     name: str
     heading: str
@@ -36,7 +36,7 @@ class Column:
         return f"{self.name} in {self.amount(f'[{self.low}, {self.high}]')}"
 
 
-@dataclass(frozen=True)
+@record
 class Layout:
     inputs: tuple[Column, ...]
     outputs: tuple[Column, ...]

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from envelope_cli.errors import InputError
 from envelope_cli.formula.delimited.header import Header, likely_header, matrix_header
@@ -20,10 +19,11 @@ from envelope_cli.formula.text.dialects import find_dialect
 from envelope_cli.formula.text.parser import parse_statements
 from envelope_cli.formula.text.syntax import Statement
 from envelope_cli.formula.text.tokens import NAME
+from envelope_cli.records import record
 from envelope_cli.spec.reader import MAX_INPUTS
 
 
-@dataclass(frozen=True)
+@record
 class Wants:
     names: Sequence[str] | None  # of the inputs; None where they go by position
     count: int | None = None

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 from envelope_cli.discover.select.hall_of_fame import producer, read_equations
@@ -18,13 +17,14 @@ from envelope_cli.formula.text.builtins import builtin_name
 from envelope_cli.formula.text.dialects import find_dialect
 from envelope_cli.formula.text.parser import parse_statements
 from envelope_cli.formula.text.syntax import Passage
+from envelope_cli.records import record
 from envelope_cli.text import one_line
 
 MAX_CANDIDATES = 10_000
 IN_A_FOLDER = ("*.txt", "*.onnx", "hall_of_fame*.csv")
 
 
-@dataclass(frozen=True)
+@record
 class Candidate:
     source: str  # its name in the table: "seed4.txt", or "hall_of_fame.csv:7"
     file: SourceFile

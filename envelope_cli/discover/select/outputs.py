@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from hashlib import sha256
 from itertools import count
@@ -18,6 +18,7 @@ from envelope_cli.evidence.checksums import SUMS
 from envelope_cli.evidence.subject import FilePath
 from envelope_cli.formula.readers import reader_of
 from envelope_cli.formula.readers.text import read_text
+from envelope_cli.records import record
 
 
 def require_new(path: Path, option: str) -> None:
@@ -61,7 +62,7 @@ def _is_bundled(folder: Path, content: bytes) -> bool:
     return sha256(content).hexdigest().encode() in (folder / SUMS).read_bytes()
 
 
-@dataclass(frozen=True)
+@record
 class Outputs:
     destination: Destination | None
     save: Path | None

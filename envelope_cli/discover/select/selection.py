@@ -6,14 +6,15 @@ import json
 import math
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, field
 from typing import Literal
 
 from envelope_cli.api import Destination
 from envelope_cli.evidence.judgement import Judgement
+from envelope_cli.records import record
 
 
-@dataclass(frozen=True)
+@record
 class Entry:
     """A row of the table of candidates."""
 
@@ -26,7 +27,7 @@ class Entry:
     reason: str = ""  # for the first of them, or why the candidate is unreadable or skipped
 
 
-@dataclass(frozen=True)
+@record
 class Selection:
     selected: Entry | None
     candidates: tuple[Entry, ...]  # the most accurate first

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
 from fractions import Fraction
 from functools import cache
 from typing import TypeAlias
@@ -12,9 +11,10 @@ from envelope_cli.errors import InputError
 from envelope_cli.formula.c.limits import unsupported
 from envelope_cli.formula.program.formats import BOOL, FORMATS, Format
 from envelope_cli.formula.wording import shorten
+from envelope_cli.records import record
 
 
-@dataclass(frozen=True, eq=False)
+@record(eq=False)
 class Scalar:
     """A type whose width or sign differs between targets has only the values that are common to them."""
 
@@ -28,18 +28,18 @@ class Scalar:
         return self.format.kind == "float"
 
 
-@dataclass(frozen=True)
+@record
 class Array:
     element: Type
     length: int | None
 
 
-@dataclass(frozen=True, eq=False)
+@record(eq=False)
 class Struct:
     fields: dict[str, Type]
 
 
-@dataclass(frozen=True)
+@record
 class Pointer:
     target: Type
 

@@ -5,10 +5,11 @@ from __future__ import annotations
 import csv
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import islice, pairwise
 
 from envelope_cli.errors import InputError
+from envelope_cli.records import record
 
 BLANKS = " "  # as a separator, any run of white space
 SEPARATORS = ("\t", ";", "|", ",", BLANKS)
@@ -60,7 +61,7 @@ def split(line: str, separator: str) -> list[str]:
     return [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])]
 
 
-@dataclass(frozen=True)
+@record
 class Heading:
     text: str  # "speed [kt]"
     name: str  # "speed"
@@ -73,7 +74,7 @@ class Heading:
         return cls(text, parts[1], (parts[2] or parts[3] or "").strip()) if parts else cls(text, text, "")
 
 
-@dataclass(frozen=True)
+@record
 class Header:
     line: int
     last_line: int  # a quoted heading may have line breaks, and units or a rule may follow

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import NamedTuple
 
 from envelope_cli.formula.text.syntax import Passage
 from envelope_cli.formula.text.tokens import NAME
+from envelope_cli.records import record
 
 SUM, PRODUCT, POWER, ATOM = range(4)  # how tightly a text binds
 # The binding of each operator, and the least that its left and right operands need.
@@ -88,7 +89,7 @@ def assigned_in(text: str) -> set[str]:
     return set(re.findall(rf"(?<![\w.])({NAME})\s*(?:\([\w\s,]*\)\s*)?=(?!=)", text))
 
 
-@dataclass(frozen=True)
+@record
 class Rewritten:
     passage: Passage
     variables: Mapping[str, str] = field(default_factory=dict)  # the file's name for an input -> that input

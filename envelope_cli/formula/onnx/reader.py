@@ -7,7 +7,6 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -26,13 +25,14 @@ from envelope_cli.formula.program.instructions import Instruction, Place, Progra
 from envelope_cli.formula.program.operations import Input
 from envelope_cli.formula.source import SourceFile
 from envelope_cli.formula.wording import shorten
+from envelope_cli.records import record
 
 MAX_BYTES = 64 << 20
 MAX_OPERATIONS = 20_000
 DOMAINS = ("", "ai.onnx", "ai.onnx.ml")
 
 
-@dataclass(frozen=True)
+@record
 class OnnxModel:
     program: Program  # its outputs have the graph's names, with the column where there are several: "Y[:, 0]"
     variables: Mapping[str, str]  # the graph's input, named in the same way -> the spec's input

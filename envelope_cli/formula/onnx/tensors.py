@@ -33,6 +33,7 @@ from envelope_cli.formula.program.operations import (
     Element,
     Sum,
 )
+from envelope_cli.records import record
 
 Tensor: TypeAlias = NDArray[Any]
 MAX_WORK = 1_100_000  # weights read, and terms built
@@ -80,7 +81,7 @@ def _limit_numbers(node: Node) -> None:
         raise Unsupported(f"a constant in the model grows beyond {MAX_CONSTANT_BITS} bits; simplify the model")
 
 
-@dataclass(frozen=True)
+@record
 class Operator:
     """One node of the ONNX graph, which writes its instructions."""
 

@@ -1,14 +1,14 @@
 """The operation for a sum of decision trees."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from envelope_cli.expr.forest import Forest
 from envelope_cli.expr.graph import Node, trees
 from envelope_cli.formula.program.instructions import Instruction, Operation
+from envelope_cli.records import record
 
 
-@dataclass(frozen=True)
+@record
 class TreeEnsemble(Operation):
     """The sum of the leaves that the operands reach, one in each tree, added in an order that is not specified.
 

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from fractions import Fraction
 from math import copysign, inf
 from typing import Literal
 
+from envelope_cli.records import record
 
-@dataclass(frozen=True)
+
+@record
 class Format:
     name: str  # NumPy's, where it has the format
     kind: Literal["real", "float", "integer", "bool"]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from fractions import Fraction
 from functools import reduce
 
@@ -11,13 +11,14 @@ from envelope_cli.expr.graph import ONE, ZERO, Node, make, var
 from envelope_cli.formula.program.formats import FLOAT64, REAL, Format
 from envelope_cli.formula.program.instructions import Instruction, Operation, Program
 from envelope_cli.formula.program.operations import ADD, DIVIDE, MULTIPLY, Constant, Convert, Expression, Power
+from envelope_cli.records import record
 
 DEFAULT_ULPS, MAX_ULPS = Fraction(4), 1 << 20
 MAX_PRODUCT_POWER = 16  # in a formula, a whole power up to this is a product; any other calls `pow`
 _RUN = var("#run")  # as an argument, it keeps a computed value from passing for a constant
 
 
-@dataclass(frozen=True, eq=False)
+@record(eq=False)
 class Implementation:
     # Operands come first here, so that pickling a long program does not recurse.
     instructions: tuple[Instruction, ...] = field(init=False, repr=False)

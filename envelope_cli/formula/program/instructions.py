@@ -20,6 +20,7 @@ from envelope_cli.expr.graph import Node, post_order
 from envelope_cli.expr.term import Condition, Fact
 from envelope_cli.formula.limits import Budget
 from envelope_cli.formula.program.formats import REAL, Format
+from envelope_cli.records import record
 
 Lowered: TypeAlias = (
     Node | tuple[Node, ...]
@@ -83,7 +84,7 @@ def needed_by(*results: Instruction) -> list[Instruction]:
     return post_order(results, lambda instruction: instruction.operands[::-1])
 
 
-@dataclass(frozen=True, eq=False)
+@record(eq=False)
 class Program:
     inputs: Mapping[str, Instruction]  # by the spec's names, in its order
     outputs: Mapping[str, Instruction]

@@ -7,7 +7,6 @@ of the value here. A result outside an integer format is undefined.
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from fractions import Fraction
 from typing import TYPE_CHECKING, cast
 
@@ -18,6 +17,7 @@ from envelope_cli.formula.limits import Budget
 from envelope_cli.formula.program.instructions import Instruction, Operation
 from envelope_cli.formula.program.library import LIBRARY, truncated
 from envelope_cli.formula.program.lowering import Branching, Chain, node_of
+from envelope_cli.records import record
 
 if TYPE_CHECKING:
     import numpy as np
@@ -35,7 +35,7 @@ def _integer_fits(instruction: Instruction) -> Iterable[Condition]:
     return _fits(instruction, node_of(instruction)) if instruction.format.kind == "integer" else ()
 
 
-@dataclass(frozen=True)
+@record
 class Input(Operation):
     name: str
 
@@ -43,7 +43,7 @@ class Input(Operation):
         return var(self.name)
 
 
-@dataclass(frozen=True)
+@record
 class Constant(Operation):
     """A number exactly as the file has it: 0.1 in a formula is one tenth, and a stored float is that float."""
 
@@ -53,7 +53,7 @@ class Constant(Operation):
         return const(self.number)
 
 
-@dataclass(frozen=True)
+@record
 class Expression(Operation):
     """A term that is given as a graph. In a model it is a constant such as pi; a spec has derivatives and calls too."""
 
@@ -71,7 +71,7 @@ def given(node: Node, needed: Iterable[Condition] = ()) -> Instruction:
     return Instruction(Expression(node, tuple(needed)))
 
 
-@dataclass(frozen=True)
+@record
 class Undefined(Operation):
     """No value at all. As a branch of `Choose`, it leaves the program undefined where that branch is taken."""
 
@@ -84,7 +84,7 @@ class Undefined(Operation):
         return [Condition(Fact(ZERO, NE), (), instruction.source.text, self.problem)]
 
 
-@dataclass(frozen=True)
+@record
 class After(Operation):
     """The last operand. The others are computed first, so they must be defined, whether it uses them or not."""
 
@@ -92,7 +92,7 @@ class After(Operation):
         return operands[-1]
 
 
-@dataclass(frozen=True)
+@record
 class Restated(Operation):
     """The first operand, which is what runs. The second equals it in real arithmetic, and is easier to reason about."""
 
@@ -100,7 +100,7 @@ class Restated(Operation):
         return operands[1]
 
 
-@dataclass(frozen=True)
+@record
 class Sum(Chain):
     """The sum of the operands, each with its sign. More than two are added in an order that is not specified."""
 
@@ -123,7 +123,7 @@ class Sum(Chain):
         return _integer_fits(instruction)
 
 
-@dataclass(frozen=True)
+@record
 class Product(Chain):
     """The product of the operands, where the exponent -1 divides. More than two are multiplied in any order.
 
@@ -160,7 +160,7 @@ ADD, SUBTRACT, NEGATE = Sum((1, 1)), Sum((1, -1)), Sum((-1,))
 MULTIPLY, DIVIDE = Product((1, 1)), Product((1, -1))
 
 
-@dataclass(frozen=True)
+@record
 class Power(Operation):
     """The first operand to the power of the second, with 0 ** 0 = 1 for a constant exponent."""
 
@@ -185,7 +185,7 @@ class Power(Operation):
             yield instruction.needs(Fact(base, GT), "its base {0} is not positive")
 
 
-@dataclass(frozen=True)
+@record
 class Call(Operation):
     function: str  # a key of `LIBRARY`
 
@@ -198,7 +198,7 @@ class Call(Operation):
         yield from _integer_fits(instruction)
 
 
-@dataclass(frozen=True)
+@record
 class Convert(Operation):
     """A change of unit: the operand times `scale`, plus `offset`. Both are exact constants, and may hold pi."""
 
@@ -209,7 +209,7 @@ class Convert(Operation):
         return operands[0] * self.scale + self.offset
 
 
-@dataclass(frozen=True)
+@record
 class Cast(Operation):
     """The operand in the instruction's format: towards 0 for an integer, and true unless it is 0 for a bool.
 
@@ -230,7 +230,7 @@ class Cast(Operation):
         return _fits(instruction, node_of(operand))
 
 
-@dataclass(frozen=True)
+@record
 class Compare(Operation):
     """1 where the first operand has this relation to the second, else 0."""
 
@@ -240,7 +240,7 @@ class Compare(Operation):
         return choose(facts_of(instruction), ONE, ZERO)
 
 
-@dataclass(frozen=True)
+@record
 class All(Operation):
     """1 where no operand is 0, else 0. Every operand must be defined; a short-circuit `and` or `or` is a `Choose`."""
 
@@ -248,7 +248,7 @@ class All(Operation):
         return choose(facts_of(instruction), ONE, ZERO)
 
 
-@dataclass(frozen=True)
+@record
 class Choose(Branching):
     """The second operand where the first is not 0, else the third. Only the one that is chosen must be defined."""
 
@@ -290,7 +290,7 @@ def choose(facts: Sequence[Fact], then: Node, otherwise: Node) -> Node:
     return then
 
 
-@dataclass(frozen=True, eq=False)
+@record(eq=False)
 class Dense(Operation):
     """A layer with several results, `weights @ operands + bias`. Each is summed in an order that is not specified."""
 
@@ -305,7 +305,7 @@ class Dense(Operation):
         )
 
 
-@dataclass(frozen=True)
+@record
 class Element(Operation):
     """One result of an operation that has several."""
 

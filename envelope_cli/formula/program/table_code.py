@@ -6,7 +6,6 @@ or for `nearest` below it, and else the first cell.
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from itertools import chain, product
 
 import numpy as np
@@ -17,9 +16,10 @@ from envelope_cli.formula.program.formats import Format
 from envelope_cli.formula.program.instructions import Instruction, Operation, Program
 from envelope_cli.formula.program.operations import ADD, DIVIDE, MULTIPLY, SUBTRACT, Input
 from envelope_cli.formula.program.tables import Table
+from envelope_cli.records import record
 
 
-@dataclass(frozen=True, eq=False)
+@record(eq=False)
 class TableCode:
     breaks: tuple[Exact, ...]  # for each axis, the ends of its cells
     numbers: Exact  # flat. A cell's first is at the sum of its indices times `strides`.

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -15,11 +14,12 @@ from envelope_cli.expr.splines import Exact, Spline, constant
 from envelope_cli.expr.term import GE, Condition, Fact
 from envelope_cli.formula.program.instructions import Instruction, Operation
 from envelope_cli.formula.program.lowering import node_of
+from envelope_cli.records import record
 
 FAR = 1 << 20  # the width of the level cell beyond each end of a table that holds its ends, in widths of the table
 
 
-@dataclass(frozen=True, eq=False)
+@record(eq=False)
 class Table(Operation):
     """The interpolated value, with an operand for each axis. The order of the arithmetic inside is not specified.
 

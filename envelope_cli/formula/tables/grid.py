@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from math import prod
 
 import numpy as np
@@ -26,13 +25,14 @@ from envelope_cli.formula.delimited.header import (
 from envelope_cli.formula.delimited.table import Table, text_lines
 from envelope_cli.formula.likeness import Argument, mentions, misplaced
 from envelope_cli.formula.source import SourceFile
+from envelope_cli.records import record
 
 MAX_POINTS = 1_000_000
 UNNAMED_VALUE = "the value"  # of a table that is called in a formula
 _BRACKETS = r"(?![^\[(]*[\])])"  # not inside a unit
 
 
-@dataclass(frozen=True)
+@record
 class Grid:
     """The mappings go by the names that were asked for, inputs first."""
 

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 
 from envelope_cli.errors import InputError
 from envelope_cli.formula.wording import listing, shorten
+from envelope_cli.records import record
 
 
-@dataclass(frozen=True)
+@record
 class Dialect:
     name: str = ""
     variable: str = ""  # the letter before a variable's number

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import cache, cached_property
 from itertools import chain
 
@@ -25,12 +25,13 @@ from envelope_cli.formula.units.quantity import Quantity
 from envelope_cli.formula.units.rules import UnitRules
 from envelope_cli.formula.units.unit import PURE, Unit, parse_unit
 from envelope_cli.formula.wording import SPELLINGS, listing, shorten, suggestion
+from envelope_cli.records import record
 
 _RENAME = "choose another name, here and wherever this new value is meant, or put # before a note"
 _WHAT_FOLLOWS = "put # before a note below it, or indent a line that continues it"
 
 
-@dataclass(frozen=True)
+@record
 class Formula:
     statements: Sequence[Statement]
     outputs: Mapping[str, Statement]
@@ -148,7 +149,7 @@ def _dialect_helpers(name: str) -> dict[str, Statement]:
     return {helper.name: helper for helper in parse_statements(Passage(text, name))}
 
 
-@dataclass(frozen=True)
+@record
 class _Frame:
     """Where the compiler is: in which statement, and with which arguments if that is a helper function."""
 

@@ -12,6 +12,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar
 
 from envelope_cli.errors import InputError
 from envelope_cli.formula.wording import shorten
+from envelope_cli.records import record
 
 T = TypeVar("T")
 Task: TypeAlias = Generator[Any, Any, T]
@@ -32,7 +33,7 @@ def run(task: Task[T]) -> T:
     return result  # type: ignore[no-any-return]
 
 
-@dataclass(frozen=True)
+@record
 class Passage:
     """Text that holds formulas, and where it stands."""
 
@@ -138,7 +139,7 @@ class Syntax:
                 yield sign, tree, parent
 
 
-@dataclass(frozen=True, eq=False)
+@record(eq=False)
 class Statement:
     """A line of a model file: `body`, `name = body` or `name(parameters) = body`."""
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from fractions import Fraction
 from functools import cached_property
 from typing import TypeAlias, TypeVar
@@ -13,6 +13,7 @@ from envelope_cli.errors import InputError
 from envelope_cli.expr.graph import ONE, PI, ZERO, Node, Rational, const, product
 from envelope_cli.formula.units.names import ANGLE, CYCLES, PI_POWER, define
 from envelope_cli.formula.wording import shorten
+from envelope_cli.records import record
 from envelope_cli.run import run_cache
 
 SUPERSCRIPTS = "⁰¹²³⁴⁵⁶⁷⁸⁹⁻"
@@ -61,7 +62,7 @@ def _scale(symbols: Powers) -> Node:
     return product(_merge(powers).items())
 
 
-@dataclass(frozen=True)
+@record
 class Unit:
     """A product of powers of named units."""
 

@@ -6,7 +6,6 @@ known signs survive. What is smaller than that, or larger than its reciprocal, i
 
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
 
@@ -15,6 +14,7 @@ from flint import arb
 
 from envelope_cli.kernel.arithmetic.elementary import CELL_ACCURACY, float_ends, function_ends
 from envelope_cli.kernel.arithmetic.interval import Array, LinearRow
+from envelope_cli.records import record
 
 SCALE = 2.0**480
 GRID = 1 / SCALE
@@ -28,7 +28,7 @@ def _on_grid(scaled: Array) -> Array:
     return np.asarray(np.fmin(scaled, np.inf, out=scaled))
 
 
-@dataclass(frozen=True)
+@record
 class Binary64:
     slack: int = 1  # the search rounds further out, so that what it finds also checks on another processor
     bits = 53

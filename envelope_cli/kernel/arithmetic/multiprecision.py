@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, ExitStack
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,7 @@ from flint import arb, ctx
 from envelope_cli.expr.functions import FUNCTIONS
 from envelope_cli.expr.rationals import to_fmpq
 from envelope_cli.kernel.arithmetic.interval import Array, LinearRow
+from envelope_cli.records import record
 
 INFINITY = arb.pos_inf()
 
@@ -31,7 +31,7 @@ def _each(function: Callable[..., Any], arguments: int = 1) -> Any:
     return staticmethod(np.frompyfunc(function, arguments, 1))
 
 
-@dataclass(frozen=True)
+@record
 class Multiprecision:
     bits: int
     dtype = object

@@ -10,7 +10,7 @@ What `d(e, x)` means at a point:
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from fractions import Fraction
 from functools import reduce
 
@@ -51,6 +51,7 @@ from envelope_cli.kernel.rules.lines.shape import Shape
 from envelope_cli.kernel.rules.lines.sign_chart import derivatives
 from envelope_cli.kernel.rules.smoothness.continuity import has_thin_edges, is_analytic, is_continuous, shapes
 from envelope_cli.kernel.rules.tables.table_cells import count_cells, narrowed, tables_in
+from envelope_cli.records import record
 
 NO_VALUE = ZERO**-1
 MAX_STEPS = 4096  # of a floor
@@ -72,7 +73,7 @@ def resolved(prover: Prover, expr: Node, region: Region, domain: Region, side: i
     return without_floors(narrowed(transform(expr, change), region), region) if structure.has(expr, ["d"]) else expr
 
 
-@dataclass(frozen=True)
+@record
 class _Derivative:
     """One `d` node on a region, and the three rules that remove it: `_is_smooth`, `_on_line` and `_by_limits`."""
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from decimal import MAX_EMAX, MIN_EMIN, ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 from fractions import Fraction
 from itertools import combinations
@@ -12,6 +12,7 @@ from typing import Literal, NamedTuple, TypeAlias
 from envelope_cli.exact.constants import Gap, Unknown, enclosure
 from envelope_cli.exact.digits import rounded, text
 from envelope_cli.expr.graph import Node
+from envelope_cli.records import record
 
 Bounds: TypeAlias = tuple[str, str]  # the ends of an enclosure, as decimals rounded outward
 Box: TypeAlias = dict[str, Bounds]  # by input
@@ -29,7 +30,7 @@ class Amount(NamedTuple):
     at: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
+@record
 class Value:
     bounds: Bounds | None  # None if it cannot be evaluated or written down
     unit: str = ""
@@ -37,7 +38,7 @@ class Value:
     at: tuple[str, ...] = ()  # the named points that the term is taken at
 
 
-@dataclass(frozen=True)
+@record
 class Finding:
     """The verdict on definedness, on a named point or on a clause. The cause fixes the keys of the mappings."""
 

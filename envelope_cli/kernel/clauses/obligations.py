@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import partial
 
 from envelope_cli.exact.constants import Gap, Point
@@ -20,10 +20,11 @@ from envelope_cli.kernel.proof.parameters import point_in
 from envelope_cli.kernel.proof.prover import Goal, Outcome, Prover, Refused, need
 from envelope_cli.kernel.rules.special_points.points import locate
 from envelope_cli.kernel.rules.special_points.slice_points import SlicePoint
+from envelope_cli.records import record
 from envelope_cli.spec import envelope as kinds
 
 
-@dataclass(frozen=True)
+@record
 class Obligation(Goal[Finding | Outcome], tag="obligation"):
     """That the model is defined (no subject), that a point is located (an Outcome), a clause, or a measure."""
 

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from fractions import Fraction
 from math import ceil
 from types import MappingProxyType
@@ -15,6 +15,7 @@ from envelope_cli.expr.operations import OPERATIONS
 from envelope_cli.expr.structure import operations
 from envelope_cli.kernel.proof.decoding import MAX_DIGITS, Malformed, declared, decode, decode_fields, encode, expect
 from envelope_cli.kernel.proof.prover import Goal, Step
+from envelope_cli.records import record
 
 __all__ = ["FORMAT", "Certificate", "Entry", "Malformed", "Stuck", "can_store", "dumps", "loads"]
 
@@ -46,7 +47,7 @@ class Stuck(NamedTuple):
     subject: str = ""
 
 
-@dataclass(frozen=True)
+@record
 class Certificate:
     steps: Mapping[str, Entry] = field(default_factory=dict)  # by the goal's key
     stuck: Stuck | None = None

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from envelope_cli.exact.constants import Point, Unknown, holds
@@ -11,6 +10,7 @@ from envelope_cli.expr.graph import ZERO, Node, substitute
 from envelope_cli.expr.structure import conditions, domain, evident_signs, oriented
 from envelope_cli.expr.term import ANY, LE, Condition, Fact, Signs
 from envelope_cli.kernel.proof.prover import PROVED, Goal, Outcome, Prover, need
+from envelope_cli.records import record
 from envelope_cli.run import run_cache
 
 
@@ -19,7 +19,7 @@ def _filled_in(expr: Node, values: tuple[tuple[str, Node], ...]) -> Node:
     return substitute(expr, dict(values))
 
 
-@dataclass(frozen=True)
+@record
 class SignClaim(Goal[Outcome], tag="sign"):
     """At every point of the region where the expression is defined, it has one of these signs."""
 
@@ -54,7 +54,7 @@ class SignChart(NamedTuple):
     signs: tuple[int, ...]  # before, between and after them; (0,) if the expression is 0 throughout
 
 
-@dataclass(frozen=True)
+@record
 class Chart(Goal[SignChart], tag="sign-chart"):
     """The sign pattern of an expression that the asker knows to be analytic on the open interval."""
 
@@ -64,7 +64,7 @@ class Chart(Goal[SignChart], tag="sign-chart"):
     high: Node
 
 
-@dataclass(frozen=True)
+@record
 class Root(Goal[Node], tag="root"):
     """A zero in the open interval."""
 
@@ -74,7 +74,7 @@ class Root(Goal[Node], tag="root"):
     high: Node
 
 
-@dataclass(frozen=True)
+@record
 class Continuity(Goal[Outcome], tag="continuous"):
     """The expression is defined on the region, and continuous for approaches from inside it."""
 
@@ -82,7 +82,7 @@ class Continuity(Goal[Outcome], tag="continuous"):
     region: Region
 
 
-@dataclass(frozen=True)
+@record
 class Monotonicity(Goal[Outcome], tag="increasing"):
     """The expression is defined on the region, and rises along every segment in it that is parallel to the input."""
 
@@ -92,7 +92,7 @@ class Monotonicity(Goal[Outcome], tag="increasing"):
     region: Region
 
 
-@dataclass(frozen=True)
+@record
 class Convexity(Goal[Outcome], tag="convex"):
     """The expression is defined on the region, and convex on every segment in it that is parallel to the input."""
 
@@ -101,7 +101,7 @@ class Convexity(Goal[Outcome], tag="convex"):
     region: Region
 
 
-@dataclass(frozen=True)
+@record
 class Stationary(Goal[list[tuple[Point, str]]], tag="stationary"):
     """The strict local extrema and the saddles inside the region, as "minima", "maxima" or "saddles"."""
 
@@ -109,7 +109,7 @@ class Stationary(Goal[list[tuple[Point, str]]], tag="stationary"):
     region: Region
 
 
-@dataclass(frozen=True)
+@record
 class SliceCount(Goal[Outcome], tag="slice-count"):
     """On every line along the input, the region holds from `least` to `most` special points of this kind."""
 
@@ -121,7 +121,7 @@ class SliceCount(Goal[Outcome], tag="slice-count"):
     most: int
 
 
-@dataclass(frozen=True)
+@record
 class Least(Goal[Outcome], tag="least"):
     """The one point where the expression is least; refuted by two such points."""
 
@@ -129,7 +129,7 @@ class Least(Goal[Outcome], tag="least"):
     region: Region
 
 
-@dataclass(frozen=True)
+@record
 class Inhabited(Goal[Outcome], tag="inhabited"):
     """The region has a point, and if an input is named, a segment along it. Refuted only if it is empty."""
 

@@ -13,7 +13,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, fields
+from dataclasses import fields
 from functools import cached_property
 from hashlib import sha256
 from typing import Any, ClassVar, Generic, Protocol, TypeAlias, TypeVar
@@ -21,6 +21,7 @@ from typing import Any, ClassVar, Generic, Protocol, TypeAlias, TypeVar
 from envelope_cli.exact.constants import Point, Unknown
 from envelope_cli.exact.region import Region
 from envelope_cli.expr.graph import canonical_text
+from envelope_cli.records import record
 
 Step: TypeAlias = Mapping[str, Any]  # the rule's tag under "rule", and its parameters by name
 Answer = TypeVar("Answer")
@@ -52,7 +53,7 @@ def needing(premise: str) -> Iterator[None]:
         raise Refused(premise) from None
 
 
-@dataclass(frozen=True)
+@record
 class Outcome:
     """A property holds, or these points of the region show that it does not."""
 
@@ -68,7 +69,7 @@ def refuted(*points: Point, cause: str = "") -> Outcome:
     return Outcome(False, points, cause)
 
 
-@dataclass(frozen=True)
+@record
 class Goal(Generic[Answer]):
     """Declare a kind of goal as `class Name(Goal[Answer], tag="name")`. Certificates know it by the tag alone."""
 

@@ -16,7 +16,6 @@ they compute the same value. Like steps at one depth form a group, which runs as
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
 from itertools import product
@@ -29,6 +28,7 @@ from envelope_cli.expr.term import ANY
 from envelope_cli.formula.program.formats import FLOAT64, REAL, Format
 from envelope_cli.kernel.arithmetic.binary64 import BINARY64
 from envelope_cli.kernel.arithmetic.interval import Array, Interval, Mask
+from envelope_cli.records import record
 
 MAX_OUTCOMES = 8
 
@@ -58,7 +58,7 @@ class Number(NamedTuple):
     real: Node
 
 
-@dataclass(frozen=True, eq=False)
+@record(eq=False)
 class Weights:
     """A row for each result. The code has `matrix`, and the real function `exact`, which is mostly the same."""
 
@@ -119,7 +119,7 @@ class Group(NamedTuple):
     operands: Sequence[Array]  # slots: for each position, one for each result; for `dense`, one array of them all
 
 
-@dataclass(frozen=True, eq=False)
+@record(eq=False)
 class Code:
     """The steps that some expressions need. The first slots hold the free inputs."""
 

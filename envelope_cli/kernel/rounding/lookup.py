@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from fractions import Fraction
 from typing import Literal, NamedTuple
 
@@ -17,6 +16,7 @@ from envelope_cli.kernel.arithmetic.binary64 import BINARY64
 from envelope_cli.kernel.arithmetic.interval import Array, Interval
 from envelope_cli.kernel.rounding import values
 from envelope_cli.kernel.rounding.code import Code
+from envelope_cli.records import record
 
 
 class Stored(NamedTuple):
@@ -47,7 +47,7 @@ class Visits(NamedTuple):
     stored: list[Stored | None]  # None for an operand
 
 
-@dataclass(frozen=True, eq=False)
+@record(eq=False)
 class Lookup:
     table: TableCode
     format: Format

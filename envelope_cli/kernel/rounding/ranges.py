@@ -7,7 +7,6 @@ Ranges are therefore not widened, and a bound that rounding keeps, such as that 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import reduce
 from math import inf, isfinite, isnan, nextafter
 from typing import NamedTuple
@@ -24,12 +23,13 @@ from envelope_cli.kernel.rounding import values
 from envelope_cli.kernel.rounding.code import Code, Formula, Group
 from envelope_cli.kernel.rounding.emulation import IEEE, LIMITS
 from envelope_cli.kernel.rounding.lookup import Lookup
+from envelope_cli.records import record
 
 ABOVE = 1 + 2.0**-40  # a factor that makes up for a few roundings in a bound's own arithmetic
 MAX_SORTED = 24  # terms of a layer's sums; with more, little is gained by sorting them
 
 
-@dataclass(frozen=True)
+@record
 class FullRange(Binary64):
     """Reaches to overflow and to the subnormals. It has no `linear_map` of its own, so it is not for sums."""
 

@@ -1,7 +1,6 @@
 """A clause and its finding in floating point: what it is about, where it was decided, and where it fails."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -11,6 +10,7 @@ from envelope_cli.expr.graph import ZERO, Node, true_derivative
 from envelope_cli.expr.term import GE, LE, RELATIONS, Comparison, Signs, Term
 from envelope_cli.kernel.arithmetic.interval import Mask
 from envelope_cli.kernel.clauses.findings import Finding
+from envelope_cli.records import record
 from envelope_cli.report.plots.drawing import INK, RED, Series
 from envelope_cli.report.plots.scene import Columns, Point, Scene, middle
 from envelope_cli.spec.envelope import Convex, Holds, Kind, Monotone, Scope
@@ -27,7 +27,7 @@ def _drawn(link: Comparison) -> Sequence[Term]:
     return kept or link.terms
 
 
-@dataclass(frozen=True)
+@record
 class PlottedClause:
     scene: Scene
     kind: Kind

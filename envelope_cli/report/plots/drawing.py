@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from envelope_cli.estimate import Floats
+from envelope_cli.records import record
 from envelope_cli.report.templating import render
 
 # Told apart also with weak colour vision.
@@ -29,7 +30,7 @@ CAPTION_CHARACTERS, TICK_CHARACTERS = 150, 8
 DISCLAIMER = "A sampled illustration, not a proof."
 
 
-@dataclass(frozen=True)
+@record
 class Series:
     """An `area` is drawn as rectangles: each two points in turn are the opposite corners of one.
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from fractions import Fraction
 from math import comb
 from typing import NamedTuple
@@ -20,6 +20,7 @@ from envelope_cli.kernel.network.backsubstitution import LowerBound, network
 from envelope_cli.kernel.proof import tree
 from envelope_cli.kernel.proof.prover import PROVED, Goal, Here, Outcome, Prover, need
 from envelope_cli.kernel.proof.tree import Subdivision
+from envelope_cli.records import record
 
 MAX_ORDER, MAX_TAYLOR_TERMS = 16, 400
 REPLAY = Multiprecision(128)
@@ -35,7 +36,7 @@ class Assessment(NamedTuple):
     facts: Bounds | None
 
 
-@dataclass(frozen=True)
+@record
 class Cover:
     """At each point where the facts hold, one of the goals holds, or (unless `total`) is undefined."""
 
@@ -129,7 +130,7 @@ def _settled(task: tuple[Cover, tree.Level]) -> bool:
     return bool((found.holds | found.outside | ((codes == tree.FACE) & shrinks)).all())
 
 
-@dataclass(frozen=True)
+@record
 class Covered(Goal[Outcome], tag="covered"):
     """At each point of the region outside the holes, one of the alternatives holds, or (unless `total`) is undefined.
 

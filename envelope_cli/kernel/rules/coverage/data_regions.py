@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from fractions import Fraction
 from itertools import product
 from typing import NamedTuple, TypeAlias, TypeVar
@@ -29,6 +29,7 @@ from envelope_cli.kernel.proof.parameters import item
 from envelope_cli.kernel.proof.prover import PROVED, Outcome, Prover, need, refuted
 from envelope_cli.kernel.rules.boxes.cover import Cover, Covered, cover_of, settled_levels
 from envelope_cli.kernel.rules.coverage.hull import MAX_CORNERS, corners
+from envelope_cli.records import record
 
 Cell: TypeAlias = list[tuple[Fraction, Fraction]]  # a range for each argument of a `member` node
 Kind = TypeVar("Kind", Hull, Neighbourhood)
@@ -180,7 +181,7 @@ def corners_of(member: Node, whole: Cell, names: Sequence[str], ends: Array) -> 
     return list(dict.fromkeys(corner for box in zip(*ranges, strict=True) for corner in product(*map(sorted, box))))
 
 
-@dataclass(frozen=True)
+@record
 class DataCovered(Covered, tag="data-covered"):
     """The same goal, for a cover that heeds one neighbourhood and one hull. Each is the index of a fact."""
 

@@ -1,7 +1,7 @@
 """Whether a region lies within the range, or the convex hull, of the data."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from fractions import Fraction
 from itertools import combinations, product
 from math import comb
@@ -23,12 +23,13 @@ from envelope_cli.kernel.proof.goals import decide, is_empty
 from envelope_cli.kernel.proof.parameters import constant, point_in, span_of
 from envelope_cli.kernel.proof.prover import PROVED, Goal, Outcome, Prover, Refused, need, refuted
 from envelope_cli.kernel.proof.samples import Samples
+from envelope_cli.records import record
 from envelope_cli.run import run_cache
 
 MAX_CORNERS = 1 << 14
 
 
-@dataclass(frozen=True)
+@record
 class InHull(Goal[Outcome], tag="in-hull"):
     """The region lies in the convex hull of the data rows."""
 
@@ -36,7 +37,7 @@ class InHull(Goal[Outcome], tag="in-hull"):
     samples: Samples = field(compare=False)
 
 
-@dataclass(frozen=True)
+@record
 class Mixture(Goal[Outcome], tag="mixture"):
     """The point is a convex combination of data rows."""
 

@@ -6,7 +6,7 @@ A proof covers every run that the rounding model allows. A witness is for one su
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from fractions import Fraction
 from math import comb
 from typing import NamedTuple
@@ -35,9 +35,10 @@ from envelope_cli.kernel.rules.floating_point.code_measures import (
 )
 from envelope_cli.kernel.rules.floating_point.code_partition import Partition, require_within
 from envelope_cli.kernel.rules.floating_point.code_ties import unrounded
+from envelope_cli.records import record
 
 
-@dataclass(frozen=True)
+@record
 class Finite(Goal[Outcome], tag="finite"):
     """At each input, these `computed` nodes are defined and finite."""
 
@@ -57,7 +58,7 @@ class Worst(NamedTuple):
     point: Point | None
 
 
-@dataclass(frozen=True)
+@record
 class RoundingError(Goal[Worst], tag="rounding-error"):
     """At each input where the real expression is defined, the computed one is within any limit of it."""
 
@@ -71,7 +72,7 @@ class RoundingError(Goal[Worst], tag="rounding-error"):
         return Deviation(self.implementation, (self.expr,), self.region)
 
 
-@dataclass(frozen=True)
+@record
 class ComputedSign(Goal[Outcome], tag="computed-sign"):
     """At each input where the real sides are defined, the computed difference has these signs.
 

@@ -7,7 +7,6 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
 from math import inf
@@ -32,6 +31,7 @@ from envelope_cli.kernel.rounding.compiler import compile_code
 from envelope_cli.kernel.rounding.errors import Errors
 from envelope_cli.kernel.rounding.ranges import Range, ranges
 from envelope_cli.kernel.rules.boxes.cover import Cover
+from envelope_cli.records import record
 
 Computed = Mapping[Node, Node]  # the value of each `computed` node
 
@@ -56,7 +56,7 @@ def computed_value(expr: Node, point: Point, computed: Computed) -> Node:
     return value_at(replace(expr, computed), point)
 
 
-@dataclass(frozen=True)
+@record
 class Measure(ABC):
     implementation: Implementation
     roots: tuple[Node, ...]
@@ -163,7 +163,7 @@ class Deviation(Measure):
         return compare(error, bound) <= 0 <= compare(error, -bound)
 
 
-@dataclass(frozen=True)
+@record
 class Violation(Measure):
     """Above 0 unless the first root minus the second, which is the third, is defined and has one of these signs.
 

@@ -1,6 +1,5 @@
 """A bracket around the infimum of an expression on a region."""
 
-from dataclasses import dataclass
 from fractions import Fraction
 from typing import NamedTuple
 
@@ -11,6 +10,7 @@ from envelope_cli.expr.term import GE
 from envelope_cli.kernel.proof.goals import require
 from envelope_cli.kernel.proof.parameters import constant, point_in
 from envelope_cli.kernel.proof.prover import Goal, Prover, Refused
+from envelope_cli.records import record
 
 SHARE_OF_SPREAD = Fraction(1, 1000)  # the width of a measure's bracket, unless it gives one
 
@@ -23,7 +23,7 @@ class Bracket(NamedTuple):
     far: Point | None = None  # another point of the region, whose value shows how far the values spread
 
 
-@dataclass(frozen=True)
+@record
 class Infimum(Goal[Bracket], tag="infimum"):
     """The asker has shown that the expression is defined on the region, and at least any `known_low` there."""
 

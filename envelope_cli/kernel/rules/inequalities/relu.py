@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +19,7 @@ from envelope_cli.kernel.proof import tree
 from envelope_cli.kernel.proof.goals import SignClaim
 from envelope_cli.kernel.proof.prover import PROVED, Goal, Outcome, Prover, need
 from envelope_cli.kernel.rules.boxes.cover import REPLAY
+from envelope_cli.records import record
 
 LEAF, CLIP_STEPS = -1, 256
 BATCH_CELLS = 80_000  # domains times columns that are bounded together
@@ -37,7 +38,7 @@ class Branching(NamedTuple):
     tunings: str = ""  # binary16, for each column; or none at all
 
 
-@dataclass(frozen=True)
+@record
 class Infeasible(Goal[Outcome], tag="infeasible"):
     """At each point of the box, one of the forms is positive. As with Covered, the goal fixes every choice."""
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from fractions import Fraction
 from itertools import pairwise
 from typing import NamedTuple
@@ -18,6 +17,7 @@ from envelope_cli.expr.term import Fact, Signs
 from envelope_cli.kernel.proof.goals import SignChart
 from envelope_cli.kernel.proof.prover import Goal, Prover, need
 from envelope_cli.kernel.rules.lines.sign_chart import chart, merged
+from envelope_cli.records import record
 
 MAX_CELLS = 4096  # of a table that is taken piece by piece
 
@@ -40,7 +40,7 @@ class Stretch(NamedTuple):
         return points[0 if self.has_low else 1 : None if self.has_high else -1]
 
 
-@dataclass(frozen=True)
+@record
 class Pieces(Goal[list[Piece]], tag="pieces"):
     """Open intervals, in order, that cover all of the span but their ends."""
 
@@ -157,7 +157,7 @@ def _reached(ensemble: Node, known: dict[Node, int]) -> Node:
     return rebuild(ensemble, [placed(index, each) if each.free else each for index, each in enumerate(ensemble.args)])
 
 
-@dataclass(frozen=True)
+@record
 class SignLine:
     """Any expression's sign between consecutive points; None where it is undefined."""
 

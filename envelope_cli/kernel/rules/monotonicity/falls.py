@@ -1,7 +1,7 @@
 """Monotonicity up to a tolerance: how far an expression falls between two points of a segment along one input."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from fractions import Fraction
 from typing import NamedTuple
 
@@ -18,9 +18,10 @@ from envelope_cli.kernel.rules.lines.shape import Shape
 from envelope_cli.kernel.rules.monotonicity.monotone import on_segment, where_slope_decides
 from envelope_cli.kernel.rules.smoothness.continuity import is_continuous, shapes
 from envelope_cli.kernel.rules.smoothness.steps import Sized
+from envelope_cli.records import record
 
 
-@dataclass(frozen=True)
+@record
 class Falls(Goal[Sized], tag="falls"):
     """The expression is defined on the region, and between no two points of a segment falls by more than the tolerance.
 

@@ -1,7 +1,6 @@
 """Where formal derivatives can be believed, and the rules for Continuity."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from envelope_cli.exact.constants import Point
 from envelope_cli.exact.region import Region, affine_root
@@ -19,6 +18,7 @@ from envelope_cli.kernel.rules.boxes.cover import MAX_ORDER
 from envelope_cli.kernel.rules.lines.piecewise import stretches
 from envelope_cli.kernel.rules.lines.shape import Shape
 from envelope_cli.kernel.rules.lines.sign_chart import derivatives
+from envelope_cli.records import record
 
 
 def shapes(prover: Prover, expr: Node, name: str, region: Region) -> list[Shape]:
@@ -35,7 +35,7 @@ def is_analytic(prover: Prover, expr: Node, names: Sequence[str], region: Region
     return not has(expr, (*UNGUARDED_JUMPS, "d")) and all_hold(prover, needed, region)
 
 
-@dataclass(frozen=True)
+@record
 class IsolatedZeros(Goal[Outcome], tag="isolated-zeros"):
     """The expression is 0 on no segment of the region along the input."""
 

@@ -4,7 +4,6 @@ The *step* at a point is the greatest difference between any two of the value an
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cmp_to_key
 from itertools import combinations
 from typing import NamedTuple
@@ -21,12 +20,13 @@ from envelope_cli.kernel.proof.prover import Goal, Outcome, Prover, need
 from envelope_cli.kernel.rules.lines.piecewise import stretches
 from envelope_cli.kernel.rules.lines.sign_chart import derivatives
 from envelope_cli.kernel.rules.smoothness.continuity import IsolatedZeros, is_analytic, is_continuous, shapes
+from envelope_cli.records import record
 
 MAX_CELLS = 200
 BY_VALUE = cmp_to_key(compare)
 
 
-@dataclass(frozen=True)
+@record
 class Sized(Outcome):
     """With the size of the worst step or fall, if that is known and finite."""
 
@@ -38,7 +38,7 @@ class Joint(NamedTuple):
     step: Node | None  # None if a limit is infinite
 
 
-@dataclass(frozen=True)
+@record
 class Steps(Goal[Sized], tag="steps"):
     """The expression is defined on the region, and no step exceeds the tolerance while the `parameters` stay fixed.
 

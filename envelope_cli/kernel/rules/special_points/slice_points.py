@@ -1,6 +1,5 @@
 """A named point on every slice of a region, as an expression in the variables that tell the slices apart."""
 
-from dataclasses import dataclass
 from fractions import Fraction
 
 from envelope_cli.exact.constants import Point, bounds, compare, sign
@@ -17,13 +16,14 @@ from envelope_cli.kernel.rules.lines.sign_chart import derivatives
 from envelope_cli.kernel.rules.monotonicity.monotone import where_slope_decides
 from envelope_cli.kernel.rules.smoothness.continuity import is_analytic, is_continuous
 from envelope_cli.kernel.rules.special_points.points import locate
+from envelope_cli.records import record
 
 ORDERS = {"root": 0, "argmin": 1, "inflection": 2}  # of the derivative that passes through 0 at such a point
 WIDENING = Fraction(1, 2**30)  # relative: so that boxes that are rounded outward stay where a crossing is defined
 LARGEST = 2**1000
 
 
-@dataclass(frozen=True)
+@record
 class SlicePoint(Goal[Outcome], tag="slice-point"):
     """Each slice, on which only the `moving` inputs change, has exactly one point of this kind. The answer gives it.
 
