@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
+from math import inf
 from typing import NamedTuple
 
 from envelope_cli.expr.functions import HALF
@@ -69,6 +70,17 @@ class Profile:
             return True
         return all(p >= 0 for (p, _), _ in self.terms) and (not order or self.slope.is_smooth(order - 1))
 
+    @cached_property
+    def smoothness(self) -> float:
+        """The order up to which the kernel's partial derivatives are Lipschitz around its centre.
+
+        With no negative p, a profile is A(s) + r B(s) for r = sqrt(s) and analytic A and B. If its derivative of order
+        j has that form, then the kernel is analytic but for a multiple of r^(2j + 1), so that the order is 2j.
+        """
+        if self.is_analytic:
+            return inf
+        return max(self.slope.smoothness + 2, 0) if self.is_smooth(0) else -inf
+
     @property
     def is_mixture_of_gaussians(self) -> bool:
         """Then the kernel is analytic, and positive definite in every dimension (Schoenberg).
@@ -78,9 +90,8 @@ class Profile:
         is_mixture = all(p == 0 and q <= 0 and c > 0 for (p, q), c in self.terms)
         return is_mixture and self.shape.gaussian >= 0 and not self.shape.exponential
 
-    def at(self, square: Node, extra_power: Fraction | int = 0) -> Node:
-        """The profile, times s to an extra power."""
+    def at(self, square: Node) -> Node:
         gaussian, exponential, offset, slope = self.shape
         decay = call("exp", -gaussian * square - exponential * square**HALF) if gaussian or exponential else ONE
         base = offset + slope * square
-        return decay * linear((c, product([(square, p + extra_power), (base, q)])) for (p, q), c in self.terms)
+        return decay * linear((c, product([(square, p), (base, q)])) for (p, q), c in self.terms)

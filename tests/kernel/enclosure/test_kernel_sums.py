@@ -6,6 +6,7 @@ from functools import reduce
 import mpmath
 import numpy as np
 import pytest
+import sympy
 import yaml
 from flint import arb
 
@@ -65,6 +66,33 @@ def test_the_remainder_covers_wide_boxes_and_weights_that_do_not_cancel(kind):
         low, high, _ = enclosure(expr, ["a"], middles - radii, middles + radii)
         found = estimate(expr, {"a": middles + radii * np.linspace(-1, 1, 20)[:, None]})
         assert ((low <= found) & (found <= high)).all()
+
+
+@pytest.mark.parametrize(("kind", "smoothness"), [("Matern 1/2", 0), ("Matern 3/2", 2), ("Matern 5/2", 4)])
+def test_boxes_around_the_centre_of_a_matern_kernel(kind, smoothness):
+    """One weight outweighs the rest, so that its remainder has no room to spare. sympy gives the derivatives."""
+    model, random = GaussianProcess(kind, 2), np.random.default_rng(2)
+    model.weights = np.where(np.arange(18), 1e-13, -1)
+    value, axes = read(model.content(), "ab").term.value, sympy.symbols("a b")
+    assert value.data.kernels.profile.smoothness == smoothness
+    r = sympy.sqrt(sum(((x - c) / n) ** 2 for x, c, n in zip(axes, model.centres[0], model.lengths, strict=True)))
+    exact = -[1, 1 + r, 1 + r + r**2 / 3][smoothness // 2] * sympy.exp(-r)
+    radii = 10 ** random.uniform(-1.5, 0.3, 300) * np.where(random.random((2, 300)) < 0.3, 0, random.random((2, 300)))
+    shifts = radii.max(axis=0) * random.uniform(-2, 2, (2, 300)) * random.choice([1e-3, 0.1, 1, 1], 300)
+    middles = model.centres[:1].T + shifts + 1e-4
+    points = middles[:, None] + radii[:, None] * random.uniform(-2, 2, (2, 40, 300)).clip(-1, 1)
+    for along in ("", "a", "ab", "bb", "aab"):
+        low, high, _ = enclosure(reduce(derivative, along, value), "ab", middles - radii, middles + radii)
+        truth = sympy.lambdify(axes, reduce(sympy.diff, map(sympy.Symbol, along), exact))(*points)
+        assert ((low - 1e-7 <= truth) & (truth <= high + 1e-7)).all()
+
+
+@pytest.mark.parametrize("kind", ["Matern 3/2", "Matern 5/2"])
+def test_the_weights_of_near_kernels_cancel(kind):
+    model = GaussianProcess(kind, 2, count=40)
+    value, middles = read(model.content(), "ab").term.value, model.centres.T + 0.004
+    low, high, _ = enclosure(value, "ab", middles - 0.02, middles + 0.02)
+    assert (high - low).max() < 0.15
 
 
 @pytest.mark.parametrize(("kind", "order"), [("Matern 1/2", 1), ("Matern 3/2", 2), ("Matern 5/2", 3)])
