@@ -22,7 +22,7 @@ from envelope_cli.formula.source import SourceFile
 from envelope_cli.kernel.arithmetic.interval import Mask
 from envelope_cli.kernel.enclosure import natural
 from envelope_cli.kernel.proof.samples import Samples
-from envelope_cli.spec.envelope import DataSource, Envelope
+from envelope_cli.spec.envelope import DataSource, Envelope, Scope
 from envelope_cli.spec.reader import Spec
 
 
@@ -45,6 +45,10 @@ class DataSet:
     @property
     def lines(self) -> Indices:
         return self.rows.table.lines
+
+    def in_region(self, scope: Scope | None) -> tuple[Mask, Mask]:
+        """Of the rows in the domain: those that may be in a part of it, and those that surely are."""
+        return _in_scope(self.rows, scope or Scope({}), self.inside)
 
 
 def read_datasets(sources: Sequence[SourceFile], envelope: Envelope) -> tuple[DataSet, ...]:
@@ -87,7 +91,9 @@ def _headings(source: SourceFile, declared: DataSource, envelope: Envelope) -> d
     unless the spec has a use for the inputs alone.
     """
     headings = {name: declared.columns.get(name, name) for name in _units(envelope)}
-    optional = [each.name for each in envelope.outputs if not each.limits and each.name not in declared.columns]
+    optional = [
+        each.name for each in envelope.outputs if not (each.limits_on(declared) or each.name in declared.columns)
+    ]
     if not optional or (len(envelope.outputs) == 1 and not envelope.uses_samples):
         return headings
     required = {name: heading for name, heading in headings.items() if name not in optional}
@@ -119,23 +125,27 @@ def _read(source: SourceFile, declared: DataSource, envelope: Envelope) -> DataS
 
 
 def _in_domain(rows: Rows, envelope: Envelope) -> tuple[Mask, Mask]:
-    inside, sure = np.ones((2, len(rows.table)), bool)
+    for expr in (comparison.fact.expr for comparison in envelope.domain.where):
+        if not expr.free.issubset(envelope.domain.box) or any(node.op == "d" for node in walk(expr)):
+            message = "with data, the domain's `where` cannot use a derivative; write the derivative out as a formula"
+            raise InputError(message, envelope.file, envelope.domain.line)
+    return _in_scope(rows, envelope.domain, np.ones(len(rows.table), bool))
+
+
+def _in_scope(rows: Rows, scope: Scope, candidates: Mask) -> tuple[Mask, Mask]:
+    inside, sure = candidates.copy(), candidates.copy()
 
     def require(conditions: Sequence[Condition], among: Mask) -> None:
         chosen = np.flatnonzero(inside & among)
         inside[chosen], certain = rows.satisfying(conditions, chosen)
         sure[chosen] &= certain
 
-    for name, (start, end) in envelope.domain.box.items():
+    for name, (start, end) in scope.box.items():
         low, high = rows.bounds[name]
         (_, above_start, _), (below_end, _, _) = natural.values([start, end], {name: (low[:1], high[:1])})
         require([Condition(Fact(var(name) - start, GE))], ~(low >= above_start))
         require([Condition(Fact(var(name) - end, LE))], ~(high <= below_end))
-    for comparison in envelope.domain.where:
-        expr = comparison.fact.expr
-        if not expr.free.issubset(envelope.domain.box) or any(node.op == "d" for node in walk(expr)):
-            message = "with data, the domain's `where` cannot use a derivative; write the derivative out as a formula"
-            raise InputError(message, envelope.file, envelope.domain.line)
+    for comparison in scope.where:
         needed = (*(each.as_fact for each in comparison.conditions), comparison.fact)
         require([Condition(Fact(transform(expr, _in_a_row), signs)) for expr, signs in needed], inside)
     return inside, sure & inside

@@ -1,6 +1,7 @@
 """Whether a test set is independent: which of its rows another set has too, even as a rounded or converted copy.
 
-This is a screen in binary64, not a proof. It has no part in a verdict, and only withholds credit for a test set.
+This is a screen in binary64, not a proof. It gives no verdict: it withholds credit for a test set, and refuses a
+confidence bound on one.
 """
 
 from __future__ import annotations
@@ -13,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from envelope_cli.accuracy.dataset import DataSet
-from envelope_cli.formula.delimited.table import Floats
+from envelope_cli.formula.delimited.table import Floats, Indices
 from envelope_cli.kernel.arithmetic.interval import Mask
 
 if TYPE_CHECKING:
@@ -41,14 +42,14 @@ def overlap(dataset: DataSet, datasets: Sequence[DataSet]) -> dict[str, int]:
     """How many rows a test set shares with each other set, or a validation set with each training set."""
     role = dataset.declared.role
     counts = {
-        other.declared.file: int(_shared(dataset, other).sum())
+        other.declared.file: int(shared_rows(dataset, other).sum())
         for other in datasets
         if other is not dataset and (role == "test" or (role, other.declared.role) == ("validation", "train"))
     }
     return {file: count for file, count in counts.items() if count}
 
 
-def _shared(own: DataSet, other: DataSet) -> Mask:
+def shared_rows(own: DataSet, other: DataSet) -> Mask:
     """The rows of `own` whose inputs `other` has too, or that equal one of its rows once both are rounded alike.
 
     Rounded rows may agree by chance, so they count only if far more agree than among rows scattered at random, or if
@@ -67,6 +68,12 @@ def _shared(own: DataSet, other: DataSet) -> Mask:
                 for tie in (-1, 1):
                     shared |= _rounded_among([steps[name] for name in names], tie)
     return shared
+
+
+def count_distinct(dataset: DataSet, output: str, rows: Indices) -> int:
+    """At most the number of these rows that differ in an input or in this output."""
+    hashes = np.sort(_hashes(dataset.approximate[name][rows] for name in (*dataset.inputs, output)))
+    return len(hashes) - int(np.sum(hashes[1:] == hashes[:-1]))
 
 
 def _rounded_among(columns: Sequence[Sequence[Floats]], tie: int) -> Mask:

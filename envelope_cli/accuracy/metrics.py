@@ -2,32 +2,25 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from fractions import Fraction
 from typing import Literal
 
 import numpy as np
 
 from envelope_cli.accuracy.dataset import DataSet
+from envelope_cli.accuracy.figures import figure, settled
 from envelope_cli.accuracy.independence import overlap
-from envelope_cli.accuracy.residuals import Bounds, Residuals, sizes
-from envelope_cli.exact import constants
-from envelope_cli.exact.digits import rounded, short_between
-from envelope_cli.spec.envelope import Envelope, Limit, Output
+from envelope_cli.accuracy.limits import LimitResult, Verdict, judge
+from envelope_cli.accuracy.residuals import Residuals, sizes
+from envelope_cli.spec.accuracy import METRICS
+from envelope_cli.spec.envelope import Envelope, Output
 
-Verdict = Literal["met", "missed", "undecided"]
 # Why limits are not met, or figures leave rows out: the model has no value in a row, a row cannot be placed on one side
 # of an edge, or a metric is not shown to be within its limit.
 Cause = Literal["undefined", "unplaced", "limit"]
 
-METRICS = ("rmse", "max_error")
-DIGITS = 9
 WORST_ROWS, LISTED_LINES = 5, 20
-# Up to this much work is spent on a figure's last digits. Beyond it, the coarser of these two tolerances will do.
-CHEAP_WORK = 50_000
-OF_FIGURE, OF_MEASUREMENT = 1e-6, 1e-12
 
 
 @dataclass(frozen=True)
@@ -37,14 +30,6 @@ class Row:
     measured: float
     model: float
     error: float
-
-
-@dataclass(frozen=True)
-class LimitResult:
-    metric: str  # one of METRICS
-    text: str  # the limit as typed
-    value: float | None  # the limit in the output's unit
-    verdict: Verdict
 
 
 @dataclass(frozen=True)
@@ -101,7 +86,7 @@ def _accuracy(output: Output, dataset: DataSet) -> Accuracy:
         lines_undefined=tuple(dataset.lines[undefined[:LISTED_LINES]].tolist()),
         columns={name: dataset.rows.table.headings[name].text for name in (*dataset.inputs, output.name)},
     )
-    residuals = Residuals(dataset.rows, output.term, inside[defined]) if defined.any() else None
+    residuals = Residuals.of(dataset.rows, output.term, inside[defined]) if defined.any() else None
     if residuals:
         found = _with_figures(found, residuals)
     forced: Verdict | None = None
@@ -109,50 +94,22 @@ def _accuracy(output: Output, dataset: DataSet) -> Accuracy:
         forced, found = "missed", replace(found, cause="undefined")
     elif unsettled.size:
         forced, found = "undecided", replace(found, cause="unplaced", line_unplaced=int(dataset.lines[unsettled[0]]))
-    limits = tuple(_judge(metric, limit, residuals, forced) for metric, limit in output.limits.items())
+    limits = tuple(judge(limit, dataset, residuals, forced) for limit in output.limits_on(dataset.declared))
     for verdict in ("missed", "undecided"):
         if failing := [limit for limit in limits if limit.verdict == verdict]:
             return replace(found, limits=limits, verdict=failing[0].verdict, cause=found.cause or "limit")
     return replace(found, limits=limits, verdict="met" if limits else "reported")
 
 
-def _round_alike(low: float, high: float) -> bool:
-    return math.isfinite(high - low) and rounded(Fraction(low), DIGITS) == rounded(Fraction(high), DIGITS)
-
-
-def _figure(low: float, high: float) -> float | None:
-    """What lies between the bounds: correctly rounded if they settle that, else in as few digits as they allow."""
-    if not math.isfinite(high - low):
-        return None
-    chosen = Fraction(low) if _round_alike(low, high) else short_between(Fraction(low), Fraction(high))
-    return float(rounded(chosen, DIGITS))
-
-
-def _settled(residuals: Residuals, metric: str) -> Bounds:
-    """Bounds on a metric, after refining the rows that blur its figure."""
-    low, high = residuals.bounds(metric)
-    least, most = residuals.mean_measurement
-    if _round_alike(low, high) and (not least or _round_alike(low / most, high / least)):
-        return low, high
-    blurring = residuals.blurring(metric, low * 10.0 ** -(DIGITS + 4))
-    if residuals.work(blurring) > CHEAP_WORK:
-        tolerance = max(low * OF_FIGURE, residuals.mean_measurement[0] * OF_MEASUREMENT)
-        if high - low <= tolerance:
-            return low, high
-        blurring = residuals.blurring(metric, tolerance / 2)
-    residuals.refine(blurring)
-    return residuals.bounds(metric)
-
-
 def _with_figures(found: Accuracy, residuals: Residuals) -> Accuracy:
-    rmse, max_error = (_settled(residuals, metric) for metric in METRICS)
+    rmse, max_error = (settled(residuals, METRICS[name]) for name in ("rmse", "max_error"))
     least, most = residuals.mean_measurement
     return replace(
         found,
-        rmse=_figure(*rmse),
-        max_error=_figure(*max_error),
-        relative_rmse=_figure(rmse[0] / most, rmse[1] / least) if least else None,
-        relative_max_error=_figure(max_error[0] / most, max_error[1] / least) if least else None,
+        rmse=figure(*rmse),
+        max_error=figure(*max_error),
+        relative_rmse=figure(rmse[0] / most, rmse[1] / least) if least else None,
+        relative_max_error=figure(max_error[0] / most, max_error[1] / least) if least else None,
         worst=_worst(residuals, found),
     )
 
@@ -170,35 +127,7 @@ def _worst(residuals: Residuals, found: Accuracy) -> tuple[Row, ...]:
         low, high, row = float(residuals.low[position]), float(residuals.high[position]), residuals.rows[position]
         values = {name: float(f"{residuals.data.approximate[name][row]:.15g}") for name in found.columns}
         measured = values.pop(found.output)
-        error, model = _figure(low, high), _figure(measured + low, measured + high)
+        error, model = figure(low, high), figure(measured + low, measured + high)
         if error is not None and model is not None:
             rows.append(Row(int(residuals.data.table.lines[row]), values, measured, model, error))
     return tuple(sorted(rows, key=lambda row: (-abs(row.error), row.line)))
-
-
-def _judge(metric: str, limit: Limit, residuals: Residuals | None, forced: Verdict | None) -> LimitResult:
-    if residuals is None:
-        return LimitResult(metric, limit.text, None, forced or "undecided")
-    least, most = constants.bounds(limit.value)
-    if limit.relative:
-        if not math.isfinite(residuals.mean_measurement[1]):
-            return LimitResult(metric, limit.text, None, forced or "undecided")
-        products = [end * Fraction(mean) for end in (least, most) for mean in residuals.mean_measurement]
-        least, most = min(products), max(products)
-    value = _figure(float(least), float(most)) if abs(most) < 1e300 else None
-    return LimitResult(metric, limit.text, value, forced or _verdict(metric, limit, residuals, least, most))
-
-
-def _verdict(metric: str, limit: Limit, residuals: Residuals, least: Fraction, most: Fraction) -> Verdict:
-    """The limit, in the output's unit, lies between `least` and `most`."""
-    for refined in (False, True):
-        low, high = residuals.bounds(metric)
-        if high <= least or low > most:
-            return "met" if high <= least else "missed"
-        if not refined:
-            residuals.refine(residuals.blurring(metric, 0))
-    try:
-        value = limit.value * residuals.exact_mean_measurement() if limit.relative else limit.value
-        return "met" if residuals.exactly_within(metric, value, least) else "missed"
-    except constants.Unknown:
-        return "undecided"

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import sys
 from collections.abc import Iterator
+from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
 
@@ -14,10 +15,13 @@ from flint import ctx
 from envelope_cli.accuracy.rows import Point, Rows
 from envelope_cli.exact import constants
 from envelope_cli.exact.balls import ball
-from envelope_cli.expr.graph import Node, absolute, linear, substitute, var, walk
-from envelope_cli.expr.term import Term
+from envelope_cli.expr.graph import Node, absolute, linear, maximum, substitute, var, walk
+from envelope_cli.expr.term import LE, Condition, Fact, Term
 from envelope_cli.formula.delimited.table import Floats, Indices
 from envelope_cli.kernel.arithmetic.elementary import float_ends
+from envelope_cli.kernel.arithmetic.interval import Mask
+from envelope_cli.kernel.enclosure import natural
+from envelope_cli.spec.envelope import Metric
 
 Bounds = tuple[float, float]
 BLOCK = 64
@@ -45,33 +49,81 @@ def _power_mean(values: Floats, power: int, side: int) -> float:
     return (math.sqrt(mean) if power == 2 else mean) * (1 + side * SLACK) * largest
 
 
-class Residuals:
-    """The errors in rows where the model is defined. `low` and `high` always enclose them."""
+def _signed_mean_below(values: Floats) -> float:
+    """A lower bound on the mean."""
+    gains, losses = _power_mean(np.maximum(values, 0), 1, -1), _power_mean(np.maximum(-values, 0), 1, 1)
+    return math.nextafter(gains - losses, -math.inf) if gains and losses else gains - losses
 
-    def __init__(self, data: Rows, model: Term, rows: Indices) -> None:
-        self.data, self.rows, self._output = data, rows, model.text
-        self.error = model.value - var(model.text)
-        self.low, self.high = np.empty((2, len(rows)))
-        for part, [(low, high, _)] in data.enclosures([self.error], rows):
-            self.low[part], self.high[part] = low, high
-        self._refined = np.zeros(len(rows), bool)
+
+def rank(percentile: Fraction, count: int) -> int:
+    """The position, from 0, of a percentile among sorted values. Between two it takes the higher."""
+    return math.ceil(percentile * (count - 1))
+
+
+def _float_below(value: Fraction) -> float:
+    largest = Fraction(sys.float_info.max)
+    return math.nextafter(float(max(-largest, min(value, largest))), -math.inf)
+
+
+@dataclass(eq=False)
+class Residuals:
+    """The errors in some rows, in each of which they are defined. `low` and `high` always enclose them."""
+
+    data: Rows
+    output: str
+    error: Node
+    rows: Indices
+    low: Floats
+    high: Floats
+
+    def __post_init__(self) -> None:
+        self._refined = np.zeros(len(self.rows), bool)
+
+    @staticmethod
+    def of(data: Rows, model: Term, rows: Indices) -> Residuals:
+        error, (low, high) = model.value - var(model.text), np.empty((2, len(rows)))
+        for part, [(below, above, _)] in data.enclosures([error], rows):
+            low[part], high[part] = below, above
+        return Residuals(data, model.text, error, rows, low, high)
+
+    def among(self, chosen: Mask) -> Residuals | None:
+        """In those of its rows that are chosen from all of the file's, if there are any."""
+        if not (kept := chosen[self.rows]).any():
+            return None
+        return Residuals(self.data, self.output, self.error, self.rows[kept], self.low[kept], self.high[kept])
+
+    def relative(self, floor: Node) -> Residuals:
+        """Each error over the size of its measurement, or over the floor if that is greater. That must not be 0."""
+        size, name = maximum(absolute(var(self.output)), floor), f"error of {self.output}"
+        low, high = (ends[self.rows] for ends in self.data.bounds[self.output])
+        [(low, high, _)] = natural.values([var(name) / size], {name: (self.low, self.high), self.output: (low, high)})
+        return Residuals(self.data, self.output, self.error / size, self.rows, low, high)
 
     @cached_property
     def mean_measurement(self) -> Bounds:
-        least, most = sizes(*(ends[self.rows] for ends in self.data.bounds[self._output]))
+        least, most = sizes(*(ends[self.rows] for ends in self.data.bounds[self.output]))
         return _power_mean(least, 1, -1), _power_mean(most, 1, 1)
 
-    def bounds(self, metric: str) -> Bounds:
+    def bounds(self, metric: Metric) -> Bounds:
+        """Each metric rises with each error's size, or for the bias with each error."""
+        if metric.statistic == "bias":
+            return _signed_mean_below(self.low), -_signed_mean_below(-self.high)
         least, most = sizes(self.low, self.high)
-        if metric == "rmse":
-            return _power_mean(least, 2, -1), _power_mean(most, 2, 1)
-        return float(least.max()), float(most.max())
+        if metric.statistic != "percentile":
+            power = 2 if metric.statistic == "rms" else 1
+            return _power_mean(least, power, -1), _power_mean(most, power, 1)
+        if metric.percentile == 1:
+            return float(least.max()), float(most.max())
+        at = rank(metric.percentile, len(least))
+        return float(np.partition(least, at)[at]), float(np.partition(most, at)[at])
 
-    def blurring(self, metric: str, tolerance: float) -> Indices:
+    def blurring(self, metric: Metric, tolerance: float) -> Indices:
         """The positions that are not yet refined, and may move the metric by more than the tolerance."""
-        least, most = sizes(self.low, self.high)
-        floor = least if metric == "rmse" else least.max()
-        return np.flatnonzero((most - floor > tolerance) & ~self._refined)
+        if metric.statistic != "percentile":
+            with np.errstate(over="ignore"):
+                return np.flatnonzero((self.high - self.low > tolerance) & ~self._refined)
+        (least, most), (low, high) = sizes(self.low, self.high), self.bounds(metric)
+        return np.flatnonzero((most - low > tolerance) & (high - least > tolerance) & ~self._refined)
 
     def work(self, positions: Indices) -> int:
         """The cost of refining, in operations."""
@@ -107,14 +159,27 @@ class Residuals:
         return linear((Fraction(times, count), value) for times, value in self._exactly(node, np.arange(count)))
 
     def exact_mean_measurement(self) -> Node:
-        return self._exact_mean(absolute(var(self._output)))
+        return self._exact_mean(absolute(var(self.output)))
 
-    def exactly_within(self, metric: str, limit: Node, limit_low: Fraction) -> bool:
-        """Whether the metric is at most the limit, which is at least `limit_low`. Raises constants.Unknown."""
-        if constants.sign(limit) < 0:
-            return False
-        if metric == "rmse":
+    def beyond(self, limit: Node, limit_low: Fraction, limit_high: Fraction) -> tuple[Mask, Mask]:
+        """Where the error's size may be above the limit, and where it surely is. These differ only in unknown ties."""
+        least, most = sizes(self.low, self.high)
+        possibly, surely = most > _float_below(limit_low), least > -_float_below(-limit_high)
+        if (near := np.flatnonzero(possibly & ~surely)).size:
+            within = Condition(Fact(absolute(self.error) - limit, LE))
+            may_be_within, is_within = self.data.satisfying([within], self.rows[near])
+            possibly[near], surely[near] = ~is_within, ~may_be_within
+        return possibly, surely
+
+    def exactly_within(self, metric: Metric, limit: Node, limit_low: Fraction, limit_high: Fraction) -> bool:
+        """Whether the metric's size is at most the limit, which is within these bounds. Raises constants.Unknown."""
+        if metric.statistic == "rms":
             return constants.compare(self._exact_mean(self.error**2), limit**2) <= 0
-        surely_allowed = np.nextafter(float(min(limit_low, Fraction(sys.float_info.max))), -np.inf)
-        near = np.flatnonzero(sizes(self.low, self.high)[1] > surely_allowed)
-        return all(constants.compare(value, limit) <= 0 for _, value in self._exactly(absolute(self.error), near))
+        if metric.statistic != "percentile":
+            mean = self._exact_mean(self.error if metric.statistic == "bias" else absolute(self.error))
+            return constants.compare(absolute(mean), limit) <= 0
+        allowed = len(self.rows) - 1 - rank(metric.percentile, len(self.rows))
+        most, fewest = (int(rows.sum()) for rows in self.beyond(limit, limit_low, limit_high))
+        if fewest <= allowed < most:
+            raise constants.Unknown
+        return most <= allowed

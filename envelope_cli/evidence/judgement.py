@@ -91,4 +91,6 @@ def accuracy_of(subject: Subject) -> tuple[Accuracy, ...]:
 def _data_gaps(envelope: Envelope, accuracy: tuple[Accuracy, ...]) -> list[str]:
     if envelope.severity in ("major", "hazardous", "catastrophic") and lack(accuracy) in ("no-test", "shared"):
         return [str(macros("accuracy.j2").untested(envelope.severity, plain(accuracy)))]
+    if envelope.bounds_exceedance and lack(accuracy) == "no-train":
+        return [str(macros("accuracy.j2").unchecked())]
     return []

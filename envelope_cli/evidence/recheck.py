@@ -243,7 +243,8 @@ def _require_same_facts(stored: Json, judgement: Judgement, *, earlier: bool) ->
     measurement = max((abs(row.measured) for each in result.accuracy for row in each.worst), default=0.0)
     for difference in differences(stored, result):
         pattern = difference.pattern
-        if _NOT_FACTS.fullmatch(pattern) or difference.is_rounding(1.0 if "relative" in pattern else measurement):
+        scale = 0.0 if "exceedance" in pattern else 1.0 if "relative" in pattern else measurement
+        if _NOT_FACTS.fullmatch(pattern) or difference.is_rounding(scale):
             continue
         if pattern in ("accuracy.verdict", "accuracy.limits.verdict") and difference.stored == "undecided":
             continue

@@ -19,6 +19,7 @@ from envelope_cli.accuracy.dataset import DataSet, pool, read_datasets, read_inp
 from envelope_cli.accuracy.points import points_of
 from envelope_cli.accuracy.reduction import reduced
 from envelope_cli.accuracy.rows import Rows
+from envelope_cli.accuracy.suitability import require_suitable
 from envelope_cli.errors import InputError
 from envelope_cli.exact.point_sets import Points
 from envelope_cli.formula.model import Model, ModelRequest
@@ -225,7 +226,10 @@ class Study:
                     " it in the inputs alone, or move it to each clause's own `where`, so that accuracy covers"
                     " every row"
                 )
-            self._datasets = self._datasets or read_datasets(self.data, envelope.at_nominal)
+            if not self._datasets:
+                datasets = read_datasets(self.data, envelope.at_nominal)
+                require_suitable(envelope, datasets)
+                self._datasets = datasets
         options = interpolation, function, design
         return Subject(self, source, dialect, read, envelope, self._datasets, names, references, named, *options)
 

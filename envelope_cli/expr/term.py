@@ -80,6 +80,9 @@ class Comparison:
     label: str = ""  # the text of such a condition
     compared: tuple[tuple[Term, ...], ...] = ()  # the sides of each comparison in it, for display
 
+    def at(self, values: Mapping[str, Node]) -> Comparison:
+        return replace(self, left=self.left.at(values), right=self.right.at(values))
+
     @property
     def conditions(self) -> tuple[Condition, ...]:
         return self.left.conditions + self.right.conditions

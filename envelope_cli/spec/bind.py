@@ -7,29 +7,28 @@ from copy import copy
 from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
 
-from envelope_cli.expr.graph import ZERO
 from envelope_cli.expr.term import Term
 from envelope_cli.formula.limits import size
 from envelope_cli.formula.model import Model
 from envelope_cli.formula.program.implementation import Implementation, computed
 from envelope_cli.formula.program.operations import given
 from envelope_cli.formula.source import ReadNamed, no_named_files
-from envelope_cli.formula.units.quantity import Quantity, zero
+from envelope_cli.formula.units.quantity import Quantity
 from envelope_cli.formula.units.unit import parse_unit
 from envelope_cli.formula.wording import shorten
 from envelope_cli.spec import schema
+from envelope_cli.spec.accuracy import LimitReader
 from envelope_cli.spec.clauses import ClauseReader
 from envelope_cli.spec.document import Entry
-from envelope_cli.spec.envelope import Clause, Envelope, Limit, Output, Parameter, Scope, SpecialPoint, WithinData
-from envelope_cli.spec.expressions import Expressions, is_below, placed
+from envelope_cli.spec.envelope import Clause, Envelope, Output, Parameter, Scope, SpecialPoint, WithinData
+from envelope_cli.spec.expressions import Expressions, placed
 from envelope_cli.spec.implementation import read_implementation
 from envelope_cli.spec.measures import read_measures
 from envelope_cli.spec.named_regions import ReadPoints, expressions_in, no_data, read_region, uses_data
 from envelope_cli.spec.parameters import read_parameters, require_one_meaning
 from envelope_cli.spec.points import read_point
 from envelope_cli.spec.reader import Reference, Spec, check_name, declared_unit
-from envelope_cli.spec.regions import range_text, read_cuts
-from envelope_cli.spec.tolerances import read_distance
+from envelope_cli.spec.regions import read_cuts
 
 MAX_CLAUSES = 10_000
 MODEL_COPIES = 200  # a large model leaves its spec this much room, on top of the limit on operations
@@ -70,7 +69,7 @@ def bind(
         Output(
             term,
             spec.outputs[name],
-            _limits(spec, name, expressions),
+            LimitReader(spec, expressions, nominal, name).limits(),
             (model.nominal or model).terms[name].at(nominal) if nominal else None,
         )
         for name, term in model.terms.items()
@@ -233,28 +232,3 @@ def _read_clauses(spec: Spec, model: Model, expressions: Expressions, code: Expr
             )
         clauses[clause.id] = clause
     return tuple(clauses.values())
-
-
-def _limits(spec: Spec, output: str, expressions: Expressions) -> dict[str, Limit]:
-    """The plain limits, and in their place those that stand under the output's name."""
-    fields = spec.sections["accuracy"].fields([*schema.ACCURACY, *spec.outputs]) if "accuracy" in spec.sections else {}
-    entries = {key: it for key, it in fields.items() if key in schema.ACCURACY and not isinstance(it.value, dict)}
-    if misplaced := next((it for key, it in fields.items() if key not in entries and key not in spec.outputs), None):
-        raise misplaced.error(f"{misplaced.label} takes one limit; for one output, write {output}: {{rmse: ...}}")
-    if output in fields and output not in entries:
-        entries |= fields[output].fields(schema.ACCURACY)
-    return {metric: _limit(entry, expressions, expressions.values[output]) for metric, entry in entries.items()}
-
-
-def _limit(entry: Entry, expressions: Expressions, output: Quantity) -> Limit:
-    if relative := entry.text.endswith("%"):
-        share = replace(entry, value=entry.text[:-1])
-        if share.expression.kind == "sum" and not share.expression.parenthesised:
-            raise entry.error(f"the % could apply to all of {shorten(entry.text)} or to its last term; give one number")
-        value = expressions.constant(share, zero()) / 100
-    else:
-        value = read_distance(expressions, entry, output, ", or for a share of the mean measurement as in 4%")
-    with placed(entry):
-        if is_below(value, ZERO):
-            raise entry.error(f"{entry.label} cannot be negative")
-    return Limit(value, relative, entry.text if relative else range_text(entry, output.unit.difference.shown))

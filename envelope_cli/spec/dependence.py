@@ -13,13 +13,13 @@ from envelope_cli.spec.reader import Spec
 def cut_by_model(spec: Spec) -> Entry | None:
     """The first condition of the top-level `where` that uses an output."""
     cuts = spec.sections["where"].items if "where" in spec.sections else ()
-    return next((cut for cut in cuts if _uses_output(spec, [cut])), None)
+    return next((cut for cut in cuts if uses_output(spec, [cut])), None)
 
 
 def is_about_model(spec: Spec, position: int) -> bool:
     """Whether the clause at this position, counted from 0, speaks of the model, and not of inputs or data alone."""
     fields = spec.sections["clauses"].items[position].mapping
-    return "homogeneous" in fields or _uses_output(spec, _formulas(fields, [*schema.KINDS, "where"]))
+    return "homogeneous" in fields or uses_output(spec, _formulas(fields, [*schema.KINDS, "where"]))
 
 
 def _formulas(fields: dict[str, Entry], keys: Collection[str]) -> list[Entry]:
@@ -28,7 +28,7 @@ def _formulas(fields: dict[str, Entry], keys: Collection[str]) -> list[Entry]:
     return [each for entry in found for each in (entry.mapping["of"] if isinstance(entry.value, dict) else entry).items]
 
 
-def _uses_output(spec: Spec, pending: list[Entry]) -> bool:
+def uses_output(spec: Spec, pending: list[Entry]) -> bool:
     """Also through defined names, regions and points."""
     defines, regions, points = (
         dict(spec.sections[key].mapping) if key in spec.sections else {} for key in ("define", "regions", "points")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from fractions import Fraction
 from typing import Literal, TypeAlias
 
 from envelope_cli.expr.graph import ZERO, Node
@@ -167,24 +168,64 @@ class DataSource:
 
 
 @dataclass(frozen=True)
-class Limit:
-    """An accuracy limit: in the output's unit, or if `relative` a fraction of the mean absolute measurement."""
+class Metric:
+    """A statistic of the errors' sizes, or for the bias of the errors themselves."""
 
+    name: str  # its key in the spec
+    statistic: Literal["rms", "mean", "bias", "percentile"]
+    relative: bool = False  # whether each error counts as a fraction of its own measurement
+    percentile: Fraction = Fraction(1)  # as a fraction
+
+
+@dataclass(frozen=True)
+class Exceedance:
+    """Makes a limit one on the share of errors beyond `error`, which is to be shown with this confidence."""
+
+    error: Node
+    error_text: str
+    confidence: Fraction
+    confidence_text: str
+
+
+@dataclass(frozen=True)
+class Limit:
+    """An accuracy limit. It is in the output's unit, or a fraction if it is relative, `of_mean` or an exceedance."""
+
+    metric: Metric
     value: Node
-    relative: bool
     text: str
+    line: int
+    of_mean: bool = False  # whether it is a fraction of the mean absolute measurement in its rows
+    scope: Scope | None = None  # what its region adds to the domain
+    region: str = ""  # the same in words
+    role: str | None = None  # of the data sets that it is for, if not for all
+    floor: Node = ZERO  # a smaller measurement counts as this in a relative error
+    floor_text: str = ""
+    exceedance: Exceedance | None = None
+
+    @property
+    def name(self) -> str:
+        """What it is on. Results store this, so no release may word it otherwise."""
+        beyond = f"of {self.exceedance.error_text} at {self.exceedance.confidence_text}" if self.exceedance else ""
+        return " ".join(filter(None, [self.metric.name, beyond, self.region, self.role and f"on {self.role} data"]))
+
+    def applies_to(self, source: DataSource) -> bool:
+        return self.role in (None, source.role)
 
 
 @dataclass(frozen=True)
 class Output:
     term: Term  # its text is the output's name, and it counts the output's unit
     unit: str = ""  # as declared, like Input.unit: "1" for a pure number, and empty if there is none
-    limits: Mapping[str, Limit] = field(default_factory=dict)  # rmse, max_error
+    limits: Mapping[str, Limit] = field(default_factory=dict)  # by their names
     nominal: Term | None = None  # with parameters, the term at their nominal values
 
     @property
     def name(self) -> str:
         return self.term.text
+
+    def limits_on(self, source: DataSource) -> list[Limit]:
+        return [limit for limit in self.limits.values() if limit.applies_to(source)]
 
 
 @dataclass(frozen=True)
@@ -211,10 +252,14 @@ class Envelope:
         return self.inputs + self.parameters
 
     @property
+    def bounds_exceedance(self) -> bool:
+        return any(limit.exceedance for output in self.outputs for limit in output.limits.values())
+
+    @property
     def at_nominal(self) -> Envelope:
         """The model and its domain with the parameters at their nominal values, which is what data is compared with."""
         values = {each.name: each.nominal for each in self.parameters}
-        where = tuple(replace(cut, left=cut.left.at(values), right=cut.right.at(values)) for cut in self.domain.where)
+        where = tuple(cut.at(values) for cut in self.domain.where)
         domain = replace(self.domain, box={each.name: each.range for each in self.inputs}, where=where)
         outputs = tuple(replace(each, term=each.nominal or each.term) for each in self.outputs)
         return replace(self, outputs=outputs, domain=domain, parameters=()) if values else self

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from envelope_cli.expr.term import Comparison
 from envelope_cli.formula.wording import listing, shorten
@@ -35,19 +35,25 @@ def range_text(entry: Entry, unit: str) -> str:
     return f"{text} {unit}" if unit and not all("[" in end for end in ends) else text
 
 
+def variable_text(expressions: Expressions, name: str, ends: Entry) -> str:
+    text = range_text(ends, expressions.variables[name].shown)
+    return f"{name} {'in' if text.startswith('[') else '='} {text}"
+
+
+def conditions_text(conditions: Iterable[str]) -> str:
+    texts = dict.fromkeys(conditions)
+    return " and ".join(f"({text})" if " or " in text and len(texts) > 1 else text for text in texts)
+
+
 def region_text(expressions: Expressions, inputs: Mapping[str, Entry], entry: Entry, scope: Scope) -> str:
     """The region in the user's own numbers. With many inputs, only the narrowed ranges are spelt out."""
     over = entry.mapping["over"].mapping if "over" in entry.mapping else {}
     ranges = {name: each.long_form("range", INPUT)["range"] for name, each in inputs.items()} | over
     shown = ranges if len(ranges) <= 3 else over
-    parts = []
-    for name, ends in shown.items():
-        text = range_text(ends, expressions.variables[name].shown)
-        parts.append(f"{name} {'in' if text.startswith('[') else '='} {text}")
+    parts = [variable_text(expressions, name, ends) for name, ends in shown.items()]
     if others := [name for name in expressions.parameters if name not in over]:
         parts.append(f"every value of {listing(others) if len(others) <= 6 else 'the parameters'}")
     if len(shown) < len(ranges):
         parts.append("the other inputs over their ranges" if shown else "all inputs over their ranges")
-    texts = dict.fromkeys(cut.text for cut in scope.where)
-    cuts = " and ".join(f"({text})" if " or " in text and len(texts) > 1 else text for text in texts)
+    cuts = conditions_text(cut.text for cut in scope.where)
     return f"for {', '.join(parts)}" + (f", where {cuts}" if cuts else "")

@@ -99,10 +99,41 @@ DATA = {
     "columns": _by_name(_text("A header in the file."), "The column of each input or output."),
     "outside": _choice(OUTSIDE, "skip accepts a set with most of its rows outside the domain."),
 }
-ACCURACY = {
-    "rmse": _text("The largest root-mean-square error: a number, or a percentage of the mean absolute measurement."),
-    "max_error": _text("The largest error of any row: a number, or a percentage of the mean absolute measurement."),
+_AMOUNT = "a number, or a percentage of the mean absolute measurement."
+_PERCENTAGE: Schema = {"type": "string", "pattern": "%$"}
+EXCEEDANCE = {
+    "error": _text("The size that an error should not exceed."),
+    "relative_error": _PERCENTAGE | {"description": "The same, as a percentage of each measurement."},
+    "share": _PERCENTAGE | {"description": "The largest share of errors that may exceed it, such as 1%."},
+    "confidence": _PERCENTAGE | {"description": "With which that must be shown, such as 95%."},
 }
+ACCURACY_SETTINGS = {
+    "over": _OVER,
+    "where": _WHERE,
+    "role": _choice(ROLES, "The limits beside this are for the data sets of this role alone."),
+    "relative_floor": _text("In a relative error, a smaller measurement counts as this large."),
+}
+ACCURACY = {
+    "rmse": _text(f"The largest root-mean-square error: {_AMOUNT}"),
+    "max_error": _text(f"The largest error of any row: {_AMOUNT}"),
+    "mean_abs_error": _text(f"The largest mean of the errors' sizes: {_AMOUNT}"),
+    "bias": _text(f"The largest size of the mean error: {_AMOUNT}"),
+    "p95_error": _text(f"The largest 95th percentile of the errors' sizes, and likewise any other: {_AMOUNT}"),
+    **{
+        f"{key}_relative_error": _PERCENTAGE | {"description": f"A limit on {what} of |error| / |measurement|."}
+        for key, what in {"max": "each", "mean": "the mean", "rms": "the RMS", "p95": "a percentile"}.items()
+    },
+    "exceedance": _one_or_list(
+        _with_one_of(
+            _object(EXCEEDANCE, ("share", "confidence"), "A confidence bound."),
+            {key: EXCEEDANCE[key] for key in ("error", "relative_error")},
+        ),
+        "A limit on the share of large errors, to be shown with some confidence on an independent test set.",
+    ),
+    **ACCURACY_SETTINGS,
+}
+PERCENTILE_KEY = r"^p([0-9]{1,6}(?:\.[0-9]{1,12})?)_(relative_)?error$"
+_LIMITS = _object(ACCURACY, (), "Limits on the error.") | {"patternProperties": {PERCENTILE_KEY: _text("A limit.")}}
 DEFINE = {"expr": _text("An expression."), "unit": _UNIT}
 POINT_KINDS = {
     "argmin": _text("The one place where this expression is least."),
@@ -205,8 +236,10 @@ SPEC = {
     "data": _one_or_list(
         _either("A data set.", DATA["file"], _object(DATA, ("file",), "A data set.")), "Measurements."
     ),
-    "accuracy": _object(ACCURACY, (), "Limits on the error, for each data set.")
-    | {"additionalProperties": _object(ACCURACY, (), "Limits for the output of this name.")},
+    "accuracy": _one_or_list(
+        _LIMITS | {"additionalProperties": _one_or_list(_LIMITS, "Limits for the output of this name.")},
+        "Limits on the error, for each data set. In a list, each item may have its own region.",
+    ),
     "define": _by_name(
         _either("A definition.", DEFINE["expr"], _object(DEFINE, ("expr",), "A definition.")), "Named expressions."
     ),

@@ -54,8 +54,10 @@ def test_every_key_reaches_the_envelope():
         kinds.DataSource("a.csv", "test", {"v": "speed"}, True, 10),
         kinds.DataSource("b.csv", line=11),
     )
-    assert bound.outputs[0].limits["rmse"] == kinds.Limit(const(Fraction(1, 50)), False, "0.02 m/s")
-    assert bound.outputs[0].limits["max_error"] == kinds.Limit(const(Fraction(1, 25)), True, "4%")
+    assert {name: (it.value, it.of_mean, it.text) for name, it in bound.outputs[0].limits.items()} == {
+        "rmse": (const(Fraction(1, 50)), False, "0.02 m/s"),
+        "max_error": (const(Fraction(1, 25)), True, "4%"),
+    }
     assert [(point.name, point.kind) for point in bound.points] == [("v_ld", "argmax"), ("v_half", "root")]
     assert (bounds.id, bounds.why, bounds.line, bounds.advisory) == ("bounds", "Because.", 20, False)
     assert [link.relation for link in bounds.kind.comparisons] == ["<", "<="]

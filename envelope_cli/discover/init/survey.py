@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
-from envelope_cli.accuracy.metrics import METRICS, Accuracy
+from envelope_cli.accuracy.metrics import Accuracy
 from envelope_cli.discover.init import guesses
 from envelope_cli.discover.init.column_guess import require_no_better_reading
 from envelope_cli.discover.init.draft import Draft, DraftClause
@@ -127,7 +127,7 @@ def _limits(accuracy: Accuracy) -> str:
     """Limits a little above the errors."""
     limits = (
         f"{metric}: {digits.text(digits.rounded(Fraction(figure) * HEADROOM, 2, ROUND_CEILING))}"
-        for metric in METRICS
+        for metric in ("rmse", "max_error")
         if (figure := getattr(accuracy, metric))
     )
     return f"{{{listed}}}" if (listed := ", ".join(limits)) else ""

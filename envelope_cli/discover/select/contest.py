@@ -12,7 +12,7 @@ from typing import TypeVar
 from envelope_cli.api import Progress
 from envelope_cli.discover.select.candidates import Candidate
 from envelope_cli.discover.select.selection import Entry, Selection, front
-from envelope_cli.discover.select.trial import Allowance, Rules, Trial, confirmed, judged, measured
+from envelope_cli.discover.select.trial import Allowance, Rules, Trial, after_test, confirmed, judged, measured
 from envelope_cli.evidence.subject import Study
 from envelope_cli.formula.source import SourceFile
 from envelope_cli.formula.units.unit import parse_unit
@@ -29,6 +29,11 @@ BATCH_SECONDS = 1.0  # of quick tasks go to a worker together, since the data tr
 BATCHES_PER_WORKER = 3
 ROLES_BY_PREFERENCE = (("validation",), ("train", None), ("test",))
 OUT_OF_TIME = "the time ran out"
+NOT_TESTED = "only the most accurate candidate that passes all else is judged on the test data"
+TEST_IS_SPENT = (
+    "The chosen candidate does not meet its limits on the test data. No other is tried, because a confidence bound"
+    " holds only on data that had no part in the choice."
+)
 
 
 def _rank(trial: Trial) -> tuple[float, float]:
@@ -135,17 +140,22 @@ class Contest:
         faults = [trial.spec_fault for trial in self._trials if trial.spec_fault]
         if faults and all(trial.entry.verdict == "unreadable" for trial in self._trials):
             raise faults[0]
-        entries, passed = [], False
-        for entry in (trial.entry for trial in self._trials):
-            why = "a more accurate candidate passes" if passed else OUT_OF_TIME
-            entries.append(replace(entry, reason=why) if entry.verdict == "skipped" and not entry.reason else entry)
-            passed = passed or entry.verdict == "pass"
         best = self.best
         judgement = best and confirmed(self.rules, Allowance(1, self._until), best)
+        held_back = bool(judgement and judgement.subject.envelope.bounds_exceedance)
+        entries, passed = [], False
+        for trial in self._trials:
+            entry = after_test(trial, judgement).entry if judgement and trial is best else trial.entry
+            if passed and held_back and entry.verdict == "pass":
+                entry = replace(entry, verdict="skipped", reason=NOT_TESTED)
+            why = (NOT_TESTED if held_back else "a more accurate candidate passes") if passed else OUT_OF_TIME
+            entries.append(replace(entry, reason=why) if entry.verdict == "skipped" and not entry.reason else entry)
+            passed = passed or trial is best
         if not (judgement and judgement.result.passed):
             best = judgement = None
         files = tuple(self._spec.data[position].file for position in self.rules.ranking)
         warnings = [*self._ranking_warnings(files), *self._open_warnings(entries)]
+        warnings += [TEST_IS_SPENT] * (held_back and not best)
         warnings += [*best.warnings, *judgement.result.warnings] if best and judgement else []
         if judgement and (
             named := [each.file for each in judgement.result.files if each.named_by == judgement.result.model.file]

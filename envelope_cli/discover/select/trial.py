@@ -84,6 +84,18 @@ def _error(accuracy: Accuracy, subject: Subject) -> float:
     return accuracy.rmse or 0
 
 
+def _open_to_selection(subject: Subject, rules: Rules) -> list[Accuracy]:
+    """A confidence bound is void if its test set helped to choose the model. So only the winner is judged on that."""
+    if not subject.envelope.bounds_exceedance:
+        return list(accuracy_of(subject))
+    if (ranking := subject.envelope.data[rules.ranking[0]]).role == "test":
+        message = (
+            "exceedance needs a test set that has no part in the choice; add training or validation data to rank on"
+        )
+        raise InputError(message, rules.spec.name, ranking.line)
+    return [each for each in accuracy_of(subject) if each.role != "test"]
+
+
 def measured(rules: Rules, candidate: Candidate) -> Trial:
     """Read the candidate and measure its error. It fails here only by a limit on accuracy or complexity."""
     if candidate.problem:
@@ -94,7 +106,7 @@ def measured(rules: Rules, candidate: Candidate) -> Trial:
         if candidate.dialect and given.lines:
             candidate = Candidate(candidate.source, without_dialect(subject, candidate.source))
             subject = subject_of(rules, candidate)
-        accuracy = accuracy_of(subject)
+        accuracy = _open_to_selection(subject, rules)
     except InputError as error:
         return _refused(candidate, error)
     files = [subject.datasets[position].declared.file for position in rules.ranking]
@@ -107,12 +119,21 @@ def measured(rules: Rules, candidate: Candidate) -> Trial:
     if rules.max_complexity and given.complexity > rules.max_complexity:
         reason = f"above the limit of {rules.max_complexity}"
         return Trial(candidate, replace(entry, verdict="fail", failing=(COMPLEXITY,), reason=reason), effort=math.inf)
-    several = len(subject.envelope.outputs) > 1
-    checks = [
-        (each.verdict, ACCURACY, f"{f'for {each.output} ' * several}on {each.file}, {each.reason}") for each in accuracy
-    ]
+    checks = _accuracy_checks(accuracy, subject)
     trial = Trial(candidate, entry, warnings=given.warnings, accuracy=tuple(checks))
     return _with_verdict(trial, checks) if overall(each.verdict for each in accuracy) == "fail" else trial
+
+
+def _accuracy_checks(accuracy: Sequence[Accuracy], subject: Subject) -> list[Check]:
+    several = len(subject.envelope.outputs) > 1
+    return [
+        (each.verdict, ACCURACY, f"{f'for {each.output} ' * several}on {each.file}, {each.reason}") for each in accuracy
+    ]
+
+
+def after_test(trial: Trial, judgement: Judgement) -> Trial:
+    """A winner, with its verdict on any test sets that were held back."""
+    return _with_verdict(trial, _accuracy_checks(judgement.result.accuracy, judgement.subject))
 
 
 def judged(rules: Rules, allowance: Allowance, trial: Trial) -> Trial:

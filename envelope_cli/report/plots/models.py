@@ -115,7 +115,7 @@ def errors(scenes: Mapping[str, Scene], name: str) -> bytes | None:
     error.series.append(Series("dashes", ends, [0, 0], GREY))
     parity.series.append(Series("dashes", ends, ends, GREY))
     own = [data for data in first.result.accuracy if data.output == name]
-    limits = {limit.value for data in own for limit in data.limits if limit.metric == "max_error"}
+    limits = {limit.value for data in own for limit in data.limits if limit.metric == "max_error" and not limit.region}
     for limit in sorted(limit for limit in limits if limit is not None):
         error.series += [Series("dashes", ends, [side, side], RED, "limit on the error") for side in (limit, -limit)]
     return draw([error], 1, 190) if len(free) == 1 else draw([parity, error], 2, 250)

@@ -1,0 +1,119 @@
+"""The verdict on one limit. It is met only if the exact metric, on exactly its rows, is shown to be within it."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from typing import Literal
+
+from envelope_cli.accuracy import binomial
+from envelope_cli.accuracy.dataset import DataSet
+from envelope_cli.accuracy.figures import figure, settled
+from envelope_cli.accuracy.independence import count_distinct
+from envelope_cli.accuracy.residuals import Residuals
+from envelope_cli.exact import constants
+from envelope_cli.spec.envelope import Exceedance, Limit
+
+Verdict = Literal["met", "missed", "undecided"]
+
+
+@dataclass(frozen=True)
+class ExceedanceResult:
+    error: str  # as typed, like the confidence
+    relative: bool
+    confidence: str
+    rows_needed: int  # to meet the limit if no row is beyond
+    rows_beyond: int | None = None  # with any that cannot be told from the error allowed
+    rows_repeated: int = 0  # not beyond, and left out because an earlier row is the same
+    bound: float | None = None  # on the share of errors beyond, as a fraction that is rounded up
+
+
+@dataclass(frozen=True)
+class LimitResult:
+    metric: str  # its key in the spec
+    text: str  # the limit as typed
+    value: float | None  # the limit in the output's unit, if it is an amount
+    verdict: Verdict
+    region: str = ""  # "for v in [70, 90] km/h, where cruise"
+    rows: int = 0  # in the domain and the region
+    error: float | None = None  # the metric in the output's unit, or
+    relative_error: float | None = None  # as a fraction, if it is relative to each measurement
+    relative_floor: str = ""
+    exceedance: ExceedanceResult | None = None
+    line_unplaced: int | None = None  # the first row that is too near the region's edge to be placed
+
+
+def judge(limit: Limit, dataset: DataSet, residuals: Residuals | None, forced: Verdict | None) -> LimitResult:
+    """`residuals` are those of the whole domain. Unless a verdict is `forced`, they cover each of its rows."""
+    inside, sure = dataset.in_region(limit.scope)
+    unplaced = next(map(int, dataset.lines[inside & ~sure]), None)
+    found = LimitResult(
+        limit.metric.name,
+        limit.text,
+        None,
+        forced or "undecided",
+        limit.region,
+        int(inside.sum()),
+        relative_floor=limit.floor_text,
+        line_unplaced=unplaced,
+    )
+    if residuals and limit.scope:
+        residuals = residuals.among(inside)
+    if residuals and limit.metric.relative:
+        residuals = residuals.relative(limit.floor)
+    is_open = not forced and unplaced is None
+    if limit.exceedance:
+        verdict, counted = _exceedance(limit.value.data, limit.exceedance, limit.metric.relative, dataset, residuals)
+        return replace(found, exceedance=counted, verdict=verdict if is_open else found.verdict)
+    if residuals is None:
+        return found
+    error = figure(*settled(residuals, limit.metric))
+    found = replace(found, relative_error=error) if limit.metric.relative else replace(found, error=error)
+    least, most = constants.bounds(limit.value)
+    if limit.of_mean:
+        if not math.isfinite(residuals.mean_measurement[1]):
+            return found
+        products = [end * Fraction(mean) for end in (least, most) for mean in residuals.mean_measurement]
+        least, most = min(products), max(products)
+    value = figure(float(least), float(most)) if abs(most) < 1e300 and not limit.metric.relative else None
+    return replace(found, value=value, verdict=_verdict(limit, residuals, least, most) if is_open else found.verdict)
+
+
+def _verdict(limit: Limit, residuals: Residuals, least: Fraction, most: Fraction) -> Verdict:
+    """The limit, in the unit of the residuals, lies between `least` and `most`."""
+    for refined in (False, True):
+        low, high = residuals.bounds(limit.metric)
+        low, high = max(low, -high, 0), max(-low, high)  # a bias is limited in size
+        if high <= least or low > most:
+            return "met" if high <= least else "missed"
+        if not refined:
+            residuals.refine(residuals.blurring(limit.metric, 0))
+    try:
+        value = limit.value * residuals.exact_mean_measurement() if limit.of_mean else limit.value
+        return "met" if residuals.exactly_within(limit.metric, value, least, most) else "missed"
+    except constants.Unknown:
+        return "undecided"
+
+
+def _exceedance(
+    share: Fraction, asked: Exceedance, relative: bool, dataset: DataSet, residuals: Residuals | None
+) -> tuple[Verdict, ExceedanceResult]:
+    """A row that is there twice may be a copy, or a second draw that came out alike.
+
+    So each row beyond the limit counts, but equal rows within it count once. The bound rises with the first count and
+    falls with the second, so it is at least the one that either reading would give.
+    """
+    needed = binomial.trials_needed(share, asked.confidence)
+    found = ExceedanceResult(asked.error_text, relative, asked.confidence_text, needed)
+    if residuals is None:
+        return "undecided", found
+    possibly, surely = residuals.beyond(asked.error, *constants.bounds(asked.error))
+    within = residuals.rows[~possibly]
+    events, distinct = int(possibly.sum()), count_distinct(dataset, residuals.output, within)
+    bound = binomial.upper_bound(events, events + distinct, asked.confidence)
+    found = replace(found, rows_beyond=events, rows_repeated=len(within) - distinct, bound=float(bound))
+    if binomial.bound_is_at_most(share, events, events + distinct, asked.confidence):
+        return "met", found
+    at_best = binomial.bound_is_at_most(share, int(surely.sum()), events + distinct, asked.confidence)
+    return "missed" if at_best is False else "undecided", found
