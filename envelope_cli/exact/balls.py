@@ -188,6 +188,7 @@ def solution(
     with ctx.workprec(bits + 2 * max(finest, 0) + 64):
         ends = [(from_fraction(low), from_fraction(high)) for low, high in box]
         current = [low.union(high) for low, high in ends]
+        negligible = arb(2) ** -(ctx.prec + bits)  # a coordinate that is 0 never gains relative accuracy
         for step in range(NEWTON_STEPS):
             image = _krawczyk(equations, slopes, names, current)
             if step == 0 and not all(low < x < high for x, (low, high) in zip(image, ends, strict=True)):
@@ -197,7 +198,7 @@ def solution(
             if not all(x.is_finite() for x in image):
                 break
             current = image
-            if all(x.rel_accuracy_bits() > bits for x in current):
+            if all(x.rel_accuracy_bits() > bits or x.rad() < negligible for x in current):
                 break
     return current
 

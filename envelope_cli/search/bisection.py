@@ -31,6 +31,7 @@ from envelope_cli.search.thresholds import choose_cuts, cuts_around, lookup_effo
 State = Literal["open", "done", "violated", "stuck", "full"]  # full: the next level might not fit in memory
 CAUTIOUS = Binary64(slack=8)
 PROBES = 256  # of each kind, among the open boxes of a network's chunk, whose middles are evaluated
+OVERFLOWS = 256
 CHUNK = 1 << 13  # fixed, so that the tree does not depend on the number of workers
 KEPT_FULLNESS = 2.0**-8  # a wider frontier is not kept between runs, but unfolded again from the tree
 STEP_WORK, FLOAT_WORK, ARB_WORK = 45, 0.05, 12  # an array operation; a node on a box, in each arithmetic
@@ -157,7 +158,9 @@ def decide(task: tuple[Cover, Array, Array, Floats, bool]) -> Decision:
         inside = _heed_facts(cover, found.facts, widths, relative, scores)
         scores = np.where(relative > 0, scores, 0)
         spread, noise = (each.ends.sum(axis=0) for each in (found.goals.values[0], centre))
-        blurred = inside & ~centre.within(goal.signs) & (spread <= noise * 8) & (noise < np.inf)
+        unsure, unbounded = inside & ~centre.within(goal.signs), noise == np.inf
+        # A pole makes few middles unbounded. An overflow makes many, and smaller boxes do not mend it.
+        blurred = unsure & np.where(unbounded, (unsure & unbounded).sum() > OVERFLOWS, spread <= noise * 8)
         violated = inside & centre.within(ANY - goal.signs) & found.goals.defined[0]
         height = np.where(inside, centre.high.astype(float), np.inf)
     shrinks = (low < high) & (not holes.size)

@@ -58,7 +58,7 @@ class Binary64:
         return np.asarray(np.floor(ends))
 
     def middle(self, low: Array, high: Array) -> Array:
-        return np.asarray(np.clip(low / 2 + high / 2, low, high))
+        return np.asarray(np.minimum(np.maximum(low / 2 + high / 2, low), high))
 
     def function(self, name: str, points: Array) -> Array:
         ends = function_ends(name, points.ravel()).reshape(2, *points.shape)
@@ -76,7 +76,8 @@ class Binary64:
             for column, coefficient in (*terms, (columns, offset)):
                 weights[index, column] = _coefficient(coefficient)
         plus, minus = np.maximum(weights, 0), np.maximum(-weights, 0)
-        matrix = np.block([[plus[:, :-1], minus[:, :-1]], [minus[:, :-1], plus[:, :-1]]])
+        left, right = np.concatenate([plus, minus])[:, :-1], np.concatenate([minus, plus])[:, :-1]
+        matrix = np.concatenate([left, right], axis=1)
         offsets = np.concatenate([-weights[:, -1:], weights[:, -1:]])
         error = np.array([[(len(terms) + 4) * self.slack * ULP] for _, terms in rows] * 2)
 

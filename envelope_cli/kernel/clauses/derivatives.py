@@ -52,6 +52,7 @@ from envelope_cli.kernel.rules.lines.sign_chart import derivatives
 from envelope_cli.kernel.rules.smoothness.continuity import has_thin_edges, is_analytic, is_continuous, shapes
 from envelope_cli.kernel.rules.tables.table_cells import count_cells, narrowed, tables_in
 from envelope_cli.records import record
+from envelope_cli.run import run_cache
 
 NO_VALUE = ZERO**-1
 MAX_STEPS = 4096  # of a floor
@@ -297,6 +298,7 @@ def without_floors(expr: Node, region: Region) -> Node:
     return transform(expr, change) if structure.has(expr, ["floor"]) else expr
 
 
+@run_cache(256)
 def _with_split_powers(expr: Node, region: Region) -> Node:
     """An expression that is equal on the region, with powers whose derivatives have tight enclosures.
 

@@ -224,13 +224,15 @@ def _crossing(op: str, parameter: tuple[int, Crossing], *args: Interval) -> Grad
     return value, np.where(inside, DEFINED, DOUBTFUL)
 
 
+@run_cache(64)
+def _scale_and_shift(phase: float, period: int, arithmetic: Arithmetic, dimensions: int) -> list[Interval]:
+    return [Interval.of_ball(each, arithmetic, dimensions) for each in (1 / (arb.pi() * period), arb(phase / period))]
+
+
 def _has_turn(argument: Interval, phase: float, period: int) -> Mask:
     """Whether the interval may contain (phase + k * period) * pi for an integer k."""
-
-    def number(value: arb) -> Interval:
-        return Interval.of_ball(value, argument.arithmetic, argument.ends.ndim - 1)
-
-    turns = argument * number(1 / (arb.pi() * period)) - number(arb(phase / period))
+    scale, shift = _scale_and_shift(phase, period, argument.arithmetic, argument.ends.ndim - 1)
+    turns = argument * scale - shift
     return np.asarray(turns.floor().high >= turns.low)
 
 

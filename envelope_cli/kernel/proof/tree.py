@@ -84,8 +84,10 @@ def children(level: Level, arithmetic: Arithmetic, cuts: Array | None = None) ->
         cuts = arithmetic.numbers(np.concatenate([cuts, np.full(middle.size - cuts.size, np.nan)]))
         middle = np.where((low < cuts) & (cuts < high), cuts, middle)
     lower[1][place], upper[0][place] = middle, -middle
-    boxes, faces = level.boxes[:, :, level.codes == FACE], level.faces[:, level.codes == FACE]
-    flattened = np.stack([np.where(faces == HIGH, -boxes[1], boxes[0]), np.where(faces == LOW, -boxes[0], boxes[1])])
+    if not (shrunk := level.codes == FACE).any():
+        return np.concatenate([lower, upper], axis=2)
+    boxes, faces = level.boxes[:, :, shrunk], level.faces[:, shrunk]
+    flattened = np.array([np.where(faces == HIGH, -boxes[1], boxes[0]), np.where(faces == LOW, -boxes[0], boxes[1])])
     return np.concatenate([lower, upper, flattened], axis=2)
 
 
@@ -120,15 +122,16 @@ def unfold(root: Interval, packed: str, packed_cuts: str = "") -> Iterator[Level
     cuts = unpack(packed_cuts, "<f8")
     while count := boxes.shape[2]:
         codes, stream = stream[:count], stream[count:]
-        size = int((codes == FACE).sum()) * width
+        halved, shrunk = np.count_nonzero(codes < FACE), np.count_nonzero(codes == FACE)
+        size = shrunk * width
         need(codes.size == count and stream.size >= size, "tree-complete")
         need(((codes < width) | (codes >= FACE)).all() and (stream[:size] <= HIGH).all(), "tree-codes")
-        need(fullness(boxes) * (1 + (codes < FACE).mean() - (codes > FACE).mean()) <= 1, "tree-width")
+        need(fullness(boxes) * (2 * halved + shrunk) <= count, "tree-width")
         faces = np.zeros((width, count), np.uint8)
         faces[:, codes == FACE], stream = stream[:size].reshape(-1, width).T, stream[size:]
         level = Level(boxes, codes, faces)
         yield level
-        own, cuts = np.split(cuts, [(codes < FACE).sum()])
+        own, cuts = cuts[:halved], cuts[halved:]
         with root.arithmetic.active():
             boxes = children(level, root.arithmetic, own)
 

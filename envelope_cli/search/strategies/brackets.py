@@ -51,6 +51,9 @@ class BracketSearch:
         if self.high and least <= self.noise:
             for guess in sampler.guesses(place):
                 self._take_first([guess])
+            for name in sampler.names if self.point and self.high else ():  # what fades is least at an end
+                for end in self.region.span(name)[1:]:
+                    self._take_first([{**self.point, name: end}])
         blurred = self.high and not self.high * 49 / 50 < least < self.high * 51 / 50
         blurred = blurred and not has(self.height, CROSSINGS)  # in Arb, their enclosures are no tighter
         if blurred and sampler.names and type(sampler) is Sampler and estimator(self.height).size < SMALL:
@@ -62,9 +65,10 @@ class BracketSearch:
         for point in points:
             try:
                 member = self.region.member(point)
-                value = bounds(value_at(self.height, member))[1]
+                least, value = bounds(value_at(self.height, member))
             except Unknown:
                 continue
+            value = Fraction(0) if least <= 0 <= value else value  # most likely a 0 in disguise
             if self.point is None or value < self.high:
                 self.point, self.high = member, value
             return

@@ -1,6 +1,7 @@
 """Strategies for sign charts."""
 
 from collections.abc import Iterator
+from itertools import islice
 
 import numpy as np
 
@@ -28,10 +29,11 @@ from envelope_cli.search.strategies.witnesses import exceeds_binary64
 
 HIGHEST_ORDER, MAX_NODES = 10, 3000
 NESTED_SLOPES = 3
+MANY_CELLS, FEW_CELLS = 1 << 14, 256  # that may be open, in binary64 and in Arb
 BUILD_WORK = 25  # to derive and compile a node
 
 
-def _cells(search: Search, goal: Chart, bits: int, order: int) -> Step | None:
+def _cells(search: Search, goal: Chart, bits: int, order: int, most: int = MANY_CELLS) -> Step | None:
     """Bisect until some derivative has no zero on each cell. A stubborn cell at an end may become a hole."""
     expr, name = goal.expr, goal.name
     arithmetic = search_arithmetic(bits)
@@ -59,7 +61,7 @@ def _cells(search: Search, goal: Chart, bits: int, order: int) -> Step | None:
             if search.work > limit or search.exhausted():
                 search.starve()
                 return None
-            if (codes == 0).any() and (depth > bits - 6 or (codes == 0).sum() > (1 << 14 if bits == 53 else 256)):
+            if (codes == 0).any() and (depth > bits - 6 or (codes == 0).sum() > (most if bits == 53 else FEW_CELLS)):
                 return None
         level = tree.Level(cells, codes, np.zeros((1, count), np.uint8))
         levels.append(tree.level_bytes(level))
@@ -98,9 +100,14 @@ def _chart(search: Search, goal: Chart) -> Iterator[Step]:
         yield {"rule": "identity"}
     for base in vanishing_bases(expr, Region((Span(name, low, high),)))[:2] if in_hole else ():
         yield {"rule": "leading-power", "node": label(base)}
+    simpler = _simpler_factors(search, goal)
     if not in_hole:
         wide = exceeds_binary64(expr, Sampler(Region((Span(name, low, high),)), [name]))
-        yield from filter(None, (_cells(search, goal, bits, 1) for bits in ([53, 192] if wide else [53])))
+        if wide:  # a quotient of huge values is slow to enclose, and its numerator may be easy
+            yield from islice(simpler, 1)
+            yield from filter(None, (_cells(search, goal, bits, 1, FEW_CELLS) for bits in (53, 192)))
+        if step := _cells(search, goal, 53, 1):
+            yield step
     if (polynomial := numerator(expr, name)) is not None:
         cuts = separating_cuts(polynomial, bounds(low)[0], bounds(high)[1])
         if cuts:
@@ -108,7 +115,7 @@ def _chart(search: Search, goal: Chart) -> Iterator[Step]:
     one_sign = iter([{"rule": "signed", "side": middle}] if middle else [])  # offered once, at its first chance
     if conditions(expr, edges):  # a claim can square roots away, and a chart cannot
         yield from one_sign
-    yield from _simpler_factors(search, goal)
+    yield from simpler
     if in_hole:
         yield from one_sign
     if not in_hole and len(walk(expr)) < 200 and (step := _cells(search, goal, 53, 5)):

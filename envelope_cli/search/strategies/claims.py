@@ -207,6 +207,9 @@ class ClaimSearch:
                 yield from self.reducer.by_shear()
         if touching and estimator(self.claim.expr).size < SMALL:
             yield from self._plainly()
+        overflows = witnesses.exceeds_binary64(self.claim.expr, self.sampler)
+        if overflows and not (self.values < -self.noise).any():
+            yield from self._line()
         place, least = self._hunt()
         if abs(least) <= self.noise * NEAR_TIE / TIE and estimator(self.claim.expr).size < SMALL:
             yield from data_regions.at_a_tie(self.claim)
@@ -217,7 +220,7 @@ class ClaimSearch:
         if self.noise < least < self.noise * NEAR_TIE / TIE and self.claim.region.facts and not self.one_input:
             place, least = self._polished(place, least)
         tie = least <= self.noise or self._bisection().state == "stuck"
-        if tie and witnesses.exceeds_binary64(self.claim.expr, self.sampler) and least >= 0:
+        if tie and overflows and least >= 0:
             yield from self._cover(self.search.allowance, bits=128)
         if not tie or (least > 0 and not self._dips(place, least)):
             yield from self._cover()

@@ -40,6 +40,13 @@ def test_a_margin_that_binary64_cannot_see():
     assert_narrow(margin("exp(x) - 1 - x - x^2/2", {"x": [0, "1e-6"]}, {"holds": "f < 3e-19"}), true)
 
 
+def test_margins_of_a_quotient_whose_parts_overflow_binary64():
+    model, inputs = "exp(2*x)/(3 + exp(2*x))", {"x": [0, 600]}
+    assert_narrow(margin(model, inputs, {"holds": "f > 0.2"}), Fraction(1, 20))
+    with mp.workdps(40):
+        assert_narrow(margin(model, inputs, {"holds": "f < 1"}), Fraction(str(3 / (3 + mp.exp(1200)))))
+
+
 @pytest.mark.parametrize(
     ("model", "clause", "true"),
     [

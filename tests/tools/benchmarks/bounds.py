@@ -72,14 +72,23 @@ def _summary(label, ratios):
 
 
 def compare(problems, peers, limit):
-    """Print a row a problem, then the means. A ratio is the peer's time over envcert's, so above 1 envcert wins."""
-    print(f"{'problem':40}{'claim':9}{'envcert':>10}" + "".join(f"{peer:>10}{'ratio':>8}" for peer in peers))
-    rows = {peer: [] for peer in peers}
+    """Print a row a problem, then the means. A ratio is the peer's time over envcert's, so above 1 envcert wins.
+
+    A peer proves no margin, so envcert's work on a margin's lower end is timed apart.
+    """
+    print(
+        f"{'problem':40}{'claim':9}{'envcert':>10}{'+margin':>10}"
+        + "".join(f"{peer:>10}{'ratio':>8}" for peer in peers)
+    )
+    rows, margin_costs = {peer: [] for peer in peers}, []
     for problem in problems:
         if problem.margins() is None:
             continue
         own, failure = best_time("envcert", problem, limit)
         line = f"{problem.name:40}{problem.expected:9}{failure or f'{own:.4f}':>10}"
+        whole = best_time("envcert with margins", problem, limit)[0] if problem.expected == "proved" else math.inf
+        line += f"{whole:10.4f}" if max(own, whole) < math.inf else " " * 10
+        margin_costs += [whole / own] if max(own, whole) < math.inf else []
         for peer in peers:
             seconds, failure = best_time(peer, problem, limit)
             line += f"{failure or f'{seconds:.4f}':>10}"
@@ -90,6 +99,7 @@ def compare(problems, peers, limit):
             else:
                 line += " " * 8
         print(line, flush=True)
+    _summary("envcert's time with margins over that without", margin_costs)
     for peer, found in rows.items():
         print(f"{peer}'s time over envcert's")
         _summary("all claims", [ratio for _, _, ratio in found])

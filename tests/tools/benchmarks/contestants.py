@@ -57,7 +57,7 @@ def joint(verdicts):
 def by_envcert(problem, settings):
     """The search, and the kernel's check of its certificate."""
     subject = problem.subject()
-    return lambda: evaluate(subject, effort=10).result.clauses[0].verdict
+    return lambda: evaluate(subject, effort=10, **settings).result.clauses[0].verdict
 
 
 class Minimum(maingopy.MAiNGOmodel):
@@ -121,7 +121,8 @@ def by_alkahest(problem, settings):
 
 # A tool's time is that of the best of its settings, chosen anew for each problem.
 CONTESTANTS = {
-    "envcert": (by_envcert, [{}]),
+    "envcert": (by_envcert, [{"margins": False}]),
+    "envcert with margins": (by_envcert, [{}]),
     "MAiNGO": (
         by_maingo,
         [

@@ -56,7 +56,7 @@ def _is_interior(prover: Prover, region: Region, point: Point, hole: Sequence[Sp
     if not region.opened(region.free).contains(point):
         return False
     around = Region(region.spans)
-    for name, low, high in hole:
+    for name, low, high in hole if region.facts else ():
         around = around.within(name, *(point[name] + (end - point[name]) * NEARBY for end in (low, high)))
     doubtful = [f for f in region.facts if f.expr.op == "member" or (f.signs != ANY and not sign(f.expr, point))]
     active = [
