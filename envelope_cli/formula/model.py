@@ -7,7 +7,6 @@ from dataclasses import field
 from functools import cached_property
 
 from envelope_cli.expr.term import Term
-from envelope_cli.formula.mathml import typeset
 from envelope_cli.formula.program.instructions import Program
 from envelope_cli.formula.source import ReadNamed, no_named_files
 from envelope_cli.formula.text.dialects import find_dialect
@@ -66,4 +65,6 @@ class Model:
     @cached_property
     def mathml(self) -> tuple[str, ...]:
         """A `<math>` element for each of `lines`, with the user's text escaped."""
+        from envelope_cli.formula.mathml import typeset
+
         return tuple(map(typeset, parse_statements(Passage("\n".join(self.lines), ""), find_dialect(self.dialect))))

@@ -21,7 +21,6 @@ from envelope_cli.search.strategies import (  # noqa: F401  (they register thems
     brackets,
     charts,
     claims,
-    code,
     extrema,
     regions,
     roots,
@@ -51,6 +50,8 @@ class Campaign:
     spent: dict[str, float] = field(default_factory=dict)
 
     def run(self, wanted: Sequence[Obligation], rounds: range) -> None:
+        if any(each.context.envelope.implementation for each in wanted):
+            from envelope_cli.search.strategies import code  # noqa: F401  (only claims about code need these)
         for level in rounds:
             pending = [each for each in wanted if each.name not in self.finished]
             waiting = False  # for a point that later obligations may use

@@ -18,6 +18,7 @@ from envelope_cli.kernel.proof.parameters import label
 from envelope_cli.kernel.rules.inequalities.signs import claim_guards
 from envelope_cli.search.certify import certify
 from envelope_cli.search.engine import STRATEGIES, Search
+from envelope_cli.search.strategies import code  # noqa: F401  (so that its strategies are steered too)
 
 REFUTING = {"witness", "pair", "triple", "slice", "plane", "tie"}
 DEPTH = 4  # of the goals on which every rule is tried

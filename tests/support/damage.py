@@ -7,7 +7,8 @@ from envelope_cli.kernel import checker  # noqa: F401  (it registers every rule)
 from envelope_cli.kernel.proof import tree
 from envelope_cli.kernel.proof.prover import Goal
 
-RULES = sorted({rule for goal in Goal.kinds.values() for rule in goal.rules})
+RULES_BY_GOAL = {tag: Goal.rules_of(tag) for tag in [*Goal.kinds, *Goal.deferred]}
+RULES = sorted({rule for rules in RULES_BY_GOAL.values() for rule in rules})
 WORDS = {"x": ["y"], "y": ["x"], "low": ["high"], "high": ["low"], "minima": ["maxima", "saddles"]}
 FLAGS = ("open", "positive")
 MOST_CODES = 12  # of one tree that are changed

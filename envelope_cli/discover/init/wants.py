@@ -9,8 +9,8 @@ from envelope_cli.errors import InputError
 from envelope_cli.formula.delimited.header import Header, likely_header, matrix_header
 from envelope_cli.formula.delimited.table import Table, text_lines
 from envelope_cli.formula.model import ModelRequest
-from envelope_cli.formula.notations.python import function_inputs, is_python
-from envelope_cli.formula.notations.rewriting import as_plain_text
+from envelope_cli.formula.notations.python import function_inputs
+from envelope_cli.formula.notations.rewriting import as_plain_text, is_python
 from envelope_cli.formula.readers import reader_of
 from envelope_cli.formula.readers.network import read_network
 from envelope_cli.formula.readers.table import read_table

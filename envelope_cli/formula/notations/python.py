@@ -20,7 +20,6 @@ from envelope_cli.formula.notations.plain import (
     HELPERS,
     Rewritten,
     Text,
-    assigned_in,
     call,
     choice,
     names_in,
@@ -30,20 +29,9 @@ from envelope_cli.formula.notations.python_expressions import NO_VALUE, Expressi
 from envelope_cli.formula.source import SourceFile
 from envelope_cli.formula.wording import folded, listing
 
-_PYTHON = re.compile(
-    r"^[^\S\n]*(?:def\s+\w+\s*\(|import [A-Za-z]|from [\w.]+ import )|\blambda +\w[\w, =.]*:|[\w)] if .+ else\b", re.M
-)
 _MATH_CALLS = re.compile(r"\bmath\.\w+\(|\bimport math as |\bfrom math import (?!(?:(?:pi|e|tau)\b[, ]*)+$)", re.M)
 _TOO_DEEP = "this Python is nested past the limit, or calls itself; split long formulas into assignments"
 _PARTIAL = re.compile(r"/(?![1-9])|\^(?!\d+(?![.\d]))|\b(?:sqrt|log\w*|pow|a[cs]\w+|atanh|\w+_mod|no_value|after)\(")
-
-
-def is_python(source: SourceFile) -> bool:
-    text = re.sub(r"(?m)#.*|(?:^|;)[ \t]*(?:%|!|//).*", "", source.text)
-    if source.name.lower().endswith(".py") or _PYTHON.search(text):
-        return True
-    sympy_calls = set(re.findall(rf"\b({'|'.join(library.SYMPY_CALLS)})\(", text))
-    return bool(sympy_calls and sympy_calls - assigned_in(text))
 
 
 def from_python(source: SourceFile, request: ModelRequest) -> Rewritten:

@@ -7,12 +7,24 @@ import re
 from envelope_cli.errors import InputError
 from envelope_cli.formula.limits import MAX_MODEL_BYTES
 from envelope_cli.formula.model import ModelRequest
-from envelope_cli.formula.notations.plain import Rewritten
-from envelope_cli.formula.notations.python import from_python, is_python
+from envelope_cli.formula.notations.plain import Rewritten, assigned_in
+from envelope_cli.formula.notations.python_library import SYMPY_CALLS
 from envelope_cli.formula.notations.spellings import respelt
 from envelope_cli.formula.source import SourceFile
 from envelope_cli.formula.text.dialects import EXCEL, find_dialect
 from envelope_cli.formula.text.syntax import Passage
+
+_PYTHON = re.compile(
+    r"^[^\S\n]*(?:def\s+\w+\s*\(|import [A-Za-z]|from [\w.]+ import )|\blambda +\w[\w, =.]*:|[\w)] if .+ else\b", re.M
+)
+
+
+def is_python(source: SourceFile) -> bool:
+    text = re.sub(r"(?m)#.*|(?:^|;)[ \t]*(?:%|!|//).*", "", source.text)
+    if source.name.lower().endswith(".py") or _PYTHON.search(text):
+        return True
+    sympy_calls = set(re.findall(rf"\b({'|'.join(SYMPY_CALLS)})\(", text))
+    return bool(sympy_calls and sympy_calls - assigned_in(text))
 
 
 def as_plain_text(source: SourceFile, request: ModelRequest) -> Rewritten:
@@ -22,6 +34,8 @@ def as_plain_text(source: SourceFile, request: ModelRequest) -> Rewritten:
         raise InputError("this is a hall of fame, a table of several models; pass it to envcert select", source.name, 1)
     dialect = find_dialect(request.dialect)
     if not dialect.name and is_python(source):
+        from envelope_cli.formula.notations.python import from_python
+
         return from_python(source, request)
     if request.function:
         raise InputError("only C and Python have functions to choose from; leave it out", source.name, 1)

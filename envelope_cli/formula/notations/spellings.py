@@ -9,6 +9,7 @@ import re
 import unicodedata
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import PurePath
 from typing import NamedTuple
 
@@ -122,13 +123,9 @@ SPELLINGS = (
     Spelling("[\u200b\u2061]", " "),  # a space without width, and the mark that Word puts after a function's name
 )  # fmt: skip
 _SUFFIXES = {".m": MATLAB, ".f": FORTRAN, ".for": FORTRAN, ".f90": FORTRAN, ".f95": FORTRAN}
-_PATTERNS = [re.compile(each.pattern) for each in SPELLINGS]
-_ANY = re.compile("|".join(f"(?:{each.pattern})" for each in SPELLINGS))
-_PLAIN = re.compile(
-    rf"""\#.* | "[^"\n]*" | (?<=[(,\s])'[^'\n]*' | (?<=[\d.\s])(?<!,\s)\[[^\[\]\n,]*\] | {NAME} | [^\S\n]+
-    | (?:\d+(?:(?!{_DOTTED}|\.\.\.)\.\d*)?|\.\d+)(?:[eE][-+−]?\d+)? | \*\* | [<>=!]= | (?s:.)""",
-    re.VERBOSE,
-)
+_ANY = "|".join(f"(?:{each.pattern})" for each in SPELLINGS)
+_PLAIN = rf"""(?x)\#.* | "[^"\n]*" | (?<=[(,\s])'[^'\n]*' | (?<=[\d.\s])(?<!,\s)\[[^\[\]\n,]*\] | {NAME} | [^\S\n]+
+    | (?:\d+(?:(?!{_DOTTED}|\.\.\.)\.\d*)?|\.\d+)(?:[eE][-+−]?\d+)? | \*\* | [<>=!]= | (?s:.)"""
 _MATLAB_HEAD = re.compile(r"^[ \t]*function +\[?([\w, ]+?)\]? *= *\w+ *\(([\w, ]*)\)", re.M)
 # Every spelling has one of these, so a large plain formula is passed over quickly.
 _TELLING = re.compile(
@@ -136,6 +133,12 @@ _TELLING = re.compile(
 )
 _CALL = re.compile(r"\s*\(")
 _RAISED = str.maketrans(f"{SUPERSCRIPTS}⁺", "0123456789-+")
+
+
+@cache
+def _compiled(pattern: str) -> re.Pattern[str]:
+    """On first use, since that is slow, and most formulas need none of the spellings."""
+    return re.compile(pattern)
 
 
 @dataclass
@@ -182,14 +185,14 @@ class _Respeller:
         return list(zip(self.origins, "".join(self.pieces).split("\n"), strict=True))
 
     def respelt(self, position: int) -> tuple[str, str] | None:
-        if not _ANY.match(self.text, position):
+        if not _compiled(_ANY).match(self.text, position):
             return None
         mark = {"%": MATLAB, "!": FORTRAN}.get(self.text[position])
         if mark and (mark,) in self.marks and not self.text.startswith(("!=", "%{"), position):
             end = self.text.find("\n", position)
             return self.text[position : end if end > 0 else None], ""
-        for spelling, pattern in zip(SPELLINGS, _PATTERNS, strict=True):
-            if (found := pattern.match(self.text, position)) and self.applies(spelling):
+        for spelling in SPELLINGS:
+            if (found := _compiled(spelling.pattern).match(self.text, position)) and self.applies(spelling):
                 if spelling.refusal:
                     raise InputError(f"at '{found[0].strip()}': {spelling.refusal}", self.file, self.line)
                 self.marks += [spelling.languages] * bool(spelling.languages and spelling.languages not in self.marks)
@@ -200,7 +203,7 @@ class _Respeller:
         return None
 
     def kept(self, position: int) -> tuple[str, str]:
-        found = _PLAIN.match(self.text, position)
+        found = _compiled(_PLAIN).match(self.text, position)
         assert found
         typed = found[0]
         if typed.lower() in FUNCTIONS and typed not in self.own and _CALL.match(self.text, found.end()):

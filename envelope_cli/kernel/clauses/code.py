@@ -35,11 +35,6 @@ def _implementation(context: ProofContext) -> Implementation:
     return context.envelope.implementation
 
 
-def integer_inputs(context: ProofContext) -> list[str]:
-    inputs = code.program.inputs if (code := context.envelope.implementation) else {}
-    return [name for name, each in inputs.items() if each.format.kind == "integer"]
-
-
 def _names(measure: Measure, point: Point) -> dict[str, str]:
     """The format, and each free input as the shortest decimal that reads back as it."""
     code = measure.code
@@ -149,7 +144,7 @@ def at_whole_inputs(context: ProofContext, region: Region, terms: Sequence[Term]
         return decide(region)
     except Refutation as refutation:
         used = region.used(*(term.value for term in terms), *(it.as_fact.expr for t in terms for it in t.conditions))
-        names = [name for name in integer_inputs(context) if name in used]
+        names = [name for name in context.integer_inputs if name in used]
         found = {name: Fraction(box[name][0]) for box in refutation.finding.witness for name in names if name in box}
         if not (between := [name for name, value in found.items() if value % 1]):
             raise

@@ -42,6 +42,12 @@ class ProofContext:
         self._widths = {each.name: abs(bounds(each.range[1] - each.range[0], 32)[1]) for each in inputs}
 
     @property
+    def integer_inputs(self) -> list[str]:
+        """Those that the code takes as integers."""
+        inputs = code.program.inputs if (code := self.envelope.implementation) else {}
+        return [name for name, each in inputs.items() if each.format.kind == "integer"]
+
+    @property
     def parameters(self) -> tuple[str, ...]:
         return tuple(each.name for each in self.envelope.parameters)
 

@@ -10,7 +10,7 @@ from typing import Any
 from envelope_cli.exact.constants import Gap
 from envelope_cli.exact.region import Region
 from envelope_cli.expr.graph import Node, substitute
-from envelope_cli.kernel.clauses import code, comparisons, counts, coverage, shapes
+from envelope_cli.kernel.clauses import comparisons, counts, coverage, shapes
 from envelope_cli.kernel.clauses.context import ProofContext
 from envelope_cli.kernel.clauses.findings import Finding
 from envelope_cli.kernel.proof.prover import Prover
@@ -28,11 +28,13 @@ _ABOUT_ONE_TERM: dict[type, Callable[[Prover, ProofContext, Region, Any, Node], 
 
 def decide_clause(prover: Prover, context: ProofContext, region: Region, kind: kinds.Kind) -> Finding:
     """A clause about a derivative must hold for both of its one-sided forms."""
-    if isinstance(kind, kinds.Holds):
-        return (code.holds if kind.computed and context.envelope.implementation else comparisons.holds)(
-            prover, context, region, kind
-        )
-    if isinstance(kind, kinds.Rounding):
+    if isinstance(kind, kinds.Holds) and not (kind.computed and context.envelope.implementation):
+        return comparisons.holds(prover, context, region, kind)
+    if isinstance(kind, kinds.Holds | kinds.Rounding):
+        from envelope_cli.kernel.clauses import code
+
+        if isinstance(kind, kinds.Holds):
+            return code.holds(prover, context, region, kind)
         return code.rounding(prover, context, region, kind)
     if isinstance(kind, kinds.WithinData):
         within = coverage.within_range if kind.mode == "range" else coverage.within_hull

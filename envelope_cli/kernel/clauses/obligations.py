@@ -10,7 +10,6 @@ from envelope_cli.exact.constants import Gap, Point
 from envelope_cli.exact.region import Region
 from envelope_cli.expr.graph import Node, substitute, walk
 from envelope_cli.expr.term import Term
-from envelope_cli.kernel.clauses import code
 from envelope_cli.kernel.clauses.context import ProofContext, Refutation
 from envelope_cli.kernel.clauses.decide import decide_clause
 from envelope_cli.kernel.clauses.derivatives import has_isolated_point
@@ -75,7 +74,7 @@ def _has_integer_code(obligation: Obligation) -> bool:
     """Whether the claim is about code that takes some input as an integer."""
     kind = obligation.kind
     of_code = obligation.subject is None or (isinstance(kind, kinds.Holds | kinds.Rounding) and bool(kind.computed))
-    return of_code and bool(code.integer_inputs(obligation.context))
+    return of_code and bool(obligation.context.integer_inputs)
 
 
 def _decide(prover: Prover, obligation: Obligation, region: Region) -> Finding | Outcome:
@@ -89,7 +88,9 @@ def _decide(prover: Prover, obligation: Obligation, region: Region) -> Finding |
     inhabited = context.inhabited(prover, obligation.scope, region, segment)
     is_defined = partial(context.defined, prover, obligation.terms)
     if _has_integer_code(obligation):
-        defined = code.at_whole_inputs(context, region, obligation.terms, is_defined)
+        from envelope_cli.kernel.clauses.code import at_whole_inputs
+
+        defined = at_whole_inputs(context, region, obligation.terms, is_defined)
     else:
         defined = is_defined(region)
     conditions = {each for term in context.envelope.terms for each in term.conditions}
@@ -107,7 +108,9 @@ def _decide(prover: Prover, obligation: Obligation, region: Region) -> Finding |
         need(inhabited or not isinstance(kind, kinds.Count | kinds.Jumps), "inhabited")
         found = decide_clause(prover, context, region, kind)
     elif context.envelope.implementation and isinstance(found, Finding):
-        found = code.finite(prover, context, region, found)
+        from envelope_cli.kernel.clauses.code import finite
+
+        found = finite(prover, context, region, found)
     if not inhabited:
         raise Gap("no_segment" if segment else "no_point")
     if not defined:

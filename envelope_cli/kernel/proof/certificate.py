@@ -133,8 +133,8 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def _entry(stored: _StoredStep, nodes: Sequence[Node], place: str) -> Entry:
-    expect(stored.goal in Goal.kinds, f"{place}.goal", "the tag of a goal")
-    rules = Goal.kinds[stored.goal].rules
+    rules = Goal.rules_of(stored.goal)
+    expect(rules, f"{place}.goal", "the tag of a goal")
     expect(stored.rule in rules, f"{place}.rule", f"one of {', '.join(rules)}")
     parameters = decode_fields(stored.parameters, declared(rules[stored.rule], 2), nodes, f"{place}.parameters")
     return Entry(stored.goal, {"rule": stored.rule, **parameters}, stored.premises)

@@ -16,6 +16,7 @@ from contextlib import contextmanager
 from dataclasses import fields
 from functools import cached_property
 from hashlib import sha256
+from importlib import import_module
 from typing import Any, ClassVar, Generic, Protocol, TypeAlias, TypeVar
 
 from envelope_cli.exact.constants import Point, Unknown
@@ -74,6 +75,7 @@ class Goal(Generic[Answer]):
     """Declare a kind of goal as `class Name(Goal[Answer], tag="name")`. Certificates know it by the tag alone."""
 
     kinds: ClassVar[dict[str, type[Goal[Any]]]] = {}
+    deferred: ClassVar[dict[str, str]] = {}  # a tag -> the module that declares it and all its rules, once imported
     tag: ClassVar[str]
     rules: ClassVar[dict[str, Callable[..., Any]]]
 
@@ -81,6 +83,13 @@ class Goal(Generic[Answer]):
         if Goal.kinds.setdefault(tag, cls) is not cls:
             raise TypeError(f"two kinds of goal have the tag {tag}")
         cls.tag, cls.rules = tag, {}
+
+    @staticmethod
+    def rules_of(tag: str) -> Mapping[str, Callable[..., Any]]:
+        """Those of the kind of goal with this tag. There are none for an unknown tag."""
+        if tag in Goal.deferred:
+            import_module(Goal.deferred[tag])
+        return Goal.kinds[tag].rules if tag in Goal.kinds else {}
 
     @classmethod
     def rule(cls, tag: str) -> Callable[[Rule], Rule]:

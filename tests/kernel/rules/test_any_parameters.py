@@ -21,9 +21,10 @@ from envelope_cli.kernel.proof.parameters import label
 from envelope_cli.kernel.proof.prover import PROVED, Goal, Prover
 from envelope_cli.kernel.rules.boxes.cover import Covered
 from tests.support.crafted_steps import STEPS, node
+from tests.support.damage import RULES_BY_GOAL
 
 ROUNDS = int(os.environ.get("FUZZ_ROUNDS", "40"))  # for each rule
-RULES = [(kind.tag, rule) for kind in Goal.kinds.values() for rule in kind.rules]
+RULES = [(tag, rule) for tag, rules in RULES_BY_GOAL.items() for rule in rules]
 NODES = [*map(node, (0, 0, 1, -1, 0.5, -0.5, "pi", 1e300, "x", "y", "x*y", "sqrt(x)")), var("q"), ZERO**-1]
 CODES = (0, 1, 5, tree.FACE, tree.HOLDS, tree.OUTSIDE, tree.HOLE, tree.REFINED, tree.ORDER, tree.ORDER + 2, 255)
 PLAIN = {
