@@ -52,7 +52,7 @@ def init(
         require_new(Path(out), "--out")
     source, table = SourceFile.read(model), SourceFile.read(data)
     outputs = [output] if output and isinstance(output, str) else output or ()
-    layout = read_layout(source, table, inputs, outputs, units or {}, dialect)
+    layout = read_layout(source, table, inputs, outputs, units or {}, dialect, function)
     draft = Draft(layout, source, table, dialect, out, interpolation, function)
     with Workers(jobs) as workers:
         description = survey(Inquiry(draft, workers, deadline, progress))

@@ -56,10 +56,11 @@ def read_layout(
     outputs: Sequence[str],
     units: Mapping[str, str],
     dialect: str | None,
+    function: str | None,
 ) -> Layout:
     """Each of `inputs` and `outputs` is NAME or NAME=HEADING. What they leave open is worked out, or refused."""
     header = likely_header(data.name, text_lines(data))
-    wants = wants_of(model, dialect, header)
+    wants = wants_of(model, dialect, function, header)
     chosen = dict(_choice(text) for text in inputs)
     names = [*chosen, *sorted((name for name in wants.names or () if name not in chosen), key=header.matches)]
     unmatched = [name for name in names if not header.matches(chosen.get(name, name))]

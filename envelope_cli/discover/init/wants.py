@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from pathlib import Path
 
 from envelope_cli.errors import InputError
 from envelope_cli.formula.delimited.header import Header, likely_header, matrix_header
@@ -12,6 +13,7 @@ from envelope_cli.formula.model import ModelRequest
 from envelope_cli.formula.notations.python import function_inputs
 from envelope_cli.formula.notations.rewriting import as_plain_text, is_python
 from envelope_cli.formula.readers import reader_of
+from envelope_cli.formula.readers.c import read_c
 from envelope_cli.formula.readers.network import read_network
 from envelope_cli.formula.readers.table import read_table
 from envelope_cli.formula.source import SourceFile
@@ -32,12 +34,28 @@ class Wants:
     statements: Sequence[Statement] = ()
 
 
-def wants_of(model: SourceFile, dialect: str | None, header: Header) -> Wants:
+def wants_of(model: SourceFile, dialect: str | None, function: str | None, header: Header) -> Wants:
     """`header` is that of the data."""
     reader = reader_of(model.name)
     if reader is read_network:
         return _of_network(model, header)
+    if reader is read_c:
+        return _of_c(model, function, header)
     return _of_table(model, header) if reader is read_table else _of_formula(model, dialect, header)
+
+
+def _of_c(model: SourceFile, function: str | None, header: Header) -> Wants:
+    from envelope_cli.formula.c.function import read_signature
+
+    def read_header(path: str) -> SourceFile:
+        return SourceFile.read(Path(model.name).parent / path)
+
+    columns = {heading.name: "" for heading in header.headings}
+    try:
+        inputs, outputs = read_signature(model, ModelRequest({}, columns, read_named=read_header, function=function))
+    except InputError as error:
+        raise error if error.file else InputError(error.message, model.name, 1) from None
+    return Wants(inputs, None, outputs) if inputs and all(inputs) else Wants(None, len(inputs or ()) or None, outputs)
 
 
 def _of_network(model: SourceFile, header: Header) -> Wants:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import NamedTuple
 
 from pycparser import c_ast
@@ -40,6 +41,13 @@ class Function(NamedTuple):
     undefined_macros: tuple[str, ...]  # that a conditional directive tested
 
 
+class Signature(NamedTuple):
+    """The names of a function's numbers. An element of an array has an empty name."""
+
+    inputs: list[str] | None  # None if a pointer brings any number of them
+    outputs: list[str]
+
+
 @contextmanager
 def _deep_recursion() -> Iterator[None]:
     before = sys.getrecursionlimit()
@@ -61,12 +69,29 @@ def _holds(condition: str) -> bool:
         raise InputError("the condition of this #if is not an integer constant") from None
 
 
+def _parsed(source: SourceFile, request: ModelRequest) -> tuple[Preprocessor, Interpreter]:
+    preprocessor = Preprocessor(request.read_named, _holds)
+    preprocessor.read(source)
+    require_one_reading(preprocessor, source)
+    return preprocessor, Interpreter(Unit(preprocessor.output, source.name))
+
+
+def read_signature(source: SourceFile, request: ModelRequest) -> Signature:
+    """The request's outputs are any names that an output might have. The last function with one of them is chosen."""
+    with _deep_recursion():
+        interpreter = _parsed(source, request)[1]
+        named = [name for name in interpreter.functions if name in request.outputs]
+        request = replace(request, outputs=dict.fromkeys(named[-1:], ""))
+        function = _chosen(interpreter, request)
+        try:
+            return _Binding(interpreter, request).signature(function)
+        except InputError as error:
+            raise interpreter.unit.located(error, function) from None
+
+
 def read_function(source: SourceFile, request: ModelRequest) -> Function:
     with _deep_recursion():
-        preprocessor = Preprocessor(request.read_named, _holds)
-        preprocessor.read(source)
-        require_one_reading(preprocessor, source)
-        interpreter = Interpreter(Unit(preprocessor.output, source.name))
+        preprocessor, interpreter = _parsed(source, request)
         function = _chosen(interpreter, request)
         try:
             binding = _Binding(interpreter, request)
@@ -90,6 +115,10 @@ def _chosen(interpreter: Interpreter, request: ModelRequest) -> Syntax:
         raise InputError(f"there is no function {shorten(request.function)}; choose {listing(functions, 'or')}")
     named = [name for name in request.outputs if name in functions and len(request.outputs) == 1]
     return functions[request.function or (named or list(functions))[-1]]
+
+
+def _indexed(function: Syntax) -> set[str]:
+    return {it.name.name for it in descendants(function.body) if isinstance(it, c_ast.ArrayRef)}
 
 
 class _Slot(NamedTuple):
@@ -136,12 +165,32 @@ class _Binding:
                 found[name] = _Slot(name, f"{array.text}[{position}]", self.objects.part(array.place, position))
         return found, left
 
+    def signature(self, function: Syntax) -> Signature:
+        def numbers(name: str, type: types.Type) -> list[str]:
+            if isinstance(type, Struct):
+                return [each for member in type.fields.items() for each in numbers(*member)]
+            if isinstance(type, Array):
+                return [""] * (type.length or 1)
+            return numbers(name, type.target) if isinstance(type, Pointer) else [name] * (type is not None)
+
+        parameters, type_of = self.interpreter.parameters(function), self.interpreter.type
+        sources, indexed = self._sources(parameters), _indexed(function)
+        inputs = [name for each in sources for name in numbers(each.name, type_of(each.type))]
+        outputs = [
+            name for each in parameters if each not in sources for name in numbers(each.name, type_of(each.type))
+        ]
+        returned = type_of(function.decl.type.type)
+        if not outputs or not isinstance(returned, Scalar) or returned.is_float:  # else it is likely to be a status
+            outputs += numbers(function.decl.name, returned)
+        is_open = any(it.name in indexed and not getattr(type_of(it.type), "length", None) for it in sources)
+        return Signature(None if is_open else inputs, outputs or [""])
+
     def program(self, function: Syntax) -> Program:
         interpreter, objects, request = self.interpreter, self.objects, self.request
         inputs, outputs = list(request.inputs), list(request.outputs)
         parameters = interpreter.parameters(function)
         names = {each.name for each in parameters}
-        indexed = {it.name.name for it in descendants(function.body) if isinstance(it, c_ast.ArrayRef)}
+        indexed = _indexed(function)
         given: list[_Slot] = []
         results: list[_Slot] = []
         arguments, sources = [], self._sources(parameters)

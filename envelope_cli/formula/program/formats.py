@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from fractions import Fraction
-from math import copysign, inf
+from math import inf, ldexp
 from typing import Literal
 
 from envelope_cli.records import record
@@ -49,10 +49,14 @@ def tiniest(format: Format) -> float:
 
 
 def rounded_number(number: Fraction, format: Format) -> float:
-    """To nearest with ties to even, in one step."""
-    size = abs(number)
-    exponent = size.numerator.bit_length() - size.denominator.bit_length()
-    exponent += size >= Fraction(2) ** exponent
-    gap = max(Fraction(2) ** (exponent - format.precision), Fraction(tiniest(format)))
-    size = round(size / gap) * gap
-    return copysign(float(size) if size <= (format.highest or 0) else inf, -1 if number < 0 else 1)
+    """To a float format's nearest value with ties to even, in one step."""
+    top, bottom = abs(number.numerator), number.denominator
+    exponent = top.bit_length() - bottom.bit_length()
+    exponent += top << max(-exponent, 0) >= bottom << max(exponent, 0)
+    limit = (format.highest or 0).bit_length()  # the exponent of the first power of two that overflows
+    gap = max(exponent, 3 - limit) - format.precision  # the exponent of the spacing of the values here
+    top, bottom = top << max(-gap, 0), bottom << max(gap, 0)
+    steps, rest = divmod(top, bottom)
+    steps += 2 * rest + (steps & 1) > bottom
+    size = ldexp(steps, gap) if steps.bit_length() + gap <= limit else inf
+    return -size if number.numerator < 0 else size

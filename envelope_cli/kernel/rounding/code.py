@@ -147,6 +147,12 @@ class Code:
         return {slot: step.parameter for slot, step in enumerate(self.steps) if step.kind == "constant"}
 
     @cached_property
+    def constant_values(self) -> tuple[Array, Array]:
+        """Their slots, and a column of their computed values."""
+        computed = np.array([number.computed for number in self.constants.values()], float)
+        return np.array(list(self.constants), int), computed[:, None]
+
+    @cached_property
     def clamps(self) -> dict[int, list[Clamp]]:
         """By the slot of a choice, its branches that may be a side of its comparison, as in `u > 1 ? 1 : u`."""
         found: dict[int, list[Clamp]] = {}

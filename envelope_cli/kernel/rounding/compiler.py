@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from copy import copy
 from fractions import Fraction
 from functools import cache, reduce
 from math import isfinite
@@ -199,6 +200,12 @@ class Compiler(Steps):
         self.outputs: dict[Node, int] = {}
         self.guards: dict[int, list[Guard]] = {}
         self._runs: dict[tuple[Node, ...], dict[Instruction, Any]] = {}  # the slots of each call, by its arguments
+
+    def continued(self) -> Compiler:
+        """A copy for further steps, among which there may be no new call."""
+        other = copy(self)
+        other.steps, other.depths, other._slots = self.steps.copy(), self.depths.copy(), self._slots.copy()
+        return other
 
     def expression(self, node: Node, format: Format = REAL) -> int:
         """An exact expression of the inputs and of computed outputs, rounded to the format."""
@@ -411,13 +418,25 @@ def _is_quotient(instruction: Instruction) -> bool:
     return whole and instruction.format == REAL and instruction.operation == ops.DIVIDE
 
 
+@run_cache(16)
+def _with_calls(
+    implementation: Implementation, calls: tuple[Node, ...], names: tuple[str, ...], fixed: tuple[tuple[str, Node], ...]
+) -> Compiler:
+    """The steps of the model, which all the claims about these calls share."""
+    compiler = Compiler(implementation, names, dict(fixed))
+    for call in calls:
+        compiler.expression(call)
+    return compiler
+
+
 @run_cache(64)
 def compile_code(
     implementation: Implementation, roots: tuple[Node, ...], names: tuple[str, ...], fixed: tuple[tuple[str, Node], ...]
 ) -> Code:
     """The code for exact expressions of computed outputs. A fixed input reaches the code as its nearest value."""
+    calls = tuple(node for node in walk(*roots) if node.op == "computed")
     with np.errstate(all="ignore"):
-        compiler = Compiler(implementation, names, dict(fixed))
+        compiler = _with_calls(implementation, calls, names, fixed).continued()
         slots = tuple(map(compiler.expression, roots))
     steps, groups = compiler.steps, compiler.groups()
     return Code(names, steps, groups, slots, compiler.outputs, compiler.guards, compiler.texts, implementation.ulps)

@@ -22,7 +22,7 @@ from envelope_cli.expr.graph import const
 from envelope_cli.formula.program.formats import Format
 from envelope_cli.kernel.arithmetic.interval import Array, Mask
 from envelope_cli.kernel.rounding import values
-from envelope_cli.kernel.rounding.code import Code, Formula, Group, Number, Weights
+from envelope_cli.kernel.rounding.code import Code, Formula, Group, Weights
 from envelope_cli.kernel.rounding.lookup import Stored
 
 IEEE: dict[str, Callable[..., Any]] = {
@@ -56,8 +56,8 @@ class Machine:
 
     dtype: type = float
 
-    def constant(self, number: Number) -> float | np.floating:
-        return number.computed
+    def constants(self, code: Code) -> Array:
+        return code.constant_values[1]
 
     def weights(self, weights: Weights) -> Array:
         return weights.matrix
@@ -89,8 +89,7 @@ def run(code: Code, points: Array, machine: Machine) -> Run:
     table: Array = np.zeros((len(code.steps), points.shape[1]), machine.dtype)
     undefined = np.zeros(table.shape, bool)
     table[: len(points)] = points
-    for slot, number in code.constants.items():
-        table[slot] = machine.constant(number)
+    table[code.constant_values[0]] = machine.constants(code)
     with np.errstate(all="ignore"):
         for group in code.groups:
             operands, marks = [table[each] for each in group.operands], [undefined[each] for each in group.operands]

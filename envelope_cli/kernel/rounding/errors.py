@@ -180,9 +180,20 @@ _RULES: dict[str, Callable[..., Effect]] = {
 }
 
 
+@run_cache(64)
+def _constants(code: Code) -> tuple[Array, Array]:
+    """By slot, as one box: the ends of each constant's real value and of its error. Other slots have 0."""
+    ends = np.zeros((2, 2, len(code.steps), 1))
+    slots, computed = code.constant_values
+    ends[0][:, slots] = Interval.between(computed, computed, BINARY64).ends
+    for slot, number in code.constants.items():
+        if number.real.op != "const" or not isfinite(number.computed) or number.real.data != number.computed:
+            ends[:, :, slot] = _inexact_constant(number)
+    return ends[0], ends[1]
+
+
 @run_cache(4096)
-def _constant(number: Number) -> Array:
-    """The ends of its real value and of its error."""
+def _inexact_constant(number: Number) -> Array:
     error = ANYTHING
     if isfinite(number.computed):
         error = Interval.of_ball(enclosure(const(Fraction(number.computed)) - number.real), BINARY64, 2)
@@ -241,8 +252,8 @@ class Errors:
         self.real = Interval(self.computed.ends.copy(), BINARY64)
         self.error = Interval(np.zeros(self.real.ends.shape), BINARY64)
         self.partial = np.zeros(table.low.shape, bool)
-        for slot, number in code.constants.items():
-            self.real.ends[:, slot], self.error.ends[:, slot] = _constant(number)
+        slots = code.constant_values[0]
+        self.real.ends[:, slots], self.error.ends[:, slots] = (each[:, slots] for each in _constants(code))
         self._exact_inputs = len(code.names) if given is None else 0
         if given is not None:
             self.error.ends[:, : len(code.names)] = given.ends
@@ -346,13 +357,19 @@ class Errors:
         return _times(adjoints, self.own).sum().meet(self.error[root])
 
 
+@run_cache(64)
+def _inexact_slots(code: Code) -> set[int]:
+    return set(np.flatnonzero(_constants(code)[1].any(axis=(0, 2))).tolist())
+
+
 @run_cache(1 << 14)
 def _without_repeats(code: Code, slots: bytes, exact_inputs: int) -> list[Array]:
     """The positions of these slots, in sets that have no slot twice. Exact inputs and constants are left out."""
     seen: dict[int, int] = {}
     rounds: dict[int, list[int]] = {}
+    inexact = _inexact_slots(code)
     for position, slot in enumerate(np.frombuffer(slots, int).tolist()):
-        if slot >= exact_inputs and (slot not in code.constants or _constant(code.constants[slot])[1].any()):
+        if slot >= exact_inputs and (slot not in code.constants or slot in inexact):
             seen[slot] = seen.get(slot, 0) + 1
             rounds.setdefault(seen[slot], []).append(position)
     return [np.array(each) for each in rounds.values()]

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import reduce
-from math import inf, isfinite, isnan, nextafter
+from math import inf, isnan, nextafter
 from typing import NamedTuple
 
 import numpy as np
@@ -364,11 +364,10 @@ _RULES: dict[str, Callable[..., Range]] = {
 }
 
 
-def _lowest_bit(number: float) -> float:
-    if number == 0 or not isfinite(number):
-        return inf
-    top, bottom = abs(number).as_integer_ratio()
-    return (top & -top) / bottom
+def _lowest_bits(numbers: Array) -> Array:
+    fraction, exponent = np.frexp(np.where(np.isfinite(numbers), numbers, 0))
+    whole = np.ldexp(fraction, 53).astype(np.int64)
+    return np.where(whole == 0, inf, np.ldexp((whole & -whole).astype(float), exponent - 53))
 
 
 def ranges(code: Code, low: Array, high: Array) -> Range:
@@ -378,9 +377,8 @@ def ranges(code: Code, low: Array, high: Array) -> Range:
     table.low[: len(low)], table.high[: len(low)] = low, high
     for slot in range(len(code.names)):
         table.unit[slot] = values.spacing_above(table.at(slot).least_size, code.steps[slot].format)
-    for slot, number in code.constants.items():
-        table.low[slot] = table.high[slot] = number.computed
-        table.unit[slot] = _lowest_bit(number.computed)
+    slots, computed = code.constant_values
+    table.low[slots], table.high[slots], table.unit[slots] = computed, computed, _lowest_bits(computed)
     for group in code.groups:
         operands, format = [table.at(each) for each in group.operands], group.format
         if group.kind == "choose":

@@ -90,6 +90,8 @@ def spacing_above(sizes: Array, format: Format) -> Array:
 
 def rounded_constant(constant: Node, format: Format) -> float:
     """The nearest value of a float format. Raises Unknown."""
+    if constant.op == "const":
+        return rounded_number(constant.data, format)
     low, high = (rounded_number(end, format) for end in bounds(constant, 256))
     if low == high:
         return high

@@ -16,7 +16,7 @@ from envelope_cli.expr.term import EQ, GE, NE
 from envelope_cli.formula.program.formats import FLOAT64, Format
 from envelope_cli.kernel.arithmetic.interval import Array
 from envelope_cli.kernel.rounding import values
-from envelope_cli.kernel.rounding.code import Formula, Number, Weights
+from envelope_cli.kernel.rounding.code import Code, Formula, Weights
 from envelope_cli.kernel.rounding.emulation import Machine, run
 from envelope_cli.kernel.rounding.lookup import Stored
 from envelope_cli.kernel.rules.floating_point.code_measures import Deviation, Measure, Violation
@@ -37,6 +37,12 @@ def _constant(node: Node) -> np.longdouble:
         return _extended(bounds(node)[0])
     except Unknown:
         return np.longdouble("nan")
+
+
+@run_cache(64)
+def _real_constants(code: Code) -> Array:
+    numbers = (it.computed if it.real.rational == it.computed else _constant(it.real) for it in code.constants.values())
+    return np.fromiter(numbers, np.longdouble)[:, None]
 
 
 def _evaluate(root: Node, columns: dict[str, Array], extended: bool) -> Array:
@@ -74,8 +80,8 @@ class Unrounded(Quick):
     def __init__(self, dtype: type) -> None:
         self.dtype = dtype
 
-    def constant(self, number: Number) -> np.floating:
-        return _constant(number.real)
+    def constants(self, code: Code) -> Array:
+        return _real_constants(code)
 
     def weights(self, weights: Weights) -> Array:
         return weights.exact
