@@ -175,12 +175,19 @@ class OutputSurvey:
         result = inquiry.result(
             inquiry.subject(self._extremes(within=f"{span * HULL_WIDTH:.2g}", **region), with_data=True)
         )
-        if len(result.measures) == 2:
-            low = guesses.rounded_beyond(Decimal(result.measures["min"][0]), Decimal(span), -1)
-            high = guesses.rounded_beyond(Decimal(result.measures["max"][1]), Decimal(span), 1)
+        if len(result.measures) == 2 and (error := self._rounding_error(result)) is not None:
+            low = guesses.rounded_beyond(Decimal(result.measures["min"][0]) - error, Decimal(span), -1)
+            high = guesses.rounded_beyond(Decimal(result.measures["max"][1]) + error, Decimal(span), 1)
             claim = self._claim("in-hull", {"holds": f"{low} <= {name} <= {high}", **region})
             text = f"{low} <= {name} <= {self._output.amount(high)} in the convex hull of the data"
             self._adopt("range", claim, result.measure_findings[0], text)
+
+    def _rounding_error(self, result: Result) -> Decimal | None:
+        """How far the model's code may be from its real function, if that is proved. A `holds` is about both."""
+        if result.defined.cause != "finite":
+            return Decimal(0)
+        errors = (part.values["bound"] for part in result.defined.parts if part.cause == "error_bound")
+        return next((Decimal(it.bounds[1]) for it in errors if it.of == self._output.name and it.bounds), None)
 
     def _extremes(self, **keys: str) -> list[DraftClause]:
         return [DraftClause(end, {end: self._output.name, **keys}, is_measure=True) for end in ("min", "max")]
@@ -238,18 +245,25 @@ class OutputSurvey:
             if finding.id in result.measures:
                 reached, proved = map(Decimal, result.measures[finding.id][::side])
                 span = max(max(ends) - min(ends), abs(proved) * Decimal(LEAST_SPAN))
-                self._bound(finding, reached, proved, span, side)
+                error = self._rounding_error(result)
+                self._bound(finding, reached, proved + side * (error or 0), span, side, is_real=error is None)
             else:
                 self._state("range", finding, "")
 
-    def _bound(self, finding: Finding, reached: Decimal, proved: Decimal, span: Decimal, side: int) -> None:
-        """A bound on one side, from the two ends of a measure, and the point where the model comes nearest to it."""
+    def _bound(
+        self, finding: Finding, reached: Decimal, proved: Decimal, span: Decimal, side: int, *, is_real: bool
+    ) -> None:
+        """A bound on one side, from the two ends of a measure, and the point where the model comes nearest to it.
+
+        With `is_real`, it is claimed of the real function alone.
+        """
         name = self._output.name
         word, kind, relation = ("highest", "argmax", "<=") if side > 0 else ("lowest", "argmin", ">=")
         tight, bound = (guesses.rounded_beyond(end, span, side) for end in (reached, proved))
 
         def within(limit: str) -> DraftClause:
-            return self._claim("ceiling" if side > 0 else "floor", {"holds": f"{name} {relation} {limit}"})
+            entries = {"holds": f"{name} {relation} {limit}"} | ({"real": "true"} if is_real else {})
+            return self._claim("ceiling" if side > 0 else "floor", entries)
 
         # The proved end of a bracket lies just beyond a round extreme, such as 0, which is the bound that users expect.
         if (
@@ -269,6 +283,7 @@ class OutputSurvey:
             result = self._inquiry.result(self._inquiry.subject([probe]))
             if result.clause(word).verdict == "proved":
                 claim, nearest, claimed = replace(claim, points=probe.points), (result.points[point],), "value"
+        text += " (in real arithmetic)" * is_real
         if self._free and nearest:
             value = self._output.amount(f"{self._value(nearest[0]):.5g}")
             text += f"; its {word} {claimed} is about {value}, at {self._place(nearest[0])}"
