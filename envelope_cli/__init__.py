@@ -7,10 +7,23 @@ if TYPE_CHECKING:
     from envelope_cli.api import check, dossier, export, verify
     from envelope_cli.discover.api import fit, init, select
     from envelope_cli.errors import InputError, VerificationError
+    from envelope_cli.projects.api import suite
     from envelope_cli.result import Result
 
 __version__ = "0.3.0"
-__all__ = ["InputError", "Result", "VerificationError", "check", "dossier", "export", "fit", "init", "select", "verify"]
+__all__ = [
+    "InputError",
+    "Result",
+    "VerificationError",
+    "check",
+    "dossier",
+    "export",
+    "fit",
+    "init",
+    "select",
+    "suite",
+    "verify",
+]
 
 # Loaded on first use, so that importing the trusted base loads nothing else.
 _HOMES = {
@@ -21,6 +34,7 @@ _HOMES = {
     "init": "discover.api",
     "select": "discover.api",
     "fit": "discover.api",
+    "suite": "projects.api",
     "InputError": "errors",
     "VerificationError": "errors",
     "Result": "result",

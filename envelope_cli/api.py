@@ -13,11 +13,11 @@ has outgrown.
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 from time import monotonic
-from typing import TYPE_CHECKING, Protocol, TypeAlias, get_args
+from typing import TYPE_CHECKING, Protocol, get_args
 
 from envelope_cli.errors import InputError
 from envelope_cli.evidence.default_place import default_folder as default_folder
@@ -25,6 +25,8 @@ from envelope_cli.evidence.judgement import Arithmetic, Judgement, judge
 from envelope_cli.evidence.subject import FilePath, Study, Subject
 from envelope_cli.formula.source import SourceFile
 from envelope_cli.parallel import Workers
+from envelope_cli.progress import Progress as Progress
+from envelope_cli.progress import within_step
 from envelope_cli.records import record
 from envelope_cli.result import Result
 from envelope_cli.run import exclusive_run
@@ -35,8 +37,6 @@ if TYPE_CHECKING:
     from envelope_cli.evidence.recheck import Recheck
     from envelope_cli.evidence.title_page import TitlePage
     from envelope_cli.evidence.verification import CheckedBundle, Verification
-
-Progress: TypeAlias = Callable[[int, int, str], None]  # done, in all, what is being worked on
 
 # The search may use this share of the time that is left; the kernel's check and the bundle need the rest.
 SEARCH_SHARE = 0.75
@@ -97,10 +97,12 @@ def evaluate(
     certificates = find_certificates(
         subject, seconds=seconds, workers=workers, progress=progress, effort=effort, margins=margins
     )
-    return judge(subject, certificates, workers=workers)
+    return judge(subject, certificates, workers=workers, progress=progress)
 
 
-def _recheck(arithmetic: Arithmetic, workers: Workers | None, timeout: float | None) -> Recheck:
+def _recheck(
+    arithmetic: Arithmetic, workers: Workers | None, timeout: float | None, progress: Progress | None
+) -> Recheck:
     from envelope_cli.evidence.recheck import Recheck
 
     deadline = deadline_after(timeout)
@@ -108,7 +110,7 @@ def _recheck(arithmetic: Arithmetic, workers: Workers | None, timeout: float | N
     def search(subject: Subject, names: Collection[str]) -> dict[str, str]:
         return find_certificates(subject, seconds=_search_seconds(deadline), workers=workers, only=names)
 
-    return Recheck(search, arithmetic, workers)
+    return Recheck(search, arithmetic, workers, progress)
 
 
 @record
@@ -142,6 +144,7 @@ class Destination:
         workers: Workers | None = None,
         timeout: float | None = None,
         title_page: TitlePage | None = None,
+        progress: Progress | None = None,
     ) -> list[CheckedBundle]:
         """Verify bundles, and write them as a dossier. Without `signers`, the local key and this one are trusted."""
         from envelope_cli.evidence.dossier import write_dossier
@@ -150,8 +153,11 @@ class Destination:
 
         if not bundles:
             raise InputError("a dossier needs at least one bundle")
-        trust, recheck = Trust.of(signers, self.key), _recheck("binary64", workers, timeout)
-        checked = [each for path in bundles for each in verify_folder(Path(path), trust, recheck).bundles]
+        trust, recheck = Trust.of(signers, self.key), _recheck("binary64", workers, timeout, progress)
+        checked: list[CheckedBundle] = []
+        for done, path in enumerate(map(Path, bundles)):
+            checked += verify_folder(path, trust, recheck.of_step(done, len(bundles), path.name)).bundles
+        within_step(progress, len(bundles), len(bundles), "writing the dossier")
         distinct = list({each.files["SHA256SUMS"]: each for each in checked}.values())
         write_dossier([(each.files, each.judgement) for each in distinct], self.folder, self.key, title_page)
         return distinct
@@ -267,6 +273,7 @@ def verify(
     arithmetic: Arithmetic = "binary64",
     jobs: int | None = None,
     timeout: float | None = None,
+    progress: Progress | None = None,
 ) -> Verification:
     """Check a bundle's or dossier's signature and hashes, and derive its results again from the certificates.
 
@@ -279,7 +286,7 @@ def verify(
     if arithmetic not in get_args(Arithmetic):
         raise InputError(f"the arithmetic is binary64 or arb, not {arithmetic}")
     with Workers(jobs) as workers:
-        return verify_folder(Path(bundle), Trust.of(signers), _recheck(arithmetic, workers, timeout))
+        return verify_folder(Path(bundle), Trust.of(signers), _recheck(arithmetic, workers, timeout, progress))
 
 
 @exclusive_run()
@@ -295,11 +302,13 @@ def dossier(
     document: str | None = None,
     revision: str | None = None,
     applicant: str | None = None,
+    progress: Progress | None = None,
 ) -> tuple[Result, ...]:
     """Verify bundles and bind them into one signed dossier. Returns their results."""
     from envelope_cli.evidence.title_page import TitlePage
 
     title_page = TitlePage.of(title=title, document=document, revision=revision, applicant=applicant)
     with Workers(jobs) as workers:
-        checked = Destination.prepare(out, key, "dossier").bind(bundles, signers, workers, timeout, title_page)
+        destination = Destination.prepare(out, key, "dossier")
+        checked = destination.bind(bundles, signers, workers, timeout, title_page, progress)
     return tuple(each.judgement.result for each in checked)

@@ -36,6 +36,10 @@ class Workers:
         return self
 
     def __exit__(self, *failure: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """End the workers. Local ones start again when they are needed."""
         self._executor = None
         self._resources.close()
 
@@ -45,7 +49,7 @@ class Workers:
         while len(answers) < len(tasks):
             waiting = tasks[len(answers) :]
             if self._executor is None and self.jobs > 1 and len(waiting) > 1 and self._spent > START_SECONDS:
-                self._executor = self._start()
+                self._executor = start_processes(self.jobs, self._resources)
             if self._executor is not None and len(waiting) > 1:
                 answers += self._spread(self._executor, function, waiting)
             else:
@@ -79,17 +83,6 @@ class Workers:
             wait([future], PATIENCE_SECONDS if self._scheduler else None)
         return answered
 
-    def _start(self) -> Executor:
-        from loky import ProcessPoolExecutor
-
-        single_threaded = dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"), "1")
-        executor: Any = ProcessPoolExecutor(
-            self.jobs, initializer=_serve_parent, initargs=(os.getpid(),), env=single_threaded
-        )
-        self._resources.callback(executor.shutdown, kill_workers=True)
-        started: Executor = executor
-        return started
-
     def _connect(self, address: str) -> Executor:
         try:
             from distributed import Client
@@ -112,6 +105,21 @@ class Workers:
         return executor
 
 
+def start_processes(
+    jobs: int, resources: ExitStack, prepare: Callable[..., None] | None = None, *given: object
+) -> Executor:
+    """Local workers, which are killed when `resources` closes. Each first calls `prepare` with what is `given`."""
+    from loky import ProcessPoolExecutor
+
+    single_threaded = dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"), "1")
+    executor: Any = ProcessPoolExecutor(
+        jobs, initializer=_serve_parent, initargs=(os.getpid(), prepare, given), env=single_threaded
+    )
+    resources.callback(executor.shutdown, kill_workers=True)
+    started: Executor = executor
+    return started
+
+
 def _count_done(futures: Sequence[Future[Answer]]) -> int:
     return sum(future.done() for future in futures)
 
@@ -129,7 +137,7 @@ def _disconnect(client: Any) -> None:
         logging.disable(disabled)
 
 
-def _serve_parent(parent: int) -> None:
+def _serve_parent(parent: int, prepare: Callable[..., None] | None, given: Sequence[object]) -> None:
     """A worker leaves Ctrl-C to its parent, and ends when the parent does, even if that was killed."""
     import signal
     from threading import Thread
@@ -142,3 +150,5 @@ def _serve_parent(parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     if os.name == "posix":  # elsewhere a launcher may stand between the two, and an orphan keeps its parent's number
         Thread(target=watch, daemon=True).start()
+    if prepare:
+        prepare(*given)

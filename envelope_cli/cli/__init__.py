@@ -5,18 +5,13 @@ import gc
 import os
 import signal
 import sys
-import traceback
-from pathlib import Path
-from typing import Annotated, NoReturn
+from typing import Annotated
 
 import typer
 
 from envelope_cli import __version__
-from envelope_cli.cli import check, ci, dossier, export, fit, init, schema, select, verify
+from envelope_cli.cli import check, ci, dossier, export, faults, fit, init, schema, select, suite, verify
 from envelope_cli.cli.messages import say
-from envelope_cli.errors import InputError, VerificationError
-
-BAD_INPUT, NOT_VERIFIED, INTERNAL_FAULT = 2, 4, 70
 
 app = typer.Typer(
     add_completion=False,
@@ -28,6 +23,7 @@ app = typer.Typer(
 )
 app.command(short_help="Decide a spec's clauses for a model, and sign the evidence.")(check.check)
 app.command(short_help="Write a model as C99, prove that code, and sign it.")(export.export)
+app.command(short_help="Check a whole project, and write one signed dossier.")(suite.suite)
 app.command(short_help="Re-check a bundle or dossier, with no search.")(verify.verify)
 app.command(short_help="Bind verified bundles into one signed document.")(dossier.dossier)
 app.command(short_help="Describe a model's behaviour, and draft a spec.")(init.init)
@@ -66,22 +62,8 @@ def main() -> None:
         app(prog_name="envcert")
     except KeyboardInterrupt:
         sys.exit(128 + signal.SIGINT)
-    except InputError as error:
-        _stop(BAD_INPUT, str(error), error)
-    except VerificationError as error:
-        _stop(NOT_VERIFIED, f"Not verified. {error}", error)
     except Exception as error:
-        if os.environ.get("ENVCERT_DEBUG"):
-            traceback.print_exc()
-        frame = traceback.extract_tb(error.__traceback__)[-1]
-        message = (
-            f"envcert {__version__} has a fault, and gives no verdict: {type(error).__name__}: {str(error)[:200]} "
-            f"({Path(frame.filename).name}:{frame.lineno}). Please report it; ENVCERT_DEBUG=1 shows the details."
-        )
-        _stop(INTERNAL_FAULT, message, error)
-
-
-def _stop(code: int, message: str, error: Exception) -> NoReturn:
-    for line in (message, *getattr(error, "__notes__", ())):
-        say(line)
-    sys.exit(code)
+        faults.show_details(error)
+        for line in (faults.describe(error), *getattr(error, "__notes__", ())):
+            say(line)
+        sys.exit(faults.exit_code(error))

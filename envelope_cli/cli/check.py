@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from contextlib import ExitStack, suppress
-from dataclasses import dataclass, field, replace
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
-from time import monotonic, process_time
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit, Option
 
 from envelope_cli.cli import ci, options
+from envelope_cli.cli.checking import CheckOptions, Command, with_check_options
 from envelope_cli.cli.messages import announce, emit, say
 from envelope_cli.errors import InputError
 
@@ -20,24 +20,18 @@ if TYPE_CHECKING:
     from envelope_cli.evidence.subject import Subject
 
 
-@dataclass
-class CheckCommand:
+class CheckCommand(Command):
     """The command's part in `api.check`."""
 
-    spec: Path
-    out: Path | None
-    at_default_place: bool
-    as_json: bool
-    junit: Path | None
-    started: float = field(default_factory=lambda: monotonic() - process_time())
-    progress_bar: ExitStack = field(default_factory=ExitStack)
-    wrote_bundle: bool = False
+    def __init__(self, options: CheckOptions, spec: Path, out: Path | None, at_default_place: bool = False) -> None:
+        super().__init__(options)
+        self.spec, self.out, self.at_default_place, self.wrote_bundle = spec, out, at_default_place, False
 
     def folder(self, subject: Subject) -> Path | None:
         from envelope_cli.evidence.default_place import default_folder
 
         folder = default_folder(subject) if self.at_default_place else self.out
-        ci.require_usable(self.junit, folder)
+        ci.require_usable(self.options.junit, folder)
         return folder
 
     def conclude(self, judgement: Judgement, destination: Destination | None) -> None:
@@ -46,12 +40,12 @@ class CheckCommand:
         self.progress_bar.close()
         result = judgement.result
         # The verdict is shown first, so that it is not lost if the disk is full.
-        emit(result.to_json() if self.as_json else terminal.describe(result))
+        emit(result.to_json() if self.options.as_json else terminal.describe(result))
         try:
             if destination:
                 self._write(judgement, destination)
         finally:
-            ci.report(result, self.spec, self.junit)
+            ci.report(result, self.spec, self.options.junit)
 
     def _write(self, judgement: Judgement, destination: Destination) -> None:
         from envelope_cli.evidence.default_place import reserve
@@ -75,53 +69,30 @@ class CheckCommand:
                     error.add_note(f"No bundle was written. {folder} is from an earlier run, and shows that run alone.")
 
 
+@with_check_options
 def check(
+    shared: CheckOptions,
     spec: Annotated[Path, Argument(metavar="SPEC", help="The envelope in YAML, or a .vnnlib file.", readable=False)],
     model: Annotated[
         Path, Argument(metavar="MODEL", help="A formula as text, or an .onnx or .csv file.", readable=False)
     ],
-    data: options.Data = None,
-    dialect: options.Dialect = None,
-    interpolation: options.Interpolation = None,
-    function: options.Function = None,
     out: Annotated[
         Path | None,
         Option(metavar="DIR", help="Write the bundle here, in place of evidence/<spec name>-<model name>."),
     ] = None,
     no_report: options.NoReport = False,
-    as_json: options.Json = False,
-    junit: options.Junit = None,
-    key: options.Key = None,
-    timeout: options.Timeout = None,
-    jobs: options.Jobs = None,
-    scheduler: options.Scheduler = None,
 ) -> None:
     """Measure a model's accuracy, decide every clause of the spec, and write a signed evidence bundle.
 
     Exits 0 for a pass, 1 for a fail, 2 for bad input and 3 for undecided.
     """
     from envelope_cli import api
-    from envelope_cli.cli import terminal
 
     if no_report and out is not None:
         raise InputError("--out names a bundle and --no-report asks for none; leave one of them out")
-    command = CheckCommand(spec, out, out is None and not no_report, as_json, junit)
+    command = CheckCommand(shared, spec, out, at_default_place=out is None and not no_report)
     try:
-        with command.progress_bar:
-            result = api.check(
-                spec,
-                model,
-                data=data or (),
-                dialect=dialect,
-                interpolation=interpolation,
-                function=function,
-                key=key,
-                timeout=timeout,
-                jobs=jobs,
-                scheduler=scheduler,
-                progress=command.progress_bar.enter_context(terminal.progress_bar()),
-                frontend=command,
-            )
+        result = command.call(api.check, spec, model)
     except Exception as error:
         command.note_earlier_bundles(model, error)
         raise

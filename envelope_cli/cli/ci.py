@@ -4,15 +4,18 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from envelope_cli.cli.faults import logged
 from envelope_cli.cli.messages import say
 from envelope_cli.errors import InputError
 
 if TYPE_CHECKING:
+    from envelope_cli.projects.outcome import ProjectResult
+    from envelope_cli.report.ci import Suite
     from envelope_cli.result import Result
 
 
@@ -56,26 +59,58 @@ def _unwritable(junit: Path, error: OSError) -> InputError:
     return InputError(f"cannot write this file ({error.strerror}); give --junit another", str(junit))
 
 
+def _is_wanted(junit: Path | None) -> bool:
+    return bool(junit or os.environ.get("GITHUB_STEP_SUMMARY") or os.environ.get("GITHUB_ACTIONS") == "true")
+
+
+def _in_workspace(file: Path) -> str:
+    root = Path(os.environ.get("GITHUB_WORKSPACE") or ".").resolve()
+    return file.resolve().relative_to(root).as_posix() if file.resolve().is_relative_to(root) else file.name
+
+
 def report(result: Result, spec: Path, junit: Path | None) -> None:
-    summary, on_github = os.environ.get("GITHUB_STEP_SUMMARY"), os.environ.get("GITHUB_ACTIONS") == "true"
-    if not (junit or summary or on_github):
+    if _is_wanted(junit):
+        from envelope_cli.report import ci
+
+        suite = ci.Suite.of(result, _in_workspace(spec))
+        _deliver([suite], [result.model.file], lambda: ci.step_summary(result), junit)
+
+
+def report_project(outcome: ProjectResult, project: Path, junit: Path | None) -> None:
+    if not _is_wanted(junit):
         return
     from envelope_cli.report import ci
 
-    root = Path(os.environ.get("GITHUB_WORKSPACE") or ".").resolve()
-    spec_path = spec.resolve().relative_to(root).as_posix() if spec.resolve().is_relative_to(root) else spec.name
-    if on_github:
-        for line in ci.annotations(result, spec_path):
-            print(line, file=sys.stderr)
-    if summary:
+    suites = []
+    for check in outcome.checks:
+        if check.result is not None and check.spec:
+            suites.append(ci.Suite.of(check.result, _in_workspace(check.spec), check.name))
+        elif check.error:
+            suites.append(ci.Suite.unchecked(check.name, _in_workspace(project), check.line, logged(check.error)))
+    results = [check.result for check in outcome.checks if check.result is not None]
+    head = outcome.project.title or project.name, outcome.verdict, outcome.tally
+    _deliver(suites, [suite.name for suite in suites], lambda: ci.project_summary(*head, suites, results), junit)
+
+
+def _deliver(
+    suites: Sequence[Suite], subjects: Sequence[str], step_summary: Callable[[], bytes], junit: Path | None
+) -> None:
+    """`subjects` has what each suite's annotations are said to be about."""
+    from envelope_cli.report import ci
+
+    if os.environ.get("GITHUB_ACTIONS") == "true":
+        for suite, subject in zip(suites, subjects, strict=True):
+            for line in ci.annotations(suite, subject):
+                print(line, file=sys.stderr)
+    if summary := os.environ.get("GITHUB_STEP_SUMMARY"):
         try:
             with Path(summary).open("ab") as stream:
-                stream.write(ci.step_summary(result))
+                stream.write(step_summary())
         except OSError as error:
             say(f"The step summary was not written ({error.strerror}).")
     if junit:
         try:
             junit.parent.mkdir(parents=True, exist_ok=True)
-            junit.write_bytes(ci.junit(result, spec_path))
+            junit.write_bytes(ci.junit(suites))
         except OSError as error:
             raise _unwritable(junit, error) from None

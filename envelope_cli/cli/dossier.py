@@ -24,13 +24,14 @@ def dossier(
 ) -> None:
     """Verify bundles and bind them into one signed dossier, with a chapter for each model."""
     from envelope_cli import api
+    from envelope_cli.cli import terminal
     from envelope_cli.evidence.title_page import TitlePage
     from envelope_cli.parallel import Workers
 
     title_page = TitlePage.of(title=title, document=document, revision=revision, applicant=applicant)
     destination = api.Destination.prepare(out, key, "dossier")
-    with Workers(jobs) as workers:
-        checked = destination.bind(bundles, signers, workers, timeout, title_page)
+    with terminal.progress_bar() as progress, Workers(jobs) as workers:
+        checked = destination.bind(bundles, signers, workers, timeout, title_page, progress)
     results = [each.judgement.result for each in checked]
     rows = [(result.verdict, result.model.file, result.spec.name) for result in results]
     emit(tabulate("Verified and bound", ("Verdict", "Model", "Spec"), rows, verification_notes(checked)))

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit, Option
 
-from envelope_cli.cli import options
 from envelope_cli.cli.check import CheckCommand
+from envelope_cli.cli.checking import CheckOptions, with_check_options
 from envelope_cli.cli.messages import say
 
 if TYPE_CHECKING:
@@ -28,7 +28,9 @@ class _ExportCommand(CheckCommand):
             say("No code to ship: the model must first be proved to be defined. The report is about the model.")
 
 
+@with_check_options
 def export(
+    shared: CheckOptions,
     spec: Annotated[Path, Argument(metavar="SPEC", help="The behaviour envelope, in YAML.", readable=False)],
     model: Annotated[
         Path, Argument(metavar="MODEL", help="A formula as text, or an .onnx or .csv file.", readable=False)
@@ -44,42 +46,13 @@ def export(
     no_domain_test: Annotated[
         bool, Option("--no-domain-test", help="Leave out the function that tests whether an input is in the domain.")
     ] = False,
-    data: options.Data = None,
-    dialect: options.Dialect = None,
-    interpolation: options.Interpolation = None,
-    function: options.Function = None,
-    as_json: options.Json = False,
-    junit: options.Junit = None,
-    key: options.Key = None,
-    timeout: options.Timeout = None,
-    jobs: options.Jobs = None,
-    scheduler: options.Scheduler = None,
 ) -> None:
     """Write the model as C99, read that back, decide the spec for it, and sign the code with the evidence.
 
     Exits 0 for a pass, 1 for a fail, 2 for bad input and 3 for undecided. Only a pass leaves code to ship.
     """
     from envelope_cli import api
-    from envelope_cli.cli import terminal
 
-    command = _ExportCommand(spec, out, False, as_json, junit)
-    with command.progress_bar:
-        result = api.export(
-            spec,
-            model,
-            out,
-            name=name,
-            implementation=implementation,
-            domain_test=not no_domain_test,
-            data=data or (),
-            dialect=dialect,
-            interpolation=interpolation,
-            function=function,
-            key=key,
-            timeout=timeout,
-            jobs=jobs,
-            scheduler=scheduler,
-            progress=command.progress_bar.enter_context(terminal.progress_bar()),
-            frontend=command,
-        )
+    own = {"name": name, "implementation": implementation, "domain_test": not no_domain_test}
+    result = _ExportCommand(shared, spec, out).call(api.export, spec, model, out, **own)
     raise Exit(result.exit_code)

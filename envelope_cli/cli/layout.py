@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 STYLES = {
     **dict.fromkeys(("pass", "proved", "met"), "green"),
-    **dict.fromkeys(("fail", "refuted", "missed"), "bold red"),
+    **dict.fromkeys(("fail", "refuted", "missed", "error"), "bold red"),
     "undecided": "bold yellow",
 }
 MAX_PADDING = 40
@@ -82,6 +82,6 @@ def _note(note: str) -> Text:
     from rich.text import Text
 
     word, _, rest = note.partition(": ")
-    if word in ("PASS", "FAIL", "UNDECIDED"):
+    if word in ("PASS", "FAIL", "UNDECIDED", "ERROR"):
         return Text.assemble("\n", (f" {word} ", f"bold reverse {STYLES[word.lower()]}"), f" {rest}")
     return Text(note, "yellow" if word == "Warning" else "")

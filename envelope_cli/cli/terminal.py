@@ -14,7 +14,7 @@ from envelope_cli.report.wording import macros
 from envelope_cli.result import ModelSummary, Result
 
 if TYPE_CHECKING:
-    from envelope_cli.api import Progress
+    from envelope_cli.progress import Progress
 
 QUIET_SECONDS = 1.0  # quicker work shows no progress bar
 CAVEAT = "Verdicts concern the formula in real arithmetic, not floating-point code."
@@ -38,7 +38,7 @@ def _counted(number: int, thing: str) -> str:
     return f"1 {thing}" if number == 1 else f"{number} {thing}s"
 
 
-def _tally(result: Result) -> str:
+def tally(result: Result) -> str:
     verdicts = [clause.verdict for clause in result.clauses if not clause.advisory]
     counts = {verdict: verdicts.count(verdict) for verdict in ("refuted", "undecided", "proved")}
     parts = [] if result.defined.verdict == "proved" else [f"definedness {result.defined.verdict}"]
@@ -73,7 +73,7 @@ def describe(result: Result) -> str:
     notes += [f"Columns of {file}: {macros('accuracy.j2').columns({'columns': it})}" for file, it in columns.items()]
     notes += [*(f"Warning: {warning}" for warning in result.warnings), *_about_code(result)]
     notes += result.vnn_comp.splitlines()
-    notes.append(f"{result.verdict.upper()}: {_tally(result)}")
+    notes.append(f"{result.verdict.upper()}: {tally(result)}")
     title = f"{result.spec.name}: {result.model.file}"
     return tabulate(title, ("Verdict", "Check", "Finding"), list(_rows(result)), notes)
 
@@ -97,7 +97,7 @@ def progress_bar() -> Iterator[Progress | None]:
         transient=True,
         redirect_stdout=False,
     )
-    task, timer = bar.add_task("", total=None), Timer(QUIET_SECONDS, bar.start)
+    task, timer = bar.add_task("reading the files", total=None), Timer(QUIET_SECONDS, bar.start)
     timer.start()
     try:
         yield lambda done, total, what: bar.update(task, completed=done, total=total, description=printable(what))

@@ -37,9 +37,9 @@ def verify(
     from envelope_cli.result import EXIT_CODES
 
     with terminal.progress_bar() as progress:
-        if progress:
-            progress(0, 1, "re-checking the certificates")
-        found = api.verify(bundle, signers=signers, arithmetic=arithmetic.value, jobs=jobs, timeout=timeout)
+        found = api.verify(
+            bundle, signers=signers, arithmetic=arithmetic.value, jobs=jobs, timeout=timeout, progress=progress
+        )
     lines = [
         f"Verified: the {found.kind} is intact, and its verdicts re-check in {arithmetic}.",
         f"Signed by {found.signer}, {found.fingerprint}",

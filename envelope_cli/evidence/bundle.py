@@ -94,6 +94,13 @@ def input_reader(files: checksums.Files, manifest: Json) -> Callable[[], Subject
     return read
 
 
+def held_certificates(files: checksums.Files) -> dict[str, str]:
+    return {
+        name.removesuffix(".json"): content.decode(errors="replace")
+        for name, content in checksums.within(files, "certificates").items()
+    }
+
+
 def require_references_outside(subject: Subject, out: Path) -> None:
     """Replacing the bundle that holds a reference would put the new model in the old one's place."""
     for file in subject.named_files.values():

@@ -22,16 +22,16 @@ class TitlePage:
     @classmethod
     def of(cls, **given: object) -> TitlePage:
         """From options, of which None is not stated."""
-        return cls(**{key: _line(key, value) for key, value in given.items() if value is not None})
+        return cls(**{key: line_of_text(key, value) for key, value in given.items() if value is not None})
 
     @classmethod
     def read(cls, section: Entry) -> TitlePage:
         """From `project` in a YAML file. A revision such as 1.10 or 01 stays as it was typed."""
         entries = section.fields(schema.PROJECT) if section.value else {}
-        return cls(**{key: _line(key, entry.text, entry.file, entry.line) for key, entry in entries.items()})
+        return cls(**{key: line_of_text(key, entry.text, entry.file, entry.line) for key, entry in entries.items()})
 
 
-def _line(key: str, value: object, file: str | None = None, line: int | None = None) -> str:
+def line_of_text(key: str, value: object, file: str | None = None, line: int | None = None) -> str:
     if type(value) is not int and not isinstance(value, str):
         problem = f"the {key} must be a text; put it in quotes, as Python reads 1.10 as 1.1"
     elif len(text := " ".join(str(value).split())) > MAX_FIELD_CHARACTERS:

@@ -130,10 +130,7 @@ def _check_bundle(files: checksums.Files, manifest: Json, check: Recheck) -> Che
     with _well_formed(MANIFEST):
         read_inputs = bundle.input_reader(files, manifest)
     subject = read_inputs()
-    certificates = {
-        name.removesuffix(".json"): content.decode(errors="replace")
-        for name, content in checksums.within(files, "certificates").items()
-    }
+    certificates = bundle.held_certificates(files)
     recheck.require_no_other_certificates(subject, certificates)
     hints = certificates if manifest["format"] == FORMAT else {}
     checked = CheckedBundle(files, check.judge(subject, hints), manifest["format"], manifest["versions"]["envcert"])

@@ -1,6 +1,7 @@
 """A result as CI services take it: JUnit XML, and GitHub's step summary and annotations."""
 
 import json
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from envelope_cli.records import record
@@ -9,6 +10,7 @@ from envelope_cli.result import Finding, Result
 from envelope_cli.text import one_line
 
 MAX_SUMMARY_BYTES = 1_000_000  # GitHub drops a step's whole summary beyond 1 MiB
+_SEVERITIES = {"refuted": "failure", "missed": "failure", "undecided": "error", "error": "error", "warning": "warning"}
 
 
 @record
@@ -26,9 +28,7 @@ class Case:
     @property
     def severity(self) -> str:
         """JUnit's `failure` or `error` for what affects the exit code, else `warning` or `none`."""
-        severity = {"refuted": "failure", "missed": "failure", "undecided": "error", "warning": "warning"}.get(
-            self.verdict, "none"
-        )
+        severity = _SEVERITIES.get(self.verdict, "none")
         return "warning" if self.advisory and severity != "none" else severity
 
 
@@ -54,16 +54,48 @@ def cases(result: Result) -> list[Case]:
     return found
 
 
-def junit(result: Result, spec_path: str) -> bytes:
-    suite = f"{result.spec.name}: {result.model.file}"
-    return templating.render(
-        "junit.xml.j2", suite=suite, spec=spec_path, assurance=result.spec.assurance, cases=cases(result)
-    )
+@record
+class Suite:
+    """The cases of one check."""
+
+    name: str
+    file: str  # that the cases' lines are in
+    verdict: str
+    cases: list[Case]
+    assurance: str = ""
+
+    @classmethod
+    def of(cls, result: Result, spec_path: str, name: str = "") -> "Suite":
+        name = name or f"{result.spec.name}: {result.model.file}"
+        return cls(name, spec_path, result.verdict, cases(result), result.spec.assurance)
+
+    @classmethod
+    def unchecked(cls, name: str, project_path: str, line: int, message: str) -> "Suite":
+        """An entry of a project file that came to no verdict."""
+        return cls(name, project_path, "error", [Case("not checked", line, "error", message, message)])
+
+
+def junit(suites: Sequence[Suite]) -> bytes:
+    return templating.render("junit.xml.j2", suites=suites)
 
 
 def step_summary(result: Result) -> bytes:
-    documents = templating.documents("summary", templating.installed(), result=json.loads(result.to_json()))
-    summary = documents["summary.md"]
+    return _within_limit(_summary(result))
+
+
+def project_summary(title: str, verdict: str, tally: str, suites: Sequence[Suite], results: Iterable[Result]) -> bytes:
+    """A table of the checks, and then the summary of each result that does not pass."""
+    head = templating.render(
+        "project_summary.md.j2", format="md", title=title, verdict=verdict, tally=tally, suites=suites
+    )
+    return _within_limit(b"\n".join([head, *(_summary(result) for result in results if not result.passed)]))
+
+
+def _summary(result: Result) -> bytes:
+    return templating.documents("summary", templating.installed(), result=json.loads(result.to_json()))["summary.md"]
+
+
+def _within_limit(summary: bytes) -> bytes:
     if len(summary) > MAX_SUMMARY_BYTES:
         summary = summary[: summary.rindex(b"\n", 0, MAX_SUMMARY_BYTES)] + b"\n\nThe rest is in the report.\n"
     return b"\n" + summary
@@ -76,15 +108,16 @@ def annotation(level: str, file: str, line: int, title: str, message: str) -> st
     return f"::{level} file={file},line={line},title={title}::{message}"
 
 
-def annotations(result: Result, spec_path: str) -> list[str]:
+def annotations(suite: Suite, about: str) -> list[str]:
+    """Their titles say what they are `about`."""
     return [
         annotation(
             "warning" if case.severity == "warning" else "error",
-            spec_path,
+            suite.file,
             case.line,
-            f"{case.name}{'' if case.verdict == 'warning' else f': {case.verdict}'} for {result.model.file}",
+            f"{case.name}{'' if case.verdict == 'warning' else f': {case.verdict}'} for {about}",
             case.text,
         )
-        for case in cases(result)
+        for case in suite.cases
         if case.severity != "none"
     ]

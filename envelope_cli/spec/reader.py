@@ -17,7 +17,7 @@ from envelope_cli.formula.units.quantity import zero
 from envelope_cli.formula.units.unit import parse_unit
 from envelope_cli.formula.wording import shorten
 from envelope_cli.spec import schema
-from envelope_cli.spec.document import Entry, read_document
+from envelope_cli.spec.document import Entry, read_document, require_format
 from envelope_cli.spec.envelope import DataSource, Input
 from envelope_cli.spec.expressions import Expressions, placed
 from envelope_cli.spec.vnnlib import is_vnnlib, read_property
@@ -79,13 +79,9 @@ class Spec:
 
 def read_spec(source: SourceFile) -> Spec:
     document = read_property(source) if is_vnnlib(source.name) else read_document(source)
-    if not isinstance(document.value, dict) or "envcert" not in document.value:
-        raise document.error(f"this is not a spec, which has the line envcert: {schema.FORMAT}; the spec comes first")
-    version = document.mapping["envcert"]
-    if version.text != str(schema.FORMAT):
-        raise version.error(
-            f"this envcert reads format version {schema.FORMAT}, not {shorten(version.text)}; upgrade it"
-        )
+    require_format(document, "spec", "the spec comes first")
+    if "checks" in document.mapping and "inputs" not in document.mapping:
+        raise document.error("this is a project file; run `envcert suite` on it")
     fields = document.fields(schema.SPEC, ["inputs"])
     sections = {key: entry for key, entry in fields.items() if entry.value or key not in _MAY_BE_EMPTY}
     constants = Expressions({})

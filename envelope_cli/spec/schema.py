@@ -260,9 +260,37 @@ SPEC = {
         "description": "What the model must do.",
     },
 }
+MAX_CHECKS = 500
+CHECK = {
+    "spec": _text("The envelope in YAML, or a .vnnlib property, relative to the project file."),
+    "model": _text("The model's file, relative to the project file."),
+    "name": _text("What the table, the JUnit file and the dossier call this check."),
+    "data": _one_or_list(_text("A data file, relative to the project file."), "Files in place of the spec's data."),
+    **{key: REFERENCE[key] for key in ("dialect", "function", "interpolation")},
+    "timeout": _text("Seconds for this check, in place of the fixed amount of work."),
+}
+PROJECT_FILE = {
+    "envcert": SPEC["envcert"],
+    "project": _object(PROJECT, (), "The dossier's title page."),
+    "checks": {
+        "type": "array",
+        "items": _object(CHECK, ("spec", "model"), "One model, against one spec."),
+        "minItems": 1,
+        "maxItems": MAX_CHECKS,
+        "description": "The checks, in the dossier's order.",
+    },
+}
+
+
+def _standalone(title: str, schema: Schema) -> Schema:
+    return deepcopy({"$schema": "http://json-schema.org/draft-07/schema#", "title": title} | schema)
 
 
 def json_schema() -> Schema:
     """The JSON Schema of a spec, for editors."""
-    header = {"$schema": "http://json-schema.org/draft-07/schema#", "title": "envcert spec"}
-    return deepcopy(header | _object(SPEC, ("envcert", "inputs"), "A behaviour envelope."))
+    return _standalone("envcert spec", _object(SPEC, ("envcert", "inputs"), "A behaviour envelope."))
+
+
+def project_schema() -> Schema:
+    """The JSON Schema of a project file."""
+    return _standalone("envcert project", _object(PROJECT_FILE, ("envcert", "checks"), "Checks for `envcert suite`."))

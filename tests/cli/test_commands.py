@@ -119,7 +119,7 @@ def test_the_users_text_stays_text_in_logs_and_junit(tmp_path):
     text = terminal.describe(result)
     assert "[bold]a[/] <b>&" in text
     assert not any(mark in text for mark in ("\x1b", "\n::", "##["))
-    suite = ElementTree.fromstring(ci.junit(result, "spec.yaml"))[0]
+    suite = ElementTree.fromstring(ci.junit([ci.Suite.of(result, "spec.yaml")]))[0]
     assert suite.get("name").startswith("[bold]a[/] <b>&")
     assert len({case.get("name") for case in suite}) == int(suite.get("tests")) == 5
     assert ci.annotation("error", "a,b:c", 1, "t", "5%\n::x") == "::error file=a%2Cb%3Ac,line=1,title=t::5%25 ::x"
@@ -182,9 +182,9 @@ def test_help_loads_no_numerics():
 
 def test_a_warning_reaches_junit_and_the_annotations(tmp_path):
     result = replace(check(*write_case(tmp_path)), warnings=("Mind <this>.",))
-    case = ElementTree.fromstring(ci.junit(result, "spec.yaml"))[0][-1]
+    case = ElementTree.fromstring(ci.junit([ci.Suite.of(result, "spec.yaml")]))[0][-1]
     assert (case.get("name"), [each.text for each in case]) == ("warning 1", ["warning: Mind <this>."])
-    last = ci.annotations(result, "spec.yaml")[-1]
+    last = ci.annotations(ci.Suite.of(result, "spec.yaml"), "model.txt")[-1]
     assert last.startswith("::warning file=spec.yaml,") and last.endswith("warning 1 for model.txt::Mind <this>.")
 
 

@@ -25,6 +25,11 @@ READERS: dict[str, Reader] = {
     ".csv": read_table,
     ".tsv": read_table,
 }
+_OPTIONS: dict[Reader, tuple[str, ...]] = {
+    read_text: ("dialect", "function"),
+    read_c: ("function",),
+    read_table: ("interpolation",),
+}
 
 
 def reader_of(file: str) -> Reader:
@@ -32,12 +37,17 @@ def reader_of(file: str) -> Reader:
     return READERS.get(PurePath(file).suffix.lower(), read_text)
 
 
+def options_of(file: str) -> tuple[str, ...]:
+    """The options of a ModelRequest that bear on a file of this kind."""
+    return _OPTIONS.get(reader_of(file), ())
+
+
 def read_model(source: SourceFile, request: ModelRequest) -> Model:
     refuse_saved_model(source)
     reader = reader_of(source.name)
-    if request.interpolation and reader is not read_table:
+    if request.interpolation and "interpolation" not in options_of(source.name):
         raise InputError("only a table in a .csv file has an interpolation; leave it out", source.name, 1)
-    if request.function and reader not in (read_c, read_text):
+    if request.function and "function" not in options_of(source.name):
         raise InputError("only C and Python have functions to choose from; leave it out", source.name, 1)
     try:
         return reader(source, request)

@@ -1,0 +1,1 @@
+"""Projects: many checks in one run, with one dossier."""
