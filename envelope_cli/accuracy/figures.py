@@ -39,6 +39,7 @@ def settled(residuals: Residuals, metric: Metric) -> Bounds:
         tolerance = max(size * OF_FIGURE, least * OF_MEASUREMENT)
         if high - low <= tolerance:
             return low, high
+        residuals.tighten(residuals.blurring(metric, tolerance / 2))
         blurring = residuals.blurring(metric, tolerance / 2)
     residuals.refine(blurring)
     return residuals.bounds(metric)

@@ -29,6 +29,7 @@ BLOCK = 64
 SLACK = 2 * BLOCK * 2.0**-53
 TINY = 2.0**-1000  # exceeds what underflow can take from a mean of scaled numbers
 REFINED_BITS, WANTED_BITS = 192, 56
+MANY_ROWS = 20_000  # repay the preparation of a network
 ROW_WORK = 10  # reading a row exactly costs about as much as this many operations
 
 
@@ -65,6 +66,14 @@ def _float_below(value: Fraction) -> float:
     return math.nextafter(float(max(-largest, min(value, largest))), -math.inf)
 
 
+def _quickly(data: Rows, error: Node, rows: Indices) -> tuple[Floats, Floats] | None:
+    if len(rows) < MANY_ROWS:
+        return None
+    from envelope_cli.accuracy import networks
+
+    return networks.enclose(error, data.bounds, rows)
+
+
 @dataclass(eq=False)
 class Residuals:
     """The errors in some rows, in each of which they are defined. `low` and `high` always enclose them."""
@@ -81,10 +90,8 @@ class Residuals:
 
     @staticmethod
     def of(data: Rows, model: Term, rows: Indices) -> Residuals:
-        error, (low, high) = model.value - var(model.text), np.empty((2, len(rows)))
-        for part, [(below, above, _)] in data.enclosures([error], rows):
-            low[part], high[part] = below, above
-        return Residuals(data, model.text, error, rows, low, high)
+        error = model.value - var(model.text)
+        return Residuals(data, model.text, error, rows, *_quickly(data, error, rows) or data.ends(error, rows))
 
     def among(self, chosen: Mask) -> Residuals | None:
         """In those of its rows that are chosen from all of the file's, if there are any."""
@@ -128,6 +135,14 @@ class Residuals:
     def work(self, positions: Indices) -> int:
         """The cost of refining, in operations."""
         return len(positions) * (sum(len(node.args) for node in walk(self.error)) + ROW_WORK)
+
+    def tighten(self, positions: Indices) -> None:
+        """Enclose these rows one by one in intervals, which may beat a bound that was found for all rows at once."""
+        low, high = self.data.ends(self.error, self.rows[positions])
+        self.low[positions], self.high[positions] = (
+            np.fmax(self.low[positions], low),
+            np.fmin(self.high[positions], high),
+        )
 
     def refine(self, positions: Indices) -> None:
         """Evaluate these rows in as much precision as their errors need."""

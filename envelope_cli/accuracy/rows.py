@@ -51,6 +51,13 @@ class Rows:
             boxes = {name: (self.bounds[name][0][rows[part]], self.bounds[name][1][rows[part]]) for name in names}
             yield part, natural.values(nodes, boxes)
 
+    def ends(self, node: Node, rows: Indices) -> tuple[Floats, Floats]:
+        """Bounds on a node that is defined in these rows."""
+        low, high = np.empty((2, len(rows)))
+        for part, [(below, above, _)] in self.enclosures([node], rows):
+            low[part], high[part] = below, above
+        return low, high
+
     def distinct(self, names: Collection[str], rows: Indices) -> tuple[Iterator[Point], Indices]:
         """The exact points that the rows have in these columns, and for each row the position of its point."""
         names = sorted(names)

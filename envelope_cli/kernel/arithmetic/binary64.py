@@ -74,7 +74,7 @@ class Binary64:
         weights = np.zeros((len(rows), columns + 1))
         for index, (offset, terms) in enumerate(rows):
             for column, coefficient in (*terms, (columns, offset)):
-                weights[index, column] = _coefficient(coefficient)
+                weights[index, column] = nearest_weight(coefficient)
         plus, minus = np.maximum(weights, 0), np.maximum(-weights, 0)
         left, right = np.concatenate([plus, minus])[:, :-1], np.concatenate([minus, plus])[:, :-1]
         matrix = np.concatenate([left, right], axis=1)
@@ -94,7 +94,7 @@ class Binary64:
         return apply
 
 
-def _coefficient(value: Fraction) -> float:
+def nearest_weight(value: Fraction) -> float:
     """The nearest float; NaN, which makes its row unbounded, if a product with it might underflow or overflow."""
     if abs(value.numerator.bit_length() - value.denominator.bit_length()) > 470:
         return np.nan
