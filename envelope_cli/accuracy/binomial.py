@@ -23,8 +23,8 @@ MOST_TRIALS = 10**15
 
 
 def bound_is_at_most(share: Fraction, events: int, trials: int, confidence: Fraction) -> bool | None:
-    """For a share and a confidence strictly between 0 and 1. None for a near tie that is too costly to settle."""
-    if events >= trials:
+    """For 0 < share < 1 and 1/2 <= confidence < 1. None for a near tie that is too costly to settle."""
+    if events >= trials * share:  # at such a confidence, the bound is above the share observed
         return False
     p, risk = to_fmpq(share), to_fmpq(1 - confidence)
     with ctx.workprec(BITS):
