@@ -75,14 +75,14 @@ class Campaign:
         search, name, before = self.search, obligation.name, self.search.work
         allowance = FIRST_ALLOWANCE * min(self.effort, 1) * GROWTH**level
         total = min(BISECTIONS * allowance, self._budget(obligation))
-        if level and self.deadline:  # the first round is short, so only later ones share out the time
-            search.begin(allowance, total, monotonic() + (self.deadline - monotonic()) / rivals)
-        else:
-            search.begin(allowance, total, self.deadline, rivals)
+        deadline, spent = self.deadline, self.spent.get(name, 0)
+        if level and deadline:  # the first round is short, so only later ones share out the time
+            deadline, rivals = monotonic() + (deadline - monotonic()) / rivals, 1
+        search.begin(allowance, total, deadline, rivals, spent)
         with np.errstate(all="ignore"):
             found = search.ask(obligation)
         obligation.record(found)
-        self.spent[name] = self.spent.get(name, 0) + search.work - before
+        self.spent[name] = spent + search.work - before
         self.certificates[name] = dumps(search.certificate(obligation))
         if isinstance(found, Finding) and found.cause == "measured_widely":
             search.reopen(obligation)

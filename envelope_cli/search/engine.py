@@ -29,7 +29,7 @@ OPENINGS: dict[type, list[Strategy]] = {}
 STEP_WORK, NODE_WORK = 400, 15
 MAX_DEPTH = 40
 THOROUGH = 500_000  # a tie that outlasts a round with this allowance is not put down to the time limit
-# A margin may take this much work, plus this multiple of the work that the clause took in its last round.
+# A margin may take this much work, plus this multiple of the work that the verdict took.
 MARGIN_WORK, MARGIN_SHARE = 1_000_000, 3
 # Steps whose premises are about places that are not those of the clause.
 OTHER_VARIABLES = ("subexpression", "remainder", "level", "shear")
@@ -134,17 +134,19 @@ class Search(Prover):
         return found
 
     @property
-    def work_of_round(self) -> float:
+    def work_of_verdict(self) -> float:
+        """What the obligation has taken in all its rounds, without its margins."""
         return self.work - self._began
 
-    def begin(self, allowance: float, total: float, deadline: float | None, rivals: int = 1) -> None:
+    def begin(self, allowance: float, total: float, deadline: float | None, rivals: int = 1, spent: float = 0) -> None:
         """Start a round, in which one bisection may do `allowance` work, and all of them `total`.
 
-        `rivals` obligations, this one included, must still be attempted before the deadline.
+        `rivals` obligations, this one included, must still be attempted before the deadline. Its earlier rounds took
+        `spent`.
         """
         self._rivals = rivals
         self.allowance, self._limit, self._deadline = allowance, self.work + total, deadline
-        self.starved, self.stuck, self._began = False, {}, self.work
+        self.starved, self.stuck, self._began = False, {}, self.work - spent
         self._full = False
         self._failed.clear()
 
@@ -176,7 +178,7 @@ class Search(Prover):
         deadline = self._deadline
         self._deadline = deadline and monotonic() + (deadline - monotonic()) / (1 + 2 * self._rivals)
         kept = self._limit - self.work, self.allowance, self._began - self.work, self.starved, dict(self.stuck)
-        self.allowance = work or (MARGIN_WORK + MARGIN_SHARE * self.work_of_round if self.margins else -1)
+        self.allowance = work or (MARGIN_WORK + MARGIN_SHARE * self.work_of_verdict if self.margins else -1)
         self._limit = self.work + self.allowance
         try:
             yield

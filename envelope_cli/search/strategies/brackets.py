@@ -15,7 +15,7 @@ from envelope_cli.expr.term import GE, GT
 from envelope_cli.kernel.proof.goals import SignClaim, decide, shows
 from envelope_cli.kernel.proof.prover import Step
 from envelope_cli.kernel.rules.inequalities.infimum import SHARE_OF_SPREAD, Infimum
-from envelope_cli.search.engine import Search, strategy
+from envelope_cli.search.engine import MARGIN_WORK, Search, strategy
 from envelope_cli.search.numeric.sampling import TIE, PreciseSampler, Sampler, estimator, typical_size
 from envelope_cli.search.strategies import ensembles
 
@@ -28,6 +28,7 @@ WIDTH_AIM = (
 MOST_CLAIMS = 12
 ROUND_DIGITS, EXACT_WORK = 4, 100_000
 MEASURE_SAMPLES = 4096
+SHORT_TRY = 1 / 8  # of the verdict's work
 LONG_PROOF = 200_000  # the work from which checking a claim takes noticeable time
 SMALL = 300  # nodes of an expression that is worth sampling in Arb
 
@@ -51,9 +52,9 @@ class BracketSearch:
         if self.high and least <= self.noise:
             for guess in sampler.guesses(place):
                 self._take_first([guess])
-            for name in sampler.names if self.point and self.high else ():  # what fades is least at an end
+            for name in sampler.names if self.high else ():  # what fades is least at an end
                 for end in self.region.span(name)[1:]:
-                    self._take_first([{**self.point, name: end}])
+                    self._take_first([{**(self.point or {}), name: end}])
         blurred = self.high and not self.high * 49 / 50 < least < self.high * 51 / 50
         blurred = blurred and not has(self.height, CROSSINGS)  # in Arb, their enclosures are no tighter
         if blurred and sampler.names and type(sampler) is Sampler and estimator(self.height).size < SMALL:
@@ -193,9 +194,11 @@ def _bracket(search: Search, goal: Infimum) -> Iterator[Step]:
     if starts.shape[1]:
         bracket.descend(starts)
     if bracket.point is not None:
-        with search.for_margin():
+        # A tighter claim costs more than the verdict did, so after a costly one there is only a short try.
+        work = search.work_of_verdict
+        with search.for_margin(work * SHORT_TRY if search.margins and work > MARGIN_WORK else None):
             bracket.tighten()
-        if bracket.low and search.work_of_round > LONG_PROOF:
+        if bracket.low and work > LONG_PROOF:
             # The margin implies the claim, so the kernel need not check a cover for each.
             step = {"rule": "parts", "parts": [const(bracket.low)], "signs": [GT, GE]}
             for signs in (GE, GT):

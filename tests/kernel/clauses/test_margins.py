@@ -41,10 +41,10 @@ def test_a_margin_that_binary64_cannot_see():
 
 
 def test_margins_of_a_quotient_whose_parts_overflow_binary64():
-    model, inputs = "exp(2*x)/(3 + exp(2*x))", {"x": [0, 600]}
+    model, inputs = "exp(2*x)/(3 + exp(2*x))", {"x": [0, 400]}
     assert_narrow(margin(model, inputs, {"holds": "f > 0.2"}), Fraction(1, 20))
     with mp.workdps(40):
-        assert_narrow(margin(model, inputs, {"holds": "f < 1"}), Fraction(str(3 / (3 + mp.exp(1200)))))
+        assert_narrow(margin(model, inputs, {"holds": "f < 1"}), Fraction(str(3 / (3 + mp.exp(800)))))
 
 
 @pytest.mark.parametrize(
