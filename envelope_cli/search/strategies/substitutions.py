@@ -21,6 +21,7 @@ from envelope_cli.kernel.proof.parameters import label
 from envelope_cli.kernel.proof.prover import Step
 from envelope_cli.kernel.rules.inequalities.signs import claim_guards, thresholds
 from envelope_cli.kernel.rules.inequalities.substitution import evaluated_parts
+from envelope_cli.search.networks import LEAST_WIDTH, is_network
 from envelope_cli.search.numeric.sampling import Sampler, decimal, estimator, typical_size
 
 MAX_CANDIDATES, MAX_NODES, MAX_THRESHOLDS = 6, 300, 64
@@ -60,6 +61,8 @@ def by_subexpression(claim: SignClaim, sampler: Sampler) -> Iterator[Step]:
     expr = claim.expr
     if len(expr.free) < 2 or not sampler.points.size or len(walk(expr)) > MAX_NODES:
         return
+    if expr.op == "sum" and len(expr.args) >= LEAST_WIDTH and is_network(expr):
+        return  # each unit has an argument of its own
     arguments = (arg for part in evaluated_parts(expr) if part.op != "sum" for arg in structure.evaluated(part))
     for inner in list(dict.fromkeys(arg for arg in arguments if arg.free == expr.free))[:MAX_CANDIDATES]:
         if (outer := _outer_function(expr, inner)) and (
