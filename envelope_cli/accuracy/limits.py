@@ -64,8 +64,9 @@ def judge(limit: Limit, dataset: DataSet, residuals: Residuals | None, forced: V
         residuals = residuals.relative(limit.floor)
     is_open = not forced and unplaced is None
     if limit.exceedance:
-        verdict, counted = _exceedance(limit.value.data, limit.exceedance, limit.metric.relative, dataset, residuals)
-        return replace(found, exceedance=counted, verdict=verdict if is_open else found.verdict)
+        known = residuals if is_open else None  # a bound that left rows out would mislead
+        verdict, counted = _exceedance(limit.value.data, limit.exceedance, limit.metric.relative, dataset, known)
+        return replace(found, exceedance=counted, verdict=forced or verdict)
     if residuals is None:
         return found
     error = figure(*settled(residuals, limit.metric))

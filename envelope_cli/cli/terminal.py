@@ -11,9 +11,10 @@ from typing import TYPE_CHECKING
 from envelope_cli.cli.layout import tabulate
 from envelope_cli.cli.messages import printable
 from envelope_cli.report.wording import macros
-from envelope_cli.result import ModelSummary, Result
+from envelope_cli.result import ModelSummary, Result, plain
 
 if TYPE_CHECKING:
+    from envelope_cli.accuracy.metrics import Accuracy
     from envelope_cli.progress import Progress
 
 QUIET_SECONDS = 1.0  # quicker work shows no progress bar
@@ -28,10 +29,23 @@ def _rows(result: Result) -> Iterator[tuple[str, str, str]]:
         text = 'for the same reason as "model defined"' if text == defined.reason else text
         yield clause.verdict, f"{clause.id} (advisory)" if clause.advisory else clause.id, text
     for data in result.accuracy:
-        yield data.verdict, result.accuracy_name(data), data.figure
-
+        yield from _accuracy_rows(data, result)
     for found in result.measure_findings:
         yield "reported", found.id, found.figure or f"no bracket: {found.reason}"
+
+
+def _accuracy_rows(data: Accuracy, result: Result) -> Iterator[tuple[str, str, str]]:
+    """One row serves for the RMSE and the maximum error. With other limits, each gets its own below that."""
+    if data.cause not in (None, "limit") or all(
+        limit.metric in ("rmse", "max_error") and not limit.region for limit in data.limits
+    ):
+        yield data.verdict, result.accuracy_name(data), data.figure
+        return
+    words = macros("accuracy.j2", unit=next(each.unit for each in result.spec.outputs if each.name == data.output))
+    yield data.verdict, result.accuracy_name(data), str(words.figure(plain(data) | {"limits": [], "cause": None}))
+    for limit in data.limits:
+        say = words.found if limit.verdict == "met" else words.shortfall
+        yield limit.verdict, f"- {limit.metric}", str(say(plain(limit)))
 
 
 def _counted(number: int, thing: str) -> str:
@@ -71,6 +85,8 @@ def describe(result: Result) -> str:
     for data in result.accuracy:
         columns.setdefault(data.file, {}).update(data.columns)
     notes += [f"Columns of {file}: {macros('accuracy.j2').columns({'columns': it})}" for file, it in columns.items()]
+    if any(limit.exceedance for data in result.accuracy for limit in data.limits):
+        notes.append(str(macros("accuracy.j2").assumption()))
     notes += [*(f"Warning: {warning}" for warning in result.warnings), *_about_code(result)]
     notes += result.vnn_comp.splitlines()
     notes.append(f"{result.verdict.upper()}: {tally(result)}")

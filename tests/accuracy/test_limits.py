@@ -4,13 +4,18 @@ import json
 import random
 from fractions import Fraction
 
+import jsonschema
 import numpy as np
 import pytest
+import yaml
 from scipy.stats import beta
 
 import envelope_cli
+from envelope_cli.cli.terminal import describe
 from envelope_cli.errors import InputError
 from envelope_cli.evidence.judgement import accuracy_of
+from envelope_cli.report.ci import junit
+from envelope_cli.spec.schema import json_schema
 
 HAIR = Fraction(1, 10**40)
 TEST = "{file: d0.csv, role: test}"
@@ -116,6 +121,7 @@ def test_an_undefined_row_misses_every_limit(accuracy):
     rows = with_errors([0] * 40) + "\n0,0"
     found = accuracy("x^2/x", rows, data=TEST, accuracy=f"[{BOUND}, {{p50_error: 1}}, {{bias: 1, where: x > 0.1}}]")
     assert [limit.verdict for limit in found.limits] == ["missed"] * 3
+    assert found.limits[0].exceedance.bound is None
 
 
 def test_limits_for_outputs_regions_and_roles(subject):
@@ -235,6 +241,16 @@ def test_mistakes_are_named(subject, limits, message):
         subject("x", "x,f\n1,1", accuracy=limits)
 
 
+def test_the_schema_knows_the_forms():
+    validator = jsonschema.Draft7Validator(json_schema())
+
+    def is_valid(limits):
+        return validator.is_valid(yaml.safe_load(f"{{envcert: 1, inputs: {{x: [0, 1]}}, accuracy: {limits}}}"))
+
+    assert is_valid(f"[{BOUND}, {{p99.9_error: 1, over: {{x: [0, 1]}}, f: [{{bias: 1, role: test, where: x > 0}}]}}]")
+    assert not any(map(is_valid, ["{p95: 1}", "{max_relative_error: 5}", "{exceedance: {error: 1}}", "{f: {mae: 1}}"]))
+
+
 @pytest.fixture
 def trial(tmp_path):
     """The training rows favour x, and the test rows x + 0.3."""
@@ -269,4 +285,8 @@ def test_a_bundle_states_the_bound_and_its_assumptions(trial, tmp_path):
         report = (tmp_path / "b" / name).read_text()
         assert "at most 7.3882% at 90% confidence" in report and "P99.5 relative error where x" in report
         assert "independent random draws from the conditions of use, and had no part" in report
+    lines = [" ".join(line.split()) for line in describe(result).splitlines()]
+    assert any(line.startswith("met - exceedance share of errors beyond 0.5: at most 7.3882%") for line in lines)
+    assert any(line.startswith("A confidence bound is no proof") for line in lines)
+    assert "at most 7.3882%" in junit(result, "spec.yaml").decode()
     assert envelope_cli.verify(tmp_path / "b", jobs=1)

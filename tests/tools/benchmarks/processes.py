@@ -18,6 +18,29 @@ x, y = rng.random((2, {ROWS}))
 table = np.column_stack([x, y, x**2 + x * y + np.exp(-y) + rng.normal(0, 0.01, x.size)])
 np.savetxt("rows.csv", table, "%.6f", ",", header="x,y,f", comments="")
 """
+NETWORK_SPEC = (
+    "envcert: 1\ninputs: {a: [0, 1], b: [0, 1], c: [0, 1], d: [0, 1]}\ndata: wide.csv\naccuracy: {rmse: 0.02}\n"
+)
+WRITE_NETWORK = f"""
+import numpy as np, onnx
+from onnx import helper, numpy_helper
+rng = np.random.default_rng(0)
+values = inputs = rng.random(({ROWS}, 4))
+nodes, constants, last = [], [], "x"
+for k, width in enumerate((16, 16, 1)):
+    weights = rng.normal(0, values.shape[1] ** -0.5, (values.shape[1], width)).astype("f")
+    offsets = rng.normal(0, 0.3, width).astype("f")
+    constants += [numpy_helper.from_array(weights, f"w{{k}}"), numpy_helper.from_array(offsets, f"b{{k}}")]
+    nodes.append(helper.make_node("Gemm", [last, f"w{{k}}", f"b{{k}}"], [last := f"z{{k}}"]))
+    values = values @ weights + offsets
+    if width > 1:
+        nodes.append(helper.make_node("Tanh", [last], [last := f"h{{k}}"]))
+        values = np.tanh(values)
+x, y = (helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, [1, n]) for name, n in (("x", 4), (last, 1)))
+onnx.save(helper.make_model(helper.make_graph(nodes, "network", [x], [y], constants)), "network.onnx")
+table = np.column_stack([inputs, values + rng.normal(0, 0.01, values.shape)])
+np.savetxt("wide.csv", table, "%.6f", ",", header="a,b,c,d,f", comments="")
+"""
 
 
 def python(code):
@@ -41,6 +64,8 @@ def write_inputs(folder):
     (folder / "small.yaml").write_text(SPEC)
     (folder / "rows.yaml").write_text(SPEC + "data: {file: rows.csv}\naccuracy: {rmse: 0.02}\n")
     cost(python(WRITE_ROWS), folder)  # not here, because a child's peak memory counts that of its parent
+    (folder / "network.yaml").write_text(NETWORK_SPEC)
+    cost(python(WRITE_NETWORK), folder)
 
 
 def compare():
@@ -53,6 +78,10 @@ def compare():
         f"{ROWS:,} rows / numpy.loadtxt": (
             [*ENVCERT, "check", "rows.yaml", *quiet],
             python("import numpy; numpy.loadtxt('rows.csv', delimiter=',', skiprows=1)"),
+        ),
+        "the same through a network": (
+            [*ENVCERT, "check", "network.yaml", "network.onnx", *quiet[1:]],
+            python("import numpy; numpy.loadtxt('wide.csv', delimiter=',', skiprows=1)"),
         ),
         "verify / check, sailplane": ([*ENVCERT, "verify", "bundle", "--jobs", "1"], [*sailplane, "again"]),
     }
