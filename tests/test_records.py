@@ -2,7 +2,7 @@
 
 import pickle
 from dataclasses import FrozenInstanceError, dataclass, field, replace
-from itertools import product
+from itertools import combinations, product
 
 import pytest
 
@@ -40,6 +40,31 @@ def test_records_compare_hash_and_show_as_dataclasses_do(options):
     assert list(map(repr, ours)) == list(map(repr, theirs))
     assert [a == b for a, b in product(ours, repeat=2)] == [a == b for a, b in product(theirs, repeat=2)]
     assert [ours.index(each) for each in dict.fromkeys(ours)] == [theirs.index(each) for each in dict.fromkeys(theirs)]
+
+
+def test_records_take_the_arguments_that_dataclasses_take():
+    def outcomes(decorator):
+        @decorator
+        class Example:
+            first: int
+            second: int = 2
+            named: int = field(default=3, kw_only=True)
+            last: list = field(default_factory=list)
+            derived: int = field(init=False)
+
+            def __post_init__(self):
+                object.__setattr__(self, "derived", self.first + self.second)
+
+        assert Example(1).last is not Example(1).last
+        for count, size in product(range(5), range(3)):
+            for names in combinations(["first", "second", "named", "last", "derived", "other"], size):
+                try:
+                    yield list(vars(Example(*range(count), **dict.fromkeys(names, 9))).items())
+                except TypeError:
+                    yield None
+
+    ours = list(outcomes(record))
+    assert ours == list(outcomes(dataclass(frozen=True))) and any(ours) and None in ours
 
 
 def test_a_record_is_copied_but_never_changed():

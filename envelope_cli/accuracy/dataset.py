@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
@@ -22,11 +21,12 @@ from envelope_cli.formula.source import SourceFile
 from envelope_cli.kernel.arithmetic.interval import Mask
 from envelope_cli.kernel.enclosure import natural
 from envelope_cli.kernel.proof.samples import Samples
+from envelope_cli.records import record
 from envelope_cli.spec.envelope import DataSource, Envelope, Scope
 from envelope_cli.spec.reader import Spec
 
 
-@dataclass(frozen=True, eq=False)
+@record(eq=False)
 class DataSet:
     declared: DataSource
     inputs: tuple[str, ...]

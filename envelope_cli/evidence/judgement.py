@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Literal, TypeAlias
 
 from envelope_cli.accuracy.independence import lack
@@ -23,6 +23,7 @@ from envelope_cli.evidence.summaries import (
 from envelope_cli.kernel.checker import replay
 from envelope_cli.parallel import Workers
 from envelope_cli.progress import Progress
+from envelope_cli.records import record
 from envelope_cli.report.wording import accuracy_words, macros
 from envelope_cli.result import Result, overall, plain
 from envelope_cli.spec.envelope import Envelope
@@ -30,7 +31,7 @@ from envelope_cli.spec.envelope import Envelope
 Arithmetic: TypeAlias = Literal["binary64", "arb"]
 
 
-@dataclass(frozen=True)
+@record
 class Judgement:
     """A result with all that its bundle needs."""
 

@@ -8,7 +8,7 @@ import json
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import TypeAlias
 
@@ -26,6 +26,7 @@ from envelope_cli.kernel.clauses.obligations import obligations
 from envelope_cli.kernel.proof.decoding import Malformed
 from envelope_cli.parallel import Workers
 from envelope_cli.progress import Progress, within_step
+from envelope_cli.records import record
 from envelope_cli.result import CLAIMS, FORMAT, NOTES, WORDS, overall, plain
 from envelope_cli.spec.envelope import Clause, Holds, Kind, Rounding, Scope
 from envelope_cli.spec.implementation import computed_outputs
@@ -48,7 +49,7 @@ _DESCRIPTIONS = re.compile(
 )
 
 
-@dataclass(frozen=True)
+@record
 class Recheck:
     search: Search
     arithmetic: Arithmetic = "binary64"

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property
 from math import inf
@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from envelope_cli.expr.functions import HALF
 from envelope_cli.expr.graph import ONE, Node, call, linear, product
+from envelope_cli.records import record
 
 Powers = tuple[Fraction, Fraction]
 
@@ -24,7 +25,7 @@ class Shape(NamedTuple):
     slope: Fraction
 
 
-@dataclass(frozen=True)
+@record
 class Profile:
     """exp(-gaussian s - exponential sqrt(s)) times the sum of the terms, each c s^p (offset + slope s)^q.
 

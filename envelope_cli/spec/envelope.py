@@ -3,32 +3,33 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from fractions import Fraction
 from typing import Literal, TypeAlias
 
 from envelope_cli.expr.graph import ZERO, Node
 from envelope_cli.expr.term import Comparison, Term
 from envelope_cli.formula.program.implementation import Implementation
+from envelope_cli.records import record
 
 Range: TypeAlias = tuple[Node, Node]  # closed, with constant ends in order
 
 
-@dataclass(frozen=True)
+@record
 class Input:
     name: str
     range: Range
     unit: str = ""
 
 
-@dataclass(frozen=True)
+@record
 class Parameter(Input):
     """A number that is somewhere in its range, and the same all along any slice."""
 
     nominal: Node = ZERO
 
 
-@dataclass(frozen=True)
+@record
 class Scope:
     """Ranges of the inputs and parameters, cut by comparisons. A clause's scope includes the domain's `where`."""
 
@@ -37,7 +38,7 @@ class Scope:
     line: int = 1  # where an empty scope is reported
 
 
-@dataclass(frozen=True)
+@record
 class Holds:
     comparisons: tuple[Comparison, ...]
     computed: tuple[
@@ -45,7 +46,7 @@ class Holds:
     ] = ()  # the same with `computed` nodes for the outputs, if the code must keep it too
 
 
-@dataclass(frozen=True)
+@record
 class Rounding:
     of: Term
     computed: Term  # the same with `computed` nodes for the outputs
@@ -53,14 +54,14 @@ class Rounding:
     unit: str = ""  # of the error
 
 
-@dataclass(frozen=True)
+@record
 class Continuous:
     of: Term
     tolerance: Node | None = None  # the largest step
     slope: tuple[str, int] = ("", 0)  # with an order, the steps are those of that derivative along this input
 
 
-@dataclass(frozen=True)
+@record
 class Jumps:
     of: Term
     along: str
@@ -68,7 +69,7 @@ class Jumps:
     size: Range | None = None
 
 
-@dataclass(frozen=True)
+@record
 class Monotone:
     of: Term
     along: str
@@ -77,33 +78,33 @@ class Monotone:
     tolerance: Node | None = None  # how far it may go the wrong way
 
 
-@dataclass(frozen=True)
+@record
 class Convex:
     of: Term
     along: str
     direction: Literal[1, -1]  # convex, concave
 
 
-@dataclass(frozen=True)
+@record
 class Count:
     of: Term
     along: str | None  # None only with several free inputs
     wanted: Mapping[str, tuple[int, int]]  # roots, minima, maxima, extrema, saddles, inflections -> least, most
 
 
-@dataclass(frozen=True)
+@record
 class Oscillation:
     of: Term
     along: str
     min_spacing: Node
 
 
-@dataclass(frozen=True)
+@record
 class WithinData:
     mode: Literal["range", "hull"]
 
 
-@dataclass(frozen=True)
+@record
 class Homogeneous:
     """Decided by dimension typing as the model is read."""
 
@@ -115,7 +116,7 @@ Kind: TypeAlias = (
 )
 
 
-@dataclass(frozen=True)
+@record
 class Clause:
     id: str
     kind: Kind
@@ -127,7 +128,7 @@ class Clause:
     requirements: tuple[str, ...] = ()  # their IDs
 
 
-@dataclass(frozen=True)
+@record
 class SpecialPoint:
     """A named place. In expressions, its coordinates are the variables named by `coordinate`."""
 
@@ -142,7 +143,7 @@ class SpecialPoint:
     varies_with: tuple[str, ...] = ()  # those of them that it may depend on; a `slice_point` node then stands for it
 
 
-@dataclass(frozen=True)
+@record
 class Measure:
     """The supremum (side 1) or infimum (side -1) of a term, which is asked for and decides nothing."""
 
@@ -158,7 +159,7 @@ def coordinate(point: str, input_name: str) -> str:
     return f"{point}.{input_name}"
 
 
-@dataclass(frozen=True)
+@record
 class DataSource:
     file: str  # as typed
     role: Literal["train", "validation", "test"] | None = None
@@ -167,7 +168,7 @@ class DataSource:
     line: int = 1
 
 
-@dataclass(frozen=True)
+@record
 class Metric:
     """A statistic of the errors' sizes, or for the bias of the errors themselves."""
 
@@ -177,7 +178,7 @@ class Metric:
     percentile: Fraction = Fraction(1)  # as a fraction
 
 
-@dataclass(frozen=True)
+@record
 class Exceedance:
     """Makes a limit one on the share of errors beyond `error`, which is to be shown with this confidence."""
 
@@ -187,7 +188,7 @@ class Exceedance:
     confidence_text: str
 
 
-@dataclass(frozen=True)
+@record
 class Limit:
     """An accuracy limit. It is in the output's unit, or a fraction if it is relative, `of_mean` or an exceedance."""
 
@@ -213,7 +214,7 @@ class Limit:
         return self.role in (None, source.role)
 
 
-@dataclass(frozen=True)
+@record
 class Output:
     term: Term  # its text is the output's name, and it counts the output's unit
     unit: str = ""  # as declared, like Input.unit: "1" for a pure number, and empty if there is none
@@ -228,7 +229,7 @@ class Output:
         return [limit for limit in self.limits.values() if limit.applies_to(source)]
 
 
-@dataclass(frozen=True)
+@record
 class Envelope:
     file: str  # the spec's name in messages
     name: str

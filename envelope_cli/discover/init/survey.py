@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, replace
 from decimal import ROUND_CEILING, Decimal
 from fractions import Fraction
 from itertools import pairwise
@@ -26,6 +26,7 @@ from envelope_cli.formula.program.formats import FLOAT32
 from envelope_cli.formula.program.implementation import own_format
 from envelope_cli.formula.wording import listing
 from envelope_cli.kernel.clauses.findings import Box
+from envelope_cli.records import record
 from envelope_cli.result import Finding, Result
 
 HULL_WIDTH = 0.03  # of the span: a bracket in the hull costs more than one in the box
@@ -50,14 +51,14 @@ FEATURES = {
 }
 
 
-@dataclass(frozen=True)
+@record
 class Fact:
     verdict: str  # the kernel's, on the topic as stated; `reported` for accuracy
     topic: str
     text: str
 
 
-@dataclass(frozen=True)
+@record
 class Description:
     title: str
     facts: tuple[Fact, ...]

@@ -1,7 +1,6 @@
 """The reader and the checker say what is wrong with a certificate, and hide no fault of the kernel."""
 
 import json
-from dataclasses import dataclass
 from functools import cache
 from unittest.mock import patch
 
@@ -10,6 +9,7 @@ import pytest
 from envelope_cli.kernel.proof import tree
 from envelope_cli.kernel.proof.certificate import Malformed, loads
 from envelope_cli.kernel.proof.prover import Goal
+from envelope_cli.records import record
 from tests.support.proving import check, search
 from tests.support.twins import twin
 
@@ -97,13 +97,13 @@ def test_an_exception_in_a_rule_is_a_fault():
 def test_a_key_depends_on_no_python_name_and_on_no_added_default():
     with patch.dict(Goal.kinds):
 
-        @dataclass(frozen=True)
+        @record
         class Before(Goal[None], tag="example"):
             name: str
 
         del Goal.kinds["example"]
 
-        @dataclass(frozen=True)
+        @record
         class After(Goal[None], tag="example"):
             renamed: str
             first: int = 1
