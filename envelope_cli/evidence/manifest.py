@@ -21,7 +21,7 @@ _FIELDS_BY_FORMAT = {
     1: {"bundle": {"build", "inputs", "typeset"}, "dossier": {"build", "bundles"}},
     2: {"bundle": {"inputs", "replaces_data", "typeset", "as_written"}, "dossier": {"bundles", "objectives"}},
 }
-_OPTIONAL = {"bundle": {"build", "timeout"}, "dossier": {"project"}}  # which not every writer records
+_OPTIONAL = {"bundle": {"build", "timeout"}, "dossier": {"project", "names"}}  # which not every writer records
 _LIBRARIES = {"numpy": "numpy", "python-flint": "flint"}  # those that the verdicts' arithmetic rests on
 
 

@@ -178,6 +178,8 @@ def _check_dossier(files: checksums.Files, manifest: Json, check: Recheck) -> li
         held = {"/".join(name.split("/")[:2]) for name in files if name.startswith("bundles/")}
         if not folders or sorted(folders) != sorted(held):
             raise VerificationError(f"{MANIFEST} does not list the bundles that are here")
+        if not all(folder in held and isinstance(name, str) for folder, name in manifest.get("names", {}).items()):
+            raise VerificationError(f"{MANIFEST} has a name that is no text, or is of no bundle")
     if unused := {name for name in files if name.startswith("results/")} - set(map(dossier.restated, folders)):
         raise VerificationError(f"{min(unused)} is no part of this dossier")
     bundles = [

@@ -31,11 +31,12 @@ def browser():
 @pytest.fixture(scope="module")
 def marked_up(isolated, tmp_path_factory):
     folder, quoted = tmp_path_factory.mktemp("markup"), json.dumps(MARKUP)
-    spec = SPEC.replace("Ramp", quoted).replace("It stays positive.", quoted) + f"use: {{purpose: {quoted}}}\n"
+    spec = SPEC.replace("Ramp", quoted).replace("It stays positive.", f"{quoted}, requirement: [{quoted}]")
+    spec += f"use: {{purpose: {quoted}, assurance: {quoted}}}\n"
     files = write_case(folder, spec)
     edit(folder / "rows.csv", "x,y", "x,y (<b>Rig 4</b>)")
     check(*files, out=folder / "bundle")
-    dossier([folder / "bundle"], folder / "dossier")
+    dossier([folder / "bundle"], folder / "dossier", document=f"</style>{MARKUP}", applicant=MARKUP)
     return folder
 
 
@@ -46,6 +47,12 @@ def opened(browser, path):
     page.on("console", lambda message: events.append(message.text))
     page.goto(path.as_uri())
     return page, [event for event in events if not event.startswith("data:")]
+
+
+def printed_pages(page, folder):
+    page.pdf(path=folder / "printed.pdf", prefer_css_page_size=True)
+    text = subprocess.check_output([program("pdftotext"), "-layout", folder / "printed.pdf", "-"], text=True)
+    return text.split("\f")[:-1]
 
 
 @pytest.mark.parametrize(
@@ -60,14 +67,13 @@ def test_documents_stand_alone_and_print_well(browser, sailplanes, tmp_path, doc
     page.emulate_media(media="print")
     page.set_viewport_size(A4_TEXT_AREA)
     assert page.evaluate("document.documentElement.scrollWidth") <= A4_TEXT_AREA["width"]
-    page.pdf(path=tmp_path / "printed.pdf", prefer_css_page_size=True)
-    text = subprocess.check_output([program("pdftotext"), "-layout", tmp_path / "printed.pdf", "-"], text=True)
-    pages = text.split("\f")[:-1]
+    pages = printed_pages(page, tmp_path)
+    headings = [re.sub(r"^[\d.]+\s+", "", each) for each in page.locator("h2, h3, h4").all_inner_texts()]
     assert verdict in pages[0]
     for number, printed in enumerate(pages, 1):
         *body, footer = [line.strip() for line in printed.splitlines() if line.strip()]
         assert re.fullmatch(rf"(Report|Dossier) of \d{{4}}-.* Page {number} of {len(pages)}", footer)
-        assert re.sub(r"^\d+\s+", "", body[-1]) not in page.locator("h2").all_inner_texts()
+        assert re.sub(r"^[\d.]+\s+", "", body[-1]) not in headings
 
 
 @pytest.mark.parametrize("document", ["bundle/report", "dossier/dossier"])
@@ -75,16 +81,27 @@ def test_markup_stays_text_in_the_browser(browser, marked_up, document):
     page, events = opened(browser, marked_up / f"{document}.html")
     assert events == []
     assert page.inner_text("h1") == MARKUP
-    assert page.inner_text("main").count(MARKUP) == (3 if "report" in document else 4)
+    assert page.inner_text("main").count(MARKUP) == (5 if "report" in document else 11)
     assert page.locator("script, b, img[src=x]").count() == 0
+
+
+def test_each_printed_page_after_the_title_has_the_document_and_its_chapter(browser, marked_up, tmp_path):
+    page, _ = opened(browser, marked_up / "dossier/dossier.html")
+    heads = [text.lstrip().split("\n\n")[0] for text in printed_pages(page, tmp_path)[1:]]
+    assert all(head.startswith("</style><script>alert(1)</script>") and '\\ "i"' in head for head in heads)
+    chapters = [re.search(r"Summary|Chapter \d|Appendices", head)[0] for head in heads]
+    assert list(dict.fromkeys(chapters)) == ["Summary", "Chapter 1", "Chapter 2", "Appendices"]
 
 
 @pytest.mark.parametrize("document", ["bundle/report", "dossier/dossier"])
 def test_markup_stays_text_in_markdown(marked_up, document):
     tokens = MarkdownIt("gfm-like", {"linkify": False}).parse((marked_up / f"{document}.md").read_text())
     inline = [child for token in tokens for child in token.children or []]
-    assert {child.type for child in inline} == {"text", "strong_open", "strong_close", "image"}
-    assert sum(MARKUP in child.content for child in inline) == (3 if "report" in document else 4)
+    own = {"link_open", "link_close", "html_inline"} if "dossier" in document else set()
+    assert {child.type for child in inline} == {"text", "strong_open", "strong_close", "image", *own}
+    assert all(re.fullmatch(r"#s[\w.-]+", child.attrs["href"]) for child in inline if child.type == "link_open")
+    assert all(re.fullmatch(r'<a id="s[\w.-]+">|</a>', each.content) for each in inline if each.type == "html_inline")
+    assert sum(MARKUP in child.content for child in inline) == (5 if "report" in document else 11)
     assert not any(token.type in ("html_block", "code_block") for token in tokens)
     assert not any(child.content.startswith("|") for child in inline), "a table fell apart"
 
@@ -92,9 +109,10 @@ def test_markup_stays_text_in_markdown(marked_up, document):
 @pytest.mark.parametrize("document", ["rippled/report", "dossier/dossier"])
 def test_markdown_and_html_have_the_same_words(browser, sailplanes, document):
     page, _ = opened(browser, sailplanes / f"{document}.html")
-    page.evaluate("document.querySelectorAll('header, .formula').forEach(each => each.remove())")
+    page.evaluate("document.querySelectorAll('h1, .kind, .subtitle, .formula').forEach(each => each.remove())")
     in_html = re.findall(r"\w+", page.inner_text("main"))
-    text = re.sub(r"```\n[^`]* = [^`]*```", "", (sailplanes / f"{document}.md").read_text().split("\n\n", 2)[2])
+    text = (sailplanes / f"{document}.md").read_text().split("\n\n", 2 if "report" in document else 1)[-1]
+    text = re.sub(r"```\n[^`]* = [^`]*```", "", text)
     page.set_content(MarkdownIt("gfm-like", {"linkify": False}).render(re.sub(r"!\[.*", "", text)))
     assert re.findall(r"\w+", page.inner_text("body")) == in_html
 
@@ -146,10 +164,10 @@ def test_a_dossier_keeps_specs_apart_and_claims_only_what_is_shown(original, mar
     assert len(dossier([original, marked_up / "dossier", original], tmp_path / "out")) == 2
     files = contents(tmp_path / "out")
     assert checksums.within(files, "bundles/1-model") == contents(original)
-    assert {"plots/models-1.svg", "plots/models-2.svg"} <= files.keys()
+    assert not checksums.within(files, "plots") and b"Models compared" not in files["dossier.md"]
     text = files["dossier.md"].decode()
     assert keys.signing_key().fingerprint in text
     states = dict(re.findall(r"^\| ([A-Z]+-\d+).*?\*\*(\w+)\*\*", text, re.MULTILINE))
     assert [states[name] for name in ("DM-06", "LM-09", "LM-10", "IMP-06")] == ["open"] * 4
     assert states["DA-02"] == "supported"
-    assert text.count("| The model failed its check. |") == 10
+    assert text.count("| The model failed its check. | [1.2](#s1.2), [1.3](#s1.3) |") == 5

@@ -17,7 +17,7 @@ def labels(plot):
 
 def test_the_dossier_overlays_the_models_in_four_panels(sailplanes):
     shown = labels(sailplanes / "dossier/plots/models-1.svg")
-    assert {"symbolic.txt", "rippled.txt", "vs [m/s]", "glide", "v_brd", "v_ld"} <= set(shown)
+    assert {"symbolic.txt (1.2)", "rippled.txt (2.2)", "vs [m/s]", "glide", "v_brd", "v_ld"} <= set(shown)
     assert sum(label.startswith("slope of") for label in shown) == 2
     assert "not a proof" in shown[-1]
 
