@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from envelope_cli.run import collecting_seldom
+
 if TYPE_CHECKING:
     from envelope_cli.api import check, dossier, export, verify
     from envelope_cli.discover.api import fit, init, select
@@ -44,4 +46,5 @@ _HOMES = {
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    with collecting_seldom():
+        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

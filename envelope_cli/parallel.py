@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, Future, wait
@@ -10,6 +11,7 @@ from time import perf_counter, sleep
 from typing import Any, Self, TypeVar
 
 from envelope_cli.errors import InputError
+from envelope_cli.run import GARBAGE_THRESHOLD
 
 Task = TypeVar("Task")
 Answer = TypeVar("Answer")
@@ -147,6 +149,7 @@ def _serve_parent(parent: int, prepare: Callable[..., None] | None, given: Seque
             sleep(0.2)
         os._exit(1)
 
+    gc.set_threshold(GARBAGE_THRESHOLD)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     if os.name == "posix":  # elsewhere a launcher may stand between the two, and an orphan keeps its parent's number
         Thread(target=watch, daemon=True).start()

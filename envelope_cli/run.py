@@ -6,6 +6,7 @@ different threads take turns.
 
 from __future__ import annotations
 
+import gc
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import lru_cache
@@ -14,16 +15,33 @@ from typing import TypeVar, cast
 
 Function = TypeVar("Function", bound=Callable[..., object])
 
+# New objects between two looks for garbage. Most live to the end of the run, so looking often is time lost.
+GARBAGE_THRESHOLD = 250_000
+
 _turn = RLock()
 _depth = 0
 _clear_caches: list[Callable[[], None]] = []
 
 
 @contextmanager
+def collecting_seldom() -> Iterator[None]:
+    """The caller's own setting of the garbage collector holds again afterwards."""
+    before = gc.get_threshold()[0]
+    if not 0 < before < GARBAGE_THRESHOLD:
+        yield
+        return
+    gc.set_threshold(GARBAGE_THRESHOLD)
+    try:
+        yield
+    finally:
+        gc.set_threshold(before)
+
+
+@contextmanager
 def exclusive_run() -> Iterator[None]:
     """A context or decorator. One inside another is part of the outer run."""
     global _depth
-    with _turn:
+    with _turn, collecting_seldom():
         _depth += 1
         try:
             yield

@@ -5,12 +5,14 @@ import sys
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
 from flint import ctx
 
-from envelope_cli import check
+from envelope_cli import InputError, check
 from envelope_cli.api import evaluate
 from envelope_cli.evidence.subject import Study
 from envelope_cli.formula.source import SourceFile
+from envelope_cli.run import GARBAGE_THRESHOLD, exclusive_run
 
 SPEC = "envcert: 1\ninputs: {x: [0, pi]}\nclauses:\n  - holds: f < 1.5\n  - count: {of: f, maxima: 1}\n"
 
@@ -41,3 +43,13 @@ def test_a_model_does_not_outlive_its_check():
     del subject
     gc.collect()
     assert model() is None
+
+
+def test_a_run_leaves_the_garbage_collector_as_it_found_it():
+    before = gc.get_threshold()
+    with pytest.raises(InputError), exclusive_run():
+        with exclusive_run():
+            pass
+        assert gc.get_threshold()[0] == GARBAGE_THRESHOLD > before[0]
+        raise InputError("a mistake")
+    assert gc.get_threshold() == before
