@@ -22,8 +22,9 @@ from typing import TYPE_CHECKING, Protocol, get_args
 from envelope_cli.errors import InputError
 from envelope_cli.evidence.default_place import default_folder as default_folder
 from envelope_cli.evidence.judgement import Arithmetic, Judgement, judge
-from envelope_cli.evidence.subject import FilePath, Study, Subject
+from envelope_cli.evidence.subject import FilePath, Subject
 from envelope_cli.formula.source import SourceFile
+from envelope_cli.objects.arguments import DataLike, ModelLike, SpecLike, read_arguments
 from envelope_cli.parallel import Workers
 from envelope_cli.progress import Progress as Progress
 from envelope_cli.progress import within_step
@@ -177,10 +178,10 @@ class Frontend(Protocol):
 
 @exclusive_run()
 def check(
-    spec: FilePath,
-    model: FilePath | SourceFile,
+    spec: SpecLike,
+    model: ModelLike,
     *,
-    data: FilePath | Sequence[FilePath] = (),
+    data: DataLike = (),
     dialect: str | None = None,
     interpolation: str | None = None,
     function: str | None = None,
@@ -194,13 +195,12 @@ def check(
 ) -> Result:
     """Measure a model's accuracy and decide every clause of a spec. With `out`, also write a signed bundle there.
 
+    Each argument may be a path. The spec may also be a dict, the data a data frame, and the model formula text, a sympy
+    expression, an onnx.ModelProto or a fitted scikit-learn regressor.
     Raises InputError for a mistake in the files or arguments.
     """
     deadline = deadline_after(timeout, frontend.started if frontend else None)
-    study = Study.read(spec, data)
-    subject = study.subject(
-        model if isinstance(model, SourceFile) else SourceFile.read(model), dialect, interpolation, function
-    )
+    subject, _ = read_arguments(spec, model, data, dialect, interpolation, function)
     folder = frontend.folder(subject) if frontend else out
     if folder is not None:
         from envelope_cli.evidence.bundle import require_references_outside
@@ -215,21 +215,24 @@ def check(
 def _conclude(judgement: Judgement, destination: Destination | None, frontend: Frontend | None) -> Result:
     if frontend:
         frontend.conclude(judgement, destination)
-    elif destination:
+        return judgement.result
+    from envelope_cli.evidence.display import make_displayable
+
+    if destination:
         destination.write(judgement)
-    return judgement.result
+    return make_displayable(judgement)
 
 
 @exclusive_run()
 def export(
-    spec: FilePath,
-    model: FilePath | SourceFile,
+    spec: SpecLike,
+    model: ModelLike,
     out: FilePath,
     *,
     name: str | None = None,
     implementation: str | None = None,
     domain_test: bool = True,
-    data: FilePath | Sequence[FilePath] = (),
+    data: DataLike = (),
     dialect: str | None = None,
     interpolation: str | None = None,
     function: str | None = None,
@@ -248,8 +251,7 @@ def export(
     from envelope_cli.evidence.bundle import require_references_outside
 
     deadline = deadline_after(timeout, frontend.started if frontend else None)
-    source = model if isinstance(model, SourceFile) else SourceFile.read(model)
-    design = Study.read(spec, data).subject(source, dialect, interpolation, function)
+    design, source = read_arguments(spec, model, data, dialect, interpolation, function)
     if frontend:
         frontend.folder(design)
     require_references_outside(design, Path(out))

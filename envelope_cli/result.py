@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable
-from dataclasses import field, is_dataclass
+from dataclasses import dataclass, field, is_dataclass
 from typing import Any, Literal, TypeAlias
 
 from envelope_cli.accuracy.metrics import Accuracy
 from envelope_cli.kernel.clauses import findings as kernel
 from envelope_cli.kernel.clauses.findings import Bounds, Box
 from envelope_cli.records import record
+from envelope_cli.text import one_line
 
 FORMAT = 2
 # The fields of a finding. Claims are what the kernel established. Notes help a reader, and no verdict rests on them.
@@ -181,8 +182,21 @@ class DataSummary:
     title: str  # of the text above the file's header, only the words that tell how the data arose
 
 
-@record
-class Result:
+class _Displayable:
+    """A slot for how a notebook shows a result. It has no part in the result's JSON, equality or pickle."""
+
+    __slots__ = ("_as_html",)
+
+    def _repr_html_(self) -> str | None:
+        as_html = getattr(self, "_as_html", None)
+        return str(as_html(self)) if as_html else None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self)
+
+
+@dataclass(frozen=True, repr=False)
+class Result(_Displayable):
     verdict: Verdict
     defined: Finding
     clauses: tuple[ClauseResult, ...]
@@ -217,6 +231,17 @@ class Result:
     def __bool__(self) -> bool:
         """True only for a pass, so that `assert check(...)` is a gate."""
         return self.passed
+
+    def __repr__(self) -> str:
+        found: list[tuple[str, str]] = [("defined", self.defined.verdict)]
+        found += [(clause.id, clause.verdict) for clause in self.clauses]
+        found += [(self.accuracy_name(each), each.verdict) for each in self.accuracy]
+        names: dict[str, list[str]] = {}
+        for name, verdict in found:
+            names.setdefault(verdict, []).append(name)
+        parts = [f"{len(names.pop('proved', ()))} proved"]
+        parts += [f"{verdict}: {', '.join(each[:5])}{', ...' * (len(each) > 5)}" for verdict, each in names.items()]
+        return one_line(f"<Result {self.verdict} for {self.model.file}: {'; '.join(parts)}>")
 
     def to_json(self) -> str:
         document: dict[str, Any] = {"format": FORMAT, **plain(self)}

@@ -23,7 +23,7 @@ LAYERS = [
     {"result", "search"},
     {"report"},
     {"evidence"},
-    {"codegen"},
+    {"codegen", "objects"},
     {"api"},
     {"discover", "projects"},
     {"cli", "__init__"},

@@ -133,6 +133,7 @@ class Study:
     entries, unless `keeps_settings` is false, as for bundles of format 1.
 
     Files that the spec or a model names are read from beside the one that names them, or else all from `named_files`.
+    Where the spec names a file that is `attached`, that one is taken instead.
     """
 
     @exclusive_run()
@@ -145,7 +146,9 @@ class Study:
         data_hashes: Sequence[str] | None = None,
         keeps_settings: bool = True,
         named_files: Mapping[Mention, SourceFile] | None = None,
+        attached: Mapping[str, SourceFile] | None = None,
     ) -> None:
+        self.attached = attached or {}
         self.names = Names()
         self.source = self.names.give(source)
         self.replaces_data, self._bundled = replaces_data, named_files
@@ -153,7 +156,7 @@ class Study:
         with self.names.as_typed():
             spec = read_spec(self.source)
         if data is None:
-            data = [_read_declared(entry, source.name) for entry in spec.data]
+            data = [self.attached.get(entry.file) or _read_declared(entry, source.name) for entry in spec.data]
         self.data = tuple(map(self.names.give, data))
         self.data_hashes = tuple(data_hashes or (sha256(file.content).hexdigest() for file in self.data))
         entries = spec.data if keeps_settings else ()
@@ -246,6 +249,8 @@ class Study:
             if mention not in self._bundled:
                 raise InputError(f"{shorten(path)} is not among the inputs")
             return self._bundled[mention]
+        if mention.named_by == self.source.name and path in self.attached:
+            return self.attached[path]
         if (place := by.parent / path) not in self._on_disk:
             try:
                 self._on_disk[place] = SourceFile.read(place)

@@ -86,6 +86,11 @@ def render(name: str, **context: Any) -> bytes:
     return _render({name: (TEMPLATES / name).read_bytes()}, name, context)
 
 
+def fragment(name: str, **context: Any) -> str:
+    """A template that is no document, but builds HTML from their parts."""
+    return _render({**installed(), name: (TEMPLATES / name).read_bytes()}, name, {**context, "format": "html"}).decode()
+
+
 def installed() -> dict[str, bytes]:
     """This release's document templates."""
     found = [entry for entry in (TEMPLATES / "documents").iterdir() if entry.name.endswith((".j2", ".css"))]

@@ -64,9 +64,11 @@ class Contest:
         max_complexity: int | None,
     ) -> None:
         """With `spread`, the workers are used from the start, and otherwise once enough work is waiting."""
+        self.study = study
         self._spec, self._workers, self._progress, self._spread = study.spec, workers, progress, spread
         spec, *data = (SourceFile(study.names.typed[file.name], file.content) for file in (study.source, *study.data))
-        self.rules = Rules(spec, tuple(data), study.replaces_data, _ranking(study.spec.data), max_complexity)
+        ranking, attached = _ranking(study.spec.data), tuple(study.attached.items())
+        self.rules = Rules(spec, tuple(data), study.replaces_data, ranking, max_complexity, attached)
         self._until = None if deadline is None else time.time() + deadline - time.monotonic()
         self._cheap = Allowance(CHEAP_EFFORT, self._until, most_seconds=CHEAP_SECONDS)
         self._trials: list[Trial] = []
@@ -75,10 +77,6 @@ class Contest:
     @property
     def seconds_left(self) -> float:
         return math.inf if self._until is None else self._until - time.time()
-
-    @property
-    def inputs(self) -> list[str]:
-        return [each.name for each in self._spec.inputs]
 
     @property
     def best(self) -> Trial | None:

@@ -33,6 +33,7 @@ class Rules:
     replaces_data: bool
     ranking: tuple[int, ...]  # the positions of the data sets that rank the candidates
     max_complexity: int | None
+    attached: tuple[tuple[str, SourceFile], ...] = ()
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,7 @@ class Trial:
 
 @lru_cache(1)
 def study_of(rules: Rules) -> Study:
-    return Study(rules.spec, rules.data, replaces_data=rules.replaces_data)
+    return Study(rules.spec, rules.data, replaces_data=rules.replaces_data, attached=dict(rules.attached))
 
 
 def subject_of(rules: Rules, candidate: Candidate) -> Subject:
