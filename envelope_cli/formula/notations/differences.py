@@ -3,28 +3,53 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from envelope_cli.formula.text.parser import parse_statements
-from envelope_cli.formula.text.syntax import Passage, Syntax
+from envelope_cli.formula.text.syntax import Passage, Statement, Syntax
 from envelope_cli.formula.wording import listing
 
 MATLAB, FORTRAN, C = "MATLAB", "Fortran", "C"
 # Plain text that tells which of those languages a file is not in.
 _EXCLUDED = {r"\^": {C, FORTRAN}, r"\*\*": {C, MATLAB}, r"\bpow\(": {MATLAB, FORTRAN}}
-_KEEPING_INTEGERS = ("abs", "min", "max", "where", "floor")
+_KEEPING_INTEGERS = ("abs", "min", "max", "where", "truncated_mod", "floored_mod")
+_GIVING_INTEGERS = ("trunc", "nearest_whole")
+_IN_CAPITALS = re.compile(r"(?<![\w.])(?:SQRT|EXP|LOG|LOG10|ABS|MIN|MAX|MOD|A?(?:SIN|COS|TAN)H?|ATAN2) *\(")
+_ONLY_PLAIN = re.compile(r"[\^\[]|\b(?:np|numpy|math)\.|\b(?:where|ln)\(")
+
+
+def possible_languages(marks: Sequence[Collection[str]], text: str) -> set[str]:
+    """Each of `marks` has the languages of one spelling. If no language has them all, any of them may be meant."""
+    if "**" in text and _IN_CAPITALS.search(text) and not _ONLY_PLAIN.search(text):
+        marks = [*marks, (FORTRAN,)]
+    languages = (set.intersection(*map(set, marks)) or set[str]().union(*marks)) if marks else set()
+    for pattern, excluded in _EXCLUDED.items():
+        languages = (languages - excluded or languages) if re.search(pattern, text) else languages
+    return languages
+
+
+def refuse_unmarked(passage: Passage) -> None:
+    """Of text that is valid as it stands: whole numbers, if it calls functions as C or Fortran does."""
+    if _ONLY_PLAIN.search(passage.text):
+        return
+    is_c = "**" not in passage.text and re.search(r"(?<![\w.])(?:pow|fabs) *\(", passage.text)
+    if (is_c or _IN_CAPITALS.search(passage.text)) and "/" in passage.text:
+        statements = parse_statements(passage)
+        if not is_c or len(statements) == 1:  # several would need a `;`
+            for statement in statements:
+                _is_whole(statement.body, {C if is_c else FORTRAN}, ())
+
+
+def refuse_two_logarithms(passage: Passage) -> None:
+    found = re.search(r"(?i)(?<![\w.])log\s*\(", passage.text)
+    if found and re.search(r"(?i)(?<![\w.])ln\s*\(", passage.text):
+        raise passage.error("beside ln, log may have base 10, or be natural too; write log10 or ln", found.start())
 
 
 def refuse_differences(
-    passage: Passage, text: str, marks: Sequence[Collection[str]], reals: Collection[str], results: Sequence[str]
+    passage: Passage, languages: set[str], types: Mapping[str, type], outputs: Collection[str], results: Sequence[str]
 ) -> None:
-    """Each of `marks` has the languages of one spelling. If no language has them all, any of them may be meant.
-
-    `reals` are the names that are declared so, and `results` those that a MATLAB function returns.
-    """
-    languages = set.intersection(*map(set, marks)) or set[str]().union(*marks)
-    for pattern, excluded in _EXCLUDED.items():
-        languages = (languages - excluded or languages) if re.search(pattern, text) else languages
+    """`types` has int or float for each declared name, and `results` the names that a MATLAB function returns."""
     if C not in languages and (broken := re.search(r"\n[ \t]+[-+*/]", passage.text)):
         problem = f"in {listing(sorted(languages))}, this sign does not continue the line above as an operator"
         raise passage.error(f"{problem}; if it should, join the two lines", broken.end())
@@ -34,53 +59,83 @@ def refuse_differences(
     statements = parse_statements(passage)
     if results and statements and statements[-1].name not in results:
         raise statements[-1].error(f"the function returns {listing(results)}, so end it with that assignment")
-    integers: set[str] = set()
+    names = {tree.name for each in statements for tree in each.body.walk() if tree.kind == "name"}
+    names |= {each.name for each in statements}
+    implicit: set[str] = set()
+    if FORTRAN in languages:
+        _refuse_letter_case(statements)
+        declared = {name.lower(): kind for name, kind in types.items()}
+        types = {name: declared[name.lower()] for name in names if name.lower() in declared}
+        labels = {*outputs, *(each.name for each in statements[-1:])}  # of the spec's real numbers
+        implicit = {name for name in names - labels - types.keys() if re.match("(?i)[i-n]", name)}
+    integers = implicit | {name for name, kind in types.items() if kind is int}
+    for statement in statements:
+        for tree in statement.body.walk():
+            if fault := _difference(tree, languages):
+                raise tree.error(f"{tree.text} {fault}")
+        if _is_whole(statement.body, languages, integers):
+            integers |= {statement.name} if types.get(statement.name) is not float else set()
+        elif (name := statement.name) in integers:
+            keep = f"declare it as real :: {name}" if FORTRAN in languages else "declare it as double"
+            rule = ", as Fortran's names from I to N are by default" if name in implicit else ""
+            raise statement.error(
+                f"{name} may keep the fraction, or drop it as an integer{rule}; {keep} for the first, and write"
+                " trunc(...) around its value for the second"
+            )
+
+
+def _refuse_letter_case(statements: Sequence[Statement]) -> None:
     spellings: dict[str, str] = {}
     for statement in statements:
-        whole: set[Syntax] = set()
-        trees = list(statement.body.walk())
-        for tree in reversed(trees):
-            if fault := _difference(tree, languages, whole):
-                raise tree.error(f"{tree.text} {fault}")
-            if _is_integer(tree, whole, integers):
-                whole.add(tree)
-        if statement.body in whole and statement.name not in reals:
-            integers.add(statement.name)
-        for name in (statement.name, *(tree.name for tree in trees if tree.kind == "name")):
-            if FORTRAN in languages and (other := spellings.setdefault(name.lower(), name)) != name:
+        for name in (statement.name, *(tree.name for tree in statement.body.walk() if tree.kind == "name")):
+            if (other := spellings.setdefault(name.lower(), name)) != name:
                 raise statement.error(f"{name} and {other} are two names here, but one in Fortran; rename one")
 
 
-def _is_integer(tree: Syntax, whole: Collection[Syntax], names: Collection[str]) -> bool:
-    """Whether it may have an integer type, given those of its parts that may."""
-    if tree.kind in ("number", "name"):
-        return tree.name in names or (tree.name.lstrip("-").isdigit() and not tree.unit)
-    if tree.kind == "call" and tree.name.lower() not in _KEEPING_INTEGERS:
-        return False
-    return tree.is_condition or tree.name.lower() == "floor" or all(each in whole for each in tree.args)
+def _is_whole(body: Syntax, languages: set[str], integers: Collection[str]) -> bool:
+    """Whether it may have an integer type. Arithmetic on such values is refused where it is not that of reals."""
+    whole: set[Syntax] = set()
+    for tree in reversed([*body.walk()]):
+        if fault := _integer_difference(tree, languages, whole):
+            raise tree.error(f"{tree.text} {fault}")
+        name, of_whole = tree.name.lower(), all(each in whole for each in tree.args[tree.name == "where" :])
+        if tree.kind in ("number", "name"):
+            is_whole = tree.name in integers or (name.lstrip("-").isdigit() and not tree.unit)
+        elif tree.kind == "call":
+            gives = name in _GIVING_INTEGERS or tree.name in integers or (name == "floor" and FORTRAN in languages)
+            is_whole = gives or (name in _KEEPING_INTEGERS and of_whole)
+        else:
+            is_whole = tree.is_condition or of_whole
+        if is_whole:
+            whole.add(tree)
+    return body in whole
 
 
-def _difference(tree: Syntax, languages: set[str], whole: Collection[Syntax]) -> str:
+def _integer_difference(tree: Syntax, languages: set[str], whole: Collection[Syntax]) -> str:
     if tree.kind == "product" and (dividing := sorted(languages & {C, FORTRAN})):
         for operator, operand in zip(tree.operators, tree.args, strict=True):
             if operand not in whole:
                 break
             if operator == "/":
                 return (
-                    f"divides whole numbers, which in {listing(dividing)} drops the fraction, so that 1/2 is 0; write"
-                    " 1.0/2 for a half, and otherwise the whole number that is meant"
+                    f"may divide whole numbers, which in {listing(dividing)} drops the fraction, so that 1/2 is 0;"
+                    " for a/b, write 1.0*a/b to keep the fraction, or trunc(1.0*a/b) to drop it"
                 )
+    if tree.kind == "power" and all(each in whole for each in tree.args):
+        if languages == {C}:
+            return "is 'exclusive or' in C, but a power in mathematics; write pow(a, b) for the power"
+        if FORTRAN in languages and not (tree.args[1].kind == "number" and tree.args[1].value >= 0):
+            return "is a power of whole numbers, which in Fortran is 0 if the exponent is negative; write 10.0 for 10"
+    return ""
+
+
+def _difference(tree: Syntax, languages: set[str]) -> str:
     if tree.kind == "power":
-        base, exponent = tree.args
+        exponent = tree.args[1]
         while exponent.kind == "sum" and len(exponent.args) == 1 and not exponent.parenthesised:
             exponent = exponent.args[0]
         if MATLAB in languages and exponent.kind == "power" and not exponent.parenthesised:
             return "is (a^b)^c in MATLAB, but a^(b^c) in mathematics; add the parentheses"
-        if languages == {C} and base in whole and tree.args[1] in whole:
-            return "is 'exclusive or' in C, but a power in mathematics; write pow(a, b) for the power"
-        is_count = tree.args[1].kind == "number" and tree.args[1].value >= 0
-        if FORTRAN in languages and base in whole and tree.args[1] in whole and not is_count:
-            return "is a power of whole numbers, which in Fortran is 0 if the exponent is negative; write 10.0 for 10"
     if tree.kind == "compare" and len(tree.args) > 2 and (chaining := sorted(languages & {C, MATLAB})):
         return f"is a range in mathematics, but (a < x) < b in {listing(chaining)}; write a < x && x < b for a range"
     if tree.kind == "number" and C in languages and re.fullmatch("-?0[0-9]+", tree.name):

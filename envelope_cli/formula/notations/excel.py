@@ -10,7 +10,7 @@ from envelope_cli.errors import InputError
 from envelope_cli.formula.model import ModelRequest
 from envelope_cli.formula.notations.plain import Rewritten, Text, call, choice, negative, operation, passage_of, truth
 from envelope_cli.formula.source import SourceFile
-from envelope_cli.formula.text.tokens import NAME
+from envelope_cli.formula.text.tokens import NAME, SUPERSCRIPTS
 from envelope_cli.formula.wording import listing, shorten
 
 _ALIKE = (
@@ -22,7 +22,6 @@ FUNCTIONS = {
     ("ln", 1): "log",
     ("log", 1): "log10",
     ("log", 2): "log_to_base",
-    ("power", 2): "pow",
     ("atan2", 2): "atan2_of_x_y",
     ("radians", 1): "deg2rad",
     ("degrees", 1): "rad2deg",
@@ -46,10 +45,11 @@ _NUMBER = r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
 _TOKEN = re.compile(rf"{_NUMBER}|\$?{NAME}(?:\$[0-9]+)?|<>|[<>]=|\S")
 
 _DECIMAL = r"[0-9]+(?:\.[0-9]+)?(?:E[-+][0-9]+)?"  # as a chart prints it
-_TERM = re.compile(rf" ?([-+]?) ?({_DECIMAL})?(?: ?(x)\^?([2-6])?|(ln\(x\)))?(?= ?[-+]|$)")
+_TERM = re.compile(rf" ?([-+]?) ?({_DECIMAL})?(?: ?(x)(?:([2-6])|\^(-?{_DECIMAL}))?| ?([Ll]n\(x\)))?(?= ?[-+]|$)")
 _EXPONENTIAL = re.compile(rf"(-?{_DECIMAL})?e(-?)({_DECIMAL})?x")
 _POWER = re.compile(rf"(-?{_DECIMAL})?x(-?{_DECIMAL})")
 _R_SQUARED = re.compile(r"\s*(?<![A-Za-z_])R\^?[²2] ?= ?[-0-9.,E]+\s*$")
+_LOWER = str.maketrans(SUPERSCRIPTS, "0123456789-")
 _MORE_DIGITS = "format the trend line's label as Scientific with 14 decimals, and copy it again"
 
 
@@ -85,7 +85,7 @@ def from_excel(source: SourceFile, request: ModelRequest) -> Rewritten:
 
 def _trend_line(text: str) -> tuple[str, list[str]] | None:
     """The equation as a cell's formula, and its coefficients. Copying has lowered its exponents."""
-    text = text.translate(str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻", "0123456789-"))
+    text, is_raised = re.subn(r"(?<=x)⁻?[⁰¹²³⁴-⁹]+(?= ?[-+]|$)", lambda found: "^" + found[0].translate(_LOWER), text)
     if found := _EXPONENTIAL.fullmatch(text):
         factor, sign, rate = found.groups()
         if factor and rate and rate.isdigit():
@@ -94,24 +94,28 @@ def _trend_line(text: str) -> tuple[str, list[str]] | None:
             )
         return f"{factor or 1}*EXP({sign}{rate or 1}*x)", [*filter(None, (factor, rate))]
     if (found := _POWER.fullmatch(text)) and not re.fullmatch("[2-6]", found[2]):
-        if re.fullmatch("-[0-9]+", found[2]) or (found[2].startswith("-") and not found[1]):
-            raise InputError(f"{text} could have the power x^{found[2]}, or a difference; write ^, or spaces around -")
+        if found[2].startswith("-"):
+            raise InputError(
+                f"{text} could have the power x^{found[2]}, as in a trend line, or a difference;"
+                f" write {text.replace('x', 'x^')} or {text.replace('x-', 'x - ')}"
+            )
         return f"{found[1] or 1}*x^{found[2]}", [*filter(None, found.groups())]
     terms, position = [], 0
     while position < len(text):
-        if not (term := _TERM.match(text, position)) or not (term[2] or term[3] or term[5]):
+        if not (term := _TERM.match(text, position)):
             return None
-        if term[0].endswith("^") or (term[4] and "^" in term[0] and not position and term[1] == "-" and not term[2]):
+        sign, factor, x, lowered, raised, logarithm = term.groups()
+        if not (factor or x or logarithm):
+            return None
+        if raised and not position and sign == "-" and not factor and not is_raised:
             raise InputError(f"{term[0]} is (-x)^n in a cell, but -(x^n) in a trend line; add the parentheses")
-        terms.append(term)
+        power = "*LN(x)" if logarithm else f"*x^{lowered or raised}" if lowered or raised else "*x" if x else ""
+        terms.append((sign, factor, power))
         position = term.end()
-    if not any(term[3] or term[5] for term in terms):
+    if not any(power for _, _, power in terms):
         return None
-    parts = (
-        f"{term[1]}{term[2] or 1}" + "*x" * bool(term[3]) + f"^{term[4]}" * bool(term[4]) + "*LN(x)" * bool(term[5])
-        for term in terms
-    )
-    return "".join(parts), [term[2] for term in terms if term[2]]
+    cell = "".join(f"{sign}{factor or 1}{power}" for sign, factor, power in terms)
+    return cell, [factor for _, factor, _ in terms if factor]
 
 
 def _with_decimal_points(text: str) -> str:
@@ -217,7 +221,8 @@ class _Reader:
             return self.signed()
         result = self.chain(level + 1)
         while self.next in _LEVELS[level]:
-            result = operation(result, self.take(), self.chain(level + 1))
+            operator, right = self.take(), self.chain(level + 1)
+            result = _power(result, right) if operator == "^" else operation(result, operator, right)
         return result
 
     def signed(self) -> Text:
@@ -249,7 +254,7 @@ class _Reader:
         while self.next == "," and self.take():
             arguments.append(self.comparison())
         self.expect(")")
-        is_statistic = name.lower() in ("sum", "product", "min", "max", "average")
+        is_statistic = name.lower() in ("sum", "product", "min", "max", "average", "median")
         if is_statistic and (cell := next((it.text for it in arguments if it.text in self.truths), None)):
             raise InputError(f"{name.upper()} skips {cell} if that holds TRUE or FALSE; write 1*{cell} to count it")
         return _call(name.lower(), arguments)
@@ -260,12 +265,25 @@ def _choice(condition: Text, first: Text, second: Text) -> Text:
     return choice(condition, first, second)._replace(is_truth=first.is_truth or second.is_truth)
 
 
+def _power(base: Text, exponent: Text) -> Text:
+    """Excel has no value for 0^0."""
+    if any(re.fullmatch(r"-?[0.]*[1-9][\d.]*(?:[eE][-+]?\d+)?(?:/\d+)?", each.text) for each in (base, exponent)):
+        return operation(base, "^", exponent)
+    return call("power_but_0_to_0", base, exponent)
+
+
 def _call(name: str, arguments: list[Text]) -> Text:
     if (name, len(arguments)) in FUNCTIONS:
         return call(FUNCTIONS[name, len(arguments)], *arguments)
+    if name in ("and", "or", "not"):
+        arguments = [each if each.is_truth else truth(f"{each.text} != 0") for each in arguments]
     match name, arguments:
         case "pi", []:
             return Text("math.pi")
+        case "power", [base, exponent]:
+            return _power(base, exponent)
+        case "median", [a, b, c]:
+            return call("max", call("min", a, b), call("min", call("max", a, b), c))
         case "not", [condition]:
             return truth(f"not {condition.text}")
         case "if", [_, _] | [_, _, _]:
@@ -279,5 +297,10 @@ def _call(name: str, arguments: list[Text]) -> Text:
         case _, [_, _, *_] if name in FOLDS:
             return reduce(FOLDS[name], arguments)
     counts = [str(count) for known, count in FUNCTIONS if known == name]
-    advice = f"it takes {listing(counts, 'or')}" if counts else "write it with the English functions in the manual"
-    raise InputError(f"{shorten(name.upper())} is not read with {len(arguments)} arguments; {advice}")
+    if counts:
+        raise InputError(
+            f"{name.upper()} is not read with {len(arguments)} arguments; it takes {listing(counts, 'or')}"
+        )
+    raise InputError(
+        f"{shorten(name.upper())}, as used here, is not read; write it with the manual's English functions"
+    )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import field
 from typing import NamedTuple
 
@@ -43,6 +43,9 @@ HELPERS = {
         "half_step(u) = where(u > 0, 1, where(u < 0, 0, 1/2))",
         "trunc(u) = where(u < 0, ceil(u), floor(u))",
         "round_away(u, places) = sign(u)*floor(abs(u)*10^floor(places) + 1/2)/10^floor(places)",
+        "nearest_whole(u) = sign(u)*floor(abs(u) + 1/2)",
+        "as_real(u) = u",
+        "power_but_0_to_0(a, b) = after(where(b == 0, 1/a, 0), a^b)",
         "floored_mod(a, b) = a - b*floor(a/b)",
         "truncated_mod(a, b) = a - b*where(a/b < 0, ceil(a/b), floor(a/b))",
     )
@@ -96,11 +99,15 @@ class Rewritten:
     warnings: tuple[str, ...] = ()
 
 
-def passage_of(lines: Iterable[tuple[int, str]], file: str, inputs: Collection[str]) -> Passage:
-    """The lines, each with its line in the file, below the helpers that they call."""
-    numbered = list(lines)
-    text = "\n".join(line for _, line in numbered)
+def joined(lines: Sequence[tuple[int, str]], file: str) -> Passage:
+    """Of lines that each have their line in the file."""
+    return Passage("\n".join(line for _, line in lines), file, origins=tuple(number for number, _ in lines))
+
+
+def passage_of(lines: Sequence[tuple[int, str]], file: str, inputs: Collection[str]) -> Passage:
+    """The lines below the helpers that they call."""
+    text = joined(lines, file).text
     called = set(re.findall(rf"(?<![\w.])({NAME})\s*\(", text)) & HELPERS.keys()
     missing = called and called - assigned_in(text) - {*inputs}
-    numbered[:0] = [(numbered[0][0], definition) for name, definition in HELPERS.items() if name in missing]
-    return Passage("\n".join(line for _, line in numbered), file, origins=tuple(number for number, _ in numbered))
+    missing |= {name for each in missing for name in names_in(HELPERS[each]) & HELPERS.keys()}
+    return joined([*((lines[0][0], HELPERS[name]) for name in HELPERS if name in missing), *lines], file)

@@ -1,7 +1,4 @@
-"""A Python file, or sympy's printing, as plain text.
-
-Functions are written out. Each assignment gets a name of its own, and the branches of an `if` are joined by `where`.
-"""
+"""A Python file, or sympy's printing, as plain text: its top level, and which of its functions is the model."""
 
 from __future__ import annotations
 
@@ -9,7 +6,6 @@ import ast
 import re
 import unicodedata
 import warnings
-from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from envelope_cli.errors import InputError
@@ -17,21 +13,18 @@ from envelope_cli.formula.model import ModelRequest
 from envelope_cli.formula.notations import python_library as library
 from envelope_cli.formula.notations.plain import (
     EULER_WARNING,
-    HELPERS,
     Rewritten,
     Text,
-    call,
-    choice,
     names_in,
     passage_of,
 )
-from envelope_cli.formula.notations.python_expressions import NO_VALUE, Expressions, Scope, Value
+from envelope_cli.formula.notations.python_expressions import Scope, Value
+from envelope_cli.formula.notations.python_statements import Statements, imported_by, parameters_of, stored_in
 from envelope_cli.formula.source import SourceFile
 from envelope_cli.formula.wording import folded, listing
 
-_MATH_CALLS = re.compile(r"\bmath\.\w+\(|\bimport math as |\bfrom math import (?!(?:(?:pi|e|tau)\b[, ]*)+$)", re.M)
+_SET_ASIDE = "if the model does not need this line, put it under if __name__ == '__main__':"
 _TOO_DEEP = "this Python is nested past the limit, or calls itself; split long formulas into assignments"
-_PARTIAL = re.compile(r"/(?![1-9])|\^(?!\d+(?![.\d]))|\b(?:sqrt|log\w*|pow|a[cs]\w+|atanh|\w+_mod|no_value|after)\(")
 
 
 def from_python(source: SourceFile, request: ModelRequest) -> Rewritten:
@@ -77,37 +70,14 @@ def _as_definition(node: ast.stmt) -> ast.stmt:
     return ast.copy_location(ast.FunctionDef(name, function.args, [result], []), node)
 
 
-def _stored(node: ast.AST) -> set[str]:
-    return {each.id for each in ast.walk(node) if isinstance(each, ast.Name) and isinstance(each.ctx, ast.Store)}
-
-
-def _leaves(node: ast.AST) -> bool:
-    return any(isinstance(each, ast.Return | ast.Raise | ast.Assert) for each in ast.walk(node))
-
-
-def _parameters(function: ast.FunctionDef) -> list[str]:
-    return [each.arg for each in (*function.args.posonlyargs, *function.args.args, *function.args.kwonlyargs)]
-
-
-class _Reader(Expressions):
+class _Reader(Statements):
     def __init__(self, source: SourceFile, request: ModelRequest) -> None:
-        super().__init__(source)
-        self.request = request
-        self.globals: Scope = {}
+        super().__init__(source, request)
         # Python normalises names, so that the micro sign becomes mu.
         self.inputs = {unicodedata.normalize("NFKC", name): name for name in request.inputs}
-        self.written: dict[str, tuple[int, str]] = {}  # name -> line and text
-        self.defaults: dict[ast.FunctionDef, Scope] = {}
         self.variables: dict[str, str] = {}
         self.warnings: set[str] = set()
         self.is_script = False
-        self._names: dict[tuple[str, str], str] = {}
-        self._counts = Counter[str]()
-        # Python evaluates an assignment even where the result does not use it, and fails if it has no value there.
-        # NumPy's `where` is written for values that are discarded, so there only those that are used count.
-        self.is_eager = not re.search(r"\bwhere\(", source.text) or bool(_MATH_CALLS.search(source.text))
-        self.pending: list[str] = []  # the assignments on this path that may have no value
-        self.needs: dict[str, set[str]] = {}  # a name -> some of those assignments that it always evaluates
 
     def read(self, body: Sequence[ast.stmt]) -> Rewritten:
         body = [*map(_as_definition, body)]
@@ -123,21 +93,19 @@ class _Reader(Expressions):
         """Bind the file's names. A file without a function keeps its lines, so the rules for plain text apply."""
         for node in body:
             match node:
-                case ast.Import():
-                    self.imports |= {each.asname or each.name: each.name for each in node.names}
                 case ast.ImportFrom(names=[ast.alias(name="*")]):
                     if node.module not in library.MODULES or self.globals:
                         raise self.error(node, "may replace any name; import names one by one")
                     self.starred = node.module
-                case ast.ImportFrom():
-                    for each in node.names:
-                        self.imports[each.asname or each.name] = f"{'.' * node.level}{node.module}.{each.name}"
-                        self.globals.pop(each.asname or each.name, None)
+                case ast.Import() | ast.ImportFrom():
+                    self.imports |= imported_by(node)
+                    for name in imported_by(node):
+                        self.globals.pop(name, None)
                 case ast.FunctionDef():
                     self._define(node)
                 case ast.If(orelse=[]) if ast.unparse(node.test) == "__name__ == '__main__'":
                     doubt = "has one value when the file is imported, and may have another when it is run"
-                    for name in _stored(node) & self.globals.keys():
+                    for name in stored_in(node) & self.globals.keys():
                         self.globals[name] = InputError(f"{name} {doubt}; assign it once", self.file, node.lineno)
                 case ast.Expr(value=ast.Constant(value=str()) | ast.Call(func=ast.Name(id="print"))) | ast.Assert():
                     pass
@@ -149,9 +117,12 @@ class _Reader(Expressions):
                         value = Text(name, is_truth=value.is_truth)
                     self.globals[name] = value
                 case ast.Assign() | ast.AnnAssign() | ast.AugAssign() if not self.is_script:
-                    self._assign(node, self.globals)
+                    try:
+                        self.assign(node, self.globals)
+                    except InputError as error:
+                        raise InputError(f"{error.message}; {_SET_ASIDE}", error.file, error.line) from None
                 case _:
-                    raise self.unread(node)
+                    raise InputError(f"{self.unread(node).message}; {_SET_ASIDE}", self.file, node.lineno)
         for node in body:
             for inner in ast.walk(node):
                 if isinstance(inner, ast.Global | ast.NamedExpr):
@@ -214,7 +185,7 @@ class _Reader(Expressions):
                 used |= names_in(text)
                 needed.append((line, f"{name} = {text}"))
         for name in self.request.parameters:
-            if name in self.written and self._counts[name] > 1:
+            if name in self.written and self.assignments[name] > 1:
                 problem = f"the parameter {name} is assigned more than once; keep that name for one constant"
                 raise InputError(problem, self.file, self.written[name][0])
         return [*needed[::-1], *last]
@@ -251,7 +222,7 @@ class _Reader(Expressions):
 
     def _on_inputs(self, function: ast.FunctionDef) -> Value:
         """Parameters are inputs by name, except that a lone x is the only input."""
-        parameters, defaults = _parameters(function), self.defaults[function]
+        parameters, defaults = parameters_of(function), self.defaults[function]
         given: Scope = {name: Text(self.inputs[name]) for name in parameters if name in self.inputs}
         given |= {name: Text(name) for name in parameters if name in self.request.parameters and name not in defaults}
         missing = [name for name in parameters if name not in given and name not in defaults]
@@ -261,7 +232,7 @@ class _Reader(Expressions):
             given[missing.pop()] = Text(self.inputs[spare.pop()])
         if missing:
             raise self.error(function, f"takes {missing[0]}, which is no input; the inputs are {listing(self.inputs)}")
-        own = {*self.globals, *_stored(function)}
+        own = {*self.globals, *stored_in(function)}
         for name in spare:
             if alike := [each for each in parameters if each not in given] or sorted(
                 each for each in own if folded(each) == folded(name)
@@ -269,148 +240,4 @@ class _Reader(Expressions):
                 problem = f"does not take the input {name}, which may be its {listing(alike, 'or')} or unused"
                 raise self.error(function, f"{problem}; give the function a parameter {name}")
         self.pending = []
-        return self._run(function, given)
-
-    def inline(self, function: ast.FunctionDef, node: ast.Call, scope: Scope) -> Value:
-        parameters = _parameters(function)
-        given: Scope = {name: self.value(each, scope) for name, each in zip(parameters, node.args, strict=False)}
-        given |= {each.arg or "": self.value(each.value, scope) for each in node.keywords}
-        if len(given) != len(node.args) + len(node.keywords) or {*given, *self.defaults[function]} != {*parameters}:
-            raise self.error(node, f"does not fit the parameters {listing(parameters)}")
-        outer, self.pending = self.pending, []
-        result = self._run(function, given)
-        self.pending = outer
-        return result
-
-    def _run(self, function: ast.FunctionDef, given: Scope) -> Value:
-        for each in function.decorator_list:
-            if ast.unparse(each).rpartition(".")[2] not in library.HARMLESS_DECORATORS:
-                raise self.error(each, "is a decorator, which may change the function; leave it out")
-        scope = dict(self.globals)
-        for name in _stored(function) | {each.arg for each in (function.args.vararg, function.args.kwarg) if each}:
-            scope[name] = InputError(f"{name} may be used before it is assigned", self.file, function.lineno)
-        for name, value in (self.defaults[function] | given).items():
-            scope[name] = value if isinstance(value, InputError) else self._named(name, value, function.lineno, True)
-        return self._result(function.body, scope)
-
-    def _named(self, name: str, value: Value, line: int, is_argument: bool = False) -> Value:
-        if not isinstance(value, Text):
-            return value
-        is_simple = value.text.isidentifier() or (value.text.isdigit() and is_argument)
-        if is_simple and (name not in self.request.parameters or value.text == name):
-            return value
-        if (name, value.text) not in self._names:
-            own, taken = name, ("pi", *HELPERS, *self.request.inputs, *self.request.outputs)
-            self._counts[name] += 1
-            number = self._counts[name] - 1
-            while own in taken or own in self.written or (own != name and own in self.request.parameters):
-                number += 1
-                own = f"{name}_{number}"
-            self._names[name, value.text], self.written[own] = own, (line, value.text)
-            self.needs[own] = self._needs(value.text)
-        own = self._names[name, value.text]
-        if self.is_eager and _PARTIAL.search(value.text):
-            self.pending.append(own)
-            self.needs[own].add(own)
-        return Text(own, is_truth=value.is_truth)
-
-    def _needs(self, text: str) -> set[str]:
-        """Some of the pending assignments that it evaluates on every path: none after its first choice."""
-        certain = re.split(r"\b(?:where|and|or)\b|[<>!=]", text)[0]
-        return set[str]().union(*(self.needs.get(name, ()) for name in names_in(certain)))
-
-    def _joined(self, node: ast.stmt, condition: Text, first: Value, second: Value) -> Value:
-        """One value or the other, entry by entry. A branch that fails has no value in any entry."""
-        if isinstance(first, Text) and isinstance(second, Text):
-            return choice(condition, first, second)
-        shape = second if first is NO_VALUE else first
-        if isinstance(shape, list):
-            a, b = ([NO_VALUE] * len(shape) if each is NO_VALUE else each for each in (first, second))
-            if isinstance(a, list) and isinstance(b, list) and len(a) == len(b):
-                return [self._joined(node, condition, *pair) for pair in zip(a, b, strict=True)]
-        raise self.error(node, "has branches that give different kinds of value")
-
-    def _after_pending(self, value: Value) -> Value:
-        if isinstance(value, list):
-            return [*map(self._after_pending, value)]
-        if isinstance(value, dict):
-            return {key: self._after_pending(each) for key, each in value.items()}
-        if isinstance(value, Text) and value is not NO_VALUE:
-            covered = self._needs(value.text)
-            for name in reversed(self.pending):
-                if name not in covered:
-                    covered |= self.needs[name]
-                    value = call("after", Text(name), value)
-        return value
-
-    def _result(self, block: Sequence[ast.stmt], scope: Scope) -> Value:
-        """What the block returns. Where it raises an error or returns nothing, there is no value."""
-        for at, node in enumerate(block):
-            match node:
-                case ast.Return(value=ast.expr() as result):
-                    return self._after_pending(self.value(result, scope))
-                case ast.Return() | ast.Raise():
-                    break
-                case ast.Assert():
-                    condition = self.number(node.test, scope)
-                    return self._joined(node, condition, self._result(block[at + 1 :], scope), NO_VALUE)
-                case ast.If() if _leaves(node):
-                    condition, pending, results = self.number(node.test, scope), self.pending, []
-                    for branch in (node.body, node.orelse):
-                        self.pending = [*pending]
-                        results.append(self._result([*branch, *block[at + 1 :]], dict(scope)))
-                    return self._joined(node, condition, *results)
-                case _:
-                    self._execute(node, scope)
-        return NO_VALUE
-
-    def _execute(self, node: ast.stmt, scope: Scope) -> None:
-        self.spend(node)
-        match node:
-            case ast.Assign() | ast.AnnAssign() | ast.AugAssign():
-                self._assign(node, scope)
-            case ast.If():
-                self._branch(node, scope)
-            case ast.For(orelse=[]):
-                for entry in self.entries(node.iter, scope):
-                    self.bind(node.target, entry, scope)
-                    for each in node.body:
-                        self._execute(each, scope)
-            case ast.Pass() | ast.Expr(value=ast.Constant()):
-                pass
-            case ast.Import(names=[ast.alias(name=module, asname=name)]) if self.imports.get(name or module) == module:
-                pass
-            case _:
-                raise self.unread(node)
-
-    def _branch(self, node: ast.If, scope: Scope) -> None:
-        """A name that only one branch assigns has no value on the other."""
-        condition, pending, scopes, checks = self.number(node.test, scope), self.pending, [], []
-        for branch in (node.body, node.orelse):
-            self.pending, inner = [], dict(scope)
-            for each in branch:
-                self._execute(each, inner)
-            scopes.append(inner)
-            checks.append(self._after_pending(Text("0")))
-        self.pending = []
-        for name in sorted(_stored(node)):
-            first, second = (NO_VALUE if isinstance(it := each[name], InputError) else it for each in scopes)
-            scope[name] = self._named(name, self._joined(node, condition, first, second), node.lineno)
-        self.pending = pending
-        self._named("branch", self._joined(node, condition, *checks), node.lineno)
-
-    def _assign(self, node: ast.Assign | ast.AnnAssign | ast.AugAssign, scope: Scope) -> None:
-        if not node.value:
-            return
-        if isinstance(node.value, ast.GeneratorExp) or re.match(r"(?:zip|enumerate)\(", self.typed(node.value)):
-            raise self.error(node.value, "is empty after its first use; write it where it is used, each time")
-        if isinstance(node, ast.AugAssign):
-            value: Value = self.combine(node, self.number(node.target, scope), self.number(node.value, scope))
-        else:
-            value = self.value(node.value, scope)
-        for target in node.targets if isinstance(node, ast.Assign) else [node.target]:
-            bound: Scope = {}
-            self.bind(target, value, bound)
-            for name, each in bound.items():
-                assert not isinstance(each, InputError)
-                scope[name] = self._named(name, each, node.lineno)
+        return self.run(function, given)

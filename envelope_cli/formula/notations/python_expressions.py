@@ -22,6 +22,7 @@ Scope: TypeAlias = "dict[str, Value | InputError]"  # an error is raised if the 
 
 NO_VALUE = Text("no_value(0)")
 MAX_REPEATS = 10_000
+MAX_COUNT = 10**9
 _ARITHMETIC = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.Pow: "^"}
 _RELATIONS = {ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">=", ast.Eq: "==", ast.NotEq: "!="}
 _CONNECTIVES = {ast.And: "and", ast.BitAnd: "and", ast.Or: "or", ast.BitOr: "or"}
@@ -38,6 +39,7 @@ class Expressions(ABC):
         self.imports = dict(library.USUAL_IMPORTS)  # a name in the file -> the module or member that it stands for
         self.starred = ""  # the module of a `from ... import *`
         self.steps = 0
+        self.counts: dict[str, int] = {}  # the plain text's names that hold a whole number
 
     @abstractmethod
     def free_name(self, node: ast.Name) -> Text: ...
@@ -72,10 +74,22 @@ class Expressions(ABC):
         return numbers
 
     def whole(self, node: ast.expr, scope: Scope) -> int:
-        text = self.number(node, scope).text
-        if not re.fullmatch(r"-?\d{1,9}( [-+] \d{1,9})*", text):
+        if (count := self.count(self.number(node, scope).text)) is None:
             raise self.error(node, "must be a whole number that is written out, or a loop's counter")
-        return sum(map(int, re.findall(r"[-+]?\d+", text.replace(" ", ""))))
+        return count
+
+    def count(self, text: str) -> int | None:
+        """The value of a sum of products of small whole numbers, and of names that hold such."""
+        total = 0
+        for term in text.replace(" - ", " + -").split(" + "):
+            product = -1 if term.startswith("-") else 1
+            for factor in term.removeprefix("-").split("*"):
+                if (value := int(factor) if re.fullmatch("[0-9]{1,9}", factor) else self.counts.get(factor)) is None:
+                    return None
+                if abs(product := product * value) > MAX_COUNT:
+                    return None
+            total += product
+        return total
 
     def condition(self, node: ast.expr, scope: Scope) -> str:
         if not (value := self.number(node, scope)).is_truth:
@@ -153,6 +167,10 @@ class Expressions(ABC):
             case ast.Subscript(slice=ast.Constant(value=str(key))):
                 if isinstance(table := self.value(node.value, scope), dict) and key in table:
                     return table[key]
+            case ast.Subscript(slice=ast.Slice() as part):
+                ends = [each and self.whole(each, scope) for each in (part.lower, part.upper, part.step)]
+                if ends[2] != 0:
+                    return self.entries(node.value, scope)[slice(*ends)]
             case ast.Subscript():
                 entries, index = self.entries(node.value, scope), self.whole(node.slice, scope)
                 if not -len(entries) <= index < len(entries):
@@ -208,7 +226,10 @@ class Expressions(ABC):
 
     def _call(self, node: ast.Call, scope: Scope) -> Value:
         (module, name), args = self._member(node.func, scope), node.args
-        if any(each.arg != "dtype" or not re.search(r"\bfloat(64)?\b", ast.unparse(each)) for each in node.keywords):
+        keywords = {each.arg: each.value for each in node.keywords}
+        if keywords and {*keywords} == {*(rest := library.KEYWORDS.get(name, ())[len(args) :])}:
+            args = [*args, *(keywords[each] for each in rest)]
+        elif any(each.arg != "dtype" or not re.search(r"\bfloat(64)?\b", ast.unparse(each)) for each in node.keywords):
             raise self.error(node, "has an argument by keyword, which is read only for the file's own functions")
         if (special := self._call_on_lists(name, args, scope)) is not None:
             return special
@@ -221,6 +242,10 @@ class Expressions(ABC):
         key = (name, library.ANY) if (name, library.ANY) in library.FUNCTIONS and len(args) > 1 else (name, len(args))
         if key in library.NOT_IN_NUMPY and module.endswith("numpy"):
             raise self.error(node, "has a second argument, which NumPy takes as an axis or an output; use another call")
+        if (module, key) == ("numpy", ("remainder", 2)):  # that of `math` rounds to the nearest multiple
+            key = "mod", 2
+        if (module, key) == ("sympy", ("cbrt", 1)):  # not the real root of a negative number
+            return operation(self.number(args[0], scope), "^", Text("(1/3)"))
         if key not in library.FUNCTIONS:
             raise self.unread(node)
         if not (function := library.FUNCTIONS[key]):
@@ -232,6 +257,12 @@ class Expressions(ABC):
             lists = (Text(f"[{', '.join(it.text for it in self.numbers(each, scope))}]") for each in args[1:])
             return call(function, self.number(args[0], scope), *lists)
         return call(function, *(self.number(each, scope) for each in args))
+
+    def _pair(self, args: Sequence[ast.expr], scope: Scope) -> tuple[list[Text], list[Text]]:
+        first, second = (self.numbers(each, scope) for each in args[:2])
+        if len(first) != len(second):
+            raise self.error(args[1], "must be as long as the list before it")
+        return first, second
 
     def _call_on_lists(self, name: str, args: Sequence[ast.expr], scope: Scope) -> Value | None:
         """The calls that are no entry of the library's table."""
@@ -251,6 +282,15 @@ class Expressions(ABC):
                     value, condition = (self.number(each, scope) for each in piece.elts)
                     result = value if self.typed(piece.elts[1]) == "True" else choice(condition, value, result)
                 return result
+            case "select", [_, _] | [_, _, _] if not any(map(self._calls_math, args)):
+                conditions, choices = self._pair(args, scope)
+                result = self.number(args[2], scope) if args[2:] else Text("0")
+                for condition, value in zip(conditions[::-1], choices[::-1], strict=True):
+                    result = choice(condition, value, result)
+                return result
+            case "dot", [_, _]:
+                products = (operation(a, "*", b) for a, b in zip(*self._pair(args, scope), strict=True))
+                return reduce(lambda a, b: operation(a, "+", b), products)
             case "Rational", [above, below]:
                 return operation(self.number(above, scope), "/", self.number(below, scope))
             case "clip", [value_, low, high] if "None" in (self.typed(low), self.typed(high)):
@@ -263,6 +303,8 @@ class Expressions(ABC):
                 return reduce(lambda a, b: operation(a, "+", b), self.numbers(terms, scope))
             case "max" | "min", [terms]:
                 return reduce(lambda a, b: call(name, a, b), self.numbers(terms, scope))
+            case "reversed", [terms]:
+                return self.entries(terms, scope)[::-1]
             case "len", [terms]:
                 return Text(str(len(self.entries(terms, scope))))
             case "range", [_] | [_, _] | [_, _, _]:

@@ -25,7 +25,7 @@ FUNCTIONS = {
     **{(name, 2): "pow" for name in ("pow", "power", "float_power", "Pow")},
     **{(name, 2): "atan2" for name in ("atan2", "arctan2")},
     **{(name, 2): "floored_mod" for name in ("mod", "Mod")},
-    **{(name, 1): "" for name in ("float", "float64", "Float", "Rational", "S", "array", "asarray")},
+    **{(name, 1): "" for name in ("float", "float64", "Float", "Rational", "S", "array", "asarray", "atleast_1d")},
     ("ln", 1): "log",
     ("ceiling", 1): "ceil",
     ("int", 1): "trunc",
@@ -49,6 +49,7 @@ FUNCTIONS = {
     ("interp", 3): "interp",
 }
 NOT_IN_NUMPY = {("max", ANY), ("min", ANY), ("log", 2)}  # there the second argument is an axis or an output
+KEYWORDS = {"clip": ("a", "a_min", "a_max"), "select": ("condlist", "choicelist", "default")}
 RELATIONS = {"Eq": "==", "Ne": "!=", "Lt": "<", "Le": "<=", "Gt": ">", "Ge": ">="}
 CONNECTIVES = {"And": "and", "Or": "or", "logical_and": "and", "logical_or": "or"}
 NEGATIONS = ("Not", "logical_not")

@@ -15,9 +15,11 @@ from typing import NamedTuple
 
 from envelope_cli.errors import InputError
 from envelope_cli.formula.limits import MAX_TOKENS
-from envelope_cli.formula.notations.differences import FORTRAN, MATLAB, C, refuse_differences
-from envelope_cli.formula.notations.plain import EULER_WARNING, Rewritten, assigned_in, names_in, passage_of
+from envelope_cli.formula.notations import differences
+from envelope_cli.formula.notations.differences import FORTRAN, MATLAB, C
+from envelope_cli.formula.notations.plain import EULER_WARNING, Rewritten, assigned_in, joined, names_in, passage_of
 from envelope_cli.formula.source import SourceFile
+from envelope_cli.formula.text.syntax import Passage
 from envelope_cli.formula.text.tokens import NAME, SUPERSCRIPTS
 from envelope_cli.formula.wording import listing
 
@@ -30,6 +32,8 @@ class Spelling(NamedTuple):
     place: str = ""
     unless: str = ""  # a name that gives the text another reading if the model has it
     refusal: str = ""
+    declares: type | None = None
+    without: str = ""  # a pattern that must be nowhere in the file
 
 
 _DIGITS = r"(?:\d+\.\d*|\.\d+|\d+)"
@@ -46,13 +50,20 @@ FUNCTIONS = {
     **{f"f{name}{suffix}": (name, C) for name in ("min", "max") for suffix in ("", "f")},
     **{f"{prefix}{name}1": (name, FORTRAN) for name in ("min", "max") for prefix in "ad"},
     **dict.fromkeys(("fmod", "fmodf"), ("truncated_mod", C)),
-    "dble": ("", FORTRAN),
+    **dict.fromkeys(("dble", "real", "float", "dfloat"), ("as_real", FORTRAN)),
+    **dict.fromkeys(("int", "ifix", "idint"), ("trunc", FORTRAN)),
+    **dict.fromkeys(("amod", "dmod"), ("truncated_mod", FORTRAN)),
+    "nint": ("nearest_whole", FORTRAN),
     "alog": ("log", FORTRAN),
     "alog10": ("log10", FORTRAN),
     "modulo": ("floored_mod", FORTRAN),
     "rem": ("truncated_mod", MATLAB),
     "fix": ("trunc", MATLAB),
 }
+_LOOSER = r"&&|\|\||\b(?:and|or|not)\b"  # these bind less tightly than & and |
+_QUALIFIERS = r"(?:(?:static|const|constexpr) +)*"
+_ATTRIBUTES = r"(?:\([\w= ]+\)|\*[48])?(?:(?:, *(?:parameter|intent *\(\w+\)))* *:: *| +(?!function\b))"
+_VARIABLE = r"(?=[A-Za-z_]\w* *(?:[=,;!\n]|$))"
 SPELLINGS = (
     # Comments, and the ends and continuations of lines.
     Spelling(r"%\{[ \t]*\n(?:(?![ \t]*%[{}][ \t]*(?:\n|$)).*\n)*+[ \t]*%\}", "", (MATLAB,), "start"),
@@ -66,15 +77,19 @@ SPELLINGS = (
     Spelling(r"(?<=\s)! +[^\W\d]{3,}(?![\w(]).*", "", (FORTRAN,), "operand"),
     Spelling(r"\.\.\..*\n", " ", (MATLAB,)),
     Spelling(r"&[ \t]*(?:!.*)?\n(?:[ \t]*&)?", " ", (FORTRAN,)),
+    Spelling(r"\n {5}[&$]", " ", (FORTRAN,)),
     Spelling(r"\\\n", " "),
     Spelling(r";(?=\s*(?:[-+*^−]|/(?![/*])))", "",
              refusal="the next sign may continue the formula or not; remove it or the ;"),
     Spelling(";", ";", (MATLAB, C)),
     # Declarations.
-    Spelling(r"(?:(?:static|const|constexpr) +)*(?:double|float) +(?=\w+ *=)", "", (C,), "start"),
+    Spelling(rf"{_QUALIFIERS}(?:double|float) +{_VARIABLE}", "", (C,), "start", declares=float),
+    Spelling(rf"{_QUALIFIERS}int +{_VARIABLE}", "", (C,), "start", declares=int),
+    Spelling(rf"(?i:(?:real|double precision){_ATTRIBUTES}){_VARIABLE}", "", (FORTRAN,), "start", declares=float),
+    Spelling(rf"(?i:integer{_ATTRIBUTES}){_VARIABLE}", "", (FORTRAN,), "start", declares=int),
+    Spelling(r"\( *(?:double|float|int) *\)(?= *[\w(.])", "",
+             refusal="a cast is read only in a .c file; write (1.0*n) for (double)n, and trunc(x) for (int)x"),
     Spelling(r"return +(?=[\w(.-][^=;\n]*;|.*\?.*;)", "", (C,), "start", "return"),
-    Spelling(r"(?i:(?:real|double precision)(?:\([\w= ]+\)|\*8)?(?:, *parameter)? *:: *)(?=\w+ *=)",
-             "", (FORTRAN,), "start"),
     Spelling(r"(\w+) *= *@ *(\([\w, ]+\))", r"\1\2 = ", (MATLAB,), "start"),
     # Numbers.
     Spelling(rf"({_DIGITS})d([-+]?\d+)(?![\w.])", r"\1e\2", (FORTRAN,), unless="d"),
@@ -93,6 +108,8 @@ SPELLINGS = (
     Spelling("~=", "!=", (MATLAB,), "inside"),
     Spelling("&&", " and ", (MATLAB, C)),
     Spelling(r"\|\|", " or ", (MATLAB, C), "operand"),
+    Spelling("&", " and ", (MATLAB, C), "operand", without=_LOOSER),
+    Spelling(r"\|", " or ", (MATLAB, C), "operand", without=_LOOSER),
     Spelling(r"\?", "?", (C,), "operand"),
     Spelling("%", "", place="operand", refusal="% may start a comment, or be a remainder or a percentage; start a"
              " comment with #; for a % b, write (a - b*floor(a/b)); for a percentage, write 5 [%]"),
@@ -109,6 +126,7 @@ SPELLINGS = (
     Spelling(rf"[⁺{SUPERSCRIPTS}]*[⁰¹²³⁴-⁹](?:\.?\d| *+[.·]? *+(?<![⁰¹²³⁴-⁹])[⁺{SUPERSCRIPTS}]|[⁺⁻])", "",
              refusal="only a whole number is read in raised digits; write a power with ^, as in x^1.5 or x^(2 - 1)"),
     Spelling(rf"[⁺⁻]?[⁰¹²³⁴-⁹]+(?![{SUPERSCRIPTS}]|\s*(?:\^|\*\*))", r"^\g<0>", place="operand"),
+    Spelling(r"(?:sin|cos|tan)h?[²³]", "", refusal="put the power after the argument, as in sin(x)²"),
     Spelling(r"√\s*(?=[(〖])", "sqrt"),
     Spelling(r"∛\s*(?=[(〖])", "cbrt"),
     Spelling(rf"√({NAME}|{_DIGITS})(?=[ \xa0]*(?:[),\n]|$)|\s+[-+−–]\s)", r"sqrt(\1)"),
@@ -129,8 +147,10 @@ _PLAIN = rf"""(?x)\#.* | "[^"\n]*" | (?<=[(,\s])'[^'\n]*' | (?<=[\d.\s])(?<!,\s)
 _MATLAB_HEAD = re.compile(r"^[ \t]*function +\[?([\w, ]+?)\]? *= *\w+ *\(([\w, ]*)\)", re.M)
 # Every spelling has one of these, so a large plain formula is passed over quickly.
 _TELLING = re.compile(
-    rf"[^\0-~]|[%!;&|?~@:\\]|/[/*=]|\.[*/^.]|[\d.][dDfF_]|{_DOTTED}|M_|double|float|\b(?i:{'|'.join(FUNCTIONS)})\b"
+    rf"[^\0-~]|[%!;&|?~@:\\]|/[/*=]|\.[*/^.]|[\d.][dDfF_]|{_DOTTED}|M_|\b(?i:double|integer|{'|'.join(FUNCTIONS)})\b"
 )
+_DECLARED = re.compile(r"([A-Za-z_]\w*)(?= *(?:(=)|[,;!\n]|$))")
+_MOD = re.compile(r"(?i)(?<![\w.])mod(?=\s*\()")
 _CALL = re.compile(r"\s*\(")
 _RAISED = str.maketrans(f"{SUPERSCRIPTS}⁺", "0123456789-+")
 
@@ -155,18 +175,22 @@ class _Respeller:
         uncommented = re.sub(r"(?:#|(?<!\[)%|//|!(?!=)).*", "", self.text)
         self.own = {*inputs, *assigned_in(uncommented)}
         self.readable = {*inputs, *names_in(re.sub(r"\b\w+\s*(?:\([\w, ]*\)\s*)?=(?!=)", "", uncommented))}
+        self.present = {it.without for it in SPELLINGS if it.without and re.search(it.without, uncommented)}
         self.marks: list[tuple[str, ...]] = []
         if language := _SUFFIXES.get(PurePath(self.file).suffix.lower()):
             self.marks.append((language,))
         self.pieces: list[str] = []
         self.origins, self.line, self.last = [1], 1, "\n"
         self.levels = [_Level(0)]
-        self.declared: set[str] = set()  # as real numbers
+        self.types: dict[str, type] = {}  # of the names that are declared
+        self.declaring: type | None = None  # in the statement under way
 
     def applies(self, spelling: Spelling) -> bool:
         is_operand = self.last[-1].isalnum() or self.last[-1] in ")]._"
         places = {"start": self.last == "\n" and len(self.levels) == 1, "operand": is_operand}
         if spelling.unless in (self.readable if len(spelling.unless) == 1 and spelling.languages else self.own):
+            return False
+        if spelling.without in self.present:
             return False
         return places.get(spelling.place, len(self.levels) > 1 or not spelling.place)
 
@@ -175,7 +199,7 @@ class _Respeller:
             return list(enumerate(uncommented.split("\n"), 1))
         position = 0
         while position < len(self.text):
-            typed, plain = self.respelt(position) or self.kept(position)
+            typed, plain = self.declared(position) or self.respelt(position) or self.kept(position)
             self.line += typed.count("\n")
             position += len(typed)
             self.put(plain)
@@ -183,6 +207,13 @@ class _Respeller:
                 raise InputError(f"the text is longer than the limit of {MAX_TOKENS:,} signs", self.file, self.line)
         self.close_choices()
         return list(zip(self.origins, "".join(self.pieces).split("\n"), strict=True))
+
+    def declared(self, position: int) -> tuple[str, str] | None:
+        """A name in a declaration. It is left out unless it is given a value."""
+        if not self.declaring or self.last != "\n" or not (found := _DECLARED.match(self.text, position)):
+            return None
+        self.types[found[1]] = self.declaring
+        return found[0], found[0] if found[2] else ""
 
     def respelt(self, position: int) -> tuple[str, str] | None:
         if not _compiled(_ANY).match(self.text, position):
@@ -196,8 +227,7 @@ class _Respeller:
                 if spelling.refusal:
                     raise InputError(f"at '{found[0].strip()}': {spelling.refusal}", self.file, self.line)
                 self.marks += [spelling.languages] * bool(spelling.languages and spelling.languages not in self.marks)
-                if re.search("double|float|real", found[0], re.I) and spelling.place == "start":
-                    self.declared.update(re.findall(r"^\w+", self.text[found.end() : found.end() + 80]))
+                self.declaring = spelling.declares or self.declaring
                 plain = found.expand(spelling.plain).translate(_RAISED)
                 return found[0], plain if "π" in self.own else plain.replace("(π)", "(pi)")
         return None
@@ -224,6 +254,8 @@ class _Respeller:
 
     def put(self, plain: str) -> None:
         level = self.levels[-1]
+        if plain in (";", "\n") and len(self.levels) == 1:
+            self.declaring = None
         if plain in (")", ",", ":", ";"):
             self.close_choices()
         if plain == "?" and level.start < len(self.pieces):
@@ -232,7 +264,7 @@ class _Respeller:
             plain = ","
         elif plain == ":" and level.choices:
             level.choices[-1], plain = ":", ","
-        elif plain == ";" and len(self.levels) == 1:
+        elif (plain == ";" or (plain == "," and self.declaring)) and len(self.levels) == 1:
             plain, level.start = "\n", len(self.pieces) + 1
         self.pieces.append(plain)
         if plain == "(":
@@ -262,21 +294,34 @@ def respelt(source: SourceFile, inputs: Collection[str], outputs: Collection[str
         bare = re.compile(r"(?<![\w.])E\b(?![^\[]*\])")
         warnings += [EULER_WARNING] * bool(bare.search(text))
         lines = [(number, bare.sub("exp(1)", line)) for number, line in lines]
-    if respeller.marks and "mod" not in respeller.own and len(meant := _mod_of(respeller.marks)) == 1:
-        lines = [(number, re.sub(r"(?i)(?<![\w.])mod(?=\s*\()", meant[0], line)) for number, line in lines]
-    passage = passage_of(lines, source.name, inputs)
+    languages = differences.possible_languages(respeller.marks, text)
     if any(C in each for each in respeller.marks) and (end := re.search(r"(?m)^[ \t]*#endif\b", source.text)):
         problem = "#if leaves lines out in C, but is a comment here; keep only the lines that count, or use a .c file"
         raise InputError(problem, source.name, source.text.count("\n", 0, end.start()) + 1)
-    if respeller.marks:
-        refuse_differences(passage, text, respeller.marks, respeller.declared, results)
-    return Rewritten(passage, warnings=tuple(warnings))
+    own = {name.lower() for name in respeller.own}
+    if "mod" not in own and (call := _MOD.search(text)):
+        meant = _mod_in(languages, joined(lines, source.name), call.start())
+        lines = [(number, _MOD.sub(meant, line)) for number, line in lines]
+    typed = joined(lines, source.name)
+    if not own & {"ln", "log"}:
+        differences.refuse_two_logarithms(typed)
+    if languages:
+        differences.refuse_differences(typed, languages, respeller.types, outputs, results)
+    else:
+        differences.refuse_unmarked(typed)
+    return Rewritten(passage_of(lines, source.name, inputs), warnings=tuple(warnings))
 
 
-def _mod_of(marks: Collection[Collection[str]]) -> list[str]:
-    """What `mod` is in each language that the file may be in."""
-    meanings = {MATLAB: "floored_mod", FORTRAN: "truncated_mod"}
-    return [name for language, name in meanings.items() if any(language in each for each in marks)]
+def _mod_in(languages: set[str], passage: Passage, position: int) -> str:
+    if languages == {FORTRAN}:
+        return "truncated_mod"
+    if MATLAB in languages and FORTRAN not in languages and "**" not in passage.text:
+        return "floored_mod"
+    raise passage.error(
+        "mod(a, b) has the sign of b in MATLAB, Excel and PySR, but that of a in Fortran; write floored_mod for the"
+        " first, or pass the --dialect, and truncated_mod for the second",
+        position,
+    )
 
 
 def _matlab_body(source: SourceFile, head: re.Match[str], inputs: Collection[str]) -> SourceFile:

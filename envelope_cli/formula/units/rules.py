@@ -13,7 +13,6 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from fractions import Fraction
-from itertools import combinations
 from typing import TypeAlias
 
 from envelope_cli.expr.graph import ONE, PI, ZERO, Node, const, walk
@@ -21,10 +20,10 @@ from envelope_cli.formula.program.instructions import Instruction
 from envelope_cli.formula.program.lowering import node_of
 from envelope_cli.formula.program.operations import Convert
 from envelope_cli.formula.units import multipliers
+from envelope_cli.formula.units.by_hand import converted_twice, exact_text, require_other_angle, require_unconverted
 from envelope_cli.formula.units.multipliers import NONE, Multipliers
 from envelope_cli.formula.units.quantity import Doubt, Quantity, either, zero
 from envelope_cli.formula.units.unit import (
-    DEGREE,
     KELVIN,
     PURE,
     RADIAN,
@@ -39,7 +38,6 @@ from envelope_cli.formula.units.unit import (
 # Writes the instructions of a sum, product or power, once its operands are in the right units.
 Join: TypeAlias = Callable[[list[Instruction]], Instruction]
 
-_MOST_NAMES = 8
 _FROM_ABSOLUTE_ZERO = Doubt(
     "it could count from absolute zero or from the scale's own",
     about_zero=True,
@@ -55,26 +53,6 @@ def converted(value: Instruction, scale: Node, offset: Node = ZERO) -> Instructi
     if scale is ONE and offset is ZERO:
         return value
     return Instruction(Convert(scale, offset), (value,), source=value.source)
-
-
-def _exact_text(node: Node) -> str:
-    """A conversion factor or offset: a fraction, perhaps times powers of pi and of whole numbers."""
-    if node.op == "sum":
-        (factor,), rest = node.data[1], _exact_text(node.args[0])
-        return (
-            f"{rest}/{_exact_text(const(1 / factor))}"
-            if factor.numerator == 1
-            else f"{_exact_text(const(factor))}*{rest}"
-        )
-    if node.op == "product":
-        powers = zip(map(_exact_text, node.args), node.data, strict=True)
-        return "*".join(base if power == 1 else f"{base}^({power})" for base, power in powers)
-    if node is PI:
-        return "pi"
-    if max(node.data.numerator.bit_length(), node.data.denominator.bit_length()) > 10_000:
-        raise UnitError("a conversion factor is larger than the limit of 3,000 digits")
-    decimal = f"{float(node.data):.12g}" if Fraction(1, 10**12) < abs(node.data) < 10**12 else "0"
-    return decimal if Fraction(decimal) == node.data else str(node.data)
 
 
 def _written(number: Node, unit: Unit) -> str:
@@ -113,40 +91,6 @@ def _counts_kelvin(value: Quantity) -> bool:
     return not (value.bare or value.unit.is_temperature_difference)
 
 
-def _converted_twice(source: Unit, target: Unit, factor: str) -> UnitError:
-    slope = f", or [1/{source}] for one that is per {source}" if source.is_angle else ""
-    return UnitError(
-        f"a value that is {source.described} is converted to {target.shown or 'a pure number'} automatically, "
-        f"and its numbers seem to do that again; remove the factor {factor}, or its inverse, if it is that conversion, "
-        f"or else give each number a unit, with [1] for a pure one{slope}"
-    )
-
-
-def _require_unconverted(numbers: Multipliers, source: Unit, target: Unit, scale: Node) -> None:
-    angles = source.angle or target.angle
-    if multipliers.contain(numbers, scale) or (angles and not source.dimension and multipliers.lean_to(numbers, scale)):
-        raise _converted_twice(source, target, _exact_text(scale))
-    for part in _parts_of_conversion(source, target):
-        if multipliers.contain(numbers, part, multipliers.TOLERANCE_OF_PART):
-            raise _converted_twice(source, target, _exact_text(part))
-    if (turns := source.counts_turns - target.counts_turns) and multipliers.contain(numbers, PI**turns):
-        raise _converted_twice(source, target, "2*pi")
-
-
-def _parts_of_conversion(source: Unit, target: Unit) -> list[Node]:
-    """The steps that people take by hand: to or from SI, for a whole unit or for one or two of its names."""
-    ratio = multiply([(source.difference, 1), (target.difference, -1)]).symbols
-    few = [Unit(names) for count in (1, 2) for names in combinations(ratio[:_MOST_NAMES], count)]
-    return [source.in_si, target.in_si**-1, *(unit.in_si for unit in few)]
-
-
-def _require_other_angle(numbers: Multipliers, unit: Unit) -> None:
-    """Refuse the factor that would convert an angle into the unit that it has already."""
-    factor = PI / 180 if unit.scale is ONE else 180 / PI if unit.scale is DEGREE.scale else ONE
-    if multipliers.contain(numbers, factor):
-        raise UnitError(f"the angle is in {unit} already; remove the factor that converts it, or correct its unit")
-
-
 def _require_one_origin(values: Sequence[Quantity]) -> None:
     """A plain number of degrees, such as 2*(T - 20), must not meet a value that counts from absolute zero."""
     if any(value.on_scale for value in values) and any(value.unit.has_kelvin for value in values):
@@ -178,11 +122,10 @@ class UnitRules:
             raise UnitError(f"{_POINT_OR_DIFFERENCE}; K is converted to {unit} automatically")
         if scale is ONE and offset is ZERO:
             return value.value
-        origin = f", from 0 {value.unit} = {_exact_text(offset)} {unit}" if offset is not ZERO else ""
-        step = f"1 {value.unit.difference.shown} = {_exact_text(scale)} {unit.difference.shown}{origin}"
+        origin = f", from 0 {value.unit} = {exact_text(offset)} {unit}" if offset is not ZERO else ""
+        step = f"1 {value.unit.difference.shown} = {exact_text(scale)} {unit.difference.shown}{origin}"
         self.conversions[" ".join(step.split())] = None
-        if (numbers := multipliers.of_product([(value.multipliers, 1), (beside, -1)])) != NONE:
-            _require_unconverted(numbers, value.unit, unit, scale)
+        require_unconverted(value, beside, unit, scale)
         return converted(value.value, scale, offset)
 
     def _require_plain_number(self, number: Node, unit: Unit) -> None:
@@ -210,7 +153,7 @@ class UnitRules:
         """The argument of sin, cos or tan."""
         radians = self.pure(angle, "argument")
         if angle.unit.angle and angle.unit.scale is not ONE and multipliers.contain(angle.multipliers, PI):
-            raise _converted_twice(angle.unit, PURE, "with pi")
+            raise converted_twice(angle.unit, PURE, "with pi")
         return radians
 
     def take_unit(self, value: Quantity, of: Quantity, beside: Multipliers = NONE) -> Instruction:
@@ -290,7 +233,7 @@ class UnitRules:
         for limit, value in ((left, right), (right, left)):  # eta/100 < 80 [%]
             is_ratio = limit.literal and limit.unit.is_ratio and value.unit.is_ratio
             if is_ratio and all(multipliers.contain((term,), value.unit.scale) for term in value.multipliers):
-                raise _converted_twice(value.unit, PURE, _exact_text(value.unit.scale))
+                raise converted_twice(value.unit, PURE, exact_text(value.unit.scale))
         (first, second), common = self.align([left, right])
         return first, second, common.unit
 
@@ -422,7 +365,7 @@ class UnitRules:
             unit = multiply((value.unit, exponent) for value, exponent in bases)
         scaled = named[0][0] if len(named) == 1 and named[0][1] == 1 else None
         if scaled and unit.is_angle and not scaled.literal:
-            _require_other_angle(multipliers.of_product((v.multipliers, n) for v, n in bases if v.bare), unit)
+            require_other_angle(multipliers.of_product((v.multipliers, n) for v, n in bases if v.bare), unit)
         doubt = next((value.doubt for value, _ in bases if value.doubt), None) if unit.symbols else None
         if doubt and doubt.about_zero and "kelvin" not in unit.dimension:
             doubt = None

@@ -225,3 +225,10 @@ def test_a_rewritten_clause_keeps_its_verdict_or_is_refused(inputs, constants):
         assert len(set(verdicts.values())) <= 1, verdicts
         compared += len(verdicts) > 1
     assert compared >= ROUNDS // 8
+
+
+def test_a_pure_term_beside_a_ratio_of_speeds_converts_no_part_of_it():
+    read = model("x/1 [m/s] + 0.001*(x > 0)", {"x": "km/h"})
+    assert value(read.term, x=36) == pytest.approx(10.001)
+    with pytest.raises(InputError, match="seem to do that again"):
+        model("x/1 [m/s] + 3.6*(x > 0)", {"x": "km/h"})
