@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from fractions import Fraction
 from typing import Literal
 
@@ -13,12 +13,13 @@ from envelope_cli.accuracy.figures import figure, settled
 from envelope_cli.accuracy.independence import count_distinct
 from envelope_cli.accuracy.residuals import Residuals
 from envelope_cli.exact import constants
+from envelope_cli.records import record
 from envelope_cli.spec.envelope import Exceedance, Limit
 
 Verdict = Literal["met", "missed", "undecided"]
 
 
-@dataclass(frozen=True)
+@record
 class ExceedanceResult:
     error: str  # as typed, like the confidence
     relative: bool
@@ -29,7 +30,7 @@ class ExceedanceResult:
     bound: float | None = None  # on the share of errors beyond, as a fraction that is rounded up
 
 
-@dataclass(frozen=True)
+@record
 class LimitResult:
     metric: str  # its key in the spec
     text: str  # the limit as typed

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import Literal
 
 import numpy as np
@@ -13,6 +13,7 @@ from envelope_cli.accuracy.figures import figure, settled
 from envelope_cli.accuracy.independence import overlap
 from envelope_cli.accuracy.limits import LimitResult, Verdict, judge
 from envelope_cli.accuracy.residuals import Residuals, sizes
+from envelope_cli.records import record
 from envelope_cli.spec.accuracy import METRICS
 from envelope_cli.spec.envelope import Envelope, Output
 
@@ -23,7 +24,7 @@ Cause = Literal["undefined", "unplaced", "limit"]
 WORST_ROWS, LISTED_LINES = 5, 20
 
 
-@dataclass(frozen=True)
+@record
 class Row:
     line: int
     inputs: dict[str, float]
@@ -32,7 +33,7 @@ class Row:
     error: float
 
 
-@dataclass(frozen=True)
+@record
 class Accuracy:
     """Figures are in the output's unit. They cover the rows where the model has a value, and are None without any."""
 

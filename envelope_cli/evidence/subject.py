@@ -28,6 +28,7 @@ from envelope_cli.formula.readers.network import read_network
 from envelope_cli.formula.source import SourceFile
 from envelope_cli.formula.wording import listing, shorten
 from envelope_cli.kernel.proof.samples import Samples
+from envelope_cli.records import record
 from envelope_cli.run import exclusive_run
 from envelope_cli.spec.bind import bind
 from envelope_cli.spec.dependence import cut_by_model
@@ -81,7 +82,7 @@ class Mention(NamedTuple):
         return cls(by.name, sha256(path.encode()).hexdigest())
 
 
-@dataclass(frozen=True)
+@record
 class ModelFile:
     """A file that was read as a model."""
 
@@ -90,7 +91,7 @@ class ModelFile:
     model: Model
 
 
-@dataclass(frozen=True)
+@record
 class Subject:
     """One model, bound to a study's envelope."""
 

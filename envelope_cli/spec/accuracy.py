@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from fractions import Fraction
 
 from envelope_cli.expr import structure
@@ -12,6 +12,7 @@ from envelope_cli.expr.graph import ZERO, Node, const
 from envelope_cli.formula.units.quantity import Quantity, zero
 from envelope_cli.formula.units.unit import Unit
 from envelope_cli.formula.wording import folded, listing, shorten, suggestion
+from envelope_cli.records import record
 from envelope_cli.spec import schema
 from envelope_cli.spec.dependence import uses_output
 from envelope_cli.spec.document import Entry
@@ -70,7 +71,7 @@ def _metric(key: str, entry: Entry) -> Metric | None:
     return Metric(key, "percentile", bool(match[2]), percentile / 100)
 
 
-@dataclass(frozen=True)
+@record
 class LimitReader:
     """For one output."""
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import lru_cache
 
 from envelope_cli.accuracy.metrics import Accuracy
@@ -18,13 +18,14 @@ from envelope_cli.evidence.judgement import Judgement, accuracy_of, judge
 from envelope_cli.evidence.subject import Study, Subject
 from envelope_cli.formula.source import SourceFile
 from envelope_cli.kernel.checker import replay
+from envelope_cli.records import record
 from envelope_cli.result import overall
 
 DEFINED, ACCURACY, COMPLEXITY = "defined", "accuracy", "complexity"
 Check = tuple[str, str, str]  # a verdict, on what, and its reason
 
 
-@dataclass(frozen=True)
+@record
 class Rules:
     """The spec and its data, in a form that can be sent to a worker."""
 
@@ -36,7 +37,7 @@ class Rules:
     attached: tuple[tuple[str, SourceFile], ...] = ()
 
 
-@dataclass(frozen=True)
+@record
 class Allowance:
     """What one candidate's search may use: an effort, or under a timeout a part of the time that is left."""
 
@@ -49,7 +50,7 @@ class Allowance:
         return self.until and min(self.most_seconds, max(0, self.until - time.time()) * self.share * SEARCH_SHARE)
 
 
-@dataclass(frozen=True, eq=False)
+@record(eq=False)
 class Trial:
     candidate: Candidate
     entry: Entry
