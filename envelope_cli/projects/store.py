@@ -52,9 +52,13 @@ class Store:
         yield from bound.values()
 
     def keep(self, inputs_hash: str, unsigned: checksums.Files) -> checksums.Files:
-        """Sign a finished bundle, and put it where the next run finds it if this one writes no dossier."""
+        """Sign a finished bundle, and put it where the next run finds it if this one writes no dossier.
+
+        If that fails, the run goes on: its verdicts are still wanted, and its dossier may yet be written.
+        """
         files = checksums.sealed(unsigned, self.destination.key)
-        publish(self.unbound_folder / inputs_hash[:_DIGITS], "bundle", files)
+        with suppress(InputError):
+            publish(self.unbound_folder / inputs_hash[:_DIGITS], "bundle", files)
         return files
 
     def bind(
