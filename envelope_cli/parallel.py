@@ -51,7 +51,7 @@ class Workers:
         while len(answers) < len(tasks):
             waiting = tasks[len(answers) :]
             if self._executor is None and self.jobs > 1 and len(waiting) > 1 and self._spent > START_SECONDS:
-                self._executor = start_processes(self.jobs, self._resources)
+                self._executor = self._start()
             if self._executor is not None and len(waiting) > 1:
                 answers += self._spread(self._executor, function, waiting)
             else:
@@ -84,6 +84,9 @@ class Workers:
             answered = done
             wait([future], PATIENCE_SECONDS if self._scheduler else None)
         return answered
+
+    def _start(self) -> Executor:
+        return start_processes(self.jobs, self._resources)
 
     def _connect(self, address: str) -> Executor:
         try:

@@ -87,7 +87,7 @@ class Search(Prover):
     def __init__(self, workers: Workers | None = None, knowledge: Knowledge = ({}, {}), margins: bool = True) -> None:
         """Without `margins`, a margin's lower end is left at 0."""
         self.margins = margins
-        self.workers, self.jobs = workers or Here(), workers.jobs if workers else 1
+        self.workers = workers or Here()
         self.attempts: list[Attempt] = []
         self.scratch: dict[Any, Any] = {}  # what strategies keep between rounds
         self.work = 0.0
@@ -100,6 +100,11 @@ class Search(Prover):
         self._hopeless: dict[tuple[str, bool], dict[str, Any]] = {}
         self._ties: dict[str, dict[str, Any]] = {}  # the notes of goals that a thorough round left at a tie
         self._failed: set[tuple[str, bool]] = set()
+
+    @property
+    def jobs(self) -> int:
+        """In a project, a search gains cores as the other checks end."""
+        return self.workers.jobs if isinstance(self.workers, Workers) else 1
 
     def knowledge(self) -> Knowledge:
         return self._answers, self._steps

@@ -11,6 +11,7 @@ import yaml
 
 from envelope_cli.evidence import keys
 from tests.support.evidence import ROOT, program
+from tests.support.projects import A, write_project
 
 
 def blocks(page, language):
@@ -40,6 +41,19 @@ def test_the_examples_of_export():
     assert [shell(block) for block in blocks("export.md", "sh")] == [0]
 
 
+def test_the_examples_of_a_project(tmp_path):
+    """On a project that stands in for the shipped one, whose checks have tests of their own."""
+    (tmp_path / "specs").unlink()
+    (tmp_path / "specs").mkdir()
+    write_project(f"{A}, name: A320 drag", folder=tmp_path / "specs")
+    keys.signing_key()
+    step = next(step for step in yaml.safe_load(blocks("ci.md", "yaml")[2]) if "env" in step)
+    assert shell(step["run"], SIGNING_KEY=keys.local_key_path().read_text().strip(), RUNNER_TEMP=str(tmp_path)) == 0
+    assert [shell(block) for block in blocks("projects.md", "sh")] == [0]
+    (block,) = blocks("projects.md", "python")
+    exec(block, {})
+
+
 def test_python_examples():
     names = {}
     for block in blocks("commands.md", "python") + blocks("ci.md", "python"):
@@ -49,7 +63,7 @@ def test_python_examples():
 
 
 def test_the_ci_recipes_commands(tmp_path):
-    github, gitlab, hooks = map(yaml.safe_load, blocks("ci.md", "yaml"))
+    github, gitlab, _, hooks = map(yaml.safe_load, blocks("ci.md", "yaml"))
     keys.signing_key()
     key = keys.local_key_path()
     step = next(step for step in github["jobs"]["envelope"]["steps"] if "env" in step)

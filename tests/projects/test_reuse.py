@@ -115,7 +115,10 @@ def test_a_verdict_that_was_edited_is_neither_reused_nor_overwritten():
 
 
 def test_what_is_open_is_tried_again_under_another_budget():
-    files = FILES | {"wave.txt": "4 + sin(9*x)*cos(x^2)*0.99", "spec.yaml": SPEC.replace("}]", ", level: advisory}, {holds: x < 3}]")}
+    files = FILES | {
+        "wave.txt": "4 + sin(9*x)*cos(x^2)*0.99",
+        "spec.yaml": SPEC.replace("}]", ", level: advisory}, {holds: x < 3}]"),
+    }
     write_project(A, "spec: spec.yaml, model: wave.txt, timeout: 0", files=files)
     result = envelope_cli.suite("project.yaml", "out", jobs=1)
     assert result.checks[1].result.clause("low").cause == "out_of_time"

@@ -7,10 +7,10 @@ FILES = {"spec.yaml": SPEC, "a.txt": "x + 1", "b.txt": "2*x", "high.txt": "3*x"}
 A, B, HIGH = (f"spec: spec.yaml, model: {name}.txt" for name in ("a", "b", "high"))
 
 
-def write_project(*entries, head="", files=FILES):
-    """In the working folder. Without a `head`, the first entry is on line 3."""
+def write_project(*entries, head="", files=FILES, folder=Path()):
+    """Without a `head`, the first entry is on line 3."""
     for name, text in files.items():
-        Path(name).parent.mkdir(exist_ok=True)
-        Path(name).write_text(text, encoding="utf-8")
+        (folder / name).parent.mkdir(exist_ok=True)
+        (folder / name).write_text(text, encoding="utf-8")
     lines = "".join(f"  - {{{entry}}}\n" for entry in entries)
-    Path("project.yaml").write_text(f"envcert: 1\n{head}checks:\n{lines}", encoding="utf-8")
+    (folder / "project.yaml").write_text(f"envcert: 1\n{head}checks:\n{lines}", encoding="utf-8")
