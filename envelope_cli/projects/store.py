@@ -67,7 +67,7 @@ class Store:
         """Write the dossier, unless the one that is there says the same. Returns whether it was written."""
         is_outdated = not self._holds([files for files, _ in bundles], title_page, names)
         if is_outdated:
-            write_dossier(bundles, self.destination.folder, self.destination.key, title_page)
+            write_dossier(bundles, self.destination.folder, self.destination.key, title_page, names)
         for folder in self.unbound():
             discard(folder, "bundle")
         with suppress(OSError):
