@@ -5,17 +5,21 @@ name: F-16 pitching moment
 use:
   purpose: The plant model for the design of a pitch controller. An example, with no data.
   severity: hazardous
+  assurance: DAL B
 
 inputs:
   alpha: {range: [-10*pi/180, 45*pi/180], unit: rad}
   de: {range: [-25*pi/180, 25*pi/180], unit: rad}
 output: {name: Cm, unit: 1}
 
+# The requirement IDs are examples.
 clauses:
   - id: elevator-sense
+    requirement: FCS-1
     why: More down elevator must pitch the nose down. Where the sense reverses, a controller's feedback turns positive.
     holds: d(Cm, de) < 0
   - id: elevator-sense-low-alpha
+    requirement: FCS-1
     why: Most flying is done below 15 degrees of angle of attack, so the sense matters there most of all.
     decreasing: Cm
     along: de
