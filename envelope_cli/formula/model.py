@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import field
+from fractions import Fraction
 from functools import cached_property
+from typing import TypeAlias
 
 from envelope_cli.expr.term import Term
 from envelope_cli.formula.program.instructions import Program
@@ -15,6 +17,8 @@ from envelope_cli.formula.text.syntax import Passage
 from envelope_cli.formula.units.quantity import Quantity
 from envelope_cli.formula.units.unit import Unit, parse_unit
 from envelope_cli.records import record
+
+Ranges: TypeAlias = Mapping[str, tuple[Fraction, Fraction]]
 
 
 @record
@@ -30,6 +34,7 @@ class ModelRequest:
     # Name -> unit. Each varies a constant that the file assigns, or else is one more input if the file uses it.
     parameters: Mapping[str, str] = field(default_factory=dict)
     function: str | None = None  # of a C file
+    ranges: Ranges = field(default_factory=dict)  # of some inputs: the model is never used outside them
 
     @property
     def input_units(self) -> dict[str, Unit]:

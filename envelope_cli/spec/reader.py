@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import PurePath
 from typing import Any, cast
 
-from envelope_cli.formula.model import ModelRequest
+from envelope_cli.formula.model import ModelRequest, Ranges
 from envelope_cli.formula.source import SourceFile
 from envelope_cli.formula.tables.limits import find_interpolation
 from envelope_cli.formula.text.dialects import find_dialect
@@ -73,8 +73,18 @@ class Spec:
     @property
     def request(self) -> ModelRequest:
         return ModelRequest(
-            self.input_units, self.outputs, by_name="outputs" in self.sections, parameters=self.parameters
+            self.input_units,
+            self.outputs,
+            by_name="outputs" in self.sections,
+            parameters=self.parameters,
+            ranges=_ranges(self.inputs),
         )
+
+
+def _ranges(inputs: Sequence[Input]) -> Ranges:
+    """Those whose ends are rational. Others are rare, and only cost speed."""
+    ends = ((each.name, *(end.rational for end in each.range)) for each in inputs)
+    return {name: (low, high) for name, low, high in ends if low is not None and high is not None}
 
 
 def read_spec(source: SourceFile) -> Spec:
@@ -209,6 +219,7 @@ def _reference(name: str, entry: Entry, spec: Spec, constants: Expressions) -> R
         dialect,
         interpolation,
         parameters=shared,
+        ranges=_ranges(inputs or spec.inputs),
         function=optional_text(fields, "function") or None,
     )
     written = set() if own else {each for it in spec.sections.values() for each in _after_dot(name, it)}

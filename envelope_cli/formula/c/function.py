@@ -20,6 +20,7 @@ from envelope_cli.formula.c.objects import Lvalue, Typed
 from envelope_cli.formula.c.preprocessor import Origin, Preprocessor, Token
 from envelope_cli.formula.c.statements import Interpreter
 from envelope_cli.formula.c.syntax import Syntax, Unit, descendants
+from envelope_cli.formula.c.tables import restate_tables
 from envelope_cli.formula.c.types import INT, Array, Pointer, Scalar, Struct
 from envelope_cli.formula.model import ModelRequest
 from envelope_cli.formula.program import operations as ops
@@ -102,6 +103,7 @@ def read_function(source: SourceFile, request: ModelRequest) -> Function:
         except InputError as error:
             raise interpreter.unit.located(error, function) from None
     restate_ensembles(program)
+    restate_tables(program, request.ranges)
     name, *helpers = interpreter.called
     macros = tuple(each for each in preprocessor.tested if each not in _EXPECTED_UNDEFINED)
     return Function(program, name, interpreter.unit.origin(function).line, tuple(helpers), binding.variables, macros)

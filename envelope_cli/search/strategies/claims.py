@@ -68,6 +68,11 @@ class ClaimSearch:
         else:
             yield from self._bound()
 
+    def with_margin(self, work: float) -> Iterator[Step]:
+        """One bisection of the whole region, unless samples show a tie or a violation."""
+        if (self.values > self.noise).all():
+            yield from self._cover(work)
+
     def _bisection(self, bits: int = 53) -> Bisection:
         key = (self.claim.digest, bits)
         if key not in self.search.scratch:
@@ -354,6 +359,8 @@ def _claim(search: Search, claim: SignClaim) -> Iterator[Step]:
         yield step
     yield from data_regions.as_facts(claim)
     yield from logic.by_multipliers(claim)
+    if work := logic.work_of_pieces(claim):
+        yield from ClaimSearch(search, claim).with_margin(work)
     yield from logic.before_bisection(claim)
     if (yield from ensembles.for_claim(search, claim)):
         yield from at_crossings.steps(search, claim)

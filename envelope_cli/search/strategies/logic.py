@@ -13,14 +13,15 @@ from envelope_cli.expr import logic
 from envelope_cli.expr.graph import ONE, ZERO, var, walk
 from envelope_cli.expr.rationals import to_fraction
 from envelope_cli.expr.rewrite import terms
-from envelope_cli.expr.term import EQ, Fact
+from envelope_cli.expr.term import EQ, GE, GT, Fact
 from envelope_cli.heuristics.hull_choices import exact_weights
 from envelope_cli.kernel.proof.goals import SignClaim
 from envelope_cli.kernel.proof.parameters import label
 from envelope_cli.kernel.proof.prover import Step
 from envelope_cli.kernel.rules.inequalities.logic import against, pruned, simplified
 
-FEW_ALTERNATIVES, MOST_FACTS = 4, 64
+FEW_ALTERNATIVES, MANY_ALTERNATIVES, MOST_FACTS = 4, 16, 64
+PIECE_WORK = 3_000
 
 
 def _joined(claim: SignClaim) -> list[Fact]:
@@ -50,6 +51,13 @@ def _tidied(claim: SignClaim) -> Iterator[Step]:
 
 def _is_linear(literal: Fact) -> bool:
     return literal.signs != EQ and all(affine_root(literal.expr, name) for name in literal.expr.free)
+
+
+def work_of_pieces(claim: SignClaim) -> int:
+    """About what it costs to take a region of many alternatives piece by piece. 0 for any other region."""
+    pieces = max((len(logic.alternatives(fact)) for fact in claim.region.facts), default=0)
+    is_plain = claim.expr.free and claim.signs in (GE, GT) and logic.is_literal(Fact(claim.expr, claim.signs))
+    return PIECE_WORK * pieces if is_plain and pieces > MANY_ALTERNATIVES else 0
 
 
 def before_bisection(claim: SignClaim) -> Iterator[Step]:

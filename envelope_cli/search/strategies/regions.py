@@ -11,7 +11,7 @@ from envelope_cli.exact.balls import approximate
 from envelope_cli.exact.constants import Point, Unknown
 from envelope_cli.exact.region import between
 from envelope_cli.expr.graph import ZERO, Node, const
-from envelope_cli.expr.logic import any_of
+from envelope_cli.expr.logic import any_of, literals
 from envelope_cli.expr.term import GE, LE, Fact
 from envelope_cli.kernel.proof.goals import Inhabited, SignClaim
 from envelope_cli.kernel.proof.prover import Step
@@ -21,7 +21,7 @@ from envelope_cli.search.engine import Search, strategy
 from envelope_cli.search.numeric.sampling import Sampler
 from envelope_cli.search.strategies.witnesses import zeros
 
-MAX_HULL_SPLITS, MAX_PLANES = 14, 8
+MAX_HULL_SPLITS, MAX_PLANES, MANY_LITERALS = 14, 8, 32
 
 
 @strategy(Inhabited)
@@ -29,8 +29,11 @@ def _inhabited(search: Search, goal: Inhabited) -> Iterator[Step]:
     region = goal.region
     if region.empty:
         yield {"rule": "empty"}
-    yield {"rule": "point", "point": {}}
     sampler = Sampler(region, region.used())
+    if goal.name is not None and len(literals(*region.facts)) > MANY_LITERALS and sampler.points.size:
+        # The middle is likely to lie on an edge, and then the kernel has to follow the whole line.
+        yield {"rule": "point", "point": sampler.roundings(sampler.points[:, -1])[-1]}
+    yield {"rule": "point", "point": {}}
     box = sampler.box
     parts = []
     for expr, signs in region.facts:

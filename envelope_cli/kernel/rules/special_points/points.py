@@ -1,11 +1,17 @@
 """Named points, and points that show a region to be inhabited."""
 
+import numpy as np
+
 from envelope_cli.exact.constants import Gap, Point, compare
-from envelope_cli.exact.region import Region, between
+from envelope_cli.exact.region import Region, Span, between
 from envelope_cli.expr.graph import Node, substitute
+from envelope_cli.kernel.arithmetic.binary64 import BINARY64
+from envelope_cli.kernel.arithmetic.interval import Interval
+from envelope_cli.kernel.enclosure.natural import DOUBTFUL, natural_extension
 from envelope_cli.kernel.proof.goals import Inhabited, Least, is_empty
 from envelope_cli.kernel.proof.parameters import only_input, point_in
 from envelope_cli.kernel.proof.prover import PROVED, Outcome, Prover, need, refuted
+from envelope_cli.kernel.proof.tree import outer_box
 from envelope_cli.kernel.rules.lines.piecewise import stretches
 from envelope_cli.kernel.rules.smoothness.continuity import shapes
 from envelope_cli.kernel.rules.special_points import counting
@@ -85,8 +91,20 @@ def _point(prover: Prover, goal: Inhabited, point: Point) -> Outcome:
     if goal.name is not None:
         line = goal.region.at({name: place for name, place in point.items() if name != goal.name})
         need(goal.name in line.free, "has-segment")
-        need(any(stretch.low is not stretch.high for stretch in stretches(prover, line, goal.name)), "has-segment")
+        if not _holds_around(goal.region, point):
+            need(any(each.low is not each.high for each in stretches(prover, line, goal.name)), "has-segment")
     return PROVED
+
+
+def _holds_around(region: Region, point: Point) -> bool:
+    """Whether enclosures show that all the facts hold on a small box that has the point in its interior."""
+    if not region.facts:
+        return False
+    ends = outer_box([Span(name, place, place) for name, place in point.items()], BINARY64).ends
+    with BINARY64.active():
+        box = Interval(BINARY64.up(ends + (np.abs(ends) + 2.0**-60) * 2.0**-40), BINARY64)
+        values, grades = natural_extension(tuple(fact.expr for fact in region.facts), tuple(point), BINARY64)(box)
+    return all(values[row].within(fact.signs) & (grades[row] < DOUBTFUL) for row, fact in enumerate(region.facts))
 
 
 @Inhabited.rule("empty")
