@@ -14,7 +14,7 @@ import envelope_cli
 from envelope_cli.cli.terminal import describe
 from envelope_cli.errors import InputError
 from envelope_cli.evidence.judgement import accuracy_of
-from envelope_cli.report.ci import junit
+from envelope_cli.report.ci import cases
 from envelope_cli.spec.schema import json_schema
 
 HAIR = Fraction(1, 10**40)
@@ -288,5 +288,5 @@ def test_a_bundle_states_the_bound_and_its_assumptions(trial, tmp_path):
     lines = [" ".join(line.split()) for line in describe(result).splitlines()]
     assert any(line.startswith("met - exceedance share of errors beyond 0.5: at most 7.3882%") for line in lines)
     assert any(line.startswith("A confidence bound is no proof") for line in lines)
-    assert "at most 7.3882%" in junit(result, "spec.yaml").decode()
+    assert "at most 7.3882%" in cases(result)[1].text
     assert envelope_cli.verify(tmp_path / "b", jobs=1)
