@@ -6,6 +6,7 @@ import subprocess
 import sys
 from dataclasses import replace
 
+import dask
 import pytest
 from distributed import LocalCluster
 
@@ -98,6 +99,8 @@ def test_a_run_goes_on_without_its_cluster(lost, monkeypatch):
             small.sync(small.scheduler.close)
         for _ in range(2):
             assert workers.map(abs, [-3, -4, -5]) == [3, 4, 5]
+        if lost == "scheduler":  # or closing the cluster would wait 30 s for it
+            monkeypatch.setitem(dask.config.get("distributed.comm.timeouts"), "connect", "0.2s")
 
 
 ORPHANS = """

@@ -183,6 +183,13 @@ class ClauseReader:
         if slope[1]:
             statement = f"at each joint, the one-sided values of {of.text} differ by at most {text}"
             return envelope.Continuous(body, tolerance or ZERO, slope), statement
+        equations = [(cut.left.value, cut.right.value) for cut in self.scope.where if cut.relation == "=="]
+        fixed = {a.data for pair in equations for a, b in (pair, pair[::-1]) if a.op == "var" and not b.free}
+        if fixed.issuperset(self.expressions.free_inputs(self.scope)):
+            raise self.body.error(
+                "this region is a single point, on which any function is continuous; to check a joint, give over a"
+                " range around it"
+            )
         if tolerance:
             return envelope.Continuous(of, tolerance), f"{of.text} is defined, and has no step above {text}"
         return envelope.Continuous(of), f"{of.text} is defined and continuous"

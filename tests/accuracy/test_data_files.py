@@ -165,7 +165,7 @@ def test_a_unit_of_another_kind_is_refused(subject):
 
 def test_a_unit_in_a_comment_is_not_ignored(subject):
     inputs = "{x: {range: [0, 200], unit: km/h}}"
-    with pytest.raises(InputError, match=r"d0.csv:2: this comment may give x in kt.*'x \[kt\]'"):
+    with pytest.raises(InputError, match=r"d0.csv:2: this line may give x in kt.*'x \[kt\]'"):
         subject("x", "x,f\n# kt,-\n100,1\n", inputs=inputs)
     for agreeing in ("x,f\n# km/h,-\n100,1\n", "x,f\n# calm, dry\n100,1\n"):
         assert subject("x", agreeing, inputs=inputs).samples.exact(0)["x"].rational == 100

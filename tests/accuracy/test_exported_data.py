@@ -1,5 +1,7 @@
 import io
+import re
 import sys
+from zipfile import ZipFile
 
 import openpyxl
 import pyarrow
@@ -13,15 +15,26 @@ UNITS = {"inputs": "{x: {range: [0, 10], unit: bar}}", "output": "{name: f, unit
 ROWS = [["x (kPa)", "note", "f (°F)"], [110, "secret,\nnote", 122], [200.5, None, 212]]
 
 
-def workbook(*sheets, number_format="General"):
+def workbook(*sheets, number_format="General", merged=()):
     book, content = openpyxl.Workbook(), io.BytesIO()
     for rows in sheets:
         sheet = book.create_sheet()
         for row in rows:
             sheet.append(row)
         sheet["A2"].number_format = number_format
+        for cells in merged:
+            sheet.merge_cells(cells)
     book.save(content)
     return content.getvalue()
+
+
+def with_zeros_for_formulas(content):
+    """As XlsxWriter saves them."""
+    changed = io.BytesIO()
+    with ZipFile(io.BytesIO(content)) as old, ZipFile(changed, "w") as new:
+        for name in old.namelist():
+            new.writestr(name, re.sub(rb"</f><v ?/>|</f><v></v>", b"</f><v>0</v>", old.read(name)))
+    return changed.getvalue()
 
 
 def parquet(columns):
@@ -40,6 +53,13 @@ SAME = {
     "units under a rule": ("x  f\n=====\nkPa  deg F\n110 122\n200.5 212\n", {}),
     "Windows-1252": ("Süd\r\nx (kPa);f (°F);Prüfer\r\n110;122;secret\r\n200,5;212;ß\r\n".encode("cp1252"), {}),
     "workbook": (workbook([["secret"]], [[], ["Run 7"], *ROWS]), {}),
+    "a unit merged over two columns": (
+        workbook([["x", "secret", "f"], ["kPa", "degF"], [110, 0, 122], [200.5, 0, 212]], merged=["B2:C2"]),
+        {},
+    ),
+    "% as the first unit": ("secret,x,f\n%,kPa,degF\n1,110,122\n1,200.5,212\n", {}),
+    "% as the first unit, before spaces": ("secret x f\n%  kPa degF\n1 110 122\n1 200.5 212\n", {}),
+    "a comment as wide as the header": ("x secret f\n% by hand\n1.1 0 50\n2.005 0 100\n", {}),
     "parquet": (parquet({"x": pyarrow.array([1.1, 2.005], "float32"), "secret": [[1], []], "f": [50, 100]}), {}),
     "no header": ("1.1, 50\n2.005, 100\n", numbered(1, 2)),
     "no header, a title": ("# computed, not measured\n50;secret;0;1,1\n100;B;0;2,005\n", numbered(4, 1)),
@@ -68,6 +88,14 @@ REFUSED = {
     "a missing value": (parquet({"x": [1, 2], "f": [1, None]}), {}, ":3: .*is empty"),
     "a missing value beside 1": ("x,f\n1,-\n2,3\n", {}, ":2: '-' in"),
     "formulas without values": (workbook([["x", "f"], [1, 1], [], ["=A2+1", "=B2"]]), {}, ":4: '=formula saved"),
+    "a column of such": (workbook([["x", "f"], [1, "=2*A2"]]), {}, ":2: .*never calculated"),
+    "formulas saved as 0": (with_zeros_for_formulas(workbook([["x", "f"], [0, "=A2+1"]])), {}, ":2: .*'f' was never"),
+    "units above the header": ("kPa,degF\nx,f\n1,2\n", UNITS, ":1: this line may give x in kPa"),
+    "a unit in a merged title": (
+        workbook([[None, "Wall [degF]"], ["x", "g", "f"], [1, 2, 3]], merged=["B1:C1"]),
+        UNITS,
+        ":1: this line may give f in degF",
+    ),
     "truth values": (parquet({"x": [1], "f": [True]}), {}, ":2: 'bool'"),
     "a damaged workbook": (workbook(ROWS)[:200], {}, ":1: this is an Excel workbook.*cannot be read"),
     "an old workbook": (b"\xd0\xcf\x11\xe0\0", {}, r":1: this is an \.xls workbook"),
@@ -81,6 +109,11 @@ REFUSED = {
 def test_doubtful_data_are_refused(subject, content, entries, message):
     with pytest.raises(InputError, match=message):
         subject("x", content, **entries)
+
+
+def test_a_merged_number_counts_for_each_of_its_rows(subject):
+    content = workbook([["x", "f"], [1, 5], [None, 6], [], [2, 7]], merged=["A2:A4"])
+    assert list(subject("x", content).datasets[0].approximate["x"]) == [1, 1, 2]
 
 
 def test_a_missing_library_is_named(subject, monkeypatch):

@@ -5,6 +5,7 @@ import re
 import pytest
 
 from envelope_cli import check
+from envelope_cli.api import evaluate
 from envelope_cli.errors import InputError
 from envelope_cli.formula.wording import suggestion
 from tests.support.proving import subject
@@ -129,3 +130,13 @@ def test_an_infinite_or_open_end_is_named(ends, place):
 def test_an_accuracy_limit_with_two_readings_is_refused(limit):
     with pytest.raises(InputError, match="could"):
         subject("x", {"x": [0, 1]}, [], rows="x,f\n0,0\n1,1\n", accuracy={"max_error": limit})
+
+
+@pytest.mark.parametrize("of", ["d(f, x)", "f"])
+def test_continuity_is_not_proved_on_a_single_point(of):
+    def joint(region):
+        return subject("where(x < 1, 0, x)", {"x": [0, 2]}, [{"continuous": of, **region}])
+
+    for point in ({"over": {"x": [1, 1]}}, {"where": "x == 1"}):
+        assert "a range around it" in refusal(joint, point)
+    assert evaluate(joint({"over": {"x": [0.9, 1.1]}})).result.clauses[0].verdict == "refuted"

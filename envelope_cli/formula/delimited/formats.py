@@ -9,11 +9,12 @@ import csv
 import io
 import re
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from decimal import Decimal
 from typing import Any, NamedTuple
 
 from envelope_cli.errors import InputError
+from envelope_cli.formula.delimited.header import is_numeric
 from envelope_cli.formula.source import MAX_FILE_BYTES, SourceFile
 from envelope_cli.formula.wording import shorten
 from envelope_cli.run import run_cache
@@ -35,33 +36,59 @@ def _cell_text(cell: Any) -> str:
     return "" if cell.value is None else " ".join(str(cell.value).split())
 
 
+def _spread_merged(rows: list[list[str]], ranges: Iterable[tuple[Any, ...]]) -> None:
+    """A merged number counts for each of its rows, and a merged text for each column that has something below it."""
+    for left, top, right, bottom in ranges:
+        if top >= len(rows) or left > len(rows[top - 1]):
+            continue
+        text = rows[top - 1][left - 1]
+        if is_numeric(text):
+            for row in filter(any, rows[top:bottom]):
+                row[left - 1] = text
+        elif bottom < len(rows):
+            for column in range(left, min(right, len(rows[bottom]))):
+                rows[top - 1][column] = text if rows[bottom][column] else ""
+
+
 def _workbook(content: bytes) -> dict[str, str]:
     from zipfile import ZipFile
 
     from openpyxl import load_workbook
+    from openpyxl.utils import range_boundaries
 
-    _require_size(sum(part.file_size for part in ZipFile(io.BytesIO(content)).infolist()))
+    archive = ZipFile(io.BytesIO(content))
+    _require_size(sum(part.file_size for part in archive.infolist()))
+    book = load_workbook(io.BytesIO(content), read_only=True, data_only=True)
+    # Programs that cannot calculate save no value for a formula, or 0 and a request to calculate on loading.
+    blanks = (None, 0) if re.search(rb'fullCalcOnLoad="(?:1|true)"', archive.read("xl/workbook.xml")) else (None,)
     sheets, cells = {}, 0
-    for sheet in load_workbook(io.BytesIO(content), read_only=True, data_only=True).worksheets:
+    for sheet in book.worksheets:
         sheet.reset_dimensions()  # some writers record too few rows
+        markup = archive.read(sheet._worksheet_path)  # the streaming reader leaves out which cells are merged
+        has_formulas = re.search(rb"<(?:\w+:)?f[ >]", markup)
         rows: list[list[str]] = []
-        unvalued, width = set[int](), 0
+        unvalued, width = dict[int, list[int]](), 0
         for row in sheet.iter_rows():
-            if row and all(cell.value is None and cell.data_type == "n" for cell in row):
-                unvalued.add(len(rows))
+            if has_formulas:
+                unvalued[len(rows)] = [at for at, it in enumerate(row) if it.value in blanks and it.data_type == "n"]
             rows.append([*map(_cell_text, row)])
             width = max(width, len(row))
             _require_size(0, cells + len(rows) * max(width, 1))
         cells += len(rows) * width
-        if unvalued:  # a row of formulas that were never calculated must not pass for an empty one
+        if any(unvalued.values()):
             formulas = load_workbook(io.BytesIO(content), read_only=True)[sheet.title]
             formulas.reset_dimensions()
             for at, typed in enumerate(formulas.iter_rows()):
-                if at in unvalued:
-                    rows[at] = [UNCALCULATED * (cell.data_type == "f") for cell in typed]
+                for column in unvalued.get(at, ()):
+                    rows[at][column] = UNCALCULATED if typed[column].data_type == "f" else rows[at][column]
+        rows = [row + [""] * (width - len(row)) for row in rows]
+        merged = re.findall(rb'mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"', markup)
+        ranges = [range_boundaries(each.decode()) for each in merged]
+        _require_size(0, sum(min(right - left, width) + min(low - top, len(rows)) for left, top, right, low in ranges))
+        _spread_merged(rows, ranges)
         if any(map(any, rows)):
             text = io.StringIO()
-            csv.writer(text, lineterminator="\n").writerows(row + [""] * (width - len(row)) for row in rows)
+            csv.writer(text, lineterminator="\n").writerows(rows)
             sheets[sheet.title] = text.getvalue()
     return sheets
 

@@ -139,9 +139,11 @@ def _with_units(file: str, lines: Sequence[str], header: Header, columns: Collec
             header = replace(header, last_line=index + 1)
         elif row := _record(file, lines, index, header.separator):
             cells = [heading.text for heading in row.headings]
+            if is_percent := lines[index].strip().split(header.separator)[0].strip() == "%":
+                cells[0] = "%"  # it is no comment if the rest are units
             if header.separator == BLANKS:
                 cells = _SPACED_UNIT.findall(lines[index].replace('"', " "))
-            if has_units or is_marked(lines[index]) or len(cells) != len(header.headings):
+            if has_units or (is_marked(lines[index]) and not is_percent) or len(cells) != len(header.headings):
                 break
             # A row of only 1 and - may be data with a missing value.
             if {*filter(is_numeric, cells)} - {"1"} or {cells[at] for at in columns} - {""} in ({"1"}, {"1", "-"}):

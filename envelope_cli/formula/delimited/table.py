@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 
 from envelope_cli.errors import InputError
 from envelope_cli.expr.rationals import to_fmpq
-from envelope_cli.formula.delimited.formats import sheets_of
+from envelope_cli.formula.delimited.formats import UNCALCULATED, sheets_of
 from envelope_cli.formula.delimited.header import (
     BLANKS,
     COMMENT_MARKS,
@@ -116,7 +116,7 @@ class Table:
         self._width = len(self.header.headings)
         if text.count('"') > sum(line.count('"') for line in lines[: self.header.last_line]):
             self._join_quoted_lines(lines)
-        self.remarks: dict[int, dict[str, str]] = {}  # line -> cells, of comments under the header that may give units
+        self.remarks = self._rows_above(lines)  # line -> cells, of titles and comments that may give units
         body = sum(len(line) + 1 for line in lines[: self.header.last_line])
         if any(text.find(mark, body) >= 0 for mark in COMMENT_MARKS):
             self._blank_comments(lines)
@@ -179,6 +179,16 @@ class Table:
 
     def _needed(self, cells: Sequence[str]) -> dict[str, str]:
         return {name: cells[column] if column < len(cells) else "" for name, column in self._columns.items()}
+
+    def _rows_above(self, lines: Sequence[str]) -> dict[int, dict[str, str]]:
+        """Those above the header that are as wide as it, and have no number."""
+        above = enumerate(lines[: self.header.line - 1], 1)
+        rows = {place: self._split(unmarked(line), place) for place, line in above}
+        return {
+            place: self._needed(cells)
+            for place, cells in rows.items()
+            if len(cells) == self._width and not any(map(is_numeric, cells))
+        }
 
     def _blank_comments(self, lines: list[str]) -> None:
         """Empty each comment line. A line such as `#7,1,2` is a row if all rows are labelled so, and else in doubt."""
@@ -291,6 +301,10 @@ class Table:
             fault = f"is larger than the limit of {MAX_MAGNITUDE:g}; use a larger unit, named in the heading"
         elif not cell:
             fault = "is empty; fill it in, or remove the row if it has no measurement"
+        elif cell == UNCALCULATED:
+            fault = "was never calculated; open the workbook in a spreadsheet program, recalculate it, and save it"
+        elif cell.endswith("%") and is_numeric(cell[:-1].strip()):
+            fault = "is a percentage; for 50%, write 50 with [%] in the heading, or 0.5 with [1]"
         elif not _NUMBER.fullmatch(spelt.replace(",", ".")) and _THOUSANDS.fullmatch(spelt):
             fault = "has a mark for thousands; save the numbers without it"
         elif not _NUMBER.fullmatch(spelt.replace(",", ".")):

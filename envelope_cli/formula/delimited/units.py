@@ -21,11 +21,11 @@ def rescales(text: str, unit: str) -> bool:
 def column_conversion(table: Table, heading: Heading, name: str, unit: str) -> tuple[Node, Node]:
     """The scale and offset from the unit in a column's heading to the spec's."""
     for line, cells in table.remarks.items():
-        remark = cells.get(name, "").strip("[]()")
+        remark = Heading.read(cell := cells.get(name, "")).unit or cell
         if not heading.unit and not is_numeric(remark) and rescales(remark, unit):
             message = (
-                f"this comment may give {name} in {remark}, but the spec has {unit}; if it does, write"
-                f" {quoted(f'{heading.text} [{remark}]')} in the header, and otherwise remove the comment"
+                f"this line may give {name} in {remark}, but the spec has {unit}; if it does, write"
+                f" {quoted(f'{heading.text} [{remark}]')} in the header, and otherwise remove the line"
             )
             raise InputError(message, table.file, line)
     if (heading.unit == "-" or heading.text.endswith("(1)")) and rescales("1", unit):
