@@ -72,6 +72,8 @@ def random_claim(rng, problem):
             ends = sorted(low + (high - low) * Fraction(k, 4) for k in rng.sample(range(5), 2))
             claim.over[name] = (ends[0], ends[0]) if name != claim.along and rng.random() < 0.3 else tuple(ends)
     claim.where = comparison(rng, names) if rng.random() < 0.25 else ""
+    if claim.kind == "continuous" and "==" in claim.where:  # a single point would be refused
+        claim.where = ""
     if claim.kind == "count":
         claim.what, claim.amount = rng.choice(["roots", "roots", "minima", "maxima", "extrema"]), rng.randrange(3)
     elif claim.kind == "slope":
