@@ -12,6 +12,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from hashlib import sha256
 from os import PathLike
+from os.path import normpath
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
@@ -25,6 +26,7 @@ from envelope_cli.exact.point_sets import Points
 from envelope_cli.formula.model import Model, ModelRequest
 from envelope_cli.formula.readers import read_model, reader_of
 from envelope_cli.formula.readers.network import read_network
+from envelope_cli.formula.readers.table import read_table
 from envelope_cli.formula.source import SourceFile
 from envelope_cli.formula.wording import listing, shorten
 from envelope_cli.kernel.proof.samples import Samples
@@ -114,8 +116,12 @@ class Subject:
 
     @property
     def reduced_data(self) -> tuple[SourceFile, ...]:
-        """The data files with only the columns that are used."""
-        return tuple(SourceFile(each.declared.file, reduced(each.rows.table)) for each in self.datasets)
+        """The data files with only the columns that are used. One that is also read as a lookup table stays whole."""
+        whole = {file.name: file for file in (self.source, self.design, *self.named_files.values()) if file}
+        return tuple(
+            whole.get(name := each.declared.file) or SourceFile(name, reduced(each.rows.table))
+            for each in self.datasets
+        )
 
     def bound_to(self, model: Model) -> Envelope:
         """The envelope that another model would have."""
@@ -188,14 +194,24 @@ class Study:
     ) -> Subject:
         """Read a model, and bind the envelope to it. Neither it nor the `headers` that it includes need be on disk."""
         names = Names(dict(self.names.typed))
-        source, spec = names.give(model), self.spec
-        design = design and names.give(design)
+        tables = {_identity(names.typed[file.name], file.content): file for file in self.data}
+
+        def with_name(file: SourceFile) -> SourceFile:
+            """A lookup table keeps one name, however often it is named, and also if it serves as data."""
+            if reader_of(file.name) is not read_table:
+                return names.give(file)
+            if (key := _identity(file.name, file.content)) not in tables:
+                tables[key] = names.give(file)
+            return tables[key]
+
+        source, spec = with_name(model), self.spec
+        design = design and with_name(design)
         named = {Mention.of(source, file.name): names.give(file) for file in headers}
 
         def read_named(by: SourceFile, path: str) -> SourceFile:
             mention = Mention.of(by, path)
             if mention not in named:
-                named[mention] = names.give(self._named_file(mention, Path(names.typed[by.name]), path))
+                named[mention] = with_name(self._named_file(mention, Path(names.typed[by.name]), path))
             return named[mention]
 
         def read_file(file: SourceFile, request: ModelRequest) -> ModelFile:
@@ -258,6 +274,11 @@ class Study:
             except InputError as error:
                 raise InputError(f"{error.file}: {error.message} (paths are relative to {by.name})") from None
         return self._on_disk[place]
+
+
+def _identity(path: str, content: bytes) -> tuple[str, bytes]:
+    """Links are not followed, as the names of a bundle's inputs are no paths on this disk."""
+    return normpath(Path(path).absolute()), content
 
 
 def _replaced(declared: Sequence[DataSource], files: Sequence[SourceFile], spec_path: str) -> list[DataSource]:

@@ -194,6 +194,28 @@ def test_references_are_bundled_without_their_folders_and_read_again(check, tmp_
         envelope_cli.verify(tmp_path / "out")
 
 
+@pytest.mark.parametrize("model", ["model.txt", "rows.csv"])
+def test_a_table_that_is_also_data_is_held_once_under_its_own_name(check, tmp_path, model):
+    spec = (
+        HEAD
+        + "data: rows.csv\nreferences: {same: ./rows.csv, other: b/rows.csv}\n"
+        + holding("f == same", "f == other")
+    )
+    rows = "# Computed\nx,f\n0,0\n2,4\n"
+    check(spec, 'table("rows.csv", x)', {"rows.csv": rows, "b/rows.csv": "x,f\n0,0\n2,5\n"})
+    result = envelope_cli.check(tmp_path / "spec.yaml", tmp_path / model, out=tmp_path / "out", jobs=1)
+    assert [each.file for each in (result.model, *result.data, *result.references)] == [
+        model,
+        "rows.csv",
+        "rows.csv",
+        "2-rows.csv",
+    ]
+    assert verdicts(result) == ["proved", "refuted"]
+    assert (tmp_path / "out/inputs/rows.csv").read_text() == rows
+    assert envelope_cli.verify(tmp_path / "out", jobs=1).results == (result,)
+    assert "left out of the evidence" not in (tmp_path / "out/report.md").read_text()
+
+
 def test_a_dossier_compares_models_only_against_the_same_reference(check, tmp_path):
     spec = "envcert: 1\ninputs: {x: [0, 1], y: [0, 1]}\nreferences: {old: old.txt}\n" + holding("abs(f - old) < 3")
     for number, old in enumerate(["x*y", "x + y"]):
