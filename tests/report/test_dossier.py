@@ -7,7 +7,8 @@ from xml.etree import ElementTree
 
 import pytest
 
-from envelope_cli import InputError, VerificationError, api, check, dossier, verify
+from envelope_cli import InputError, VerificationError, check, dossier, verify
+from envelope_cli.evidence.subject import Study
 from envelope_cli.evidence.title_page import TitlePage
 from envelope_cli.formula.source import SourceFile
 from envelope_cli.report.ci import Suite, junit
@@ -118,8 +119,8 @@ def test_a_requirement_is_met_only_if_all_its_clauses_are_proved(bound):
 
 def test_all_that_is_not_proved_comes_before_the_contents_with_the_gravest_first(bound):
     text = words(bound)
-    assert "FAIL. 1 of 3 models failed. 1 of 3 models remained undecided." in text.split("## Summary")[0]
-    assert "2 of 4 requirements are not met" in text.split("## Summary")[0]
+    assert "FAIL. Of 3 models, 1 failed, 1 remained undecided and 1 passed." in text.split("## Summary")[0]
+    assert "Of 4 requirements, 2 are not met, 1 is undecided and 1 is met." in text.split("## Summary")[0]
     items = [(row[0], row[2]) for row in rows(part(text.split("## Contents")[0], "Failures and open items"))]
     assert [item for item in items if item[0] != "3.2.0"] == [
         ("2.2.2", "refuted"),
@@ -195,4 +196,4 @@ def test_the_report_the_result_and_junit_give_requirements_and_assurance(bound):
 def test_a_requirement_with_two_readings_or_none_is_refused(written, message):
     spec = SourceFile("s.yaml", f"{HEAD}clauses:\n  - continuous: f\n    requirement: {written}\n".encode())
     with pytest.raises(InputError, match=rf"s\.yaml:5: .*{message}"):
-        api.Study(spec).subject(SourceFile("m.txt", b"x"))
+        Study(spec).subject(SourceFile("m.txt", b"x"))
