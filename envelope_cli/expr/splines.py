@@ -40,6 +40,11 @@ def constant(number: fmpq) -> Node:
     return const(to_fraction(number))
 
 
+def _digits(number: fmpq) -> str:
+    """Several times as quick as `str`."""
+    return f"{int(number.p):x}/{int(number.q):x}"
+
+
 def nearest_floats(numbers: Exact) -> NDArray[np.float64]:
     """Correctly rounded, as Python's division of integers is, and infinite beyond the floats."""
 
@@ -116,7 +121,7 @@ class Spline:
 
     @staticmethod
     def of(axes: Sequence[Axis], controls: Exact) -> Spline:
-        numbers = (" ".join(map(str, each.flat)) for each in (controls, *(axis.breaks for axis in axes)))
+        numbers = (" ".join(map(_digits, each.flat)) for each in (controls, *(axis.breaks for axis in axes)))
         text = f"{[(axis.degree, axis.smoothness, axis.side) for axis in axes]} {';'.join(numbers)}"
         return Spline(tuple(axes), controls, sha256(text.encode()).hexdigest())
 

@@ -14,10 +14,10 @@ from fractions import Fraction
 from typing import Any
 
 import numpy as np
+from flint import fmpq
 from numpy.typing import NDArray
 
 from envelope_cli.errors import InputError
-from envelope_cli.expr.rationals import to_fmpq
 from envelope_cli.formula.delimited.formats import UNCALCULATED, sheets_of
 from envelope_cli.formula.delimited.header import (
     BLANKS,
@@ -139,16 +139,19 @@ class Table:
 
     def decimal(self, cell: str, row: int) -> Fraction:
         """The exact value of a cell's text."""
+        return Fraction(self._decimal(cell, row))
+
+    def _decimal(self, cell: str, row: int) -> Decimal:
         if len(cell) > MAX_PLACES or len(cell.lower().partition("e")[2].strip().lstrip("+-0")) > 3:
             message = f"{quoted(cell)} has more than {MAX_PLACES} digits, or an exponent beyond 999; round it"
             raise InputError(message, self.file, int(self.lines[row]))
-        return Fraction(Decimal(cell))
+        return Decimal(cell)
 
     def exact_columns(self) -> dict[str, NDArray[Any]]:
         """Every cell's exact value, as FLINT's rationals."""
         cells = self._load(self._records, object, list(self._columns.values())).reshape(len(self), -1)
         rows = {cell: row for row, record in enumerate(cells.tolist()) for cell in record}
-        values = {cell: to_fmpq(self.decimal(cell, row)) for cell, row in rows.items()}
+        values = {cell: fmpq(*self._decimal(cell, row).as_integer_ratio()) for cell, row in rows.items()}
         return dict(zip(self._columns, np.frompyfunc(values.__getitem__, 1, 1)(cells).T, strict=True))
 
     def _load(self, records: Sequence[str], dtype: Any, column: int | list[int] | None = None) -> NDArray[Any]:

@@ -1,7 +1,7 @@
 """Steps that restate a claim in another form, or in other variables."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from fractions import Fraction
 
@@ -31,18 +31,33 @@ _VALUE = var("value of the subexpression")
 
 def _outer_function(expr: Node, inner: Node) -> Node | None:
     """The expression as a function of `inner` alone. Sums and products are flat, so it may be spread among others."""
-    rest = replace(expr, {inner: _VALUE})
-    solved = [{term: (_VALUE - inner) / weight + term} for weight, term in terms(inner) if term.free]
-    base, power = next(pair for pair in factors(inner)[1] if pair[0].free)
+    own_terms = [(weight, term) for weight, term in terms(inner) if term.free]
+    own_factors = [pair for pair in factors(inner)[1] if pair[0].free]
+    spreads = {"sum": {term for _, term in own_terms}, "product": {base for base, _ in own_factors}}
+    if not any(_is_only_whole(expr, inner, parts, op) for op, parts in spreads.items()):
+        return None
+    rest, (base, power) = replace(expr, {inner: _VALUE}), own_factors[0]
 
     def divided(node: Node) -> Node:
         times = dict(factors(node)[1]).get(base, Fraction(0)) / power if node.op == "product" else Fraction(0)
         return node * (_VALUE / inner) ** times if times.denominator == 1 else node
 
-    for form in (rest, transform(rest, divided), *(replace(rest, each) for each in solved[:3])):
-        if form.free == _VALUE.free:
-            return form
-    return None
+    def forms() -> Iterator[Node]:
+        yield rest
+        yield transform(rest, divided)
+        yield from (replace(rest, {term: (_VALUE - inner) / weight + term}) for weight, term in own_terms[:3])
+
+    return next((form for form in forms() if form.free == _VALUE.free), None)
+
+
+def _is_only_whole(expr: Node, inner: Node, parts: set[Node], op: str) -> bool:
+    """Whether inputs occur only in `inner`, or where a sum or a product has all of its parts. It builds no graph."""
+
+    def others(node: Node) -> Sequence[Node]:
+        is_whole = (node.op == op or len(parts) == 1) and parts.issubset(node.args)
+        return () if node is inner else [arg for arg in node.args if not (is_whole and arg in parts)]
+
+    return all(node.op != "var" for node in walk(expr, into=others))
 
 
 def _end_of_range(inner: Node, outer: Node, sampler: Sampler, side: int) -> tuple[Node, bool]:
