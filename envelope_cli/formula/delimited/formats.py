@@ -9,12 +9,12 @@ import csv
 import io
 import re
 import warnings
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from decimal import Decimal
 from typing import Any, NamedTuple
 
 from envelope_cli.errors import InputError
-from envelope_cli.formula.delimited.header import is_numeric
+from envelope_cli.formula.delimited.header import MAX_TITLE_LINES, Heading, is_numeric, is_unit
 from envelope_cli.formula.source import MAX_FILE_BYTES, SourceFile
 from envelope_cli.formula.wording import shorten
 from envelope_cli.run import run_cache
@@ -34,6 +34,19 @@ def _cell_text(cell: Any) -> str:
     if type(cell.value) in (int, float) and "%" in re.sub(r'"[^"]*"|\\.', "", cell.number_format):
         return f"{Decimal(repr(cell.value)).scaleb(2):f}%"
     return "" if cell.value is None else " ".join(str(cell.value).split())
+
+
+def _with_shown_units(row: Sequence[Any], above: Sequence[Sequence[str]], known: set[tuple[int, str]]) -> list[str]:
+    """The cells' texts. The first number in a column whose format shows a unit keeps it, unless a heading has it."""
+    texts = [*map(_cell_text, row)]
+    for column, cell in enumerate(row):
+        if type(cell.value) in (int, float) and '"' in cell.number_format and (column, cell.number_format) not in known:
+            unit = cell.number_format.split('"')[1].strip()
+            headings = (text for each in above[:MAX_TITLE_LINES] for text in each[column : column + 1])
+            if unit and is_unit(unit) and not any(unit in (text, Heading.read(text).unit) for text in headings):
+                texts[column] += f" {unit}"
+            known.add((column, cell.number_format))
+    return texts
 
 
 def _spread_merged(rows: list[list[str]], ranges: Iterable[tuple[Any, ...]]) -> None:
@@ -67,11 +80,11 @@ def _workbook(content: bytes) -> dict[str, str]:
         markup = archive.read(sheet._worksheet_path)  # the streaming reader leaves out which cells are merged
         has_formulas = re.search(rb"<(?:\w+:)?f[ >]", markup)
         rows: list[list[str]] = []
-        unvalued, width = dict[int, list[int]](), 0
+        unvalued, formats, width = dict[int, list[int]](), set[tuple[int, str]](), 0
         for row in sheet.iter_rows():
             if has_formulas:
                 unvalued[len(rows)] = [at for at, it in enumerate(row) if it.value in blanks and it.data_type == "n"]
-            rows.append([*map(_cell_text, row)])
+            rows.append(_with_shown_units(row, rows, formats))
             width = max(width, len(row))
             _require_size(0, cells + len(rows) * max(width, 1))
         cells += len(rows) * width

@@ -121,7 +121,7 @@ def _record(file: str, lines: Sequence[str], index: int, separator: str) -> Head
     return None if is_empty else Header(index + 1, index + max(reader.line_num, 1), separator, headings)
 
 
-def _is_unit(text: str) -> bool:
+def is_unit(text: str) -> bool:
     from envelope_cli.formula.units.unit import parse_unit
 
     try:
@@ -151,7 +151,7 @@ def _with_units(file: str, lines: Sequence[str], header: Header, columns: Collec
             if not any(cells[at] for at in columns):
                 break
             units = [cell[1:-1].strip() if _BRACKETED.fullmatch(cell) else cell for cell in cells]
-            if not all(units[at] in ("", "-") or units[at] != cells[at] or _is_unit(units[at]) for at in columns):
+            if not all(units[at] in ("", "-") or units[at] != cells[at] or is_unit(units[at]) for at in columns):
                 break
             headings = list(header.headings)
             for at, (heading, unit) in enumerate(zip(header.headings, units, strict=True)):
@@ -302,7 +302,7 @@ def _numbered_header(file: str, lines: Sequence[str], wanted: Collection[str]) -
         return None
     for above in _candidates(file, lines[: first.line - 1], first.separator):
         is_wide = sum(bool(each.text) for each in above.headings) > 1 and len(above.headings) == len(first.headings)
-        has_unit = any(each.unit and _is_unit(each.unit) for each in above.headings)
+        has_unit = any(each.unit and is_unit(each.unit) for each in above.headings)
         if is_wide or has_unit or (columns.intersection(above.numbers()) and not is_marked(lines[above.line - 1])):
             message = (
                 "columns go by number only in a file without a header, and this line may be one, or a row with a"

@@ -116,7 +116,7 @@ class Table:
         self._width = len(self.header.headings)
         if text.count('"') > sum(line.count('"') for line in lines[: self.header.last_line]):
             self._join_quoted_lines(lines)
-        self.remarks = self._rows_above(lines)  # line -> cells, of titles and comments that may give units
+        self.remarks = self._titles(lines)  # line -> cells, of titles and comments that may give units
         body = sum(len(line) + 1 for line in lines[: self.header.last_line])
         if any(text.find(mark, body) >= 0 for mark in COMMENT_MARKS):
             self._blank_comments(lines)
@@ -183,15 +183,17 @@ class Table:
     def _needed(self, cells: Sequence[str]) -> dict[str, str]:
         return {name: cells[column] if column < len(cells) else "" for name, column in self._columns.items()}
 
-    def _rows_above(self, lines: Sequence[str]) -> dict[int, dict[str, str]]:
-        """Those above the header that are as wide as it, and have no number."""
-        above = enumerate(lines[: self.header.line - 1], 1)
-        rows = {place: self._split(unmarked(line), place) for place, line in above}
-        return {
-            place: self._needed(cells)
-            for place, cells in rows.items()
-            if len(cells) == self._width and not any(map(is_numeric, cells))
-        }
+    def _titles(self, lines: Sequence[str]) -> dict[int, dict[str, str]]:
+        """What they say of each column: its cell in a row of words as wide as the header, or as in `speed in kt`."""
+        found = {}
+        for place, line in enumerate(lines[: self.header.line - 1], 1):
+            cells = self._split(unmarked(line), place)
+            found[place] = self._needed(cells) if len(cells) == self._width and not any(map(is_numeric, cells)) else {}
+            for name, heading in self.headings.items():
+                if heading.name and heading.name in line:
+                    pattern = rf"(?<!\w){re.escape(heading.name)}(?: in | ?[\[(]|: ?)([^\s,;\])\"]+)"
+                    found[place] |= {name: unit.rstrip(".") for unit in re.findall(pattern, line)[:1]}
+        return found
 
     def _blank_comments(self, lines: list[str]) -> None:
         """Empty each comment line. A line such as `#7,1,2` is a row if all rows are labelled so, and else in doubt."""

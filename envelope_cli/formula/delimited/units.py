@@ -21,7 +21,7 @@ def rescales(text: str, unit: str) -> bool:
 def column_conversion(table: Table, heading: Heading, name: str, unit: str) -> tuple[Node, Node]:
     """The scale and offset from the unit in a column's heading to the spec's."""
     for line, cells in table.remarks.items():
-        remark = Heading.read(cell := cells.get(name, "")).unit or cell
+        remark = Heading.read(cell := cells.get(name, "")).unit or cell.rpartition(":")[2].strip()
         if not heading.unit and not is_numeric(remark) and rescales(remark, unit):
             message = (
                 f"this line may give {name} in {remark}, but the spec has {unit}; if it does, write"
