@@ -24,7 +24,7 @@ from envelope_cli.evidence.default_place import default_folder as default_folder
 from envelope_cli.evidence.judgement import Arithmetic, Judgement, judge
 from envelope_cli.evidence.subject import FilePath, Subject
 from envelope_cli.formula.source import SourceFile
-from envelope_cli.objects.arguments import DataLike, ModelLike, SpecLike, read_arguments
+from envelope_cli.objects.arguments import DataLike, ModelLike, SpecLike, read_arguments, require_known_rounding
 from envelope_cli.parallel import Workers
 from envelope_cli.progress import Progress as Progress
 from envelope_cli.progress import within_step
@@ -201,6 +201,7 @@ def check(
     """
     deadline = deadline_after(timeout, frontend.started if frontend else None)
     subject, _ = read_arguments(spec, model, data, dialect, interpolation, function)
+    require_known_rounding(model, subject)
     folder = frontend.folder(subject) if frontend else out
     if folder is not None:
         from envelope_cli.evidence.bundle import require_references_outside

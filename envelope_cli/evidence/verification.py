@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import field, replace
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any
@@ -34,8 +34,8 @@ _LAYOUT: dict[Kind, str] = {
 
 @record
 class CheckedBundle:
-    files: checksums.Files
-    judgement: Judgement  # as derived again
+    files: checksums.Files = field(repr=False)
+    judgement: Judgement = field(repr=False)  # as derived again
     format: int
     version: str  # of the envcert that wrote it
     is_exact: bool = True  # whether the stored result is the derived one; if not, its verdicts and numbers are true

@@ -13,7 +13,7 @@ from envelope_cli.evidence.subject import FilePath, Study, Subject
 from envelope_cli.formula.readers import read_model
 from envelope_cli.formula.source import SourceFile
 from envelope_cli.objects.frames import frame_file
-from envelope_cli.objects.models import written_model
+from envelope_cli.objects.models import is_estimator, written_model
 from envelope_cli.objects.specs import SPEC_FILE, WrittenSpec, written_spec
 from envelope_cli.spec.reader import read_spec
 
@@ -78,6 +78,15 @@ def read_arguments(
     return subject, written.source
 
 
+def require_known_rounding(model: ModelLike, subject: Subject) -> None:
+    """A claim about code would be about the ONNX that an estimator became, which is not how it computes."""
+    if is_estimator(model) and (entry := subject.study.spec.sections.get("implementation")):
+        raise entry.error(
+            "envcert cannot tell how an estimator's predict rounds; leave implementation out, or use export, or check"
+            " the ONNX or C that ships"
+        )
+
+
 @contextmanager
 def _quoting_lines(spec: SpecLike, source: SourceFile) -> Iterator[None]:
     """The user cannot open the YAML that a dict became, so a mistake in it quotes its line."""
@@ -86,5 +95,6 @@ def _quoting_lines(spec: SpecLike, source: SourceFile) -> Iterator[None]:
     except InputError as error:
         if isinstance(spec, Mapping) and error.file == source.name and error.line:
             line = source.text.split("\n")[error.line - 1].strip()
-            error.add_note(f"The dict was written as {source.name}, where line {error.line} is: {line[:200]}")
+            message = f"{error.message}\nThe dict was written as YAML, where that line is: {line[:200]}"
+            raise InputError(message, error.file, error.line) from None
         raise

@@ -27,7 +27,7 @@ def frame_file(frame: Any, name: str) -> SourceFile:
     """Every column is written. The reader takes those that the spec uses, and only those reach a bundle."""
     try:
         if not is_frame(frame):
-            raise InputError(f"data must be a path, a data frame or a dict of columns, not {type(frame).__name__}")
+            raise InputError(f"data must be a path, a data frame or a dict of named arrays, not {type(frame).__name__}")
         with np.printoptions(legacy=False):
             columns = [[_text(heading(label)), *_cells(label, values)] for label, values in _columns(frame)]
         if len(lengths := {len(column) - 1 for column in columns}) > 1:

@@ -106,6 +106,6 @@ def _read(path: str, *, is_text: bool) -> SourceFile:
         return SourceFile.read(path)
     except InputError as error:
         if is_text and not _SUFFIX.search(path) and not os.path.lexists(path):
-            hint = ", or if it is a formula, put the output's name and ' = ' before it"
+            hint = ", or if it is a formula, write it with spaces, as in 'f = x / 2'"
             raise InputError(error.message + hint, error.file) from None
         raise

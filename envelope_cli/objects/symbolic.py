@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Collection, Mapping, Sequence
 from decimal import Decimal
@@ -55,8 +56,8 @@ class Formula:
         """sympy has used a symbol's assumptions already, as in |x| = x, so they must hold over its whole range."""
         for symbol in sorted(self.symbols, key=str):
             name = self.names.get(symbol, symbol.name)
-            if (name := model.variables.get(name, name)) in ranges:
-                low, high = ranges[name]
+            if (name := model.variables.get(name, name)) in model.program.inputs:
+                low, high = ranges.get(name, (-math.inf, math.inf))  # a reference's parameter has none yet
                 signs = {"positive": low > 0, "nonnegative": low >= 0, "negative": high < 0, "nonpositive": high <= 0}
                 known = sympy.Dummy(real=True, **{sign: True for sign, holds in signs.items() if holds}).assumptions0
                 if unmet := {fact: it for fact, it in symbol.assumptions0.items() if known.get(fact) != it}:
@@ -223,6 +224,9 @@ class Printer:
         for each in factors:
             if type(each) is sympy.Pow and each.exp.is_Rational and each.exp < 0:
                 below.append(each.base if each.exp == -1 else sympy.Pow(each.base, -each.exp, evaluate=False))
+            elif each.is_Rational and each.q > 1:
+                above += [sympy.Integer(each.p)] * (each.p != 1)
+                below.append(sympy.Integer(each.q))
             else:
                 above.append(each)
         first, *others = [self._printed(each) for each in above] or [Text("1")]

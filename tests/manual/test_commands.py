@@ -56,7 +56,7 @@ def test_the_examples_of_a_project(tmp_path):
 
 def test_python_examples():
     names = {}
-    for block in blocks("commands.md", "python") + blocks("ci.md", "python"):
+    for block in blocks("notebooks.md", "python") + blocks("commands.md", "python") + blocks("ci.md", "python"):
         exec(block, names)
     names["test_the_polar_stays_inside_its_envelope"]()
     assert Path("evidence/candidate/report.html").exists()

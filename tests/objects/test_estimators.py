@@ -215,6 +215,11 @@ def test_refusals(make, message):
         check(SPEC, make())
 
 
+def test_a_claim_about_rounding_is_refused():
+    with pytest.raises(InputError, match="how an estimator's predict rounds"):
+        check({**SPEC, "implementation": "float64"}, linear_model.Ridge().fit(X, Y))
+
+
 def test_a_faulty_converter_is_caught_by_predict(monkeypatch):
     monkeypatch.setitem(regressors.CONVERTERS, "sklearn.Ridge", lambda it, x: regressors._linear(it, x) * 1.0001)
     model = linear_model.Ridge().fit(X, Y)

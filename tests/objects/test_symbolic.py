@@ -69,6 +69,10 @@ def test_a_symbol_is_the_input_of_its_name(name):
     np.testing.assert_allclose(estimate(model.term.value, {name: 2.0, "x": 2.0}), 2 * np.e + np.pi + 4)
 
 
+def test_a_minus_sign_takes_a_whole_sum():
+    assert read(sp.Mul(-1, x + y, evaluate=False)).lines == ("f = -(x + y)",)
+
+
 def test_equations_lambdas_and_dicts():
     p, q = sp.symbols("p q")
     assert read(sp.Eq(sp.Function("g")(x, y), x * y)).lines == ("g = x*y",)
