@@ -12,7 +12,7 @@ from envelope_cli.spec.envelope import Metric
 DIGITS = 9
 # Up to this much work is spent on a figure's last digits. Beyond it, the coarser of these two tolerances will do.
 CHEAP_WORK = 50_000
-OF_FIGURE, OF_MEASUREMENT = 1e-6, 1e-12
+OF_FIGURE, OF_MEASUREMENT = 1e-6, 1e-10
 
 
 def _round_alike(low: float, high: float) -> bool:
@@ -38,7 +38,7 @@ def settled(residuals: Residuals, metric: Metric) -> Bounds:
     if residuals.work(blurring) > CHEAP_WORK:
         tolerance = max(size * OF_FIGURE, least * OF_MEASUREMENT)
         if high - low <= tolerance:
-            return low, high
+            return (0.0 if 0 < low < high / 2 else low), high  # without one sure digit, it shows as 0
         residuals.tighten(residuals.blurring(metric, tolerance / 2))
         blurring = residuals.blurring(metric, tolerance / 2)
     residuals.refine(blurring)

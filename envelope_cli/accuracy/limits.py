@@ -7,7 +7,6 @@ from dataclasses import replace
 from fractions import Fraction
 from typing import Literal
 
-from envelope_cli.accuracy import binomial
 from envelope_cli.accuracy.dataset import DataSet
 from envelope_cli.accuracy.figures import figure, settled
 from envelope_cli.accuracy.independence import count_distinct
@@ -106,6 +105,8 @@ def _exceedance(
     So each row beyond the limit counts, but equal rows within it count once. The bound rises with the first count and
     falls with the second, so it is at least the one that either reading would give.
     """
+    from envelope_cli.accuracy import binomial
+
     needed = binomial.trials_needed(share, asked.confidence)
     found = ExceedanceResult(asked.error_text, relative, asked.confidence_text, needed)
     if residuals is None:

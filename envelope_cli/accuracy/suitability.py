@@ -54,7 +54,7 @@ def _require_true_zero(dataset: DataSet, output: Output) -> None:
 
 
 def _require_no_zero(dataset: DataSet, output: Output, limit: Limit) -> None:
-    if limit.floor.rational != 0:
+    if limit.floor_text:
         return
     low, high = dataset.rows.bounds[output.name]
     if (near := np.flatnonzero(~((low > 0) | (high < 0)))).size:

@@ -14,7 +14,7 @@ from envelope_cli.records import record
 Field: TypeAlias = tuple[str, ...]  # the keys and positions that lead to it
 
 # Errors are stored as floats, which are right to these shares of themselves, or of the measurements.
-_OF_FIGURE, _OF_MEASUREMENT = 1e-5, 1e-11
+_OF_FIGURE, _OF_MEASUREMENT = 1e-5, 1e-9
 _OF_ENCLOSURE = Decimal("1e-9")
 
 

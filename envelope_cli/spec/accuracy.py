@@ -209,7 +209,7 @@ class LimitReader:
             raise replace(self.spec.sections["accuracy"], line=limit.line).error(message + advice)
         if "relative_floor" in settings and limit.metric.relative:
             floor, text = self._amount(settings["relative_floor"])
-            limit = replace(limit, floor=floor, floor_text=text)
+            limit = replace(limit, floor=floor, floor_text=text) if is_below(ZERO, floor) else limit
         if region := {key: settings[key] for key in ("over", "where") if key in settings}:
             limit = replace(limit, scope=self._scope(region), region=self._region_text(region))
         return limit
