@@ -190,9 +190,9 @@ class Table:
             cells = self._split(unmarked(line), place)
             found[place] = self._needed(cells) if len(cells) == self._width and not any(map(is_numeric, cells)) else {}
             for name, heading in self.headings.items():
-                if heading.name and heading.name in line:
-                    pattern = rf"(?<!\w){re.escape(heading.name)}(?: in | ?[\[(]|: ?)([^\s,;\])\"]+)"
-                    found[place] |= {name: unit.rstrip(".") for unit in re.findall(pattern, line)[:1]}
+                pattern = rf"(?<!\w){re.escape(heading.name)}(?: in | ?[\[(]|: ?)([^\s,;\])\"]+)"
+                if heading.name and heading.name in line and (said := re.search(pattern, line)):
+                    found[place][name] = said[1].rstrip(".")
         return found
 
     def _blank_comments(self, lines: list[str]) -> None:

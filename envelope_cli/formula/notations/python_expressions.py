@@ -167,10 +167,10 @@ class Expressions(ABC):
             case ast.Subscript(slice=ast.Constant(value=str(key))):
                 if isinstance(table := self.value(node.value, scope), dict) and key in table:
                     return table[key]
-            case ast.Subscript(slice=ast.Slice() as part):
-                ends = [each and self.whole(each, scope) for each in (part.lower, part.upper, part.step)]
-                if ends[2] != 0:
-                    return self.entries(node.value, scope)[slice(*ends)]
+            case ast.Subscript(slice=ast.Slice(lower, upper, stride)):
+                start, stop, step = (self.whole(each, scope) if each else None for each in (lower, upper, stride))
+                if step != 0:
+                    return self.entries(node.value, scope)[start:stop:step]
             case ast.Subscript():
                 entries, index = self.entries(node.value, scope), self.whole(node.slice, scope)
                 if not -len(entries) <= index < len(entries):
