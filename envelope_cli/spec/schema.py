@@ -90,7 +90,7 @@ REFERENCE = {
     "file": _text("A model file, relative to the spec."),
     **SIGNATURE,
     "dialect": _text("The program that printed the formula."),
-    "function": _text("The function of a C file."),
+    "function": _text("The function of a C or Python file."),
     "interpolation": _choice(("linear", "nearest", "pchip", "spline"), "How a table is read between its points."),
 }
 DATA = {
