@@ -16,6 +16,11 @@ CLEARANCE = 2.0**-44  # relative: more than the rounding of a threshold and of i
 SLIVER_SHARE = 0.3  # of a cell
 
 
+def _distinct(places: Floats) -> Floats:
+    """In order. Without the counts, NumPy would take 10 ms to load its masked arrays."""
+    return np.asarray(np.unique(places, return_counts=True)[0])
+
+
 def thresholds(exprs: Sequence[Node], name: str) -> Floats:
     """The sorted values of the input at which an argument that is affine in it meets one of its `breaks`."""
     found = [np.empty(0)]
@@ -24,14 +29,14 @@ def thresholds(exprs: Sequence[Node], name: str) -> Floats:
             if argument.free == {name} and not (slope := derivative(argument, name)).free:
                 with np.errstate(all="ignore"):
                     found.append((places - approximate(substitute(argument, {name: ZERO}))) / approximate(slope))
-    places = np.unique(np.concatenate(found))
-    return np.asarray(places[np.isfinite(places)])
+    places = np.concatenate(found)
+    return _distinct(places[np.isfinite(places)])
 
 
 def cuts_around(places: Floats) -> Floats:
     """A cut just below and just above each place. Only the sliver between them has values from both sides."""
     clearance = CLEARANCE * (np.abs(places).max(initial=0) or 1)
-    return np.unique(np.concatenate([places - clearance, places + clearance]))
+    return _distinct(np.concatenate([places - clearance, places + clearance]))
 
 
 def choose_cuts(level: tree.Level, candidates: Sequence[Floats]) -> Floats:

@@ -175,7 +175,7 @@ class Scene:
             file = dataset.declared.file
             lines = [row.line for each in self.result.accuracy if each.file == file for row in each.worst]
             worst = np.searchsorted(dataset.lines, lines).astype(int)
-            kept = np.union1d(thinned(len(dataset)), worst)
+            kept = np.flatnonzero(np.bincount(np.concatenate([thinned(len(dataset)), worst])))
             columns = {name: column[kept] for name, column in dataset.approximate.items()}
             note = "" if len(kept) == len(dataset) else f" ({len(kept)} of {len(dataset)} rows)"
             sets.append((file + note, columns, dataset.inside[kept]))
