@@ -13,7 +13,7 @@ from envelope_cli.evidence.subject import FilePath, Study, Subject
 from envelope_cli.formula.readers import read_model
 from envelope_cli.formula.source import SourceFile
 from envelope_cli.objects.frames import frame_file
-from envelope_cli.objects.models import is_estimator, written_model
+from envelope_cli.objects.models import WrittenModel, is_estimator, written_model
 from envelope_cli.objects.specs import SPEC_FILE, WrittenSpec, written_spec
 from envelope_cli.spec.reader import read_spec
 
@@ -74,8 +74,17 @@ def read_arguments(
     written = written_model(model, replace(study.spec.request, dialect=dialect), study.spec.data)
     with _quoting_lines(spec, study.source):
         subject = study.subject(written.source, dialect, interpolation, function)
-    written.confirm(subject.model, subject.envelope.variables)
+    confirm(model, written, subject)
     return subject, written.source
+
+
+def confirm(model: ModelLike, written: WrittenModel, subject: Subject) -> None:
+    """Refuse a subject that may not be what the object means."""
+    written.confirm(subject.model, subject.envelope.variables)
+    if is_estimator(model):
+        from envelope_cli.objects.estimators.order import require_likely_order
+
+        require_likely_order(model, subject)
 
 
 def require_known_rounding(model: ModelLike, subject: Subject) -> None:

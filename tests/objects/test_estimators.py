@@ -183,6 +183,13 @@ def test_features_in_doubt_are_refused(features, columns, message):
         check({**spec, "data": {"file": FRAME.assign(f=Y), "columns": columns}}, model)
 
 
+def test_unnamed_features_in_another_order_are_refused_if_the_data_tell():
+    data = FRAME.assign(f=Y)
+    assert check(SPEC, svm.SVR().fit(X, Y), data=data, jobs=1).passed
+    with pytest.raises(InputError, match="could be a, b as in the spec, or b, a"):
+        check(SPEC, linear_model.Ridge(0.01).fit(X[:, ::-1], Y), data=data)
+
+
 class Capped(linear_model.Ridge):
     def predict(self, rows):
         return np.minimum(super().predict(rows), 1e9)

@@ -11,6 +11,7 @@ from envelope_cli.discover.select.candidates import Candidate, read_candidates
 from envelope_cli.errors import InputError, MissingExtra
 from envelope_cli.evidence.subject import Study, portable
 from envelope_cli.formula.source import SourceFile
+from envelope_cli.objects.arguments import confirm
 from envelope_cli.objects.models import as_path, file_name, suffix_of, written_model
 
 
@@ -49,7 +50,7 @@ def _candidate(model: Any, name: str, study: Study, dialect: str | None) -> Cand
         with suppress(InputError):  # the contest reads it again, and tells the spec's faults from the model's
             subject = written.guard and study.subject(written.source, dialect)
         if subject:
-            written.confirm(subject.model, subject.envelope.variables)
+            confirm(model, written, subject)
     except MissingExtra:
         raise
     except InputError as error:

@@ -41,7 +41,7 @@ class Converted:
         if not (defined := np.isfinite(ours).all(axis=1)).any():
             return
         rows, ours = np.column_stack([columns[name] for name in self.inputs or names])[defined], ours[defined]
-        theirs = _predicted(self.estimator, rows)
+        theirs = predicted(self.estimator, rows)
         if theirs.shape != ours.shape:
             raise InputError(f"it predicts {theirs.shape[1]} numbers for a row, but the spec has {ours.shape[1]}")
         if not ((gaps := np.abs(ours - theirs)) <= TOLERANCE * np.abs(ours).max(axis=0)).all():
@@ -54,7 +54,7 @@ class Converted:
             )
 
 
-def _predicted(estimator: Any, rows: Any) -> Any:
+def predicted(estimator: Any, rows: Any) -> Any:
     features, rows = feature_names(estimator), rows.copy()
     for library, keyword in (("pandas", "columns"), ("polars", "schema")):
         if features and library in sys.modules:
