@@ -130,6 +130,22 @@ def test_a_long_fitted_formula_stays_on_the_printed_page(browser, tmp_path):
     assert page.evaluate("document.documentElement.scrollWidth") <= A4_TEXT_AREA["width"]
 
 
+def test_a_wide_lookup_table_is_printed_whole_in_parts(browser, tmp_path):
+    values = {(a, b): f"-{a}.{b + 10}1234567" for a in range(2) for b in range(12)}
+    spec, _ = write_case(tmp_path, "envcert: 1\ninputs: {a: [0, 1], b: [0, 11]}\nclauses: [{holds: f < 0}]")
+    (tmp_path / "t.csv").write_text("a,b,f\n" + "".join(f"{a},{b},{value}\n" for (a, b), value in values.items()))
+    check(spec, tmp_path / "t.csv", out=tmp_path / "out", jobs=1)
+    page, _ = opened(browser, tmp_path / "out/report.html")
+    page.emulate_media(media="print")
+    page.set_viewport_size(A4_TEXT_AREA)
+    assert page.evaluate("document.documentElement.scrollWidth") <= A4_TEXT_AREA["width"]
+    shown = {}
+    for table in page.locator(".lookup").all_inner_texts():
+        (_, *across), *rows = (line.split("\t") for line in table.replace("b = ", "").splitlines())
+        shown |= {(int(a), int(b)): cell for a, *cells in rows for b, cell in zip(across, cells, strict=True)}
+    assert shown == values
+
+
 def test_the_report_gives_the_verdict_first_and_then_the_evidence(sailplanes):
     text = (sailplanes / "symbolic/report.md").read_text()
     order = ["PASS", "41.468", "real arithmetic", "Severity", "vs_max", "Rationale", "Proof", "RMSE", "Computed, not"]
