@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
@@ -19,7 +20,7 @@ from envelope_cli.parallel import Workers
 from envelope_cli.progress import Progress, within_step
 from envelope_cli.projects import reuse
 from envelope_cli.projects.outcome import CheckOutcome, ProjectResult
-from envelope_cli.projects.reader import BadEntry, Check, Project
+from envelope_cli.projects.reader import READING, BadEntry, Check, Project
 from envelope_cli.projects.store import Store
 from envelope_cli.projects.task import Answer, Inputs, Task, perform, read_subject
 from envelope_cli.result import Result
@@ -109,10 +110,12 @@ class ProjectRun:
         """A mistake that has no line in a file of its own is placed at the entry."""
         file, line = str(self._project.file), self._project.entries[position].line
         if isinstance(error, InputError):
+            option = re.search(rf"--({'|'.join(READING)})\b", error.message)
+            hint = f"; in a project, give this check the key {option[1]}" if option else ""
             if error.line is None:
-                error = type(error)(str(error), file, line)
+                error = type(error)(f"{error}{hint}", file, line)
             else:
-                error = type(error)(f"{error.message} (in the check at {file}:{line})", error.file, error.line)
+                error = type(error)(f"{error.message}{hint} (in the check at {file}:{line})", error.file, error.line)
         self._errors[position] = error
         self._jobs.pop(position, None)
 
@@ -122,9 +125,10 @@ class ProjectRun:
                 (job.bundle, job.result), job.reused = found, True
 
     def _seconds(self, job: _Job, left: int, cores: int) -> float | None:
-        """A check's own limit or, if that is less, an even share of the run's time among the checks that are `left`."""
-        share = None if self._deadline is None else max(0.0, self._deadline - monotonic()) * min(1, cores / left)
-        return min((limit for limit in (job.check.timeout, share) if limit is not None), default=None)
+        """An even share of the run's time among the checks that are `left`, or else the check's own limit."""
+        if self._deadline is None:
+            return job.check.timeout
+        return max(0.0, self._deadline - monotonic()) * min(1, cores / left)
 
     def _tasks(self, jobs: Sequence[_Job], cores: int) -> Iterator[Task]:
         """Each is given its time when it is drawn."""

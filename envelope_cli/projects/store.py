@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shutil
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -20,6 +21,7 @@ from envelope_cli.report import templating
 from envelope_cli.result import plain
 
 _DIGITS = 32  # of the hash of its inputs, which names an unbound bundle
+_NAME = "[0-9a-f]" * _DIGITS
 
 
 class Store:
@@ -36,7 +38,7 @@ class Store:
                 raise InputError(f"the new dossier would replace this file; {remedy}", path)
 
     def unbound(self) -> list[Path]:
-        return sorted(self.unbound_folder.glob("[0-9a-f]" * _DIGITS))
+        return sorted(self.unbound_folder.glob(_NAME))
 
     @cached_property
     def _dossier(self) -> checksums.Files:
@@ -70,6 +72,8 @@ class Store:
             write_dossier(bundles, self.destination.folder, self.destination.key, title_page, names)
         for folder in self.unbound():
             discard(folder, "bundle")
+        for draft in self.unbound_folder.glob(f".{_NAME}.draft-*"):  # of a run that was killed
+            shutil.rmtree(draft, ignore_errors=True)
         with suppress(OSError):
             self.unbound_folder.rmdir()
         return is_outdated

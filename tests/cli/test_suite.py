@@ -56,6 +56,11 @@ def test_bad_entries_are_reported_everywhere_and_leave_no_dossier(run, monkeypat
     assert "out is from an earlier run" in err
 
 
+def test_a_hint_about_an_option_points_to_the_entry(run):
+    write_project(A, files=FILES | {"a.txt": "square(x)"})
+    assert "give this check the key dialect (in the check at project.yaml:3)" in run(*SUITE, "--no-report")[2]
+
+
 def test_a_fault_in_one_check_spares_the_others(run, monkeypatch):
     perform = project_run.perform
     monkeypatch.setattr(

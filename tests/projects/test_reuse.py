@@ -141,6 +141,7 @@ def test_an_interrupted_run_keeps_what_was_finished_and_the_earlier_dossier():
         reused(progress=interrupt)
     assert contents(Path("out")) == before
     Path(".out.unbound/notes.txt").write_text("mine")
+    shutil.copytree("out/templates", f".out.unbound/.{'0' * 32}.draft-{'0' * 16}")
     assert reused() == [True, True, False]
     assert contents(Path(".out.unbound")) == {"notes.txt": b"mine"}
 
