@@ -57,7 +57,7 @@ def test_bad_entries_are_reported_everywhere_and_leave_no_dossier(run, monkeypat
 
 
 def test_a_hint_about_an_option_points_to_the_entry(run):
-    write_project(A, files=FILES | {"a.txt": "square(x)"})
+    write_project(A, files=FILES | {"a.txt": "add(x, 1)"})
     assert "give this check the key dialect (in the check at project.yaml:3)" in run(*SUITE, "--no-report")[2]
 
 
