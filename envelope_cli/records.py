@@ -62,7 +62,9 @@ def _default(missing: Field[Any]) -> Any:
 
 def _comparisons(names: list[str]) -> dict[str, Any]:
     """Two records are equal if they are of one class, and these fields are equal."""
-    values = attrgetter(*names) if len(names) > 1 else lambda self: tuple([getattr(self, name) for name in names])
+    values: Callable[[Any], tuple[Any, ...]] = (
+        attrgetter(*names) if len(names) > 1 else lambda self: tuple([getattr(self, name) for name in names])
+    )
     return {
         "__eq__": lambda self, other: values(self) == values(other) if type(other) is type(self) else NotImplemented,
         "__hash__": lambda self: hash(values(self)),

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, is_dataclass
 from typing import Any, Literal, TypeAlias
 
-from envelope_cli.accuracy.metrics import Accuracy
+from envelope_cli.accuracy.findings import Accuracy
 from envelope_cli.kernel.clauses import findings as kernel
 from envelope_cli.kernel.clauses.findings import Bounds, Box
 from envelope_cli.records import record

@@ -7,11 +7,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from envelope_cli.accuracy.points import points_of
 from envelope_cli.accuracy.rows import Rows
 from envelope_cli.errors import InputError
 from envelope_cli.exact.digits import show
-from envelope_cli.exact.point_sets import Points
 from envelope_cli.expr.graph import ONE, Node, transform, var, walk
 from envelope_cli.expr.term import GE, LE, Condition, Fact
 from envelope_cli.formula.delimited.header import find_columns, quoted
@@ -20,7 +18,6 @@ from envelope_cli.formula.delimited.units import column_conversion, rescales
 from envelope_cli.formula.source import SourceFile
 from envelope_cli.kernel.arithmetic.interval import Mask
 from envelope_cli.kernel.enclosure import natural
-from envelope_cli.kernel.proof.samples import Samples
 from envelope_cli.records import record
 from envelope_cli.spec.envelope import DataSource, Envelope, Scope
 from envelope_cli.spec.reader import Spec
@@ -175,37 +172,3 @@ def _mostly_outside(dataset: DataSet, envelope: Envelope) -> InputError:
             " and only if both are right, leave these rows out with `outside: skip` in this data set"
         )
     return InputError(message, dataset.rows.table.file, int(dataset.lines[first]))
-
-
-class _Pool:
-    def __init__(self, datasets: Sequence[DataSet]) -> None:
-        self._datasets = datasets
-        self._starts = np.cumsum([0, *map(len, datasets)])
-
-    def __len__(self) -> int:
-        return int(self._starts[-1])
-
-    def bounds(self, name: str) -> tuple[Floats, Floats]:
-        ends = [dataset.rows.bounds[name] for dataset in self._datasets]
-        low, high = (np.concatenate([np.empty(0), *(pair[side] for pair in ends)]) for side in (0, 1))
-        return low, high
-
-    def exact(self, row: int) -> Mapping[str, Node]:
-        dataset, row = self._locate(row)
-        return next(dataset.rows.distinct(dataset.inputs, np.array([row]))[0])
-
-    def points(self, names: Sequence[str]) -> Points:
-        return points_of([dataset.rows for dataset in self._datasets], names)
-
-    def label(self, row: int) -> str:
-        dataset, row = self._locate(row)
-        return f"{dataset.declared.file}:{dataset.lines[row]}"
-
-    def _locate(self, row: int) -> tuple[DataSet, int]:
-        position = int(np.searchsorted(self._starts, row, side="right")) - 1
-        return self._datasets[position], row - int(self._starts[position])
-
-
-def pool(datasets: Sequence[DataSet]) -> Samples:
-    """All rows of all the data sets, in order."""
-    return _Pool(datasets)

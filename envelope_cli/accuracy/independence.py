@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,25 +16,10 @@ from envelope_cli.accuracy.dataset import DataSet
 from envelope_cli.formula.delimited.table import Floats, Indices
 from envelope_cli.kernel.arithmetic.interval import Mask
 
-if TYPE_CHECKING:
-    from envelope_cli.accuracy.metrics import Accuracy
-
-Lack: TypeAlias = Literal["no-test", "no-train", "shared"]
-
 MOST_DIGITS = 6  # a copy that has passed through float32 keeps this many
 SAMPLED_ROWS = 2000  # are enough to tell how a column was rounded
 ABOVE_CHANCE = 10
 TIE = 1e-6  # a value this near the middle of a step may have been rounded either way
-
-
-def lack(sets: Sequence[Accuracy]) -> Lack | None:
-    """Why the sets have no independent test data, or None if they have. Test sets may share rows with each other."""
-    tests = {each.file: each for each in sets if each.role == "test"}
-    if not tests:
-        return "no-test"
-    if any(file not in tests for each in tests.values() for file in each.overlap):
-        return "shared"
-    return None if any(each.role == "train" for each in sets) else "no-train"
 
 
 def overlap(dataset: DataSet, datasets: Sequence[DataSet]) -> dict[str, int]:

@@ -5,43 +5,14 @@ from __future__ import annotations
 import math
 from dataclasses import replace
 from fractions import Fraction
-from typing import Literal
 
 from envelope_cli.accuracy.dataset import DataSet
 from envelope_cli.accuracy.figures import figure, settled
+from envelope_cli.accuracy.findings import ExceedanceResult, LimitResult, Verdict
 from envelope_cli.accuracy.independence import count_distinct
 from envelope_cli.accuracy.residuals import Residuals
 from envelope_cli.exact import constants
-from envelope_cli.records import record
 from envelope_cli.spec.envelope import Exceedance, Limit
-
-Verdict = Literal["met", "missed", "undecided"]
-
-
-@record
-class ExceedanceResult:
-    error: str  # as typed, like the confidence
-    relative: bool
-    confidence: str
-    rows_needed: int  # to meet the limit if no row is beyond
-    rows_beyond: int | None = None  # with any that cannot be told from the error allowed
-    rows_repeated: int = 0  # not beyond, and left out because an earlier row is the same
-    bound: float | None = None  # on the share of errors beyond, as a fraction that is rounded up
-
-
-@record
-class LimitResult:
-    metric: str  # its key in the spec
-    text: str  # the limit as typed
-    value: float | None  # the limit in the output's unit, if it is an amount
-    verdict: Verdict
-    region: str = ""  # "for v in [70, 90] km/h, where cruise"
-    rows: int = 0  # in the domain and the region
-    error: float | None = None  # the metric in the output's unit, or
-    relative_error: float | None = None  # as a fraction, if it is relative to each measurement
-    relative_floor: str = ""
-    exceedance: ExceedanceResult | None = None
-    line_unplaced: int | None = None  # the first row that is too near the region's edge to be placed
 
 
 def judge(limit: Limit, dataset: DataSet, residuals: Residuals | None, forced: Verdict | None) -> LimitResult:

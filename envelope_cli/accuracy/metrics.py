@@ -3,62 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import field, replace
-from typing import Literal
+from dataclasses import replace
 
 import numpy as np
 
 from envelope_cli.accuracy.dataset import DataSet
 from envelope_cli.accuracy.figures import figure, settled
+from envelope_cli.accuracy.findings import Accuracy, Row, Verdict
 from envelope_cli.accuracy.independence import overlap
-from envelope_cli.accuracy.limits import LimitResult, Verdict, judge
+from envelope_cli.accuracy.limits import judge
 from envelope_cli.accuracy.residuals import Residuals, sizes
-from envelope_cli.records import record
 from envelope_cli.spec.accuracy import METRICS
 from envelope_cli.spec.envelope import Envelope, Output
 
-# Why limits are not met, or figures leave rows out: the model has no value in a row, a row cannot be placed on one side
-# of an edge, or a metric is not shown to be within its limit.
-Cause = Literal["undefined", "unplaced", "limit"]
-
 WORST_ROWS, LISTED_LINES = 5, 20
-
-
-@record
-class Row:
-    line: int
-    inputs: dict[str, float]
-    measured: float
-    model: float
-    error: float
-
-
-@record
-class Accuracy:
-    """Figures are in the output's unit. They cover the rows where the model has a value, and are None without any."""
-
-    file: str
-    output: str
-    role: str | None
-    rows: int  # inside the domain
-    rows_outside: int
-    rows_undefined: int
-    verdict: Literal["met", "missed", "undecided", "reported"] = "reported"
-    cause: Cause | None = None
-    rmse: float | None = None
-    max_error: float | None = None
-    relative_rmse: float | None = None  # a fraction of the mean absolute measurement
-    relative_max_error: float | None = None
-    limits: tuple[LimitResult, ...] = ()
-    worst: tuple[Row, ...] = ()  # largest error first
-    lines_outside: tuple[int, ...] = ()  # the first LISTED_LINES
-    lines_undefined: tuple[int, ...] = ()
-    overlap: dict[str, int] = field(default_factory=dict)  # another file -> how many of these rows it has too
-    columns: dict[str, str] = field(default_factory=dict)  # each input and this output -> the heading it was read from
-    line_unplaced: int | None = None  # the first row that is too near an edge of the domain or the model to be placed
-    # These words are rendered from the rest by the templates.
-    reason: str = ""  # the cause
-    figure: str = ""  # the whole outcome on one line
 
 
 def measure(envelope: Envelope, datasets: Sequence[DataSet]) -> list[Accuracy]:

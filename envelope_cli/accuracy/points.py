@@ -1,14 +1,19 @@
 """The rows of data as exact points, for their hull and their neighbourhood."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from fractions import Fraction
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from envelope_cli.accuracy.rows import Rows
 from envelope_cli.errors import InputError
 from envelope_cli.exact.point_sets import LARGEST, Points
 from envelope_cli.expr.graph import ONE, PI, Node, var
+
+if TYPE_CHECKING:
+    from envelope_cli.accuracy.rows import Rows
 
 MAX_COORDINATES = 2_000_000
 

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import csv
 import io
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from envelope_cli.formula.delimited.table import Table
+if TYPE_CHECKING:
+    from envelope_cli.formula.delimited.table import Table
 
 BLOCK_ROWS = 1 << 16
 

@@ -14,7 +14,7 @@ from envelope_cli.report.wording import macros
 from envelope_cli.result import ModelSummary, Result, plain
 
 if TYPE_CHECKING:
-    from envelope_cli.accuracy.metrics import Accuracy
+    from envelope_cli.accuracy.findings import Accuracy
     from envelope_cli.progress import Progress
 
 QUIET_SECONDS = 1.0  # quicker work shows no progress bar

@@ -6,8 +6,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Literal, TypeAlias
 
-from envelope_cli.accuracy.independence import lack
-from envelope_cli.accuracy.metrics import Accuracy, measure
+from envelope_cli.accuracy.findings import Accuracy, lack
 from envelope_cli.evidence import competition
 from envelope_cli.evidence.findings import describe
 from envelope_cli.evidence.subject import Subject
@@ -83,6 +82,10 @@ def judge(
 
 def accuracy_of(subject: Subject) -> tuple[Accuracy, ...]:
     """The accuracy on each data set, with its words."""
+    if not subject.datasets:
+        return ()
+    from envelope_cli.accuracy.metrics import measure
+
     with subject.names.as_typed():
         measured = measure(subject.envelope, subject.datasets)
     units = {output.name: output.term.unit for output in subject.envelope.outputs}

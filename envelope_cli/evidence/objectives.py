@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from envelope_cli.accuracy.independence import lack
+from envelope_cli.accuracy.findings import lack
 from envelope_cli.evidence.judgement import Judgement
 from envelope_cli.expr.graph import Node, replace, true_derivative, var, walk
 from envelope_cli.expr.term import Fact

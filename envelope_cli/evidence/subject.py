@@ -14,13 +14,11 @@ from hashlib import sha256
 from os import PathLike
 from os.path import normpath
 from pathlib import Path
-from typing import NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
-from envelope_cli.accuracy.dataset import DataSet, pool, read_datasets, read_inputs
 from envelope_cli.accuracy.points import points_of
+from envelope_cli.accuracy.pool import pool
 from envelope_cli.accuracy.reduction import reduced
-from envelope_cli.accuracy.rows import Rows
-from envelope_cli.accuracy.suitability import require_suitable
 from envelope_cli.errors import InputError
 from envelope_cli.exact.point_sets import Points
 from envelope_cli.formula.model import Model, ModelRequest
@@ -39,6 +37,10 @@ from envelope_cli.spec.envelope import DataSource, Envelope
 from envelope_cli.spec.expressions import placed
 from envelope_cli.spec.named_regions import no_data
 from envelope_cli.spec.reader import Reference, Spec, read_spec
+
+if TYPE_CHECKING:
+    from envelope_cli.accuracy.dataset import DataSet
+    from envelope_cli.accuracy.rows import Rows
 
 FilePath: TypeAlias = str | PathLike[str]
 
@@ -246,16 +248,16 @@ class Study:
                     " it in the inputs alone, or move it to each clause's own `where`, so that accuracy covers"
                     " every row"
                 )
-            if not self._datasets:
-                datasets = read_datasets(self.data, envelope.at_nominal)
-                require_suitable(envelope, datasets)
-                self._datasets = datasets
+            if self.data and not self._datasets:
+                self._datasets = _datasets_of(self.data, envelope)
         options = interpolation, function, design
         return Subject(self, source, dialect, read, envelope, self._datasets, names, references, named, *options)
 
     def points(self, names: Sequence[str]) -> Points:
         """All rows of the data, in these inputs."""
         if (key := tuple(names)) not in self._points:
+            from envelope_cli.accuracy.dataset import read_inputs
+
             self._inputs = self._inputs or read_inputs(self.data, self.spec)
             self._points[key] = points_of(self._inputs, names) if self.data else no_data(names)
         return self._points[key]
@@ -279,6 +281,15 @@ class Study:
 def _identity(path: str, content: bytes) -> tuple[str, bytes]:
     """Links are not followed, as the names of a bundle's inputs are no paths on this disk."""
     return normpath(Path(path).absolute()), content
+
+
+def _datasets_of(files: Sequence[SourceFile], envelope: Envelope) -> tuple[DataSet, ...]:
+    from envelope_cli.accuracy.dataset import read_datasets
+    from envelope_cli.accuracy.suitability import require_suitable
+
+    datasets = read_datasets(files, envelope.at_nominal)
+    require_suitable(envelope, datasets)
+    return datasets
 
 
 def _replaced(declared: Sequence[DataSource], files: Sequence[SourceFile], spec_path: str) -> list[DataSource]:

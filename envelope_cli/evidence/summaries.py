@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import replace
 from hashlib import sha256
+from typing import TYPE_CHECKING
 
-from envelope_cli.accuracy.dataset import DataSet
 from envelope_cli.evidence.findings import RANGE_DIGITS, quantities
 from envelope_cli.evidence.subject import Subject
 from envelope_cli.evidence.tables import table_summaries
@@ -29,6 +29,9 @@ from envelope_cli.result import (
 )
 from envelope_cli.spec.document import Entry
 from envelope_cli.spec.envelope import Envelope
+
+if TYPE_CHECKING:
+    from envelope_cli.accuracy.dataset import DataSet
 
 _ANNOTATIONS = ("id", "why", "requirement")  # the keys of a clause that are no part of its claim
 

@@ -8,7 +8,7 @@ from time import monotonic
 
 import numpy as np
 
-from envelope_cli.accuracy.dataset import pool
+from envelope_cli.accuracy.pool import pool
 from envelope_cli.kernel.clauses.context import ProofContext
 from envelope_cli.kernel.clauses.findings import Finding
 from envelope_cli.kernel.clauses.obligations import Obligation, obligations

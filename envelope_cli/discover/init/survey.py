@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
-from envelope_cli.accuracy.metrics import Accuracy
+from envelope_cli.accuracy.findings import Accuracy
 from envelope_cli.discover.init import guesses
 from envelope_cli.discover.init.column_guess import require_no_better_reading
 from envelope_cli.discover.init.draft import Draft, DraftClause

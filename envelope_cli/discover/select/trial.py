@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import field, replace
 from functools import lru_cache
 
-from envelope_cli.accuracy.metrics import Accuracy
+from envelope_cli.accuracy.findings import Accuracy
 from envelope_cli.api import SEARCH_SHARE, find_certificates
 from envelope_cli.discover.select.candidates import Candidate, without_dialect
 from envelope_cli.discover.select.selection import Entry

@@ -1,13 +1,17 @@
 """What plots are drawn from. The evidence package supplies it, and is not imported here."""
 
-from collections.abc import Sequence
-from typing import Protocol
+from __future__ import annotations
 
-from envelope_cli.accuracy.dataset import DataSet
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Protocol
+
 from envelope_cli.formula.model import Model
 from envelope_cli.result import Result
 from envelope_cli.spec.envelope import Envelope
 from envelope_cli.spec.reader import Spec
+
+if TYPE_CHECKING:
+    from envelope_cli.accuracy.dataset import DataSet
 
 
 class Study(Protocol):
