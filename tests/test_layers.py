@@ -96,7 +96,62 @@ def test_verify_never_loads_the_search(sailplanes):
 def test_a_check_without_a_bundle_loads_nothing_for_one(tmp_path):
     names = loaded("check", *write_case(tmp_path), "--no-report")
     assert "envelope_cli.search" in names
-    assert not names & {"envelope_cli.report.templating", "cryptography", "rich", "pint", "onnx"}
+    assert not names & {"envelope_cli.report.templating", "cryptography", "rich", "pint", "onnx", "numpy.ma"}
+
+
+def test_a_plain_formula_without_data_loads_nothing_for_other_models(tmp_path):
+    spec = "envcert: 1\ninputs: {x: [0, 1], z: [0, 1]}\nclauses: [holds: f > 0, {increasing: f, along: x}]"
+    names = loaded("check", *write_case(tmp_path, spec, "x^2 - x*z/4 + x + exp(-z)"), "--out", tmp_path / "out")
+    assert {"envelope_cli.search", "envelope_cli.report.plots"} <= names
+    unused = ["kernel.rounding", "search.rounding", "accuracy.dataset", "codegen", "discover", "formula.delimited"]
+    unused += ["formula.c", "formula.onnx", "formula.notations.python", "formula.notations.excel"]
+    assert not names & {f"envelope_cli.{name}" for name in unused}
+    assert not names & {"scipy", "sympy", "mpmath", "rich", "loky", "pycparser", "google.protobuf", "numpy.ma"}
+
+
+def test_a_claim_about_code_finds_its_strategies_and_rules(tmp_path):
+    spec = "envcert: 1\ninputs: {x: [1, 2]}\nimplementation: float32\nclauses: [{rounding: f, within: 1e-6}]"
+    envcert("check", *write_case(tmp_path, spec, "x*x"), "--out", tmp_path / "out", check=True)
+    envcert("verify", tmp_path / "out", "--require-pass", check=True)
+
+
+def printed(program, *arguments):
+    return subprocess.run(
+        [sys.executable, "-c", program, *arguments], capture_output=True, text=True, check=True
+    ).stdout
+
+
+def test_the_checker_finds_every_rule_by_its_tags():
+    program = """if True:
+        import importlib, sys
+        from envelope_cli.kernel import checker
+        from envelope_cli.kernel.proof.prover import Goal
+
+        at_once = {tag: set(kind.rules) for tag, kind in Goal.kinds.items()}
+        later = {tag: set(Goal.rules_of(tag)) for tag in Goal.deferred if tag not in at_once}
+        for name in sys.argv[1:]:
+            importlib.import_module(name)
+        print(bool(later), at_once | later == {tag: set(kind.rules) for tag, kind in Goal.kinds.items()})
+    """
+    kernel = [".".join(("envelope_cli", *parts)) for parts in modules() if parts[0] == "kernel"]
+    assert printed(program, *(name for name in kernel if not name.endswith("__init__"))) == "True True\n"
+
+
+def test_a_network_is_read_without_the_onnx_package_which_still_works_afterwards():
+    program = """if True:
+        import sys
+        from envelope_cli.formula.onnx.reader import read_onnx
+        from envelope_cli.formula.source import SourceFile
+
+        source = SourceFile.read(sys.argv[1])
+        before = read_onnx(source, ["a", "b"])
+        print(*sorted(sys.modules.keys() & {"onnx", "ml_dtypes", "google.protobuf"}))
+        import onnx
+
+        onnx.checker.check_model(onnx.load(sys.argv[1]))
+        print(read_onnx(source, ["a", "b"]).summary == before.summary)
+    """
+    assert printed(program, ROOT / "specs/wing_surrogate/network.onnx") == "google.protobuf\nTrue\n"
 
 
 def test_a_wheel_has_the_templates_and_works_outside_the_checkout(tmp_path):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from pathlib import PurePath
 from typing import Any, cast
 
@@ -16,6 +16,7 @@ from envelope_cli.formula.text.tokens import NAME
 from envelope_cli.formula.units.quantity import zero
 from envelope_cli.formula.units.unit import parse_unit
 from envelope_cli.formula.wording import shorten
+from envelope_cli.records import record
 from envelope_cli.spec import schema
 from envelope_cli.spec.document import Entry, read_document, require_format
 from envelope_cli.spec.envelope import DataSource, Input
@@ -39,7 +40,7 @@ _MAY_BE_EMPTY = (
 )
 
 
-@dataclass(frozen=True)
+@record
 class Reference:
     """Another model that the clauses may use."""
 
@@ -50,7 +51,7 @@ class Reference:
     used: tuple[str, ...] = ()  # if it has the spec's outputs, those that are written after its name
 
 
-@dataclass(frozen=True)
+@record
 class Spec:
     file: str
     name: str
