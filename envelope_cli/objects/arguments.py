@@ -12,7 +12,6 @@ from envelope_cli.errors import InputError
 from envelope_cli.evidence.subject import FilePath, Study, Subject
 from envelope_cli.formula.readers import read_model
 from envelope_cli.formula.source import SourceFile
-from envelope_cli.objects.frames import frame_file
 from envelope_cli.objects.models import WrittenModel, is_estimator, written_model
 from envelope_cli.objects.specs import SPEC_FILE, WrittenSpec, written_spec
 from envelope_cli.spec.reader import read_spec
@@ -23,7 +22,11 @@ DataLike: TypeAlias = Any  # a path, a data frame or a dict of columns, or a lis
 
 
 def data_file(data: DataLike, name: str = "frame.csv") -> SourceFile:
-    return SourceFile.read(data) if isinstance(data, str | PathLike) else frame_file(data, name)
+    if isinstance(data, str | PathLike):
+        return SourceFile.read(data)
+    from envelope_cli.objects.frames import frame_file
+
+    return frame_file(data, name)
 
 
 def study_of(spec: SpecLike, data: DataLike = ()) -> Study:
