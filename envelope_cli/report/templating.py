@@ -6,16 +6,16 @@ environment and filters here are part of the bundle format: add to them, but nev
 
 import re
 from base64 import b64encode
-from collections.abc import Mapping
-from functools import cache
+from collections.abc import Callable, Mapping
+from functools import cache, partial
 from typing import Any
 
 from jinja2 import DictLoader, Environment, StrictUndefined, Undefined, pass_context
-from jinja2.runtime import Context
+from jinja2.runtime import Context, Macro
 from markupsafe import Markup
 
 from envelope_cli.errors import VerificationError
-from envelope_cli.report.wording import TEMPLATES
+from envelope_cli.report.wording import TEMPLATES, macros
 from envelope_cli.text import one_line
 
 FORMATS = ("md", "html")
@@ -56,6 +56,15 @@ def _mathml(element: str) -> Markup:
     return Markup(element)
 
 
+def _plain_words(templates: Mapping[str, bytes], name: str) -> dict[str, Callable[..., str]]:
+    """The macros of a template of words, which a result has had compiled already. They give text, never markup."""
+
+    def as_text(macro: Macro) -> Callable[..., str]:
+        return lambda *arguments: str(macro(*arguments))
+
+    return {key: as_text(each) for key, each in vars(macros(name, templates)).items() if isinstance(each, Macro)}
+
+
 @cache
 def _environment(sources: tuple[tuple[str, bytes], ...]) -> Environment:
     # The templates' own indentation is for their readers, and would mean something in Markdown.
@@ -73,6 +82,7 @@ def _environment(sources: tuple[tuple[str, bytes], ...]) -> Environment:
         "mathml": _mathml,
         "base64": lambda data: Markup(b64encode(data).decode()),
     }
+    environment.globals["plain_words"] = partial(_plain_words, dict(sources))
     return environment
 
 
