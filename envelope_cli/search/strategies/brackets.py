@@ -16,6 +16,7 @@ from envelope_cli.kernel.proof.goals import SignClaim, decide, shows
 from envelope_cli.kernel.proof.prover import Step
 from envelope_cli.kernel.rules.inequalities.infimum import SHARE_OF_SPREAD, Infimum
 from envelope_cli.search.engine import MARGIN_WORK, Search, strategy
+from envelope_cli.search.networks import is_network
 from envelope_cli.search.numeric.sampling import TIE, PreciseSampler, Sampler, estimator, typical_size
 from envelope_cli.search.strategies import ensembles
 
@@ -194,9 +195,10 @@ def _bracket(search: Search, goal: Infimum) -> Iterator[Step]:
     if starts.shape[1]:
         bracket.descend(starts)
     if bracket.point is not None:
-        # A tighter claim costs more than the verdict did, so after a costly one there is only a short try.
         work = search.work_of_verdict
-        with search.for_margin(work * SHORT_TRY if search.margins and work > MARGIN_WORK else None):
+        # On a network, a tighter claim needs more boxes than the verdict did, and no other rule is likely to help.
+        is_costly = search.margins and work > MARGIN_WORK and is_network(bracket.height)
+        with search.for_margin(work * SHORT_TRY if is_costly else None):
             bracket.tighten()
         if bracket.low and work > LONG_PROOF:
             # The margin implies the claim, so the kernel need not check a cover for each.
