@@ -84,7 +84,7 @@ class Spec:
 
 def _ranges(inputs: Sequence[Input]) -> Ranges:
     """Those whose ends are rational. Others are rare, and only cost speed."""
-    ends = ((each.name, *(end.rational for end in each.range)) for each in inputs)
+    ends = ((each.name, each.range[0].rational, each.range[1].rational) for each in inputs)
     return {name: (low, high) for name, low, high in ends if low is not None and high is not None}
 
 
