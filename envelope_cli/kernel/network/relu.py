@@ -8,7 +8,7 @@ computed anew.
 In binary64 nothing is rounded outward. Each term of a pass goes through fewer than 4 * (columns + 64) roundings, in any
 order of summation, so `rounding` times the sum of the terms' sizes exceeds the error (Higham, Accuracy and Stability of
 Numerical Algorithms, section 3.1). That much is taken from each plane. TINY covers underflow, as no size exceeds HUGE.
-In Arb the same steps run on balls.
+So a computed end is never attained. In Arb the same steps run on balls.
 """
 
 from __future__ import annotations
@@ -128,10 +128,19 @@ class ReluNetwork:
 relu_network = run_cache(32)(ReluNetwork)
 
 
+def chord(low: Array, high: Array, arithmetic: Arithmetic) -> tuple[Array, Array]:
+    """A slope and an offset. A line that is above max(z, 0) at both ends is above it between them."""
+    below, above = np.minimum(low, 0), np.maximum(high, 0)
+    slope = above / np.maximum(above - below, 2.0**-1074)
+    below, above, slope = (exactly(each, arithmetic) for each in (below, above, slope))
+    return slope, np.maximum(ceiling(-slope * below, arithmetic), ceiling((1 - slope) * above, arithmetic))
+
+
 class Relaxed:
     """A network on some domains, whose unstable units' ends are narrowed in place. Use it inside `active()`."""
 
-    def __init__(self, network: ReluNetwork, domains: Array) -> None:
+    def __init__(self, network: ReluNetwork, domains: Array, *, narrow: bool = True) -> None:
+        """Without `narrow`, the ends must have been narrowed before, here or on a larger domain."""
         self.network, self.domains, self.arithmetic = network, domains, network.arithmetic
         box = domains[:, :, network.blocks[0]]
         low, high = exactly(box[:, 0], self.arithmetic), exactly(box[:, 1], self.arithmetic)
@@ -142,7 +151,8 @@ class Relaxed:
         for depth, forms in network.layers.items():
             low, high = domains[:, 0, network.blocks[depth]], domains[:, 1, network.blocks[depth]]
             size = self._size(forms)
-            self.unstable[depth] = self._narrow(forms, size, low, high)
+            if narrow:
+                self.unstable[depth] = self._narrow(forms, size, low, high)
             self._sizes.append(np.maximum(high, 0))
             self.lines[depth] = self._relax(size, low, high)
         self._output_size = self._size(network.outputs)
@@ -168,11 +178,8 @@ class Relaxed:
         return Unstable(owners, units, slopes)
 
     def _relax(self, size: Array, low: Array, high: Array) -> Lines:
-        """Any slope from 0 to 1 gives a line below. A line that is above at both ends is above between them."""
-        below, above = np.minimum(low, 0), np.maximum(high, 0)
-        lower, upper = (above > -below) * 1.0, above / np.maximum(above - below, 2.0**-1074)
-        below, above, lower, upper = (exactly(each, self.arithmetic) for each in (below, above, lower, upper))
-        gap = np.maximum(ceiling(-upper * below, self.arithmetic), ceiling((1 - upper) * above, self.arithmetic))
+        """Any slope from 0 to 1 gives a line below."""
+        lower, (upper, gap) = exactly((high > -low) * 1.0, self.arithmetic), chord(low, high, self.arithmetic)
         slack = self.network.rounding * (size + gap.max(axis=1)) + TINY
         return Lines(lower, upper - lower, gap + 2 * slack[:, None], slack)
 

@@ -9,14 +9,14 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from envelope_cli.estimate import Floats
+from envelope_cli.kernel.network.domain_trees import BATCH_CELLS, children
 from envelope_cli.kernel.network.relu import Relaxed, ReluNetwork
 from envelope_cli.kernel.proof import tree
+from envelope_cli.kernel.proof.prover import Step
 from envelope_cli.kernel.rules.inequalities.relu import (
-    BATCH_CELLS,
     CLIP_STEPS,
     LEAF,
     Branching,
-    children,
     clipped,
     each_form,
 )
@@ -39,8 +39,18 @@ class Decision(NamedTuple):
     stuck: bool  # whether some domain can be neither settled nor split
 
 
+def level_order(numbers: Floats, first_child: Floats, columns: Floats) -> Floats:
+    """The positions of a finished tree's records, in the order of a certificate."""
+    position, levels = np.argsort(numbers), [np.zeros(1, int)]
+    while (parents := levels[-1][columns[levels[-1]] >= 0]).size:
+        levels.append(position[(first_child[parents, None] + [0, 1]).ravel()])
+    return np.concatenate(levels)
+
+
 class Tree(ABC):
     """Domains are numbered as they arise."""
+
+    check_share: float  # about how long the kernel's check takes on one core, over the search's time
 
     def __init__(self, network: ReluNetwork, root: Floats, hunt: Hunt) -> None:
         self.network, self.hunt, self.inputs, self.root = network, hunt, len(network.inputs), root[0]
@@ -85,18 +95,19 @@ class Tree(ABC):
         """The boxes of some of the domains that come next."""
         return np.array([entry[2][:, : self.inputs] for entry in self._waiting[:16]])
 
-    def branching(self) -> Branching:
+    def step(self) -> Step:
         numbers, first_child, columns, clips, duals = map(np.concatenate, zip(*self._records, strict=True))
-        position, levels = np.argsort(numbers), [np.zeros(1, int)]
-        while (parents := levels[-1][columns[levels[-1]] != LEAF]).size:
-            levels.append(position[(first_child[parents, None] + [0, 1]).ravel()])
-        order, (multipliers, tunings) = np.concatenate(levels), np.hsplit(duals, [len(self.network.outputs.offsets)])
+        order = level_order(numbers, first_child, columns)
+        multipliers, tunings = np.hsplit(duals, [len(self.network.outputs.offsets)])
         fields = columns, clips, multipliers, abs(tunings) * (columns[:, None] == LEAF)
-        return Branching(*(tree.pack([field[order].tobytes()]) if field.size else "" for field in fields))
+        packed = (tree.pack([field[order].tobytes()]) if field.size else "" for field in fields)
+        return {"rule": "relu", "branching": Branching(*packed)}
 
 
 class InputTree(Tree):
     """Clips boxes and halves them."""
+
+    check_share = 0.8
 
     def decide(self, relaxed: Relaxed, radius: Floats, duals: Floats) -> Decision:
         planes, multipliers = [each_form(relaxed)], np.ones((len(radius), 1))
@@ -115,6 +126,8 @@ class InputTree(Tree):
 
 class UnitTree(Tree):
     """Splits units at 0, and tunes each domain's plane."""
+
+    check_share = 0.3
 
     def decide(self, relaxed: Relaxed, radius: Floats, duals: Floats) -> Decision:
         duals, planes, scores, steps = tuning.tuned(relaxed, radius, duals.astype(float), self.hunt.scales)

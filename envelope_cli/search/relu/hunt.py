@@ -4,8 +4,10 @@ import numpy as np
 
 from envelope_cli.estimate import Floats
 from envelope_cli.kernel.network.relu import Forms, ReluNetwork
+from envelope_cli.kernel.network.slopes import SlopeNetwork
 
 SAMPLES, STARTS, STEPS = 1024, 12, 20
+TRIALS = 16  # random steps from each point
 CALL_WORK, POINT_WORK = 200, 0.01  # the last for each column
 
 
@@ -37,9 +39,12 @@ class Hunt:
     def __init__(self, network: ReluNetwork, box: Floats) -> None:
         self.network, (self.low, self.high) = network, box
         self._random = np.random.default_rng(0)
-        sizes = np.sort(abs(forward(network, self._sample(64))[0]), axis=0)[48]
-        self.scales = 1 / np.where(sizes > 0, sizes, 1)
+        sizes = np.sort(abs(self._outputs(self._sample(64))), axis=0)[48]
+        self.scales = 1 / np.where((sizes > 0) & (sizes < np.inf), sizes, 1)
         self.place, self.least, self.work = self.low, np.inf, 0.0
+
+    def _outputs(self, points: Floats) -> Floats:
+        return forward(self.network, points)[0]
 
     def _sample(self, count: int) -> Floats:
         """Many coordinates lie at the ends of their ranges, as extremes often do."""
@@ -55,7 +60,7 @@ class Hunt:
 
     def costs(self, points: Floats) -> Floats:
         runs = range(0, len(points), self.network.stride)
-        found = np.concatenate([forward(self.network, points[at : at + self.network.stride])[0] for at in runs])
+        found = np.concatenate([self._outputs(points[at : at + self.network.stride]) for at in runs])
         return self._note(points, (found * self.scales).max(axis=1))
 
     def explore(self, boxes: Floats) -> None:
@@ -79,3 +84,27 @@ class Hunt:
             way = np.sign(gradient(self.network, values, mixture))
             length = np.minimum(length * np.where(way * before < 0, 0.5, 1.2), self.high - self.low)
             points, before = np.clip(points - way * length, self.low, self.high), way
+
+
+class SlopeHunt(Hunt):
+    """Keeps the point of the region with the lowest slope. That is level between kinks, so the steps are random."""
+
+    def __init__(self, slopes: SlopeNetwork, box: Floats) -> None:
+        self.slopes = slopes
+        super().__init__(slopes.network, box)
+
+    def _outputs(self, points: Floats) -> Floats:
+        """The slope, or infinity outside the region."""
+        limits, values = forward(self.network, points)
+        is_on, gates = np.concatenate(values, axis=1) > 0, [points]
+        for depth, columns in self.slopes.columns.items():
+            gates.append(apply(self.slopes.operands[depth], gates) * is_on[:, columns])
+        slope = apply(self.slopes.operands[len(gates)], gates)
+        return np.where((limits[:, :-1] <= 0).all(axis=1, keepdims=True), slope, np.inf)
+
+    def _descend(self, points: Floats, steps: int, reach: Floats) -> None:
+        for step in range(steps // 2):
+            moves = self._random.standard_normal((TRIALS, *points.shape)) * reach * 4 * 0.8**step
+            trials = np.concatenate([np.clip(points + moves, self.low, self.high), points[None]])
+            best = self.costs(trials.reshape(-1, len(self.low))).reshape(TRIALS + 1, -1).argmin(axis=0)
+            points = trials[best, np.arange(len(points))]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ from envelope_cli.expr.graph import Node
 from envelope_cli.expr.term import Fact
 from envelope_cli.kernel.arithmetic.binary64 import BINARY64
 from envelope_cli.kernel.arithmetic.interval import Arithmetic, Array
+from envelope_cli.kernel.network.domain_trees import children, settle_tree
 from envelope_cli.kernel.network.relaxation import ceiling, exactly
 from envelope_cli.kernel.network.relu import Planes, Relaxed, ReluNetwork, relu_network
 from envelope_cli.kernel.proof import tree
@@ -22,8 +24,6 @@ from envelope_cli.kernel.rules.boxes.cover import REPLAY
 from envelope_cli.records import record
 
 LEAF, CLIP_STEPS = -1, 256
-BATCH_CELLS = 80_000  # domains times columns that are bounded together
-MAX_WAITING = 1 << 26  # ends of the domains that wait their turn
 
 
 class Branching(NamedTuple):
@@ -51,11 +51,15 @@ class Infeasible(Goal[Outcome], tag="infeasible"):
         return replace(self, branching=Branching("", "", "")).digest[:12]
 
 
-def violation_forms(claim: SignClaim) -> tuple[Node, ...]:
-    """Expressions that are all at most 0 wherever the claim fails in its region."""
-    facts = (logic.negated(Fact(claim.expr, claim.signs)), *claim.region.facts)
+def limit_forms(facts: Iterable[Fact]) -> tuple[Node, ...]:
+    """Expressions that are all at most 0 wherever the facts hold."""
     parts = [part for fact in facts for part in logic.conjuncts(fact)]
     return tuple(expr if side > 0 else -expr for expr, signs in parts for side in (1, -1) if side not in signs)
+
+
+def violation_forms(claim: SignClaim) -> tuple[Node, ...]:
+    """Expressions that are all at most 0 wherever the claim fails in its region."""
+    return limit_forms([logic.negated(Fact(claim.expr, claim.signs)), *claim.region.facts])
 
 
 def root_domain(network: ReluNetwork, region: Region) -> Array:
@@ -68,14 +72,6 @@ def clipped(box: Array, clips: Array) -> Array:
     """Both have the shape (domains, low or high, inputs)."""
     step = (box[:, 1:] - box[:, :1]) / CLIP_STEPS
     return np.asarray(np.clip(box + clips * step * [[1], [-1]], box[:, :1], box[:, 1:]))
-
-
-def children(domains: Array, columns: Array, inputs: int) -> Array:
-    """Two that cover each domain: an input is cut at its middle, and a unit's argument at 0."""
-    both, each = np.repeat(domains, 2, axis=0), 2 * np.arange(len(domains))
-    cut = np.where(columns < inputs, BINARY64.middle(both[each, 0, columns], both[each, 1, columns]), 0)
-    both[each, 1, columns] = both[each + 1, 0, columns] = cut
-    return both
 
 
 def each_form(relaxed: Relaxed) -> Planes:
@@ -105,42 +101,41 @@ def _enclosures(prover: Prover, goal: Infeasible) -> Outcome:
     and in no leaf.
     """
     network = relu_network(goal.forms, REPLAY if prover.arb_only else BINARY64)
-    inputs, branching = len(network.inputs), goal.branching
-    columns = tree.unpack(branching.columns, "<i2")
-    first_child = 2 * np.cumsum(columns != LEAF) - 1
-    need(columns.size and first_child[-1] + 2 == columns.size, "tree-complete")
+    columns, branching = tree.unpack(goal.branching.columns, "<i2"), goal.branching
     need(((columns >= LEAF) & (columns < network.columns)).all(), "tree-codes")
-    clips = _entries(branching.clips, "u1", columns.size, 2, inputs)
-    multipliers = _entries(branching.multipliers, "<f2", columns.size, len(goal.forms))
-    tunings = _entries(branching.tunings, "<f2", columns.size, network.columns) if branching.tunings else None
+    clips = entries(branching.clips, "u1", columns.size, 2, len(network.inputs))
+    multipliers = entries(branching.multipliers, "<f2", columns.size, len(goal.forms))
+    tunings = entries(branching.tunings, "<f2", columns.size, network.columns if branching.tunings else 0)
     need((multipliers >= 0).all(), "multipliers-not-negative")
-    batch, waiting = max(8, BATCH_CELLS // network.columns), [(np.zeros(1, int), root_domain(network, goal.box))]
-    while waiting:
-        nodes, domains = waiting.pop()
-        while waiting and len(nodes) < batch:
-            nodes, domains = map(np.concatenate, zip((nodes, domains), waiting.pop(), strict=True))
-        if len(nodes) > 2 * batch:
-            waiting.append((nodes[batch:], domains[batch:].copy()))
-            nodes, domains = nodes[:batch], domains[:batch]
-        with network.arithmetic.active():
-            relaxed, split = Relaxed(network, domains), columns[nodes] != LEAF
-            tuning = None if tunings is None else tunings[nodes].astype(float)
-            planes = [relaxed.below(multipliers[None, nodes].astype(float), tuning)]
-            planes += [each_form(relaxed)] if len(goal.forms) > 1 or tunings is not None else []
-            need((split | np.concatenate([each.least > 0 for each in planes]).any(axis=0)).all(), "box-settled")
-            box = domains[:, :, :inputs]
-            kept = clipped(box, clips[nodes])
-            cleared = np.any([_cleared(each, box, kept, network.arithmetic) for each in planes], axis=0)
-            need((cleared | (kept == box)).all(), "slab-settled")
-            box[:] = kept
-        if split.any():
-            below = (first_child[nodes[split], None] + [0, 1]).ravel()
-            waiting.append((below, children(domains[split], columns[nodes[split]], inputs)))
-            need(sum(each.size for _, each in waiting) <= MAX_WAITING, "tree-width")
+    settle_tree(_Forest(network, columns, clips, multipliers, tunings), root_domain(network, goal.box), prover.workers)
     return PROVED
 
 
-def _entries(packed: str, dtype: str, *shape: int) -> Array:
+class _Forest(NamedTuple):
+    network: ReluNetwork
+    columns: Array
+    clips: Array
+    multipliers: Array
+    tunings: Array
+
+    def settle(self, nodes: Array, domains: Array) -> Array:
+        network, columns, clips, multipliers, tunings = self.only(nodes)
+        relaxed, split, inputs = Relaxed(network, domains), columns != LEAF, len(network.inputs)
+        planes = [relaxed.below(multipliers[None].astype(float), tunings.astype(float) if tunings.size else None)]
+        planes += [each_form(relaxed)] if multipliers.shape[1] > 1 or tunings.size else []
+        need((split | np.concatenate([each.least > 0 for each in planes]).any(axis=0)).all(), "box-settled")
+        box = domains[:, :, :inputs]
+        kept = clipped(box, clips)
+        cleared = np.any([_cleared(each, box, kept, network.arithmetic) for each in planes], axis=0)
+        need((cleared | (kept == box)).all(), "slab-settled")
+        box[:] = kept
+        return children(domains[split], columns[split], inputs)
+
+    def only(self, nodes: Array) -> _Forest:
+        return _Forest(self.network, *(each[nodes] for each in self[1:]))
+
+
+def entries(packed: str, dtype: str, *shape: int) -> Array:
     numbers = tree.unpack(packed, dtype)
     need(numbers.size == np.prod(shape), "tree-complete")
     return numbers.reshape(shape)
