@@ -16,6 +16,7 @@ from envelope_cli.kernel.proof.prover import PROVED, Answer, Goal, Here, Prover,
 from envelope_cli.kernel.rules.boxes.cover import Covered
 from envelope_cli.kernel.rules.inequalities.infimum import Infimum
 from envelope_cli.kernel.rules.inequalities.relu import Infeasible
+from envelope_cli.kernel.rules.inequalities.relu_slopes import SlopeSign
 from envelope_cli.parallel import Workers
 
 Strategy = Callable[["Search", Any], Iterator[Step]]
@@ -159,6 +160,10 @@ class Search(Prover):
     def late(self) -> bool:
         return self._deadline is not None and monotonic() > self._deadline
 
+    def end_earlier(self, seconds: float) -> None:
+        """Under a time limit, leave this much more of the round's time to the kernel."""
+        self._deadline = self._deadline and self._deadline - seconds
+
     def exhausted(self) -> bool:
         if self.work > self._limit or self.late:
             self.starve()
@@ -213,7 +218,7 @@ class Search(Prover):
 
     def ask(self, goal: Goal[Answer], *, refute: bool = True) -> Answer | None:
         digest = goal.digest
-        if isinstance(goal, Covered | Infeasible):
+        if isinstance(goal, Covered | Infeasible | SlopeSign):
             self._accept_cover(goal)
         elif digest not in self._answers:
             self._solve(goal, refute)
@@ -221,7 +226,7 @@ class Search(Prover):
             self.attempts[-1].premises.append(digest)
         return self._answers.get(digest)
 
-    def _accept_cover(self, goal: Covered | Infeasible) -> None:
+    def _accept_cover(self, goal: Covered | Infeasible | SlopeSign) -> None:
         """The bisection that grew the tree has just settled each of its boxes, so they are not enclosed again."""
         self._record(goal, {"rule": "enclosures"}, [], PROVED)
 

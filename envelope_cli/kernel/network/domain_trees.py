@@ -67,7 +67,7 @@ class _Links:
 
 
 def _walk(forest: Forest, roots: Array, is_left: Array | None = None) -> list[tuple[Array, Array]]:
-    """Settle each domain, except the subtrees that are left. Returns the numbers and domains of those subtrees' roots."""
+    """Settle each domain, except the subtrees that are left. Returns the numbers and domains of their roots."""
     links, batch = _Links(forest.columns, len(roots)), max(8, BATCH_CELLS // forest.network.columns)
     waiting, left = [(np.arange(len(roots)), roots.copy())], []
     while waiting:
@@ -93,7 +93,7 @@ def _settled(task: tuple[Forest, Array]) -> bool:
 
 
 def settle_tree(tree: Forest, root: Array, workers: Mapper) -> None:
-    """Refuses unless the tree is complete and each of its domains is settled. The tasks do not depend on the workers."""
+    """Refuses unless the tree is complete and each domain is settled. The tasks do not depend on the workers."""
     links, most = _Links(tree.columns, 1), TASK_CELLS // tree.network.columns
     need(tree.columns.size and links.first_child[-1] + 2 == tree.columns.size, "tree-complete")
     sizes = links.sizes()

@@ -1,9 +1,9 @@
 """A lower bound on the slope of a ReLU network, from what each domain says about the signs of the units' arguments.
 
-By the chain rule, such a slope is a linear form of *gates*. A gate belongs to one unit. It is 0 where the unit's argument
-is negative, and equals its *operand* where that is positive. An operand is a constant plus a linear form of earlier
-gates. Where the argument is 0 the gate may be either, whatever the other gates are. A gate is *on* if it equals its
-operand, and otherwise *off*.
+By the chain rule, such a slope is a linear form of *gates*. A gate belongs to one unit. It is 0 where the unit's
+argument is negative, and equals its *operand* where that is positive. An operand is a constant plus a linear form of
+earlier gates. Where the argument is 0 the gate may be either, whatever the other gates are. A gate is *on* if it equals
+its operand, and otherwise *off*.
 
 Here a domain holds a point together with such a choice for each gate. If a unit's low end is at least 0 its gate is on,
 and if its high end is at most 0 it is off. A split at 0 is defined so, and a computed end is never attained. The other
@@ -137,7 +137,11 @@ class SlopeBounds:
         pending, coefficients = {last: self.blocks[last].on * 1.0}, {}
         constant = exactly(np.zeros(len(pending[last])), arithmetic)
         while depth := max(pending, default=0):
-            own, forms, (on, free, low, high, slack) = pending.pop(depth), self.slopes.operands[depth], self.blocks[depth]
+            own, forms, (on, free, low, high, slack) = (
+                pending.pop(depth),
+                self.slopes.operands[depth],
+                self.blocks[depth],
+            )
             if own.dtype == object:  # a ball may have both signs, so go on with a number, and pay for the difference
                 balls, own = own, as_floats(own)
                 constant = constant - (abs(balls - own) * self._sizes[depth]).sum(axis=1)

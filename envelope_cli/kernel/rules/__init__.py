@@ -4,7 +4,16 @@
 from envelope_cli.kernel.proof.prover import Goal
 from envelope_cli.kernel.rules import corners
 from envelope_cli.kernel.rules.coverage import data_regions, hull
-from envelope_cli.kernel.rules.inequalities import at_crossings, infimum, logic, relu, signs, substitution, tangency
+from envelope_cli.kernel.rules.inequalities import (
+    at_crossings,
+    infimum,
+    logic,
+    relu,
+    relu_slopes,
+    signs,
+    substitution,
+    tangency,
+)
 from envelope_cli.kernel.rules.monotonicity import composition, monotone
 from envelope_cli.kernel.rules.special_points import points, slice_counts, stationary, switched_counts
 from envelope_cli.kernel.rules.tables import table_cells

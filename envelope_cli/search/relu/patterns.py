@@ -14,6 +14,7 @@ from envelope_cli.kernel.proof import tree
 from envelope_cli.kernel.proof.prover import Step
 from envelope_cli.kernel.rules.inequalities.relu import LEAF
 from envelope_cli.kernel.rules.inequalities.relu_slopes import EMPTY, Patterns, is_empty, narrowed_children
+from envelope_cli.search.numeric.sampling import TIE
 from envelope_cli.search.relu.branching import THINNEST, State, level_order
 from envelope_cli.search.relu.hunt import SlopeHunt, forward
 from envelope_cli.search.relu.simplex import deepest
@@ -54,7 +55,7 @@ class PatternTree:
         bounds = SlopeBounds(self.slopes, domains)
         least, coefficients = bounds.least()
         holds = least > bounds.blocks[len(bounds.blocks)].slack[:, 0]  # with some to spare for another processor
-        if not self.strict and self.hunt.least <= 0:
+        if not self.strict and (~holds & (least * self.hunt.scales > -TIE)).any():
             holds |= bounds.is_not_negative()
         columns, gains = np.where(holds, LEAF, 0), _gains(bounds, coefficients)
         lost = np.flatnonzero(~holds)

@@ -41,9 +41,7 @@ def deepest(rows: Floats) -> Deepest:
             done = ~is_open
             vertices[active[done]], mixtures[active[done, None], basis[done]] = vertex[done], duals[done]
             state = active, table, vertex, edges, basis, duals, entering, shortfall, is_open
-            active, table, vertex, edges, basis, duals, entering, shortfall, is_open = (
-                part[is_open] for part in state
-            )
+            active, table, vertex, edges, basis, duals, entering, shortfall, is_open = (part[is_open] for part in state)
             if not (each := np.arange(active.size)).size:
                 break
         rates = (edges @ table[each, entering, :, None])[:, :, 0]

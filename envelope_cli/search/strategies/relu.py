@@ -1,4 +1,4 @@
-"""The strategy for a bound on a ReLU network or its slope: grow trees of domains, and hunt for a counterexample beside them."""
+"""The strategy for a bound on a ReLU network or its slope: grow trees of domains, and hunt for a counterexample."""
 
 from __future__ import annotations
 

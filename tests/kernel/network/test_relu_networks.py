@@ -1,55 +1,31 @@
 """The planes below ReLU networks against exact values, crafted trees, and whole proofs in both arithmetics."""
 
 from fractions import Fraction
-from itertools import pairwise
 
 import numpy as np
 import pytest
 
 from envelope_cli.exact.constants import value_at
-from envelope_cli.expr.graph import ZERO, const, linear, maximum, var
+from envelope_cli.expr.graph import const
 from envelope_cli.expr.term import EQ, GE, GT, LE, NE, Fact
 from envelope_cli.kernel.arithmetic.binary64 import BINARY64
+from envelope_cli.kernel.network import domain_trees
+from envelope_cli.kernel.network.domain_trees import children
 from envelope_cli.kernel.network.relu import Relaxed, ReluNetwork
 from envelope_cli.kernel.proof import tree
 from envelope_cli.kernel.proof.checker import Checker
 from envelope_cli.kernel.proof.goals import SignClaim
 from envelope_cli.kernel.proof.prover import Here, Refused
-from envelope_cli.kernel.rules.boxes.cover import REPLAY
-from envelope_cli.kernel.rules.inequalities import relu
 from envelope_cli.kernel.rules.inequalities.relu import (
     LEAF,
     Branching,
     Infeasible,
-    children,
     root_domain,
     violation_forms,
 )
 from tests.support.crafted_steps import box, node
 from tests.support.proving import check, search, subject
-
-ARITHMETICS = pytest.mark.parametrize("arithmetic", [BINARY64, REPLAY], ids=["binary64", "arb"])
-
-
-def random_forms(rng):
-    """Two outputs of a network in x and y, with connections that skip layers, and weights that no float holds."""
-
-    def form(terms):
-        weights = (Fraction(int(each), 21) for each in rng.integers(-30, 30, len(terms)))
-        return linear(zip(weights, terms, strict=True), Fraction(int(rng.integers(-9, 9)), 11))
-
-    layers = [[var("x"), var("y")]]
-    for _ in range(3):
-        layers.append([maximum(form(layers[-1] + layers[0][:1]), ZERO) for _ in range(4)])
-    return tuple(form(layers[-1] + layers[1][:2]) for _ in range(2))
-
-
-def arguments_at(network, point):
-    values, columns = [point], [point]
-    for forms in network.layers.values():
-        columns.append(forms.offsets + sum(matrix @ values[depth] for depth, matrix in forms.weights.items()))
-        values.append(np.maximum(columns[-1], 0))
-    return np.concatenate(columns)
+from tests.support.relu_networks import ARITHMETICS, arguments_at, dense, premise, random_forms
 
 
 @ARITHMETICS
@@ -139,23 +115,17 @@ ACCEPTED = {
 
 @pytest.mark.parametrize("arb_only", [False, True])
 def test_crafted_trees(arb_only):
-    def premise(goal):
-        try:
-            return Checker(arb_only, Here()).apply(goal, {"rule": "enclosures"}).holds
-        except Refused as refusal:
-            return refusal.premise
-
-    assert {name: premise(goal) for name, (_, goal) in REFUSED.items()} == {
+    assert {name: premise(goal, arb_only) for name, (_, goal) in REFUSED.items()} == {
         name: tag for name, (tag, _) in REFUSED.items()
     }
-    assert {name: premise(goal) for name, goal in ACCEPTED.items()} == dict.fromkeys(ACCEPTED, True)
+    assert {name: premise(goal, arb_only) for name, goal in ACCEPTED.items()} == dict.fromkeys(ACCEPTED, True)
 
 
 def test_the_claim_needs_its_tree_and_the_tree_a_limit(monkeypatch):
     goal, checker = ACCEPTED["clipped slabs"], Checker(False, Here())
     with pytest.raises(Refused, match="infeasible"):
         checker.apply(SignClaim(node("x"), GT, goal.box), {"rule": "relu", "branching": goal.branching})
-    monkeypatch.setattr(relu, "MAX_WAITING", 1)
+    monkeypatch.setattr(domain_trees, "MAX_WAITING", 1)
     with pytest.raises(Refused, match="tree-width"):
         checker.apply(goal, {"rule": "enclosures"})
 
@@ -164,26 +134,6 @@ def test_the_forms_say_no_more_than_the_violation():
     x, y, region = node("x"), node("x + y"), box(x=(-1, 1), y=(-1, 1))
     found = [violation_forms(SignClaim(x, GE, region.given(Fact(y, signs)))) for signs in (GE, LE, EQ, NE)]
     assert found == [(x, -y), (x, y), (x, y, -y), (x,)]
-
-
-def dense(rng, widths):
-    """A network's text, its inputs, and a function from rows of points to its outputs f and g."""
-    layers = [np.round(rng.normal(0, 64 / np.sqrt(a), (b, a + 1))) / 64 for a, b in pairwise((*widths, 2))]
-    inputs = names = [f"x{index}" for index in range(widths[0])]
-    lines = []
-    for depth, rows in enumerate(layers, 1):
-        sums = [" + ".join(f"({w})*{name}" for w, name in zip(row, [*names, 1], strict=True)) for row in rows]
-        names = [f"h{depth}_{index}" for index in range(len(rows))] if depth < len(layers) else "fg"
-        shape = "{} = max({}, 0)" if depth < len(layers) else "{} = {}"
-        lines += map(shape.format, names, sums)
-
-    def outputs(points):
-        for rows in layers:
-            found = points @ rows[:, :-1].T + rows[:, -1]
-            points = np.maximum(found, 0)
-        return found.T
-
-    return "\n".join(lines), inputs, outputs
 
 
 @pytest.mark.parametrize("widths", [(2, 8, 8), (3, 8, 6, 6), (8, 8, 6), (40, 7, 6)], ids=str)

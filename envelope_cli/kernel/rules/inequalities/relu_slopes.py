@@ -1,4 +1,4 @@
-"""Branch and bound for the slope of a ReLU network: split on its units' signs, and drop the patterns that no point has."""
+"""Branch and bound for the slope of a ReLU network: split on its units' signs, and drop the empty domains."""
 
 from __future__ import annotations
 
@@ -117,9 +117,13 @@ def _enclosures(prover: Prover, goal: SlopeSign) -> Outcome:
     slopes = slope_network(goal.slope, goal.limits, REPLAY if prover.arb_only else BINARY64)
     network, columns = slopes.network, tree.unpack(goal.patterns.columns, "<i2")
     need(((columns >= EMPTY) & (columns < network.columns)).all(), "tree-codes")
-    multipliers = entries(goal.patterns.multipliers, "<f4", (columns == EMPTY).sum(), len(goal.limits) + network.columns)
+    multipliers = entries(
+        goal.patterns.multipliers, "<f4", (columns == EMPTY).sum(), len(goal.limits) + network.columns
+    )
     need((multipliers >= 0).all(), "multipliers-not-negative")
     with network.arithmetic.active():
         root = Relaxed(network, root_domain(network, goal.box)).domains
-    settle_tree(_Forest(slopes, goal.strict, columns, np.cumsum(columns == EMPTY) - 1, multipliers), root, prover.workers)
+    settle_tree(
+        _Forest(slopes, goal.strict, columns, np.cumsum(columns == EMPTY) - 1, multipliers), root, prover.workers
+    )
     return PROVED
