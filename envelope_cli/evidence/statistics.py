@@ -21,8 +21,8 @@ def statistics(steps: Collection[Checked]) -> Statistics:
                 boxes[subdivision.bits] += count_leaves(subdivision.tree)
         if partition := step.get("partition"):
             boxes[53] += int((unpack(partition.inputs, "<i2") == WHOLE).sum())
-        if branching := step.get("branching"):
-            boxes[53] += int((unpack(branching.columns, "<i2") == LEAF).sum())
+        if branching := step.get("branching") or step.get("patterns"):
+            boxes[53] += int((unpack(branching.columns, "<i2") <= LEAF).sum())
         if inputs := step.get("boxes"):
             boxes[53] += count_leaves(inputs.tree)
     return Statistics(

@@ -34,6 +34,7 @@ TWINS = {
     "bound": (("0.26", "0.24"), "x - x^2 + y*(y - 1)*x/9", QUADRANT, {"holds": "f < @"}),
     "network": (("2.2", "1.8"), NETWORK, SQUARE, {"holds": "f < @"}),
     "ramps": (("0.02", "-0.02"), RAMPS, SQUARE, {"holds": "f < @ or x > 0.99"}),
+    "slope of ramps": (("0.61", "0.59"), RAMPS, {"x": [-1, 1], "y": [0.2, 1]}, {"holds": "d(f, x) < @"}),
     "pole": ((TINY, "0"), "1/((x^2 - 0.5)^2 + @)", LINE, {"continuous": "f"}),
     "tangent line": (("0", TINY), "exp(x) - 1 - x", LINE, {"holds": "f >= @"}),
     "face": (("0", TINY), "x*exp(y) - log(1 + x) + sin(y)*x^2 + y*exp(x*y)", QUADRANT, {"holds": "f >= @"}),

@@ -107,7 +107,9 @@ class SlopeBounds:
         """Interval arithmetic, a block at a time."""
         self.slopes, arithmetic = slopes, slopes.arithmetic
         self.blocks: dict[int, GateBounds] = {}
-        self._sizes, middles, radii = [np.zeros((len(domains), 0))], {}, {}
+        self._sizes = [np.zeros((len(domains), 0))]
+        middles: dict[int, Array] = {}
+        radii: dict[int, Array] = {}
         for depth, forms in slopes.operands.items():
             if depth in slopes.columns:
                 ends = domains.take(slopes.columns[depth], axis=2)

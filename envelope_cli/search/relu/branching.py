@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from envelope_cli.estimate import Floats
+from envelope_cli.kernel.arithmetic.interval import Array
 from envelope_cli.kernel.network.domain_trees import BATCH_CELLS, children
 from envelope_cli.kernel.network.relu import Relaxed, ReluNetwork
 from envelope_cli.kernel.proof import tree
@@ -39,7 +40,7 @@ class Decision(NamedTuple):
     stuck: bool  # whether some domain can be neither settled nor split
 
 
-def level_order(numbers: Floats, first_child: Floats, columns: Floats) -> Floats:
+def level_order(numbers: Array, first_child: Array, columns: Array) -> Array:
     """The positions of a finished tree's records, in the order of a certificate."""
     position, levels = np.argsort(numbers), [np.zeros(1, int)]
     while (parents := levels[-1][columns[levels[-1]] >= 0]).size:

@@ -6,7 +6,7 @@ import numpy as np
 
 from envelope_cli.estimate import Floats
 from envelope_cli.kernel.arithmetic.binary64 import BINARY64
-from envelope_cli.kernel.arithmetic.interval import Mask
+from envelope_cli.kernel.arithmetic.interval import Array, Mask
 from envelope_cli.kernel.network.domain_trees import BATCH_CELLS
 from envelope_cli.kernel.network.relu import Relaxed, ReluNetwork, chord
 from envelope_cli.kernel.network.slopes import SlopeBounds, SlopeNetwork
@@ -41,7 +41,7 @@ class PatternTree:
         self._records: list[list[Floats]] = []  # numbers, first children, columns, and the multipliers of EMPTY ones
 
     def _batch(self) -> tuple[Floats, Floats, Floats]:
-        size, parts = max(64, BATCH_CELLS // self.network.columns), []
+        size, parts = max(64, BATCH_CELLS // self.network.columns), [self._waiting.pop()]
         while self._waiting and sum(len(part[0]) for part in parts) < size:
             parts.append(self._waiting.pop())
         numbers, domains, points = map(np.concatenate, zip(*parts, strict=True))
@@ -171,7 +171,7 @@ def _contains(network: ReluNetwork, domains: Floats, points: Floats) -> Mask:
     return np.asarray(in_box & ~is_wrong.any(axis=1) & (limits[:, :-1] <= 0).all(axis=1))
 
 
-def _half_spaces(network: ReluNetwork, domains: Floats) -> tuple[Floats, Floats, Floats]:
+def _half_spaces(network: ReluNetwork, domains: Floats) -> tuple[Floats, Array, Floats]:
     """Rows r with r @ (t, 1) >= 0 on each domain, whose box is t in [-1, 1]: one for each limit and each split unit.
 
     Also returns each row's place among the multipliers, and multipliers that give unstable units the lines used here.

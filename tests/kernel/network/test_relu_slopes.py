@@ -20,9 +20,10 @@ from envelope_cli.kernel.proof.goals import SignClaim
 from envelope_cli.kernel.proof.prover import Here, Refused
 from envelope_cli.kernel.rules.inequalities.relu import LEAF, root_domain
 from envelope_cli.kernel.rules.inequalities.relu_slopes import EMPTY, Patterns, SlopeSign, is_empty, narrowed_children
+from envelope_cli.search.certify import certify
 from envelope_cli.search.relu.simplex import deepest
 from tests.support.crafted_steps import box, node
-from tests.support.proving import check, search, subject
+from tests.support.proving import check, subject
 from tests.support.relu_networks import ARITHMETICS, arguments_at, dense, premise, random_forms
 
 
@@ -184,7 +185,7 @@ def test_random_networks_get_true_verdicts_in_both_arithmetics(widths, monkeypat
             {"increasing": f"f - ({slope.min() - share * np.ptp(slope):.9f})*x0", "along": "x0"},
         ]
     case = subject(text, {name: [-1, 1] for name in inputs}, clauses, outputs=["f", "g"])
-    certificates = search(case, 0.2, margins=False)
+    certificates = certify(case.envelope, case.samples, effort=0.2, margins=False)
     assert all('"relu-slope"' in certificates[f"clause-{n}"] for n in (1, 2, 3))
     for arithmetic in ("binary64", "arb"):
         verdicts = [each.verdict for each in check(case, certificates, arithmetic).clauses.values()]
