@@ -236,7 +236,8 @@ def has_room(prover: Prover, region: Region, name: str) -> bool:
         slopes = [(derivative(expr if 1 in signs else -expr, span.name), span) for span in region.spans]
         gain = total(maximum(slope * (high - var(key)), slope * (low - var(key))) for slope, (key, low, high) in slopes)
         alone = all(shows(prover, other.expr, NE, boundary) for other in closed if other.expr is not expr)
-        smooth = alone and signs != EQ and is_analytic(prover, expr, region.free, boundary)
+        is_small = len(structure.guards(expr)) <= MAX_PRUNED_GUARDS  # a network's boundary has kinks all over
+        smooth = alone and is_small and signs != EQ and is_analytic(prover, expr, region.free, boundary)
         if not (smooth and shows(prover, gain, GT, boundary)):
             return False
     return prover.proves(Inhabited(name, region))

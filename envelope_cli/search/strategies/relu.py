@@ -10,7 +10,7 @@ import numpy as np
 from envelope_cli.estimate import Floats
 from envelope_cli.exact.constants import Unknown
 from envelope_cli.expr.structure import has
-from envelope_cli.expr.term import GE, GT
+from envelope_cli.expr.term import EQ, GE, GT
 from envelope_cli.kernel.arithmetic.binary64 import BINARY64
 from envelope_cli.kernel.network.relu import ReluNetwork, relu_blocks, relu_network
 from envelope_cli.kernel.network.slopes import gate_blocks, slope_network
@@ -28,6 +28,7 @@ FEW_INPUTS, MANY_INPUTS = 6, 40  # between these, inputs and units are split in 
 SLOPE_INPUTS = 5.2, 6.5  # the same for a slope, in inputs that matter
 CHECK_ALLOWED = 1 / 3  # of the search's time: what a time limit leaves for the kernel's check in any case
 HUNT_SHARE = 0.1  # of the trees' work
+NEARLY = 1e-3  # of the forms' typical sizes: the hunt meets an equation no better
 ALIKE = 0.2  # two units whose weights differ by less than this share may be copies
 
 
@@ -93,8 +94,9 @@ def _value_attempt(claim: SignClaim) -> Attempt | None:
         return None
     root, inputs = root_domain(network, claim.region), len(network.inputs)
     hunt = Hunt(network, root[0, :, :inputs])
+    tie = NEARLY if any(fact.signs == EQ for fact in claim.region.facts) else TIE
     kinds = [InputTree] * (inputs < MANY_INPUTS) + [UnitTree] * (inputs > FEW_INPUTS)
-    return Attempt(claim, hunt, [kind(network, root, hunt) for kind in kinds], TIE)
+    return Attempt(claim, hunt, [kind(network, root, hunt) for kind in kinds], tie)
 
 
 def _slope_attempt(claim: SignClaim) -> Attempt | None:
