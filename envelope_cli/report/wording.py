@@ -11,6 +11,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from decimal import MAX_EMAX, MIN_EMIN, ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Context, Decimal
 from functools import cache
+from hashlib import sha256
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -54,7 +55,7 @@ def digits_apart(bounds: Sequence[str] | None, *others: Sequence[str] | None) ->
 
 
 @cache
-def _template(name: str, source: bytes | None) -> Template:
+def _template(name: str, source: bytes) -> Template:
     """Compiling takes longer than a small check, so Jinja keeps the code in its private folder for this user."""
     import jinja2
 
@@ -64,18 +65,24 @@ def _template(name: str, source: bytes | None) -> Template:
             return self.getitem(obj, attribute)
 
     # Line breaks and indentation are for the template's readers.
-    content = re.sub(r"\r?\n *", "", ((_INSTALLED / name).read_bytes() if source is None else source).decode())
+    content = re.sub(r"\r?\n *", "", source.decode())
     environment = Environment(loader=jinja2.DictLoader({name: content}), undefined=jinja2.StrictUndefined)
     environment.filters |= {"decimal": decimal, "digits_apart": digits_apart}
     with suppress(OSError, RuntimeError, EOFError):  # without a usable folder, compile each time
-        stored = jinja2.FileSystemBytecodeCache(pattern=f"envcert-words-{jinja2.__version__}-%s")
+        edition = sha256(source).hexdigest()[:16]  # so that the templates of two releases do not displace each other
+        stored = jinja2.FileSystemBytecodeCache(pattern=f"envcert-words-{jinja2.__version__}-{edition}-%s")
         return environment.overlay(bytecode_cache=stored).get_template(name)
     return environment.get_template(name)
 
 
+@cache
+def _installed(name: str) -> bytes:
+    return (_INSTALLED / name).read_bytes()
+
+
 def macros(name: str, templates: Templates = None, **variables: Any) -> Any:
     """The macros of a plain-text template, as attributes. Pass only templates that envcert has released."""
-    return _template(name, None if templates is None else templates[name]).make_module(variables)
+    return _template(name, _installed(name) if templates is None else templates[name]).make_module(variables)
 
 
 class Wording:
