@@ -35,6 +35,7 @@ OVERFLOWS = 256
 CHUNK = 1 << 13  # fixed, so that the tree does not depend on the number of workers
 KEPT_FULLNESS = 2.0**-8  # a wider frontier is not kept between runs, but unfolded again from the tree
 STEP_WORK, FLOAT_WORK, ARB_WORK = 45, 0.05, 12  # an array operation; a node on a box, in each arithmetic
+FEW_FACTS = 4  # further ones mostly share their array operations
 SERIES_NODES = 1500  # as many nodes as cost the same as the Taylor series of a sum of kernels
 
 
@@ -267,7 +268,8 @@ class Bisection:
                 return None
             group = tasks[start : start + batch]
             parts += search.workers.map(decide, group) if cover.arithmetic.bits == 53 else map(decide, group)
-        search.work += call_work(size, steps * (1 + len(cover.facts)), ends.shape[2], cover.arithmetic)
+        steps = steps * (1 + min(len(cover.facts), FEW_FACTS)) + 2 * max(len(cover.facts) - FEW_FACTS, 0)
+        search.work += call_work(size, steps, ends.shape[2], cover.arithmetic)
         return Decision(*(np.concatenate(each, axis=-1) for each in zip(*parts, strict=True)))
 
     def _raise_order(self, search: Search) -> None:

@@ -27,6 +27,9 @@ def is_network(expr: Node) -> bool:
     """Whether linear bounds are likely to beat Taylor forms."""
     if sum(node.op in _ACTIVE for node in walk(expr)) < LEAST_WIDTH:
         return False
+    choices = [node for node in walk(expr) if node.op == "select"]
+    if 4 * sum(any(branch.op == "select" for branch in each.args[1:]) for each in choices) > max(len(choices), 64):
+        return False  # a search for a table's cell, whose layers would be large and of no use
     try:
         found = layers(expr)
         arguments = [layer.operands[0] for layer in found.hidden if layer.activation]

@@ -10,6 +10,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import cache
 from math import floor, inf, trunc
 from typing import Any, NamedTuple, TypeAlias
 
@@ -19,6 +20,7 @@ from envelope_cli.formula.c.limits import unsupported
 from envelope_cli.formula.program import operations as ops
 from envelope_cli.formula.program.formats import BOOL
 from envelope_cli.formula.program.instructions import Instruction
+from envelope_cli.run import run_cache
 
 Value: TypeAlias = Any  # a `Split`, or a leaf: an `Instruction` or a `paths.Address`
 # A leaf that does not matter: its path is not taken, or has already met something undefined.
@@ -79,6 +81,23 @@ def is_table(value: Value) -> bool:
     return type(value) is not Instruction or type(value.operation) in (ops.Constant, ops.Undefined)
 
 
+@run_cache(1 << 16)
+def _threshold(test: Instruction) -> tuple[Instruction, frozenset[int], Fraction | float] | None:
+    if type(test.operation) is not ops.Compare or (limit := number(test.operands[1])) is None:
+        return None
+    quick = float(limit) if test.operands[1].format.kind == "float" else limit.numerator
+    return test.operands[0], RELATIONS[test.operation.relation], quick
+
+
+@cache
+def _outcome(signs: frozenset[int], below: bool, equal: bool, above: bool, may_be_nan: bool) -> bool | None:
+    """Of a test for these signs, from which of them are possible."""
+    found = {sign in signs for sign, can in ((-1, below), (0, equal), (1, above)) if can}
+    if may_be_nan:
+        found.add(signs == {-1, 1})
+    return found.pop() if len(found) == 1 else None
+
+
 class Decisions:
     """Holds what is known on the present path. Each result is right where that holds."""
 
@@ -89,12 +108,6 @@ class Decisions:
         self._bounds: dict[Instruction, _Bounds] = {}
         self.assumed: list[tuple[Instruction, Instruction | None, _Bounds | None]] = []  # with what to restore
 
-    def _threshold(self, test: Instruction) -> tuple[Instruction, frozenset[int], Fraction | float] | None:
-        if type(test.operation) is not ops.Compare or (limit := number(test.operands[1])) is None:
-            return None
-        quick = float(limit) if test.operands[1].format.kind == "float" else limit.numerator
-        return test.operands[0], RELATIONS[test.operation.relation], quick
-
     def _bounds_of(self, value: Instruction) -> _Bounds:
         if found := self._bounds.get(value):
             return found
@@ -102,19 +115,16 @@ class Decisions:
         return _Bounds((low, 0), (high, 0), self.arithmetic.may_be_nan(value))
 
     def outcome(self, test: Instruction) -> bool | None:
-        if (known := self._outcomes.get(test)) is not None or (threshold := self._threshold(test)) is None:
+        if (known := self._outcomes.get(test)) is not None or (threshold := _threshold(test)) is None:
             return known
         subject, signs, limit = threshold
         (low, high, may_be_nan), at = self._bounds_of(subject), (limit, 0)
-        found = {sign in signs for sign, can in ((-1, low < at), (0, low <= at <= high), (1, high > at)) if can}
-        if may_be_nan:
-            found.add(signs == {-1, 1})
-        return found.pop() if len(found) == 1 else None
+        return _outcome(signs, low < at, low <= at <= high, high > at, may_be_nan)
 
     def assume(self, test: Instruction, truth: bool) -> None:
         """The test must be open."""
         self._outcomes[test] = truth
-        if (threshold := self._threshold(test)) is None:
+        if (threshold := _threshold(test)) is None:
             self.assumed.append((test, None, None))
             return
         subject, signs, limit = threshold
@@ -332,7 +342,7 @@ class Decisions:
         """
         arithmetic = self.arithmetic
         test = arithmetic.compare(relation, left, right)
-        if (threshold := self._threshold(test)) is None or not isinstance(test.operation, ops.Compare):
+        if (threshold := _threshold(test)) is None or not isinstance(test.operation, ops.Compare):
             return test
         (subject, _, _), relation, limit = threshold, test.operation.relation, number(test.operands[1]) or 0
         operation, operands = subject.operation, subject.operands

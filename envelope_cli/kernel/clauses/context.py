@@ -153,7 +153,7 @@ class ProofContext:
         A fact may keep `either` nodes. A proof then covers each point that some choice admits, and a witness must be
         admitted by every choice.
         """
-        region = box = _box(scope)
+        box, facts = _box(scope), list[Fact]()
         for comparison in scope.where:
             for expr, signs in (*(each.as_fact for each in comparison.conditions), comparison.fact):
                 if comparison in self.envelope.domain.where:  # it makes the domain, so it sees only the domain's box
@@ -163,8 +163,8 @@ class ProofContext:
                     forms = self.forms(prover, [expr], box)
                 for (plain,) in forms:
                     if not holds_on_box(Fact(plain, signs), box):
-                        region = region.given(*_without_root(Fact(plain, signs)))
-        return region
+                        facts += _without_root(Fact(plain, signs))
+        return box.given(*facts) if facts else box
 
     def inhabited(self, prover: Prover, scope: Scope, region: Region, along: str | None) -> bool:
         """Whether the region is shown to have a point, and a segment along the input if one is named."""

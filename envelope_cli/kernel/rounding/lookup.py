@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from envelope_cli.exact.constants import Gap
+from envelope_cli.expr.rationals import to_fraction
 from envelope_cli.expr.splines import Exact
 from envelope_cli.formula.program.formats import Format
 from envelope_cli.formula.program.table_code import TableCode
@@ -25,14 +26,15 @@ class Stored(NamedTuple):
 
     @staticmethod
     def of(numbers: Exact, format: Format) -> Stored:
-        exact = [Fraction(int(each.p), int(each.q)) for each in numbers.tolist()]
-        computed = {each: values.rounded_number(each, format) for each in set(exact)}
-        if not np.isfinite([*computed.values()]).all():
+        exact = list(map(to_fraction, numbers.tolist()))
+        computed = [values.rounded_number(each, format) for each in exact]
+        if not np.isfinite(computed).all():
             raise Gap("not_followed", f"a table with a number beyond {format.name}")
-        errors = [Fraction(computed[each]) - each for each in exact]
-        near, inexact = np.array([float(each) for each in errors]), np.array([each != 0 for each in errors])
+        ratios = zip(map(float.as_integer_ratio, computed), map(Fraction.as_integer_ratio, exact), strict=True)
+        errors = [(a * q - p * b, b * q) for (a, b), (p, q) in ratios]  # reducing them would take far longer
+        near, inexact = np.array([top / bottom for top, bottom in errors]), np.array([top != 0 for top, _ in errors])
         low, high = (np.where(inexact, np.nextafter(near, side * np.inf), 0) for side in (-1, 1))
-        return Stored(np.array([computed[each] for each in exact]), Interval.between(low, high, BINARY64))
+        return Stored(np.array(computed), Interval.between(low, high, BINARY64))
 
     def at(self, indices: Array) -> Stored:
         return Stored(self.computed[indices], self.error[indices])

@@ -17,7 +17,7 @@ from envelope_cli.exact.point_sets import Hull
 from envelope_cli.exact.region import Region
 from envelope_cli.expr.derivative import derivative
 from envelope_cli.expr.graph import PI, Node, const, substitute
-from envelope_cli.expr.term import EQ, Fact
+from envelope_cli.expr.term import ANY, EQ, GE, GT, LE, LT, NE, Fact, Signs
 from envelope_cli.kernel.arithmetic.interval import Interval, Mask
 from envelope_cli.kernel.arithmetic.multiprecision import Multiprecision
 from envelope_cli.kernel.enclosure.natural import natural_extension
@@ -25,8 +25,17 @@ from envelope_cli.run import run_cache
 from envelope_cli.search.networks import NetworkEstimator, is_network
 from envelope_cli.search.numeric.data_regions import DataPlaces
 
-SAMPLES = 512
+SAMPLES, MANY_FACTS = 512, 8
 TIE = 1e-7  # a value below this share of the typical size may be a rounded 0
+_COMPARISONS: dict[Signs, Callable[..., Mask]] = {
+    LT: np.less,
+    LE: np.less_equal,
+    GT: np.greater,
+    GE: np.greater_equal,
+    NE: lambda values, zero: abs(values) > zero,
+    ANY: lambda values, zero: abs(values) >= zero,
+    frozenset(): lambda values, zero: abs(values) < zero,
+}  # each is false for NaN
 TOLERANCES = (3e-2, 3e-3, 3e-4, 3e-5, 3e-6, 3e-7, 3e-8, 1e-9, 1e-11, 1e-13, 1e-15)  # of a range
 
 
@@ -69,12 +78,15 @@ class Sampler:
     def feasible(self, points: Floats, known: Fact | None = None) -> Mask:
         """Equations need hold only nearly. The known fact is not tested."""
         inside = np.ones(points.shape[1:], bool)
-        for fact in (each for each in self.region.facts if each != known):
-            (found,) = self.values([fact.expr], points)
-            if fact.signs == EQ:
-                inside &= np.abs(found) <= 1e-13 * self._scales[fact.expr]
-            else:
-                inside &= np.isin(np.sign(found), list(fact.signs))
+        facts = [each for each in self.region.facts if each != known]
+        # A single fact may be a network, which has a quicker estimator of its own.
+        stride = 1 if len(facts) <= MANY_FACTS else 4 * MANY_FACTS
+        for group in (facts[at : at + stride] for at in range(0, len(facts), stride)):
+            for fact, found in zip(group, self.values([each.expr for each in group], points), strict=True):
+                if fact.signs == EQ:
+                    inside &= np.abs(found) <= 1e-13 * self._scales[fact.expr]
+                else:
+                    inside &= _COMPARISONS[fact.signs](found, 0)
         return inside
 
     @cached_property

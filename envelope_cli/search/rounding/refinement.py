@@ -61,6 +61,8 @@ class Refinement:
         depth = 4 if isinstance(measure, Deviation) or (isinstance(measure, Violation) and measure.order) else 1
         self._call_work = depth * (sum(110 + 20 * len(group.operands) for group in code.groups) + 200)
         self._box_work = depth * (0.08 * steps + 0.001 * weights)
+        lookups = [it.parameter.data for it in code.steps if it.kind == "formula" and it.parameter.rounding == "table"]
+        self.cell_work = depth * 0.08 * sum(each.numbers.computed.size * len(each.cell.steps) for each in lookups)
         self.point_work = 0.03 * steps + 0.004 * weights
         self._few = float(np.clip(20_000 / self.point_work, 1, 1 << 15))  # inputs that are taken one by one
 
@@ -77,7 +79,9 @@ class Refinement:
         return np.asarray(counts(self.code, self.low[:, boxes], self.high[:, boxes]).prod(axis=0))
 
     def bounds_on(self, search: Search, low: Floats, high: Floats) -> Floats:
-        search.work += self._call_work + self._box_work * low.shape[1]
+        """A table is taken cell by cell, and a box is likely to have its share of the cells."""
+        shares = np.nan_to_num((high / 2 - low / 2) / (self.high[:, :1] / 2 - self.low[:, :1] / 2), nan=1).prod(axis=0)
+        search.work += self._call_work + self._box_work * low.shape[1] + self.cell_work * shares.sum()
         return self.measure(low, high)
 
     def improve(self, search: Search, bound: Fraction, *, each: bool = True) -> bool:

@@ -13,7 +13,7 @@ from envelope_cli.exact.balls import to_fractions
 from envelope_cli.exact.constants import Point
 from envelope_cli.exact.region import between
 from envelope_cli.expr import structure
-from envelope_cli.expr.graph import const
+from envelope_cli.expr.graph import const, walk
 from envelope_cli.expr.term import EQ, GE, GT, NE, Fact
 from envelope_cli.kernel.proof.goals import SignClaim
 from envelope_cli.kernel.proof.prover import Step
@@ -114,7 +114,8 @@ class ClaimSearch:
     def _hunt(self) -> tuple[Floats, float]:
         key = "hunt", self.claim.digest, self.search.allowance
         if key not in self.search.scratch:
-            count = min(1 << 17, 512 * int(1 + self.search.allowance / 400 / estimator(self.cost).size))
+            size = estimator(self.cost).size + sum(len(walk(fact.expr)) for fact in self.claim.region.facts)
+            count = min(1 << 17, 512 * int(1 + self.search.allowance / 400 / size))
             starts = [self.sampler.sample(count), self._bisection().place[:, None]]
             self.search.scratch[key] = self._descend(np.concatenate(starts, axis=1))
         found: tuple[Floats, float] = self.search.scratch[key]

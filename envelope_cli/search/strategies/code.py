@@ -84,7 +84,7 @@ def _reachable(search: Search, boxes: Refinement) -> float:
 
 
 def _tighten(search: Search, boxes: Refinement, work: float) -> None:
-    end, floor, rounds = search.work + work, 0.0, 0
+    end, floor, rounds = search.work + work - boxes.cell_work / 4, 0.0, 0  # one cut may take all the cells again
     while search.work < end and not search.late and boxes.bound > 0:
         if rounds % 3 == 0:
             floor = max(floor, _reachable(search, boxes))

@@ -16,6 +16,7 @@ from envelope_cli.kernel.proof.parameters import End
 from envelope_cli.kernel.proof.prover import Prover, Refused
 from envelope_cli.kernel.rules.lines.piecewise import Stretch, pieces
 from envelope_cli.kernel.rules.lines.sign_chart import chart, derivatives, limit, sign_near
+from envelope_cli.run import run_cache
 
 
 class Part(NamedTuple):
@@ -24,6 +25,12 @@ class Part(NamedTuple):
     low: Node
     high: Node
     sign: int
+
+
+@run_cache(1 << 14)
+def _value(expr: Node, name: str, place: Node) -> Node:
+    """Many rules ask for the values at the breaks, and each costs a pass through all the choices."""
+    return value_at(expr, {name: place})
 
 
 class Shape:
@@ -41,7 +48,7 @@ class Shape:
         self.breaks = [stretch.low, *(span.high for span in self.spans)]
 
     def value(self, place: Node) -> Node:
-        return value_at(self.expr, {self.name: place})
+        return _value(self.expr, self.name, place)
 
     def members(self) -> list[int]:
         """The indices of the breaks that belong to the stretch."""

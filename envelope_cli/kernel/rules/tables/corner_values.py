@@ -80,7 +80,8 @@ class Corners(NamedTuple):
 
 
 def signs(values: Exact) -> SignArray:
-    return np.asarray((values > 0).astype(np.int8) - (values < 0))
+    tops = (int(each.numerator) for each in values.flat)  # Python's integers compare faster than FLINT's rationals
+    return np.fromiter(((top > 0) - (top < 0) for top in tops), np.int8, values.size).reshape(values.shape)
 
 
 class _Argument(NamedTuple):
