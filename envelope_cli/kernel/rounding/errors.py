@@ -215,7 +215,7 @@ def _table(group: Group, operands: Sequence[Value], table: Range) -> tuple[Effec
 
     An operand in a computed cell is in the exact cell too, unless it equals a break that was rounded outward. Then it
     is taken as the exact break with that error. So the cell's real value is always the table's, and the shift of
-    the operand adds to the own error.
+    the operand adds to the own error. The shifted operand lies on the exact grid.
     """
     lookup: Lookup = group.parameter.data
     shape, ends = operands[0].partial.shape, [table.at(each) for each in group.operands]
@@ -235,8 +235,8 @@ def _table(group: Group, operands: Sequence[Value], table: Range) -> tuple[Effec
                 np.maximum.at(hull[side], parts.boxes, part[side])
     own, *shifts = (Interval(each.reshape(2, *shape), BINARY64) for each in found)
     moved = []
-    for each, shift in zip(operands, shifts, strict=True):
-        computed = each.computed.where(_is_zero(shift), each.computed - shift)
+    for each, shift, breaks in zip(operands, shifts, lookup.breaks, strict=True):
+        computed = each.computed.where(_is_zero(shift), (each.computed - shift).meet(breaks.exact_hull))
         moved.append(each._replace(computed=computed, error=each.error - shift))
     effect = _formula(group, moved, shape)
     return effect, reduce(Interval.__sub__, map(_times, effect.slopes, shifts), own)

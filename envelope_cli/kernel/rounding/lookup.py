@@ -36,6 +36,12 @@ class Stored(NamedTuple):
         low, high = (np.where(inexact, np.nextafter(near, side * np.inf), 0) for side in (-1, 1))
         return Stored(np.array(computed), Interval.between(low, high, BINARY64))
 
+    @property
+    def exact_hull(self) -> Interval:
+        """Holds all the exact numbers, with the shape of one result on one box."""
+        exact = Interval.between(self.computed, self.computed, BINARY64) - self.error
+        return Interval(exact.ends.max(axis=1).reshape(2, 1, 1), BINARY64)
+
     def at(self, indices: Array) -> Stored:
         return Stored(self.computed[indices], self.error[indices])
 

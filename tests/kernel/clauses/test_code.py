@@ -166,6 +166,26 @@ def test_the_slope_of_a_sigmoid_is_at_most_a_quarter():
     assert 2.0**-17 < measure(*measure.box)[0] < 1.1 * 2.0**-17
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_one_box_bounds_the_error_of_a_fine_table(seed, tmp_path):
+    """The knots are rounded by more than the table reaches beyond its ends. NumPy runs the code at and near them."""
+    random = np.random.default_rng(seed)
+    knots, heights = (np.cumsum(random.integers(1, 9, 40)) + 3000) / 1000, random.integers(-99, 99, 40) / 100
+    rows = "x,y\n" + "".join(f"{knot},{height}\n" for knot, height in zip(knots, heights, strict=True))
+    (tmp_path / "t.csv").write_text(rows)
+    inputs = {"x": [knots[0], knots[-1]]}
+    case = subject(f'table("{tmp_path.as_posix()}/t.csv", x)', inputs, [within(1)], implementation="float32")
+    ends = (const(Fraction(str(end))) for end in inputs["x"])
+    measure = Deviation(case.envelope.implementation, (computed("f", "x"),), Region((Span("x", *ends),)))
+    at, stored = knots.astype("f"), heights.astype("f")
+    x = np.concatenate([at, np.nextafter(at, np.float32(0)), random.uniform(at[0], at[-1], 2000).astype("f")])
+    x = x[(x >= knots[0]) & (x <= knots[-1])]
+    cell = np.searchsorted(at[1:-1], x, "right")
+    found = stored[cell] + (x - at[cell]) / (at[cell + 1] - at[cell]) * (stored[cell + 1] - stored[cell])
+    worst = np.abs(found - np.interp(x, knots, heights)).max()
+    assert worst <= measure(*measure.box)[0] < 30 * worst
+
+
 def trees():
     generator = Random(1)
     roots = [tree_models.random_tree(generator, 3, 3) for _ in range(20)]
