@@ -14,7 +14,7 @@ PACKAGE = ROOT / "envelope_cli"
 # From the lowest to the highest. A package or module may import only from the layers before its own.
 LAYERS = [
     {"errors", "text", "records", "run", "progress", "heuristics", "__version__"},
-    {"expr", "parallel"},
+    {"expr", "parallel", "guards"},
     {"exact"},
     {"formula", "estimate"},
     {"spec"},

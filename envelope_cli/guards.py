@@ -1,0 +1,63 @@
+"""Guards: refusals of input that can be read, but may not say what its author meant.
+
+A new check is refused. Evidence of an earlier release may be older than the guard, and its owner cannot edit it. There
+the plain reading stands, and the refusal is reported as a doubt.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection
+from contextvars import ContextVar
+from typing import NamedTuple, TypeVar
+
+from envelope_cli.errors import InputError
+
+Read = TypeVar("Read")
+
+
+class _Attempt(NamedTuple):
+    waived: Collection[str]  # readings
+    raised: list[tuple[BaseException, str]]  # each error with its reading
+
+
+_attempt: ContextVar[_Attempt | None] = ContextVar("attempt", default=None)
+
+
+def refuse(error: Exception, *, reading: str) -> None:
+    """Raise the error, unless `read_with_doubts` has waived this reading.
+
+    `reading` says what the caller takes the input to mean if this returns. It is reported once, so it must be true of
+    every place where it is given. Do not call this in a function whose results are cached.
+    """
+    if (attempt := _attempt.get()) is not None:
+        if reading in attempt.waived:
+            return
+        attempt.raised.append((error, reading))
+    raise error
+
+
+def read_with_doubts(read: Callable[[], Read]) -> tuple[Read, tuple[str, ...]]:
+    """What `read` gives past its guards, and a text for each reading that it took there.
+
+    It starts again after each refusal. So a doubt has the very words and place that a new check gives, and a guard
+    whose error the readers handle themselves acts as it does there.
+    """
+    doubts: dict[str, str] = {}
+    while True:
+        token = _attempt.set(attempt := _Attempt(doubts, []))
+        try:
+            return read(), tuple(doubts.values())
+        except InputError as error:
+            if (reading := _reading_behind(error, attempt)) is None:
+                raise
+            doubts[reading] = f"The verdicts assume that {reading}. A new check is refused: {error}"
+        finally:
+            _attempt.reset(token)
+
+
+def _reading_behind(error: BaseException | None, attempt: _Attempt) -> str | None:
+    """Readers raise an error again, with its place added."""
+    readings = dict(attempt.raised)
+    while error is not None and error not in readings:
+        error = error.__context__
+    return None if error is None else readings[error]
