@@ -33,7 +33,7 @@ from envelope_cli.run import exclusive_run
 from envelope_cli.spec.bind import bind
 from envelope_cli.spec.dependence import cut_by_model
 from envelope_cli.spec.design import noting_design, with_design
-from envelope_cli.spec.envelope import DataSource, Envelope
+from envelope_cli.spec.envelope import DataSource, Envelope, Parameter
 from envelope_cli.spec.expressions import placed
 from envelope_cli.spec.named_regions import no_data
 from envelope_cli.spec.reader import Reference, Spec, read_spec
@@ -175,6 +175,7 @@ class Study:
         renamed = tuple(replace(entry, file=file.name) for entry, file in zip(declared, self.data, strict=True))
         self.spec: Spec = replace(spec, data=renamed)
         self._datasets: tuple[DataSet, ...] = ()
+        self._datasets_at: Sequence[Parameter] | None = None
         self._inputs: tuple[Rows, ...] = ()
         self._points: dict[tuple[str, ...], Points] = {}
 
@@ -248,8 +249,9 @@ class Study:
                     " it in the inputs alone, or move it to each clause's own `where`, so that accuracy covers"
                     " every row"
                 )
-            if self.data and not self._datasets:
-                self._datasets = _datasets_of(self.data, envelope)
+            # Which rows are in the domain depends on the model through the nominal values of its parameters alone.
+            if self.data and envelope.parameters != self._datasets_at:
+                self._datasets, self._datasets_at = _datasets_of(self.data, envelope), envelope.parameters
         options = interpolation, function, design
         return Subject(self, source, dialect, read, envelope, self._datasets, names, references, named, *options)
 

@@ -62,3 +62,13 @@ def test_a_model_cannot_choose_its_own_rows(entries):
 def test_a_domain_in_the_inputs_may_equal_the_model():
     subject = study("where: g < 5\ndefine: {g: x, h: f}", "d.csv").subject(SourceFile("model.txt", b"x"))
     assert list(subject.datasets[0].inside) == [True, False]
+
+
+def test_the_rows_in_the_domain_follow_each_models_nominal_parameters():
+    spec = (
+        "envcert: 1\ninputs: {x: [0, 1]}\nparameters: {k: {range: [0, 1]}}\nwhere: x <= k\n"
+        "data: d.csv\naccuracy: {rmse: 1}"
+    )
+    study = Study(SourceFile("s.yaml", spec.encode()), [SourceFile("d.csv", b"x,f\n0,0\n0.2,0\n0.9,5\n")])
+    subjects = [study.subject(SourceFile("m.txt", f"k = {k}\nf = k*x".encode())) for k in (0.5, 1, 0.5)]
+    assert [each.datasets[0].inside.sum() for each in subjects] == [2, 3, 2]
