@@ -37,6 +37,7 @@ class LimitResult:
     relative_floor: str = ""
     exceedance: ExceedanceResult | None = None
     line_unplaced: int | None = None  # the first row that is too near the region's edge to be placed
+    requirements: tuple[str, ...] = ()  # their IDs
 
 
 @record

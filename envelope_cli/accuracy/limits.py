@@ -28,6 +28,7 @@ def judge(limit: Limit, dataset: DataSet, residuals: Residuals | None, forced: V
         int(inside.sum()),
         relative_floor=limit.floor_text,
         line_unplaced=unplaced,
+        requirements=limit.requirements,
     )
     if residuals and limit.scope:
         residuals = residuals.among(inside)

@@ -50,7 +50,7 @@ def documents(files: checksums.Files) -> Mapping[str, bytes]:
     members = _members(files)
     chapters = outline.chapters(members)
     checks = outline.checks(chapters)
-    traces = outline.traces(checks)
+    traces, limits = outline.traces(checks), outline.limit_traces(checks)
     return templating.documents(
         "dossier",
         checksums.within(files, "templates"),
@@ -59,7 +59,8 @@ def documents(files: checksums.Files) -> Mapping[str, bytes]:
         checks=checks,
         comparisons=outline.comparisons(checks),
         traces=traces,
-        requirements=outline.requirements(traces),
+        limit_traces=limits,
+        requirements=outline.requirements(traces, limits),
         plots=checksums.plots(files),
         bundles=members,
         groups=outline.studies(members),

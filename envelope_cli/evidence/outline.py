@@ -7,6 +7,7 @@ they give.
 import re
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Literal, TypeVar
+from unicodedata import normalize
 
 from envelope_cli.evidence.manifest import Json, listed_inputs
 from envelope_cli.records import record
@@ -14,6 +15,7 @@ from envelope_cli.result import Verdict, overall
 
 Item = TypeVar("Item")
 State = Literal["met", "not met", "undecided"]
+_STATES: dict[Verdict, State] = {"pass": "met", "fail": "not met", "undecided": "undecided"}
 
 
 @record
@@ -71,15 +73,29 @@ class Trace:
 
 
 @record
+class LimitTrace:
+    """One accuracy limit of one check, on one data set."""
+
+    check: Check
+    data: Json
+    limit: Json
+
+
+@record
 class Requirement:
-    id: str
+    spellings: list[str]  # of its ID
     traces: list[Trace]
+    limits: list[LimitTrace]
+
+    @property
+    def id(self) -> str:
+        return " / ".join(self.spellings)
 
     @property
     def state(self) -> State:
-        """Met only if every clause that names it is proved, in every check, and advisory or not."""
-        verdicts = {trace.clause["verdict"] for trace in self.traces}
-        return "met" if verdicts == {"proved"} else "not met" if "refuted" in verdicts else "undecided"
+        """Met only if, in every check, all that names it is proved or met, advisory or not."""
+        findings = *(each.clause for each in self.traces), *(each.limit for each in self.limits)
+        return _STATES[overall(each["verdict"] for each in findings)]
 
 
 def _grouped(items: Iterable[Item], key: Callable[[Item], Hashable]) -> list[list[Item]]:
@@ -130,15 +146,33 @@ def traces(checks: Sequence[Check]) -> list[Trace]:
     return [Trace(check, *each) for check in checks for each in enumerate(check.result["clauses"], 1)]
 
 
-def _reading_order(id: str) -> list[str]:
-    """SYS-2 comes before SYS-10. IDs that differ only in case or punctuation stand together."""
-    words = re.findall(r"[0-9]+|[^\W0-9_]+", id.casefold())
-    return [word.zfill(40) if word.isdigit() else word for word in words]
+def limit_traces(checks: Sequence[Check]) -> list[LimitTrace]:
+    sets = [(check, data) for check in checks for data in check.result["accuracy"]]
+    return [LimitTrace(check, data, limit) for check, data in sets for limit in data.get("limits", ())]
 
 
-def requirements(traces: Sequence[Trace]) -> list[Requirement]:
-    named: dict[str, list[Trace]] = {}
+def _identity(id: str) -> tuple[str, ...]:
+    """Alike for `SYS-1`, `sys 1` and `SYS-01`, so that a slip in an ID hides no failure. SYS-2 sorts before SYS-10."""
+    words = re.findall(r"[0-9]+|[^\W0-9_]+", normalize("NFKC", id).casefold())
+    return tuple(word.zfill(40) if word.isdigit() else word for word in words) or (id,)
+
+
+def requirements(traces: Sequence[Trace], limits: Sequence[LimitTrace]) -> list[Requirement]:
+    found: dict[tuple[str, ...], Requirement] = {}
+
+    def named_by(finding: Json) -> Iterable[Requirement]:
+        named = {}
+        for id in finding.get("requirements", ()):
+            key = _identity(id)
+            named[key] = found.setdefault(key, Requirement([], [], []))
+            if id not in named[key].spellings:
+                named[key].spellings.append(id)
+        return named.values()
+
     for trace in traces:
-        for id in trace.clause.get("requirements", ()):
-            named.setdefault(id, []).append(trace)
-    return [Requirement(id, named[id]) for id in sorted(named, key=_reading_order)]
+        for requirement in named_by(trace.clause):
+            requirement.traces.append(trace)
+    for limit in limits:
+        for requirement in named_by(limit.limit):
+            requirement.limits.append(limit)
+    return [found[key] for key in sorted(found)]

@@ -48,7 +48,8 @@ def cases(result: Result) -> list[Case]:
     lines = {each.file: each.line for each in result.data}
     for data in result.accuracy:
         name = f"{result.accuracy_name(data)} on {data.file}"
-        found.append(Case(name, lines[data.file], data.verdict, data.figure, data.figure))
+        ids = tuple(dict.fromkeys(id for limit in data.limits for id in limit.requirements))
+        found.append(Case(name, lines[data.file], data.verdict, data.figure, data.figure, requirements=ids))
     for number, text in enumerate(result.warnings, 1):
         found.append(Case(f"warning {number}", result.spec.line, "warning", text, text))
     return found

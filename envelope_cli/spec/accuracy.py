@@ -20,6 +20,7 @@ from envelope_cli.spec.envelope import Exceedance, Limit, Metric, Scope
 from envelope_cli.spec.expressions import Expressions, is_below, placed
 from envelope_cli.spec.reader import Spec
 from envelope_cli.spec.regions import conditions_text, range_text, read_scope, variable_text
+from envelope_cli.spec.requirements import read_requirements
 from envelope_cli.spec.tolerances import read_distance
 
 MAX_LIMITS = 1000  # on one output
@@ -197,7 +198,8 @@ class LimitReader:
             )
 
     def _on_rows(self, limit: Limit, settings: Mapping[str, Entry]) -> Limit:
-        """With the region, the role and the floor that stand beside it."""
+        """With the region, the role, the floor and the requirements that stand beside it."""
+        limit = replace(limit, requirements=read_requirements(settings))
         if "role" in settings:
             role = settings["role"].choice(schema.ROLES)
             if limit.role not in (None, role):

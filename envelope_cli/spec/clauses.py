@@ -21,6 +21,7 @@ from envelope_cli.spec.expressions import Expressions, is_below
 from envelope_cli.spec.implementation import is_pointwise, uses_code
 from envelope_cli.spec.reader import Spec, optional_text
 from envelope_cli.spec.regions import range_text, read_scope, region_text
+from envelope_cli.spec.requirements import read_requirements
 from envelope_cli.spec.tolerances import as_slope, read_distance, read_tolerance
 
 _MONOTONE = ("increasing", "decreasing")
@@ -42,14 +43,6 @@ def read_subject(expressions: Expressions, entry: Entry) -> tuple[Term, Quantity
     if like.unit.is_hidden_ratio:
         like = replace(like, unit=PURE, doubt=like.unclear)
     return expressions.term(compiled, shorten(entry.text)), like
-
-
-def _requirements(entry: Entry) -> tuple[str, ...]:
-    ids = tuple(dict.fromkeys(" ".join(each.text.split()) for each in entry.items))
-    if isinstance(entry.value, str) and re.search("[,;]", text := ids[0]):
-        several, one = shorten(text.replace(";", ",")), shorten(text)
-        raise entry.error(f"this may be several requirements or one; write [{several}] or ['{one}']")
-    return ids
 
 
 class ClauseReader:
@@ -108,7 +101,7 @@ class ClauseReader:
             why=optional_text(self.fields, "why"),
             advisory="level" in self.fields and self.fields["level"].choice(schema.LEVELS) == "advisory",
             line=self.entry.line,
-            requirements=_requirements(self.fields["requirement"]) if "requirement" in self.fields else (),
+            requirements=read_requirements(self.fields),
         )
 
     def subject(self, entry: Entry) -> tuple[Term, Quantity]:

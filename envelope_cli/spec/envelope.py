@@ -203,6 +203,7 @@ class Limit:
     floor: Node = ZERO  # a smaller measurement counts as this in a relative error
     floor_text: str = ""
     exceedance: Exceedance | None = None
+    requirements: tuple[str, ...] = ()  # their IDs
 
     @property
     def name(self) -> str:

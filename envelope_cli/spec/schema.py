@@ -107,11 +107,13 @@ EXCEEDANCE = {
     "share": _PERCENTAGE | {"description": "The largest share of errors that may exceed it, such as 1%."},
     "confidence": _PERCENTAGE | {"description": "With which that must be shown, such as 95%."},
 }
+_ID = _text("An ID, such as SYS-12.")
 ACCURACY_SETTINGS = {
     "over": _OVER,
     "where": _WHERE,
     "role": _choice(ROLES, "The limits beside this are for the data sets of this role alone."),
     "relative_floor": _text("In a relative error, a smaller measurement counts as this large."),
+    "requirement": _one_or_list(_ID, "The requirements that the limits beside this help to verify."),
 }
 ACCURACY = {
     "rmse": _text(f"The largest root-mean-square error: {_AMOUNT}"),
@@ -209,7 +211,7 @@ KINDS = {
 CLAUSE = KINDS | {
     "id": _text("The clause's name in reports; c1, c2, ... by default."),
     "why": _text("The reason for the clause; required from severity major upward."),
-    "requirement": _one_or_list(_text("An ID, such as SYS-12."), "The requirements that the clause helps to verify."),
+    "requirement": _one_or_list(_ID, "The requirements that the clause helps to verify."),
     "over": _OVER,
     "where": _WHERE,
     "along": _text("The input that varies."),

@@ -111,10 +111,39 @@ def test_a_requirement_is_met_only_if_all_its_clauses_are_proved(bound):
         ["", "", "2.2.2 ceiling", "model.txt", "refuted"],
         ["", "", "3.2.1 rising", "gain.c", "undecided"],
     ]
-    assert [row[0] for row in rows(part(text, "4.2 Clauses without a requirement"))] == ["1.2.4 smooth", "2.2.4 smooth"]
+    assert [row[0] for row in rows(part(text, "4.2 Clauses and limits without a requirement"))] == [
+        "1.2.4 smooth",
+        "2.2.4 smooth",
+    ]
     certificates = re.findall(r"\((\d-\w+): (clause-\d)\)", text)
     assert len(certificates) == 11
     assert all((bound / f"bundles/{folder}/certificates/{name}.json").exists() for folder, name in certificates)
+
+
+def test_a_missed_limit_counts_against_its_requirement_however_the_id_is_typed(tmp_path):
+    spec = """data: d.csv
+clauses: [{id: rising, increasing: f, requirement: [SYS-1, SYS-1.2]}]
+accuracy:
+  - {max_error: 0.1, requirement: sys 01}
+  - {rmse: 0.2, bias: 0.2, requirement: SYS-12}
+  - {p50_error: 1}
+"""
+    write(tmp_path, {"s.yaml": HEAD + spec, "m.txt": "x", "d.csv": "x,f\n0,0\n0.5,0.7\n1,1\n"})
+    text = words(folder := bind(tmp_path, [("s.yaml", "m.txt", {})]))
+    assert [[*row[:3], row[4]] for row in rows(part(text, "2.1 Requirements"))] == [
+        ["SYS-1 / sys 01", "not met", "1.2.1 rising", "proved"],
+        ["", "", "1.2 maximum error (limit 0.1)", "missed"],
+        ["SYS-1.2", "met", "1.2.1 rising", "proved"],
+        ["SYS-12", "met", "1.2 RMSE (limit 0.2)", "met"],
+        ["", "", "1.2 bias (limit 0.2)", "met"],
+    ]
+    assert [row[0] for row in rows(part(text, "2.2 Clauses and limits without a requirement"))] == [
+        "1.2 P50 error (limit 1)"
+    ]
+    assert "RMSE (requirement SYS-12)" in text
+    (result,) = verify(folder, jobs=1).results
+    case = ElementTree.fromstring(junit([Suite.of(result, "s.yaml")])).find(".//testcase[@name='accuracy on d.csv']")
+    assert [each.get("value") for each in case.iter("property")] == ["sys 01", "SYS-12"]
 
 
 def test_all_that_is_not_proved_comes_before_the_contents_with_the_gravest_first(bound):
