@@ -27,7 +27,7 @@ from envelope_cli.kernel.proof.decoding import Malformed
 from envelope_cli.parallel import Workers
 from envelope_cli.progress import Progress, within_step
 from envelope_cli.records import record
-from envelope_cli.result import CLAIMS, FORMAT, NOTES, WORDS, overall, plain
+from envelope_cli.result import CLAIMS, FORMAT, NOTES, WORDS, Result, overall, plain
 from envelope_cli.spec.envelope import Clause, Holds, Kind, Rounding, Scope
 from envelope_cli.spec.implementation import computed_outputs
 
@@ -42,6 +42,8 @@ _FINDING_FIELDS = "|".join(CLAIMS + NOTES + WORDS)
 _NOT_FACTS = re.compile(
     rf"(format|verdict|points|locations|measures|(defined|clauses|measure_findings)\.({_FINDING_FIELDS})|accuracy\.(reason|figure))\b.*"
 )
+_ERRORS = re.compile(r"accuracy\.(rmse|max_error|limits\.error|worst\.(model|error))")
+_RELATIVE_ERRORS = re.compile(r"accuracy\.(relative_rmse|relative_max_error|limits\.relative_error)")
 # Descriptions and assessments that the code makes, so that another release may make them otherwise.
 _DESCRIPTIONS = re.compile(
     r"(warnings|(clauses|measure_findings)\.(statement|bounds_slope)|model\.(formula|summary|conversions|variables)"
@@ -238,14 +240,27 @@ def _require_verdicts(stored: Json, derived: Json) -> None:
         raise Difference(("verdict",), stored["verdict"], due).refusal()
 
 
+def _beyond_rounding(stored: Json, result: Result) -> Iterator[Difference]:
+    """An error is only as exact as the measurements of its own output allow. A limit or a cell has no such leeway."""
+    if not isinstance(entries := stored["accuracy"], list) or len(entries) != len(result.accuracy):
+        yield from differences(stored, result)
+        return
+    yield from differences({key: part for key, part in stored.items() if key != "accuracy"}, result)
+    for old, new in zip(entries, result.accuracy, strict=True):
+        measurement = max((abs(row.measured) for row in new.worst), default=0.0)
+        for difference in differences(old, new, ("accuracy", f"[{new.file}]")):
+            pattern = difference.pattern
+            scale = measurement if _ERRORS.fullmatch(pattern) else 1.0 if _RELATIVE_ERRORS.fullmatch(pattern) else 0.0
+            if not difference.is_rounding(scale):
+                yield difference
+
+
 def _require_same_facts(stored: Json, judgement: Judgement, *, earlier: bool) -> tuple[str, ...]:
     """All but the findings: hashes, the user's own text, and the accuracy."""
-    result, described = judgement.result, []
-    measurement = max((abs(row.measured) for each in result.accuracy for row in each.worst), default=0.0)
-    for difference in differences(stored, result):
+    described = []
+    for difference in _beyond_rounding(stored, judgement.result):
         pattern = difference.pattern
-        scale = 0.0 if "exceedance" in pattern else 1.0 if "relative" in pattern else measurement
-        if _NOT_FACTS.fullmatch(pattern) or difference.is_rounding(scale):
+        if _NOT_FACTS.fullmatch(pattern):
             continue
         if pattern in ("accuracy.verdict", "accuracy.limits.verdict") and difference.stored == "undecided":
             continue

@@ -112,6 +112,17 @@ def test_not_even_a_word_may_differ(copy, position, key, words, as_if_written):
     refused(copy, rf"clauses\[\w+\].{key}")
 
 
+@pytest.mark.parametrize("place", [(0, "rmse"), (1, "limits", 0, "value")])
+def test_large_measurements_give_no_leeway_to_another_output_or_to_a_limit(tmp_path, place):
+    spec = "envcert: 1\ninputs: {x: [0, 2]}\noutputs: {a: {}, b: {}}\ndata: rows.csv\naccuracy: {rmse: 0.002}\n"
+    write_case(tmp_path, spec, "a = x\nb = 1e7 * x")
+    (tmp_path / "rows.csv").write_text("x,a,b\n1,1.001,1e7\n")
+    envelope_cli.check(tmp_path / "spec.yaml", tmp_path / "model.txt", out=tmp_path / "bundle", jobs=1)
+    edit_json(tmp_path / "bundle/result.json", put("accuracy", *place, value=1e-6))
+    sign_again(tmp_path / "bundle", render=True, reword=True, as_if_written=True)
+    refused(tmp_path / "bundle", f"{place[-1]} as 1e-06", jobs=1)
+
+
 def test_a_version_that_does_not_go_with_the_templates_gets_no_leeway(copy):
     edit_json(copy / "result.json", LIES["warnings"])
     edit_json(copy / "manifest.json", put("versions", "envcert", value="0.1.0"))
