@@ -173,6 +173,7 @@ class Delivery:
         assert code is not None, "C has an implementation"
         with self._refusing(), np.errstate(all="ignore"):
             domain = self._domain_as_read(self.domain) if self.domain else None
-            cases = self_test.cases(envelope, self.signature, replace(code, parameters=frozenset()), domain)
+            called = replace(code, parameters=frozenset()) if code.parameters else code  # or it is compiled again
+            cases = self_test.cases(envelope, self.signature, called, domain)
         tested = self._file("_self_test.c", "self_test.c.j2", cases=cases)
         return self.source, self.header, *filter(None, [self.domain]), tested, self._file(".mk", "build.mk.j2")

@@ -192,7 +192,7 @@ def _constants(code: Code) -> tuple[Array, Array]:
     return ends[0], ends[1]
 
 
-@run_cache(4096)
+@run_cache(1 << 17)
 def _inexact_constant(number: Number) -> Array:
     error = ANYTHING
     if isfinite(number.computed):

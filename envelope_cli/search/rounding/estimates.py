@@ -31,7 +31,7 @@ def _extended(number: Fraction) -> np.longdouble:
     return np.longdouble(head) + (float(number - Fraction(head)) if np.isfinite(head) else 0)
 
 
-@run_cache(4096)
+@run_cache(1 << 17)
 def _constant(node: Node) -> np.longdouble:
     try:
         return _extended(bounds(node)[0])

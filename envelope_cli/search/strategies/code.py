@@ -147,8 +147,7 @@ def _rounding_error(search: Search, goal: RoundingError) -> Iterator[Step]:
 
 def _by_margin(search: Search, goal: ComputedSign, slack: float) -> Iterator[Step]:
     """`slack` is the least that was seen. The smaller the error's share of it, the easier is the real claim."""
-    difference = goal.left - goal.right
-    errors = _refinement(search, Deviation(goal.implementation, (difference,), goal.region))
+    errors = _refinement(search, Deviation(goal.implementation, (goal.rounded_part,), goal.region))
     for share, allowance in ((0.1, FIRST_TRY), (0.7, search.allowance)) if slack > 0 else ():
         list(_decide(search, errors, Fraction(share * slack), allowance, last=False))
         if errors.bound <= share * slack:

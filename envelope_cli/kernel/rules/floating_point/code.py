@@ -89,6 +89,15 @@ class ComputedSign(Goal[Outcome], tag="computed-sign"):
         roots = self.left, self.right, self.left - self.right
         return Violation(self.implementation, roots, self.region, self.signs, order)
 
+    @property
+    def rounded_part(self) -> Node:
+        """The difference without its offset and its sign. Its error has the same size, and bounds can share it."""
+        difference = self.left - self.right
+        if difference.op != "sum":
+            return difference
+        offset, weights = difference.data
+        return difference - offset if weights[0] > 0 else offset - difference
+
 
 def run_at(measure: Measure, point: Point) -> Run:
     """The emulated run at an input of the region."""
@@ -180,7 +189,8 @@ def _margin(prover: Prover, goal: ComputedSign, error: Fraction) -> Outcome:
     difference, implementation = goal.left - goal.right, goal.implementation
     side = 1 if goal.signs <= GE and 1 in goal.signs else -1 if goal.signs <= LE and -1 in goal.signs else 0
     need(error == 0 or side, "inequality")
-    need(prover.answer(RoundingError(difference, goal.region, const(error), implementation)).bound is not None, "error")
+    worst = prover.answer(RoundingError(goal.rounded_part, goal.region, const(error), implementation))
+    need(worst.bound is not None, "error")
     require(prover, real_form(implementation, difference) - side * error, goal.signs, goal.region, "real-margin")
     return PROVED
 

@@ -115,11 +115,19 @@ def _exactly_within(measure: Measure, column: Array, bound: Fraction) -> bool:
         return False
 
 
+@run_cache(16)
+def _on_leaves(measure: Measure, partition: Partition) -> tuple[float, Array, Array]:
+    """A bound on the measure on the leaves that are taken whole, and the ends of the others."""
+    low, high, codes = (np.concatenate(each, axis=-1) for each in zip(*_leaves(measure, partition), strict=True))
+    whole = codes == tree.HOLDS
+    greatest = float(measure(low[:, whole], high[:, whole]).max()) if whole.any() else -inf
+    return greatest, low[:, ~whole], high[:, ~whole]
+
+
 def require_within(measure: Measure, partition: Partition, bound: Fraction) -> None:
     """Refuse unless the measure is at most the bound at every input in its region."""
     need(bound >= 0, "bound-in-range")
-    low, high, codes = (np.concatenate(each, axis=-1) for each in zip(*_leaves(measure, partition), strict=True))
-    if (whole := codes == tree.HOLDS).any():
-        need((measure(low[:, whole], high[:, whole]) <= at_most(bound)).all(), "box-settled")
-    for index in np.flatnonzero(~whole):
-        need(each_within(measure, low[:, index], high[:, index], bound), "each-settled")
+    greatest, low, high = _on_leaves(measure, partition)
+    need(greatest <= at_most(bound), "box-settled")
+    for ends in zip(low.T, high.T, strict=True):
+        need(each_within(measure, *ends, bound), "each-settled")
