@@ -85,9 +85,9 @@ def confirm(model: ModelLike, written: WrittenModel, subject: Subject) -> None:
     """Refuse a subject that may not be what the object means."""
     written.confirm(subject.model, subject.envelope.variables)
     if is_estimator(model):
-        from envelope_cli.objects.estimators.order import require_likely_order
+        from envelope_cli.objects.estimators.misreadings import require_likely_reading
 
-        require_likely_order(model, subject)
+        require_likely_reading(model, subject)
 
 
 def require_known_rounding(model: ModelLike, subject: Subject) -> None:

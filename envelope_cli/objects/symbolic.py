@@ -51,13 +51,14 @@ class Formula:
     text: str
     symbols: frozenset[Any]
     names: Mapping[Any, str]  # of the symbols that go by another name than their own
+    assigned: tuple[str, ...]  # the names of its lines
 
     def require_assumptions(self, model: Model, ranges: Mapping[str, tuple[float, float]]) -> None:
         """sympy has used a symbol's assumptions already, as in |x| = x, so they must hold over its whole range."""
         for symbol in sorted(self.symbols, key=str):
             name = self.names.get(symbol, symbol.name)
-            if (name := model.variables.get(name, name)) in model.program.inputs:
-                low, high = ranges.get(name, (-math.inf, math.inf))  # a reference's parameter has none yet
+            if (name := model.variables.get(name, name)) in (*model.program.inputs, *self.assigned):
+                low, high = ranges.get(name, (-math.inf, math.inf))  # an assigned name or a reference's parameter
                 signs = {"positive": low > 0, "nonnegative": low >= 0, "negative": high < 0, "nonpositive": high <= 0}
                 known = sympy.Dummy(real=True, **{sign: True for sign, holds in signs.items() if holds}).assumptions0
                 if unmet := {fact: it for fact, it in symbol.assumptions0.items() if known.get(fact) != it}:
@@ -86,13 +87,15 @@ def formula_of(model: Any, request: ModelRequest | None) -> Formula:
             raise InputError(f"the spec has the one output {listing(request.outputs)}; make it the dict's last key")
     printer = Printer(names, {*declared, *used, *(name for name, _ in lines)})
     texts = [(1, f"{name} = " * bool(name) + printer.text(body)) for name, body in lines]
-    return Formula(passage_of(texts, "", ()).text + "\n", symbols, names)
+    return Formula(passage_of(texts, "", ()).text + "\n", symbols, names, tuple(name for name, _ in lines))
 
 
 def _line(name: object, value: Any, request: ModelRequest | None, names: dict[Any, str]) -> tuple[str, Any]:
     if isinstance(value, sympy.Eq):
         if not isinstance(value.lhs, sympy.Symbol | AppliedUndef):
             raise InputError("the left side of the equation must be the output's symbol alone; solve for it first")
+        if len(arguments := value.lhs.args) > len({each for each in arguments if each.is_Symbol}):
+            raise InputError(f"{shorten(str(value.lhs))} must have distinct symbols as its arguments; solve for those")
         if name is not None and str(name) != value.lhs.name:
             raise InputError(f"the key {shorten(str(name))} has an equation for {value.lhs.name}; use one name")
         name, value = value.lhs.name, value.rhs

@@ -1,5 +1,7 @@
 """A converted estimator is the estimator's own function, or is refused."""
 
+import pickle
+
 import numpy as np
 import onnx
 import pandas as pd
@@ -24,7 +26,7 @@ pytestmark = pytest.mark.filterwarnings("ignore")
 X = np.random.default_rng(1).uniform([1, 10], [2, 30], (24, 2))
 Y = 2 + X[:, 0] ** 2 + np.sin(X[:, 1] / 5)
 FRAME = pd.DataFrame(X, columns=["a", "b"])
-SPEC = {"inputs": {"a": [1, 2], "b": [10, 30]}, "clauses": [{"holds": "a > 0"}]}
+SPEC = {"inputs": {"a": [1, 2], "b": [10, 30]}, "clauses": [{"holds": "f > -1000"}]}
 SEEDED = {"random_state": 0}
 
 
@@ -73,6 +75,12 @@ SMOOTH = [
         compose.TransformedTargetRegressor(linear_model.Ridge(), transformer=each())
         for each in (preprocessing.StandardScaler, preprocessing.MinMaxScaler, preprocessing.MaxAbsScaler)
     ),
+    compose.TransformedTargetRegressor(
+        linear_model.Ridge(),
+        transformer=make_pipeline(preprocessing.FunctionTransformer(np.log, np.exp), preprocessing.StandardScaler()),
+    ),
+    make_pipeline(SimpleImputer(strategy="constant"), linear_model.Ridge()),
+    pickle.loads(pickle.dumps(make_pipeline(SimpleImputer(), linear_model.Ridge()))),
     GridSearchCV(linear_model.Ridge(), {"alpha": [1, 2]}, cv=2),
     ensemble.VotingRegressor([("r", linear_model.Ridge()), ("s", svm.SVR())], weights=[1, 3]),
 ]
@@ -113,6 +121,7 @@ def around_steps(model):
         tree.ExtraTreeRegressor(**SEEDED),
         scaled(tree.DecisionTreeRegressor(**SEEDED)),
         make_pipeline(preprocessing.MinMaxScaler(), ensemble.GradientBoostingRegressor(n_estimators=3, **SEEDED)),
+        make_pipeline(preprocessing.MinMaxScaler((-1, 2), clip=True), tree.DecisionTreeRegressor(**SEEDED)),
         ensemble.HistGradientBoostingRegressor(max_iter=2, min_samples_leaf=2),
     ],
 )
@@ -123,10 +132,15 @@ def test_trees_step_exactly_where_predict_does(model):
 
 @pytest.mark.parametrize(
     ("library", "name", "options"),
-    [("xgboost", "XGBRegressor", {}), ("lightgbm", "LGBMRegressor", {"min_child_samples": 2, "verbose": -1})],
+    [
+        ("xgboost", "XGBRegressor", {}),
+        ("xgboost", "XGBRFRegressor", {"objective": "reg:squaredlogerror", "min_child_weight": 0}),
+        ("lightgbm", "LGBMRegressor", {"min_child_samples": 2, "verbose": -1}),
+        ("lightgbm", "LGBMRegressor", {"min_child_samples": 2, "verbose": -1, "objective": "gamma"}),
+    ],
 )
 def test_boosters_of_other_libraries(library, name, options):
-    model = getattr(pytest.importorskip(library), name)(n_estimators=4, n_jobs=1, **options).fit(X, Y)
+    model = getattr(pytest.importorskip(library), name)(n_estimators=4, n_jobs=1, **options).fit(pd.DataFrame(X), Y)
     rows = around_steps(model)
     np.testing.assert_allclose(values(model, rows), model.predict(rows), rtol=1e-6)
 
@@ -146,7 +160,8 @@ def test_kernel_sums_are_recognised_and_the_file_is_valid(model):
 @pytest.mark.parametrize("model", [linear_model.Ridge(), TREES[2], MultiOutputRegressor(svm.SVR())])
 def test_several_outputs_go_in_order(model):
     model.fit(X, np.column_stack([Y, -X[:, 0]]))
-    np.testing.assert_allclose(values(model, X, {**SPEC, "outputs": ["p", "q"]}), model.predict(X), rtol=1e-12)
+    spec = {**SPEC, "outputs": ["p", "q"], "clauses": [{"holds": "p > q"}]}
+    np.testing.assert_allclose(values(model, X, spec), model.predict(X), rtol=1e-12)
     with pytest.raises(InputError, match="gives 2 numbers"):
         check(SPEC, model)
 
@@ -190,6 +205,63 @@ def test_unnamed_features_in_another_order_are_refused_if_the_data_tell():
         check(SPEC, linear_model.Ridge(0.01).fit(X[:, ::-1], Y), data=data)
 
 
+def test_outputs_in_another_order_are_refused_if_the_data_tell():
+    data = FRAME.assign(lift=Y, drag=-X[:, 0])
+    model = linear_model.Ridge(0.01).fit(FRAME, data[["lift", "drag"]])
+    spec = {**SPEC, "data": data, "clauses": [{"holds": "drag > 0"}]}
+    assert check({**spec, "outputs": ["lift", "drag"]}, model, jobs=1).verdict == "fail"
+    with pytest.raises(InputError, match="calls lift fits the data for drag far better"):
+        check({**spec, "outputs": ["drag", "lift"]}, model)
+
+
+@pytest.mark.parametrize(
+    ("length", "power", "message"), [(1, 1e6, "give a the"), (1000, 1, "give f the"), (1, 1, "give a and f the")]
+)
+def test_numbers_in_the_units_of_the_data_are_refused_if_the_data_tell(length, power, message):
+    data = pd.DataFrame({"a [km]": X[:, 0], "b": X[:, 1], "f [MW]": Y})
+    inputs = {"a": {"range": [1000, 2000], "unit": "m"}, "b": [10, 30]}
+    spec = {**SPEC, "inputs": inputs, "output": {"name": "f", "unit": "W"}, "data": data}
+    assert check(spec, linear_model.Ridge(0.01).fit(X * [1000, 1], 1e6 * Y), jobs=1).passed
+    with pytest.raises(InputError, match=message):
+        check(spec, linear_model.Ridge(0.01).fit(X * [length, 1], power * Y))
+
+
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        lambda inner: inner,
+        lambda inner: GridSearchCV(make_pipeline("passthrough", inner), {}, cv=2),
+        lambda inner: compose.TransformedTargetRegressor(make_pipeline(None, inner)),
+        lambda inner: ensemble.VotingRegressor([("one", make_pipeline(None, inner)), ("two", inner)]),
+    ],
+)
+def test_wrapped_features_go_by_name_and_dropped_columns_are_no_inputs(wrap):
+    frame = FRAME.assign(pilot="Someone", run=range(24))[["pilot", "b", "run", "a"]]
+    columns = compose.make_column_transformer((preprocessing.StandardScaler(), [-1]), ("passthrough", ["b"]))
+    model = wrap(make_pipeline(columns, linear_model.Ridge())).fit(frame, Y)
+    np.testing.assert_allclose(values(model, X), model.predict(frame), rtol=1e-12)
+    assert b"pilot" not in read_arguments(SPEC, model)[1].content
+
+
+def test_numbers_that_were_set_as_a_list_keep_their_fractions():
+    """The comparison with predict would not see this one."""
+    model = linear_model.Ridge().fit(X, 1e6 * Y)
+    model.intercept_ = [0.75]
+    np.testing.assert_allclose(values(model, X), model.predict(X), rtol=1e-13)
+
+
+def test_sparse_weights():
+    model = linear_model.SGDRegressor(**SEEDED).fit(X / 30, Y).sparsify()
+    np.testing.assert_allclose(values(model, X), model.predict(X), rtol=1e-13)
+
+
+@pytest.mark.parametrize("model", [KernelRidge(), svm.SVR(kernel="linear", epsilon=0)])
+def test_a_linear_kernel_leaves_no_training_row_in_the_file(model):
+    content = read_arguments(SPEC, model.fit(X, Y))[1].content
+    assert not any(number.tobytes() in content for number in X.flat)
+    np.testing.assert_allclose(values(model, X), model.predict(X), rtol=1e-9)
+
+
 class Capped(linear_model.Ridge):
     def predict(self, rows):
         return np.minimum(super().predict(rows), 1e9)
@@ -211,6 +283,8 @@ def patched():
         (lambda: preprocessing.StandardScaler().fit(X), "no regressor"),
         (lambda: Capped().fit(X, Y), "derived from Ridge"),
         (lambda: scaled(Capped()).fit(X, Y), "derived from Ridge"),
+        (lambda: GridSearchCV(svm.SVR(), {}, cv=2, refit=False).fit(X, Y), "refit=False"),
+        (lambda: compose.TransformedTargetRegressor(transformer=PCA()).fit(X, Y), "PCA as a target's transformer"),
         (patched, "its own predict"),
         (lambda: neighbors.KNeighborsRegressor().fit(X, Y), "does not convert KNeighborsRegressor; export"),
         (lambda: make_pipeline(preprocessing.FunctionTransformer(abs), svm.SVR()).fit(X, Y), "a function other"),

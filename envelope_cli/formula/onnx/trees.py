@@ -2,7 +2,7 @@
 
 At a threshold, the least rounding changes the result by a whole step. So a split is not read in real arithmetic: each
 threshold becomes the first binary64 input that a runtime sends the other way, after it has converted that input to the
-model's format and applied any scaling by constants.
+model's format and applied any scaling or clipping by constants.
 """
 
 from __future__ import annotations
@@ -20,7 +20,7 @@ from envelope_cli.formula.onnx.tensors import Operator, Tensor, Unsupported, for
 from envelope_cli.formula.program.ensembles import TreeEnsemble
 from envelope_cli.formula.program.formats import FLOAT32, FLOAT64, Format
 from envelope_cli.formula.program.instructions import Instruction
-from envelope_cli.formula.program.operations import ADD, DIVIDE, MULTIPLY, SUBTRACT, Cast, Constant
+from envelope_cli.formula.program.operations import ADD, DIVIDE, MULTIPLY, SUBTRACT, Call, Cast, Constant
 
 # In the order of their codes in `TreeEnsemble`.
 MODES = ("BRANCH_LEQ", "BRANCH_LT", "BRANCH_GTE", "BRANCH_GT", "BRANCH_EQ", "BRANCH_NEQ", "BRANCH_MEMBER", "LEAF")
@@ -29,6 +29,7 @@ AGGREGATES = ("AVERAGE", "SUM", "MIN", "MAX")
 TRANSFORMS = ("NONE", "SOFTMAX", "LOGISTIC", "SOFTMAX_ZERO", "PROBIT")
 MAX_TARGETS, MAX_LEAF = 256, 1e290
 _ARITHMETIC: dict[Any, Any] = {ADD: np.add, SUBTRACT: np.subtract, MULTIPLY: np.multiply, DIVIDE: np.divide}
+_ARITHMETIC |= {Call("min"): np.minimum, Call("max"): np.maximum}
 
 
 class Tests(NamedTuple):
@@ -148,7 +149,7 @@ class Feature(NamedTuple):
 
 
 def _traced(column: Instruction) -> Feature:
-    """Follow casts and arithmetic with constants back to where they start."""
+    """Follow casts, and arithmetic and clipping with constants, back to where they start."""
     steps: list[tuple[Any, float, str]] = []
     rises = True
     while column.format in (FLOAT32, FLOAT64) and column.operands:
@@ -156,7 +157,9 @@ def _traced(column: Instruction) -> Feature:
         if operation == Cast():
             steps.append((np.multiply, 1, column.format.name))
         elif function := next((found for known, found in _ARITHMETIC.items() if known == operation), None):
-            if operation in (ADD, MULTIPLY) and isinstance(operand.operation, Constant):
+            if len(others) != 1:
+                break
+            if operation not in (SUBTRACT, DIVIDE) and isinstance(operand.operation, Constant):
                 operand, others = others[0], [operand]
             constant, scales = others[0].operation, operation in (MULTIPLY, DIVIDE)
             number = float(constant.number) if isinstance(constant, Constant) else None

@@ -14,7 +14,7 @@ from envelope_cli.errors import InputError, MissingExtra
 from envelope_cli.estimate import Estimator
 from envelope_cli.formula.model import Model, ModelRequest
 from envelope_cli.formula.wording import listing, shorten
-from envelope_cli.objects.estimators.features import feature_names, inputs_of
+from envelope_cli.objects.estimators.features import feature_count, feature_names, fitted_columns, inputs_of
 from envelope_cli.records import record
 from envelope_cli.spec.envelope import DataSource
 
@@ -55,7 +55,9 @@ class Converted:
 
 
 def predicted(estimator: Any, rows: Any) -> Any:
-    features, rows = feature_names(estimator), rows.copy()
+    """`rows` has only the features that are not dropped."""
+    features, used = fitted_columns(estimator), feature_names(estimator)
+    rows = rows[:, [used.index(name) if name in used else 0 for name in features]] if features else rows.copy()
     for library, keyword in (("pandas", "columns"), ("polars", "schema")):
         if features and library in sys.modules:
             rows = sys.modules[library].DataFrame(rows, **{keyword: features})
@@ -72,21 +74,14 @@ def _require_fitted_regressor(estimator: Any) -> None:
     from sklearn.exceptions import NotFittedError
     from sklearn.utils.validation import check_is_fitted
 
+    if getattr(estimator, "refit", None) is False:
+        raise InputError("this search has refit=False, so it has no best model; fit one with its best_params_")
     if is_classifier(estimator) or not hasattr(estimator, "predict"):
         raise InputError("this is no regressor: envcert checks a number that predict gives, not a class or a transform")
     try:
         check_is_fitted(estimator)
     except NotFittedError:
         raise InputError("this estimator is not fitted; call its fit first") from None
-
-
-def _width(estimator: Any) -> int:
-    """How many features it takes."""
-    while not hasattr(estimator, "n_features_in_") and hasattr(estimator, "steps"):
-        estimator = next(step for _, step in estimator.steps if hasattr(step, "fit"))
-    if not hasattr(estimator, "n_features_in_"):
-        raise InputError("this estimator is not fitted; call its fit first")
-    return int(estimator.n_features_in_)
 
 
 def convert(estimator: Any, request: ModelRequest | None, data: Sequence[DataSource]) -> Converted:
@@ -97,13 +92,14 @@ def convert(estimator: Any, request: ModelRequest | None, data: Sequence[DataSou
     from envelope_cli.objects.estimators.graph import EXPORT_IT, Graph, side_by_side
 
     _require_fitted_regressor(estimator)
-    graph, width = Graph(regressors.CONVERTERS | transformers.CONVERTERS | trees.CONVERTERS), _width(estimator)
+    graph, width = Graph(regressors.CONVERTERS | transformers.CONVERTERS | trees.CONVERTERS), feature_count(estimator)
     inputs = None
     if request and (features := feature_names(estimator)):
         inputs = inputs_of(features, {**request.inputs, **request.parameters}, data)
         declared = [*request.inputs, *(request.parameters if request.parameters.keys() & inputs else ())]
         feeds = {name: graph.input(name, 1) for name in declared}
-        x = side_by_side([feeds[name] for name in inputs])
+        used = dict(zip(features, inputs, strict=True))  # any input can stand in for a column that is dropped
+        x = side_by_side([feeds[used.get(column, inputs[0])] for column in fitted_columns(estimator)])
     elif request and width not in (len(request.inputs), len(request.inputs) + len(request.parameters)):
         raise InputError(
             f"it takes {width} features, but the spec has {len(request.inputs)} ({listing(request.inputs)}); list the"

@@ -13,14 +13,46 @@ from envelope_cli.formula.wording import listing
 from envelope_cli.spec.envelope import DataSource
 
 
-def feature_names(estimator: Any) -> list[str] | None:
-    """The columns of the data frame that it was fitted to. LightGBM makes names up for an array."""
-    while (names := getattr(estimator, "feature_names_in_", None)) is None and hasattr(estimator, "steps"):
-        steps = (step for _, step in estimator.steps if hasattr(step, "fit"))  # the first may be "passthrough"
-        estimator = next(steps, None)
-    if names is None or list(names) == [f"Column_{index}" for index in range(len(names))]:
-        return None
-    return [str(name) for name in names]
+def fitted_steps(pipeline: Any) -> list[Any]:
+    return [step for _, step in pipeline.steps if step not in (None, "passthrough")]
+
+
+def kept_columns(transformer: Any) -> list[tuple[str, Any, Sequence[int]]]:
+    """The parts of a ColumnTransformer that have a result, each with its name and the positions of its columns."""
+    indices = transformer._transformer_to_input_indices
+    return [(name, it, indices[name]) for name, it, _ in transformer.transformers_ if it != "drop" and indices[name]]
+
+
+def _receivers(estimator: Any) -> list[Any]:
+    """The innermost parts that are given the features as they are. Their wrappers may not know these."""
+    if hasattr(estimator, "steps"):
+        inner = fitted_steps(estimator)[:1]
+    elif type(estimator).__name__ in ("VotingRegressor", "MultiOutputRegressor"):
+        inner = getattr(estimator, "estimators_", [])
+    else:
+        inner = [getattr(estimator, key) for key in ("best_estimator_", "regressor_") if hasattr(estimator, key)]
+    return [each for part in inner for each in _receivers(part)] or [estimator]
+
+
+def feature_count(estimator: Any) -> int:
+    if (count := getattr(_receivers(estimator)[0], "n_features_in_", None)) is None:
+        raise InputError("this estimator is not fitted; call its fit first")
+    return int(count)
+
+
+def fitted_columns(estimator: Any) -> list[str]:
+    """Of the data frame that it was fitted to, if they had names. XGBoost and LightGBM name others by position."""
+    names = [str(name) for name in getattr(_receivers(estimator)[0], "feature_names_in_", ())]
+    return [] if all(name in (str(at), f"Column_{at}") for at, name in enumerate(names)) else names
+
+
+def feature_names(estimator: Any) -> list[str]:
+    """The fitted columns, but for those that a ColumnTransformer drops at once."""
+    names, receivers = fitted_columns(estimator), _receivers(estimator)
+    if not names or any(type(each).__name__ != "ColumnTransformer" for each in receivers):
+        return names
+    kept = {range(len(names))[at] for each in receivers for *_, indices in kept_columns(each) for at in indices}
+    return [names[at] for at in sorted(kept)]
 
 
 def inputs_of(features: Sequence[str], units: Mapping[str, str], data: Sequence[DataSource]) -> list[str]:

@@ -18,6 +18,10 @@ EXPORT_IT = "export it to ONNX and pass that, for a proof about the exported mod
 Converter: TypeAlias = Callable[[Any, "Tensor"], "Tensor"]
 
 
+class Indices(list[int]):
+    """Positions or axes. Any other list holds numbers, such as weights that a user has set."""
+
+
 class Graph:
     def __init__(self, converters: Mapping[str, Converter]) -> None:
         self.converters = converters  # by the library and the name of the class, as in "sklearn.Ridge"
@@ -30,11 +34,10 @@ class Graph:
         return Tensor(self, name)
 
     def name_of(self, operand: Any) -> str:
-        """Of a tensor, or of a constant that is stored for it: as float64, unless it is a list of indices."""
+        """Of a tensor, or of a constant that is stored for it: as float64, unless it is `Indices`."""
         if isinstance(operand, Tensor):
             return operand.name
-        dense = operand.toarray() if hasattr(operand, "toarray") else operand
-        array = np.asarray(dense, np.int64 if isinstance(operand, list) else np.float64)
+        array = np.asarray(operand, np.int64) if isinstance(operand, Indices) else dense(operand)
         self.weights.append(numpy_helper.from_array(array, name := f"constant {len(self.weights)}"))
         return name
 
@@ -73,7 +76,7 @@ class Tensor:
         return self.apply("MatMul", other)
 
     def columns(self, indices: Any) -> Tensor:
-        return self.apply("Gather", [int(index) for index in indices], axis=1)
+        return self.apply("Gather", Indices(map(int, indices)), axis=1)
 
     def through(self, estimator: Any) -> Tensor:
         """The estimator's `predict`, or a transformer's `transform`. A subclass may compute anything else."""
@@ -82,13 +85,13 @@ class Tensor:
         return self.graph.converters[known_class(estimator, self.graph.converters)](estimator, self)
 
 
-def known_class(estimator: Any, known: Mapping[str, object]) -> str:
+def known_class(estimator: Any, known: Mapping[str, object], role: str = "") -> str:
     own, *parents = (f"{each.__module__.partition('.')[0]}.{each.__name__}" for each in type(estimator).__mro__)
     name = type(estimator).__name__
     if own not in known:
         parent = next((each.partition(".")[2] for each in parents if each in known), None)
         doubt = f", which is derived from {parent} and may compute something else" if parent else ""
-        raise InputError(f"envcert does not convert {name}{doubt}; {EXPORT_IT}")
+        raise InputError(f"envcert does not convert {name}{role}{doubt}; {EXPORT_IT}")
     methods = [key for key in vars(estimator) if callable(getattr(type(estimator), key, None))]
     if methods:
         raise InputError(f"this {name} has its own {methods[0]}, which may compute something else; remove it")
@@ -97,6 +100,10 @@ def known_class(estimator: Any, known: Mapping[str, object]) -> str:
 
 def unsupported(estimator: Any, setting: str) -> InputError:
     return InputError(f"envcert does not convert {type(estimator).__name__} with {setting}; {EXPORT_IT}")
+
+
+def dense(numbers: Any) -> Any:
+    return np.asarray(numbers.toarray() if hasattr(numbers, "toarray") else numbers, np.float64)
 
 
 def side_by_side(parts: Sequence[Tensor]) -> Tensor:

@@ -3,12 +3,21 @@
 from __future__ import annotations
 
 import math
+from fractions import Fraction
 from functools import reduce
 from typing import Any
 
 import numpy as np
 
-from envelope_cli.objects.estimators.graph import Tensor, in_sklearn, known_class, side_by_side, unsupported
+from envelope_cli.objects.estimators.graph import (
+    Indices,
+    Tensor,
+    dense,
+    in_sklearn,
+    known_class,
+    side_by_side,
+    unsupported,
+)
 
 _LINEAR = """LinearRegression Ridge RidgeCV Lasso LassoCV ElasticNet ElasticNetCV Lars LarsCV LassoLars LassoLarsCV
     LassoLarsIC MultiTaskLasso MultiTaskLassoCV MultiTaskElasticNet MultiTaskElasticNetCV OrthogonalMatchingPursuit
@@ -18,7 +27,7 @@ _ACTIVATIONS = {"identity": "Identity", "logistic": "Sigmoid", "tanh": "Tanh", "
 
 
 def _linear(model: Any, x: Tensor) -> Tensor:
-    return x @ model.coef_.T.reshape(model.coef_.shape[-1], -1) + model.intercept_
+    return x @ np.atleast_2d(dense(model.coef_)).T + model.intercept_
 
 
 def inverse_link(model: Any, loss: Any, score: Tensor) -> Tensor:
@@ -39,29 +48,43 @@ def _network(model: Any, x: Tensor) -> Tensor:
 
 
 def _squared_distances(x: Tensor, centres: Any, scale: Any = 1) -> Tensor:
-    return ((x.apply("Unsqueeze", [1]) - centres) / scale).apply("ReduceSumSquare", [2], keepdims=0)
+    return ((x.apply("Unsqueeze", Indices([1])) - centres) / scale).apply("ReduceSumSquare", Indices([2]), keepdims=0)
 
 
 def _named_kernel(model: Any, x: Tensor, centres: Any, gamma: float) -> Tensor:
     if model.kernel == "rbf":
         return (_squared_distances(x, centres) * -gamma).apply("Exp")
-    if model.kernel == "linear":
-        return x @ centres.T
     if model.kernel not in ("poly", "polynomial", "sigmoid"):
         raise unsupported(model, "a kernel other than rbf, linear, poly or sigmoid")
     line = x @ centres.T * gamma + model.coef0
     return line.apply("Tanh") if model.kernel == "sigmoid" else line.apply("Pow", model.degree)
 
 
+def _without_rows(x: Tensor, rows: Any, weights: Any) -> Tensor:
+    """`x @ rows.T @ weights`, in a form that holds no training row. Each exact product is a sum of float64 matrices."""
+    exact = np.frompyfunc(Fraction, 1, 1)
+    rest, parts = exact(dense(rows).T) @ exact(dense(weights)), list[Tensor]()
+    while (part := rest.astype(float)).any() or not parts:
+        parts.append(x @ part)
+        rest = rest - exact(part)
+    return reduce(Tensor.__add__, parts)
+
+
+def _kernel_sum(model: Any, x: Tensor, centres: Any, gamma: float, weights: Any) -> Tensor:
+    if model.kernel == "linear":
+        return _without_rows(x, centres, weights)
+    return _named_kernel(model, x, centres, gamma) @ weights
+
+
 def _support_vectors(model: Any, x: Tensor) -> Tensor:
     if not model.support_.size:
         return x.columns([0]) * 0 + model.intercept_
-    return _named_kernel(model, x, model.support_vectors_, model._gamma) @ model.dual_coef_.T + model.intercept_
+    return _kernel_sum(model, x, model.support_vectors_, model._gamma, model.dual_coef_.T) + model.intercept_
 
 
 def _kernel_ridge(model: Any, x: Tensor) -> Tensor:
     gamma = 1 / model.n_features_in_ if model.gamma is None else model.gamma
-    return _named_kernel(model, x, model.X_fit_, gamma) @ model.dual_coef_.reshape(len(model.dual_coef_), -1)
+    return _kernel_sum(model, x, model.X_fit_, gamma, model.dual_coef_.reshape(len(model.dual_coef_), -1))
 
 
 def _radial(kernel: Any, x: Tensor, centres: Any) -> Tensor:

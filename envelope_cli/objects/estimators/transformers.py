@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from envelope_cli.objects.estimators.features import fitted_steps, kept_columns
 from envelope_cli.objects.estimators.graph import Tensor, in_sklearn, known_class, side_by_side, unsupported
 
 _FUNCTIONS: dict[Any, Callable[[Tensor], Tensor]] = {
@@ -66,19 +67,25 @@ def _function(transformer: Any, function: Any, arguments: Any, x: Tensor) -> Ten
 
 def _by_columns(transformer: Any, x: Tensor) -> Tensor:
     parts = []
-    for name, each, _ in transformer.transformers_:
-        if each != "drop" and len(indices := transformer._transformer_to_input_indices[name]):
-            part = x.columns(indices).through(each)
-            weight = (transformer.transformer_weights or {}).get(name)
-            parts.append(part if weight is None else part * weight)
+    for name, each, indices in kept_columns(transformer):
+        part, weight = x.columns(indices).through(each), (transformer.transformer_weights or {}).get(name)
+        parts.append(part if weight is None else part * weight)
     return side_by_side(parts)
+
+
+def _is_nan(value: object) -> bool:
+    return isinstance(value, float | np.floating) and bool(np.isnan(value))
 
 
 def _imputed(imputer: Any, x: Tensor) -> Tensor:
     """The inputs are numbers, so none is missing."""
-    if imputer.add_indicator or imputer.missing_values is not np.nan or np.isnan(imputer.statistics_).any():
+    if imputer.add_indicator or not _is_nan(imputer.missing_values) or any(map(_is_nan, imputer.statistics_)):
         raise unsupported(imputer, "indicators, empty columns or missing values other than NaN")
     return x
+
+
+def _undone(y: Tensor, transformer: Any) -> Tensor:
+    return _INVERSES[known_class(transformer, _INVERSES, " as a target's transformer")](transformer, y)
 
 
 _INVERSES = in_sklearn(
@@ -87,19 +94,16 @@ _INVERSES = in_sklearn(
         "MinMaxScaler": lambda scaler, y: (y - scaler.min_) / scaler.scale_,
         "MaxAbsScaler": lambda scaler, y: y * scaler.scale_,
         "FunctionTransformer": lambda it, y: _function(it, it.inverse_func, it.inv_kw_args, y),
+        "Pipeline": lambda pipeline, y: reduce(_undone, reversed(fitted_steps(pipeline)), y),
     }
 )
 
 
-def _with_transformed_target(model: Any, x: Tensor) -> Tensor:
-    return _INVERSES[known_class(model.transformer_, _INVERSES)](model.transformer_, x.through(model.regressor_))
-
-
 CONVERTERS = in_sklearn(
     {
-        "Pipeline": lambda pipeline, x: reduce(Tensor.through, (step for _, step in pipeline.steps), x),
+        "Pipeline": lambda pipeline, x: reduce(Tensor.through, fitted_steps(pipeline), x),
         "ColumnTransformer": _by_columns,
-        "TransformedTargetRegressor": _with_transformed_target,
+        "TransformedTargetRegressor": lambda model, x: _undone(x.through(model.regressor_), model.transformer_),
         "StandardScaler RobustScaler": _standardised,
         "MinMaxScaler": lambda scaler, x: _clipped(scaler, x * scaler.scale_ + scaler.min_, *scaler.feature_range),
         "MaxAbsScaler": lambda scaler, x: _clipped(scaler, x / scaler.scale_, -1, 1),

@@ -15,6 +15,10 @@ from envelope_cli.objects.estimators.regressors import inverse_link
 
 # LightGBM takes a feature up to this size as 0.
 _LIGHTGBM_ZERO = float(np.float32(1e-35))
+# The objectives that predict the sum of the leaves, or its exponential.
+_XGBOOST_SUMS = [f"reg:{loss}error" for loss in ("squared", "squaredlog", "absolute", "pseudohuber", "quantile")]
+_LIGHTGBM_SUMS = ("regression", "regression_l1", "huber", "fair", "quantile", "mape")
+_LIGHTGBM_EXPONENTIALS = ("poisson", "gamma", "tweedie")
 
 
 class Tree(NamedTuple):
@@ -92,7 +96,7 @@ def _xgboost(model: Any, x: Tensor) -> Tensor:
         booster = booster[: model.best_iteration + 1]
     learner = json.loads(booster.save_raw("json"))["learner"]
     objective, settings = learner["objective"]["name"], learner["learner_model_param"]
-    if objective not in ("reg:squarederror", "reg:absoluteerror", "reg:pseudohubererror", "reg:quantileerror"):
+    if objective not in _XGBOOST_SUMS:
         raise unsupported(model, f"the objective {objective}")
     if learner["gradient_booster"]["name"] != "gbtree" or int(settings["num_target"]) != 1:
         raise unsupported(model, "several targets, or a booster other than gbtree")
@@ -111,7 +115,7 @@ def _xgboost(model: Any, x: Tensor) -> Tensor:
 
 def _lightgbm(model: Any, x: Tensor) -> Tensor:
     dump = model.booster_.dump_model()  # up to the best iteration, like `predict`
-    if (objective := dump.get("objective")) not in ("regression", "regression_l1", "huber", "fair", "quantile", "mape"):
+    if (objective := dump.get("objective")) not in (*_LIGHTGBM_SUMS, *_LIGHTGBM_EXPONENTIALS):
         raise unsupported(model, f"the objective {objective}")
     trees = []
     for each in dump["tree_info"]:
@@ -127,11 +131,13 @@ def _lightgbm(model: Any, x: Tensor) -> Tensor:
                 rows.append((len(nodes), len(nodes) + 1, node["split_feature"], threshold, 0))
                 nodes += [node["left_child"], node["right_child"]]
         trees.append(Tree(*map(np.array, zip(*rows, strict=True))))
-    return _ensemble(trees, x, LEQ, "AVERAGE" if dump["average_output"] else "SUM")
+    score = _ensemble(trees, x, LEQ, "AVERAGE" if dump["average_output"] else "SUM")
+    return score.apply("Exp") if objective in _LIGHTGBM_EXPONENTIALS else score
 
 
 CONVERTERS = {
     "xgboost.XGBRegressor": _xgboost,
+    "xgboost.XGBRFRegressor": _xgboost,
     "lightgbm.LGBMRegressor": _lightgbm,
     **in_sklearn(
         {
