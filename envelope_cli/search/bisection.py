@@ -22,7 +22,8 @@ from envelope_cli.kernel.network.backsubstitution import network
 from envelope_cli.kernel.network.layers import layers
 from envelope_cli.kernel.proof import tree
 from envelope_cli.kernel.proof.prover import Step
-from envelope_cli.kernel.rules.boxes.cover import MAX_TAYLOR_TERMS, Assessment, Cover, in_holes
+from envelope_cli.kernel.rules.boxes.cover import MAX_TAYLOR_TERMS, POLYGON_NODES, Assessment, Cover, in_holes
+from envelope_cli.run import run_cache
 from envelope_cli.search.engine import Search
 from envelope_cli.search.networks import branching_scores, is_difference, is_network
 from envelope_cli.search.numeric.sampling import estimator
@@ -43,9 +44,11 @@ def search_arithmetic(bits: int) -> Arithmetic:
     return CAUTIOUS if bits == 53 else tree.arithmetic_of(bits)
 
 
+@run_cache(64)
 def _effort(cover: Cover) -> tuple[int, int]:
     """The nodes that a box costs, and the array operations that a call does."""
     size, steps = lookup_effort([each.expr for each in (*cover.goals, *cover.facts)])
+    size += 2 * max(len(walk(*(fact.expr for fact in cover.facts))) - POLYGON_NODES, 0)
     if cover.linear:
         expr = cover.goals[0].expr
         found = network(expr, cover.arithmetic, is_difference(expr)).layers
@@ -85,7 +88,8 @@ def _heed_facts(cover: Cover, facts: Bounds | None, widths: Floats, relative: Fl
     if not facts:
         return np.ones(widths.shape[1], bool)
     unsure = np.array([~facts.values[row].within(fact.signs) for row, fact in enumerate(cover.facts)])
-    scores += _scores(facts, widths, relative, unsure)
+    is_used = [[any(name in fact.expr.free for fact in cover.facts)] for name in cover.names]
+    scores += _scores(facts, widths, relative, unsure) * is_used
     return np.asarray(np.all([facts.centres[row].within(f.signs) for row, f in enumerate(cover.facts)], axis=0))
 
 

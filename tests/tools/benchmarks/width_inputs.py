@@ -182,7 +182,8 @@ def support_vectors(count):
 @feature("export of a formula", "inputs", 2, 12, command="export")
 @feature("rounding of a formula", "inputs", 2, 12)
 def rounded_formula(width, **more):
-    clauses = [bounds(truth(probes(width))), {"rounding": "f", "within": 2e-5}]
+    values = truth(probes(width))  # in many inputs, samples stay far from the extremes
+    clauses = [bounds(1.2 * values - 0.2 * values.mean()), {"rounding": "f", "within": 2e-5}]
     return job(write("model.txt", truth_text(width)), width, clauses, implementation="float32", **more)
 
 
@@ -192,9 +193,11 @@ def rounded_network(hidden, **more):
     return onnx_job(network(3, hidden), 3, [{"rounding": "f", "within": 1e-3}], implementation="float32", **more)
 
 
-@feature("export of a table", "points in 2 inputs", 25, 2_500)
-def exported_table(count):
-    return table(count, 2, command="export", implementation="float32")
+@feature("export of a pchip", "points", 20, 500, width=1, interpolation="pchip", command="export")
+@feature("export of a table", "points in 2 inputs", 25, 2_500, width=2, command="export")
+@feature("rounding of a table", "points in 2 inputs", 100, 99_856, width=2)
+def rounded_table(count, **more):
+    return table(count, implementation="float32", **more)
 
 
 def c_array(values):
@@ -249,10 +252,11 @@ def c_network(hidden):
     return job(write("model.c", text), 2, [bounds(function(probes(2))), RISES, {"rounding": "f", "within": 1e-4}])
 
 
-@feature("polygon", "vertices", 6, 500)
-def polygon(count):
+@feature("convex polygon", "vertices", 6, 500, dents=0)
+@feature("polygon", "vertices", 6, 500, dents=0.08)
+def polygon(count, dents):
     angles = np.linspace(0, 2 * np.pi, count, endpoint=False)
-    outline = (0.5 + (0.4 + 0.08 * np.sin(5 * angles)) * np.array([np.cos(angles), np.sin(angles)])).T.round(5)
+    outline = (0.5 + (0.4 + dents * np.sin(5 * angles)) * np.array([np.cos(angles), np.sin(angles)])).T.round(7)
     regions = {"inside": {"polygon": outline.tolist(), "of": names(2)}}
     clauses = [bounds(truth(outline)), RISES]
     return job(write("model.txt", truth_text(2)), 2, clauses, regions=regions, where="inside")

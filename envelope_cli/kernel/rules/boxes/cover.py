@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from envelope_cli.exact.region import Region, Span
-from envelope_cli.expr.graph import const
+from envelope_cli.expr.graph import Node, const, walk
 from envelope_cli.expr.term import ANY, GE, GT, LE, Fact
 from envelope_cli.kernel.arithmetic.interval import Arithmetic, Array, Interval, Mask
 from envelope_cli.kernel.arithmetic.multiprecision import Multiprecision
@@ -21,8 +21,10 @@ from envelope_cli.kernel.proof import tree
 from envelope_cli.kernel.proof.prover import PROVED, Goal, Here, Outcome, Prover, need
 from envelope_cli.kernel.proof.tree import Subdivision
 from envelope_cli.records import record
+from envelope_cli.run import run_cache
 
 MAX_ORDER, MAX_TAYLOR_TERMS = 16, 400
+POLYGON_NODES = 200
 REPLAY = Multiprecision(128)
 CHUNK, ROUND = 1 << 14, 1 << 19  # boxes in a task, and in memory
 
@@ -73,7 +75,8 @@ class Cover:
         if not self.facts:
             return np.zeros(boxes.ends.shape[2], bool), None
         exprs = tuple(fact.expr for fact in self.facts)
-        facts = taylor_form(exprs, self.names, min(self.order, 2), self.arithmetic)(boxes)
+        order = 0 if _is_large_polygon(exprs) else min(self.order, 2)
+        facts = taylor_form(exprs, self.names, order, self.arithmetic)(boxes)
         fails = [facts.values[row].within(ANY - fact.signs) for row, fact in enumerate(self.facts)]
         return np.asarray(np.any(fails, axis=0)), facts
 
@@ -82,6 +85,13 @@ class Cover:
         bound, refine = network(self.goals[0].expr, self.arithmetic, code == tree.DIFFERENTIAL), code >= tree.REFINED
         ends = ends[:, [self.names.index(name) for name in bound.layers.inputs]]
         return (bound(ends[:, :, at : at + bound.stride], refine) for at in range(0, ends.shape[2], bound.stride))
+
+
+@run_cache(256)
+def _is_large_polygon(exprs: tuple[Node, ...]) -> bool:
+    """Whether they are the least and greatest of many linear forms, so that their slopes cost much and add little."""
+    nodes = walk(*exprs)
+    return len(nodes) > POLYGON_NODES and {node.op for node in nodes} <= {"const", "var", "sum", "max"}
 
 
 def in_holes(ends: Array, holes: Array) -> Mask:
