@@ -41,7 +41,7 @@ onnx.save(helper.make_model(helper.make_graph(nodes, "network", [x], [y], consta
 table = np.column_stack([inputs, values + rng.normal(0, 0.01, values.shape)])
 np.savetxt("wide.csv", table, "%.6f", ",", header="a,b,c,d,f", comments="")
 """
-WRITE_NETWORK = """
+WRITE_SMALL_NETWORK = """
 import numpy as np, onnx
 from onnx import helper, numpy_helper
 rng = np.random.default_rng(0)
@@ -50,7 +50,7 @@ layers = [("Gemm", ["X", "A", "a"], ["h"]), ("Tanh", ["h"], ["t"]), ("Gemm", ["t
 ends = [[helper.make_tensor_value_info(name, 1, [None, width])] for name, width in [("X", 2), ("Y", 1)]]
 stored = [numpy_helper.from_array(np.float32(values), name) for name, values in weights.items()]
 graph = helper.make_graph([helper.make_node(*layer) for layer in layers], "small", *ends, stored)
-onnx.save(helper.make_model(graph), "network.onnx")
+onnx.save(helper.make_model(graph), "small.onnx")
 """
 
 
@@ -74,7 +74,7 @@ def write_inputs(folder):
     (folder / "model.txt").write_text("x^2 + x*y + exp(-y)\n")
     (folder / "small.yaml").write_text(SPEC)
     (folder / "rows.yaml").write_text(SPEC + "data: {file: rows.csv}\naccuracy: {rmse: 0.02}\n")
-    cost(python(WRITE_NETWORK), folder)
+    cost(python(WRITE_SMALL_NETWORK), folder)
     cost(python(WRITE_ROWS), folder)  # not here, because a child's peak memory counts that of its parent
     (folder / "network.yaml").write_text(NETWORK_SPEC)
     cost(python(WRITE_NETWORK), folder)
@@ -87,7 +87,7 @@ def compare():
     pairs = {
         "small check / import numpy": ([*ENVCERT, "check", "small.yaml", *quiet], python("import numpy")),
         "small network / import onnx": (
-            [*ENVCERT, "check", "small.yaml", "network.onnx", *quiet[1:]],
+            [*ENVCERT, "check", "small.yaml", "small.onnx", *quiet[1:]],
             python("import onnx"),
         ),
         "sailplane bundle / import sympy": ([*sailplane, "again"], python("import sympy")),
