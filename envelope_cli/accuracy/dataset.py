@@ -16,6 +16,7 @@ from envelope_cli.formula.delimited.header import find_columns, quoted
 from envelope_cli.formula.delimited.table import Floats, Indices, Table, text_lines
 from envelope_cli.formula.delimited.units import column_conversion, rescales
 from envelope_cli.formula.source import SourceFile
+from envelope_cli.guards import refuse
 from envelope_cli.kernel.arithmetic.interval import Mask
 from envelope_cli.kernel.enclosure import natural
 from envelope_cli.records import record
@@ -78,7 +79,10 @@ def _require_one_unit(name: str, tables: Sequence[Table]) -> None:
                 f"this file has {quoted(second.headings[name].text)}, but {first.file} has"
                 f" {quoted(first.headings[name].text)}; in the spec, give {name} the unit that the model uses"
             )
-            raise InputError(message, second.file, second.header.line)
+            refuse(
+                InputError(message, second.file, second.header.line),
+                reading=f"the numbers of {name} count as they are in every data set",
+            )
 
 
 def _headings(source: SourceFile, declared: DataSource, envelope: Envelope) -> dict[str, str]:

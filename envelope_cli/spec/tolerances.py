@@ -10,6 +10,7 @@ from envelope_cli.expr.rewrite import terms
 from envelope_cli.expr.term import ANY, Term
 from envelope_cli.formula.units.quantity import Quantity
 from envelope_cli.formula.wording import shorten
+from envelope_cli.guards import refuse
 from envelope_cli.spec.document import Entry
 from envelope_cli.spec.expressions import Expressions, is_below
 
@@ -17,9 +18,12 @@ from envelope_cli.spec.expressions import Expressions, is_below
 def read_distance(expressions: Expressions, entry: Entry, like: Quantity, advice: str = "") -> Node:
     """A difference in the unit of `like`. A percentage is refused, unless it is in brackets and `like` is one too."""
     if entry.text.endswith("%") or (expressions.compiled(entry.expression).unit.is_ratio and not like.unit.is_ratio):
-        raise entry.error(
-            f"{shorten(entry.text)} could be a share of the value or of its spread, or an amount by itself; "
-            f"write the amount as a plain number{advice}"
+        refuse(
+            entry.error(
+                f"{shorten(entry.text)} could be a share of the value or of its spread, or an amount by itself; "
+                f"write the amount as a plain number{advice}"
+            ),
+            reading="a limit such as 4 [%] is the amount 0.04",
         )
     return expressions.constant(entry, like, difference=True)
 

@@ -9,6 +9,7 @@ from dataclasses import replace
 from itertools import islice, pairwise
 
 from envelope_cli.errors import InputError
+from envelope_cli.guards import refuse
 from envelope_cli.records import record
 
 BLANKS = " "  # as a separator, any run of white space
@@ -258,7 +259,8 @@ def _named_header(file: str, lines: Sequence[str], wanted: Collection[str]) -> H
                 f"either line {first} or line {second} may be the header; keep the one that names the columns, with any"
                 " units in its headings (`speed [kt]`), and remove the other"
             )
-            raise InputError(message, file, second)
+            refuse(InputError(message, file, second), reading=f"line {named[0].line} of {file} is its header")
+            return named[0]
     return header
 
 
@@ -272,7 +274,7 @@ def _refuse_title(file: str, line: str, header: Header, wanted: Collection[str])
             f"this line may be a title or the header, as {quoted(word)} may be a word or a column's name; if it is a"
             f' title, replace it by a row that names each column in order, and if not, quote the name: "{word}"'
         )
-        raise InputError(message, file, header.line)
+        refuse(InputError(message, file, header.line), reading=f"line {header.line} of {file} is its header")
 
 
 def _numbered_header(file: str, lines: Sequence[str], wanted: Collection[str]) -> Header | None:

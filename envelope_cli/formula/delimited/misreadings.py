@@ -12,6 +12,7 @@ import numpy as np
 
 from envelope_cli.errors import InputError
 from envelope_cli.formula.delimited.header import quoted, split
+from envelope_cli.guards import refuse
 
 if TYPE_CHECKING:
     from envelope_cli.formula.delimited.table import Table
@@ -39,7 +40,10 @@ def refuse_summary(table: Table, lines: Sequence[str]) -> None:
                     f"this row, {quoted(summary[1])}, looks like a summary of those above; if it is, remove it and"
                     " the rows below it, and if they are measurements, give them other labels"
                 )
-                raise InputError(message, table.file, summary[0])
+                refuse(
+                    InputError(message, table.file, summary[0]),
+                    reading=f"the last rows of {table.file} are measurements",
+                )
             return
 
 
@@ -72,7 +76,10 @@ def refuse_thousands(table: Table, decimal_comma: bool) -> None:
             f" {float(cell):g} or {cell.replace('.', '')}, as its mark may be for decimals or thousands; for decimals,"
             " save the file with decimal points and commas between the cells, and for thousands, without that mark"
         )
-        raise InputError(message, table.file, int(table.lines[row]))
+        refuse(
+            InputError(message, table.file, int(table.lines[row])),
+            reading=f"no mark in {table.file} separates thousands",
+        )
 
 
 def _cells(table: Table, name: str) -> Iterator[tuple[int, str]]:

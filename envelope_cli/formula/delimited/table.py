@@ -36,6 +36,7 @@ from envelope_cli.formula.delimited.header import (
 from envelope_cli.formula.delimited.misreadings import refuse_summary, refuse_thousands
 from envelope_cli.formula.source import SourceFile
 from envelope_cli.formula.wording import listing
+from envelope_cli.guards import refuse
 
 Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
@@ -209,7 +210,11 @@ class Table:
                     f"{quoted(line)} may be a comment, or a row with a label; start a comment with `# ` (with the"
                     ' space), or put the label in quotation marks ("#7")'
                 )
-                raise InputError(message, self.file, place)
+                refuse(
+                    InputError(message, self.file, place),
+                    reading=f"each line of {self.file} that may be a comment or a row is a row",
+                )
+                continue
             if len(cells := self._split(unmarked(line), place)) == self._width:
                 self._refuse_other_columns(cells, place)
                 if index < min(first_plain or 0, body.start + MAX_REMARKS):
@@ -226,7 +231,9 @@ class Table:
                 f"this line names the columns in another order or other units than the header on line"
                 f" {self.header.line}; if it is a header, make it and its rows a data set of their own"
             )
-            raise InputError(message, self.file, place)
+            refuse(
+                InputError(message, self.file, place), reading=f"the first header of {self.file} holds for all its rows"
+            )
 
     def _refuse_second_header(self, lines: Sequence[str]) -> None:
         """A first row of words is the real header or holds units, and removing it would change the meaning."""
@@ -287,12 +294,16 @@ class Table:
         surplus = len(cells) - self._width
         # With a spare last column, `1,200` split in two would leave no trace but an empty cell too many.
         shifted = surplus > 0 and self._width - 1 not in self._columns.values() and _SPLIT_NUMBER.search(line)
-        if any(cells[self._width :]) or shifted or (self._separator == BLANKS and surplus < 0):
+        is_misfit = any(cells[self._width :]) or (self._separator == BLANKS and surplus < 0)
+        if is_misfit or shifted:
             message = (
                 f"this row has {len(cells)} cells, but the header on line {self.header.line} has {self._width}; give"
                 " each column one heading and one cell, with a decimal point and no mark for thousands"
             )
-            raise InputError(message, self.file, place)
+            error = InputError(message, self.file, place)
+            if is_misfit:
+                raise error
+            refuse(error, reading=f"each comma in {self.file} separates two cells")
         record = ["0"] * self._width
         for name, cell in self._needed(cells).items():
             record[self._columns[name]] = self._number(cell, name, place)

@@ -4,6 +4,9 @@ from envelope_cli.errors import InputError
 from envelope_cli.expr.graph import ONE, ZERO, Node
 from envelope_cli.formula.delimited.header import Heading, is_numeric, quoted
 from envelope_cli.formula.delimited.table import Table
+from envelope_cli.guards import refuse
+
+_AS_IN_SPEC = "a column without a unit in its heading is in the spec's unit"
 
 
 def rescales(text: str, unit: str) -> bool:
@@ -27,13 +30,13 @@ def column_conversion(table: Table, heading: Heading, name: str, unit: str) -> t
                 f"this line may give {name} in {remark}, but the spec has {unit}; if it does, write"
                 f" {quoted(f'{heading.text} [{remark}]')} in the header, and otherwise remove the line"
             )
-            raise InputError(message, table.file, line)
+            refuse(InputError(message, table.file, line), reading=_AS_IN_SPEC)
     if (heading.unit == "-" or heading.text.endswith("(1)")) and rescales("1", unit):
         message = (
             f"the column {quoted(heading.text)} may hold pure numbers, or numbers in {unit} like the spec;"
             " write [1] in its heading for the first, or the unit for the second"
         )
-        raise InputError(message, table.file, table.header.line)
+        refuse(InputError(message, table.file, table.header.line), reading=_AS_IN_SPEC)
     if heading.unit in ("", "-", unit) or not unit:
         return ONE, ZERO
     from envelope_cli.formula.units.unit import conversion

@@ -8,6 +8,7 @@ from collections.abc import Collection, Mapping, Sequence
 from envelope_cli.formula.text.parser import parse_statements
 from envelope_cli.formula.text.syntax import Passage, Statement, Syntax
 from envelope_cli.formula.wording import listing
+from envelope_cli.guards import refuse
 
 MATLAB, FORTRAN, C = "MATLAB", "Fortran", "C"
 # Plain text that tells which of those languages a file is not in.
@@ -16,6 +17,7 @@ _KEEPING_INTEGERS = ("abs", "min", "max", "where", "truncated_mod", "floored_mod
 _GIVING_INTEGERS = ("trunc", "nearest_whole")
 _IN_CAPITALS = re.compile(r"(?<![\w.])(?:SQRT|EXP|LOG|LOG10|ABS|MIN|MAX|MOD|A?(?:SIN|COS|TAN)H?|ATAN2) *\(")
 _ONLY_PLAIN = re.compile(r"[\^\[]|\b(?:np|numpy|math)\.|\b(?:where|ln)\(")
+_MATHEMATICS = "the formula is mathematics on real numbers, and no code in MATLAB, Fortran or C"
 
 
 def possible_languages(marks: Sequence[Collection[str]], text: str) -> set[str]:
@@ -43,7 +45,10 @@ def refuse_unmarked(passage: Passage) -> None:
 def refuse_two_logarithms(passage: Passage) -> None:
     found = re.search(r"(?i)(?<![\w.])log\s*\(", passage.text)
     if found and re.search(r"(?i)(?<![\w.])ln\s*\(", passage.text):
-        raise passage.error("beside ln, log may have base 10, or be natural too; write log10 or ln", found.start())
+        refuse(
+            passage.error("beside ln, log may have base 10, or be natural too; write log10 or ln", found.start()),
+            reading="log is the natural logarithm",
+        )
 
 
 def refuse_differences(
@@ -52,10 +57,13 @@ def refuse_differences(
     """`types` has int or float for each declared name, and `results` the names that a MATLAB function returns."""
     if C not in languages and (broken := re.search(r"\n[ \t]+[-+*/]", passage.text)):
         problem = f"in {listing(sorted(languages))}, this sign does not continue the line above as an operator"
-        raise passage.error(f"{problem}; if it should, join the two lines", broken.end())
+        refuse(passage.error(f"{problem}; if it should, join the two lines", broken.end()), reading=_MATHEMATICS)
     if FORTRAN in languages and (marked := re.search(r"\n {5}[1-9]", passage.text)):
         problem = "a digit in column 6 may be a number, or continue the line above as in fixed-form Fortran"
-        raise passage.error(f"{problem}; join the two lines, with the digit only if it is a number", marked.end())
+        refuse(
+            passage.error(f"{problem}; join the two lines, with the digit only if it is a number", marked.end()),
+            reading=_MATHEMATICS,
+        )
     statements = parse_statements(passage)
     if results and statements and statements[-1].name not in results:
         raise statements[-1].error(f"the function returns {listing(results)}, so end it with that assignment")
@@ -72,15 +80,18 @@ def refuse_differences(
     for statement in statements:
         for tree in statement.body.walk():
             if fault := _difference(tree, languages):
-                raise tree.error(f"{tree.text} {fault}")
+                refuse(tree.error(f"{tree.text} {fault}"), reading=_MATHEMATICS)
         if _is_whole(statement.body, languages, integers):
             integers |= {statement.name} if types.get(statement.name) is not float else set()
         elif (name := statement.name) in integers:
             keep = f"declare it as real :: {name}" if FORTRAN in languages else "declare it as double"
             rule = ", as Fortran's names from I to N are by default" if name in implicit else ""
-            raise statement.error(
-                f"{name} may keep the fraction, or drop it as an integer{rule}; {keep} for the first, and write"
-                " trunc(...) around its value for the second"
+            refuse(
+                statement.error(
+                    f"{name} may keep the fraction, or drop it as an integer{rule}; {keep} for the first, and write"
+                    " trunc(...) around its value for the second"
+                ),
+                reading=_MATHEMATICS,
             )
 
 
@@ -89,7 +100,10 @@ def _refuse_letter_case(statements: Sequence[Statement]) -> None:
     for statement in statements:
         for name in (statement.name, *(tree.name for tree in statement.body.walk() if tree.kind == "name")):
             if (other := spellings.setdefault(name.lower(), name)) != name:
-                raise statement.error(f"{name} and {other} are two names here, but one in Fortran; rename one")
+                refuse(
+                    statement.error(f"{name} and {other} are two names here, but one in Fortran; rename one"),
+                    reading=_MATHEMATICS,
+                )
 
 
 def _is_whole(body: Syntax, languages: set[str], integers: Collection[str]) -> bool:
@@ -97,7 +111,7 @@ def _is_whole(body: Syntax, languages: set[str], integers: Collection[str]) -> b
     whole: set[Syntax] = set()
     for tree in reversed([*body.walk()]):
         if fault := _integer_difference(tree, languages, whole):
-            raise tree.error(f"{tree.text} {fault}")
+            refuse(tree.error(f"{tree.text} {fault}"), reading=_MATHEMATICS)
         name, of_whole = tree.name.lower(), all(each in whole for each in tree.args[tree.name == "where" :])
         if tree.kind in ("number", "name"):
             is_whole = tree.name in integers or (name.lstrip("-").isdigit() and not tree.unit)

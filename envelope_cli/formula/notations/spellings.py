@@ -22,6 +22,7 @@ from envelope_cli.formula.source import SourceFile
 from envelope_cli.formula.text.syntax import Passage
 from envelope_cli.formula.text.tokens import NAME, SUPERSCRIPTS
 from envelope_cli.formula.wording import listing
+from envelope_cli.guards import refuse
 
 
 class Spelling(NamedTuple):
@@ -225,7 +226,9 @@ class _Respeller:
         for spelling in SPELLINGS:
             if (found := _compiled(spelling.pattern).match(self.text, position)) and self.applies(spelling):
                 if spelling.refusal:
-                    raise InputError(f"at '{found[0].strip()}': {spelling.refusal}", self.file, self.line)
+                    error = InputError(f"at '{found[0].strip()}': {spelling.refusal}", self.file, self.line)
+                    refuse(error, reading="each sign is a plain operator, with · and × for products")
+                    continue
                 self.marks += [spelling.languages] * bool(spelling.languages and spelling.languages not in self.marks)
                 self.declaring = spelling.declares or self.declaring
                 plain = found.expand(spelling.plain).translate(_RAISED)

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from envelope_cli.formula.likeness import doubt_about_order
 from envelope_cli.formula.onnx.tensors import Unsupported
 from envelope_cli.formula.wording import listing
+from envelope_cli.guards import refuse
 
 MAX_RANK = 8
 MAX_SEPARATE_INPUTS = 2_000
@@ -64,9 +65,12 @@ def assign_inputs(feeds: Sequence[Feed], names: Sequence[str]) -> dict[Feed, lis
     remaining = iter(names)
     in_order = {feed: [next(remaining) for _ in range(feed.width)] for feed in feeds}
     if doubt := doubt_about_order({feed.name: filling for feed, filling in in_order.items()}):
-        raise Unsupported(
-            f"the model's inputs are {listing(feed.name for feed in feeds)}, and the spec's are {listing(names)}:"
-            f" {doubt}; give them exactly the same names, in the spec or when you export"
+        refuse(
+            Unsupported(
+                f"the model's inputs are {listing(feed.name for feed in feeds)}, and the spec's are {listing(names)}:"
+                f" {doubt}; give them exactly the same names, in the spec or when you export"
+            ),
+            reading="the spec's inputs go to the model's by position",
         )
     return in_order
 

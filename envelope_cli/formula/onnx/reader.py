@@ -19,7 +19,7 @@ from envelope_cli.formula.onnx.graphs import Graph, all_nodes, format_named, rea
 from envelope_cli.formula.onnx.inputs import Feed, assign_inputs, feeds_of
 from envelope_cli.formula.onnx.messages import message_classes
 from envelope_cli.formula.onnx.operators import OPERATORS
-from envelope_cli.formula.onnx.tensors import Operator, Reading, Tensor, Unsupported, in_float16
+from envelope_cli.formula.onnx.tensors import Operator, Reading, Tensor, Unsupported, refuse_float16
 from envelope_cli.formula.program.formats import FLOAT16
 from envelope_cli.formula.program.instructions import Instruction, Place, Program
 from envelope_cli.formula.program.operations import Input
@@ -80,7 +80,7 @@ def _inputs(feed: Feed, names: list[str]) -> Tensor:
     subject = f"the input {shorten(feed.name)!r}"
     format = format_named(feed.element_type, subject)
     if format is FLOAT16:
-        raise in_float16(subject)
+        refuse_float16(subject)
     if format.kind != "float":
         raise Unsupported(f"{subject} is not floating-point; export the model with float inputs")
     return np.array([Instruction(Input(name), (), format, Place(name)) for name in names], object).reshape(feed.shape)

@@ -33,6 +33,7 @@ from envelope_cli.formula.program.operations import (
     Element,
     Sum,
 )
+from envelope_cli.guards import refuse
 from envelope_cli.records import record
 
 Tensor: TypeAlias = NDArray[Any]
@@ -94,7 +95,7 @@ class Operator:
         """An instruction, by default in the format of its last operand."""
         format = format or operands[-1].format
         if format is FLOAT16 and operands:
-            raise in_float16(self.place.text)
+            refuse_float16(self.place.text)
         return Instruction(operation, operands, format, self.place)
 
     def call(self, function: str, *operands: Instruction) -> Instruction:
@@ -161,10 +162,13 @@ def integers(op: Operator, name: str, given: Tensor | None = None) -> list[int]:
     return [int(entry) for entry in np.ravel(op.attributes.get(name, ()) if given is None else given)]
 
 
-def in_float16(subject: str) -> Unsupported:
-    return Unsupported(
-        f"{subject} is in float16, which keeps about 3 digits and overflows above 65504, so real arithmetic"
-        " does not describe the model; export it in float32 (weights may be stored in float16 and cast up)"
+def refuse_float16(subject: str) -> None:
+    refuse(
+        Unsupported(
+            f"{subject} is in float16, which keeps about 3 digits and overflows above 65504, so real arithmetic"
+            " does not describe the model; export it in float32 (weights may be stored in float16 and cast up)"
+        ),
+        reading="the model computes in real arithmetic",
     )
 
 

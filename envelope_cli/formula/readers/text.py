@@ -21,6 +21,9 @@ from envelope_cli.formula.text.syntax import Passage
 from envelope_cli.formula.units import plain
 from envelope_cli.formula.units.unit import DimensionError, Unit, UnitError
 from envelope_cli.formula.wording import listing
+from envelope_cli.guards import refuse
+
+_PLAIN_NUMBERS = "the model takes and gives plain numbers in the spec's units, with no conversion"
 
 
 def read_text(source: SourceFile, request: ModelRequest) -> Model:
@@ -138,9 +141,9 @@ def _require_plain_reading(numbers: FormulaCompiler, value: Node, output_name: s
         return
     for tree, function, argument in numbers.angles:
         if fault := plain.argument_fault(function, argument, numbers.units):
-            raise tree.error(f"in {tree.text}, {fault}")
+            refuse(tree.error(f"in {tree.text}, {fault}"), reading=_PLAIN_NUMBERS)
     if fault := plain.output_fault(value, output_name, unit) or plain.percentage_fault(value, numbers.units):
-        raise numbers.formula.outputs[output_name].body.error(fault)
+        refuse(numbers.formula.outputs[output_name].body.error(fault), reading=_PLAIN_NUMBERS)
 
 
 def _rounding_warnings(formula: Formula) -> Iterator[str]:

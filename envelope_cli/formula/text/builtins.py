@@ -19,6 +19,7 @@ from envelope_cli.formula.units.quantity import Quantity
 from envelope_cli.formula.units.rules import converted
 from envelope_cli.formula.units.unit import DEGREE, UnitError, parse_unit
 from envelope_cli.formula.wording import suggestion
+from envelope_cli.guards import refuse
 
 _POWERS = {"sqrt": HALF, "square": Fraction(2), "cube": Fraction(3), "inv": Fraction(-1)}
 _SMOOTH = (*FUNCTIONS, "expm1", "log1p", "log2", "log10")
@@ -71,7 +72,10 @@ def call_builtin(compiler: Compiler, tree: Syntax) -> Task[Quantity]:
     ):
         raise UnitError(f"asin, acos, atan and atan2 give radians, but {name} takes degrees; write atand or its kin")
     if name in _CIRCULAR and args[0].bare and (angle := args[0].node.rational) in _USUAL_DEGREES:
-        raise UnitError(f"{angle} could count degrees or radians; write {name}d({angle}) or {name}d(rad2deg({angle}))")
+        refuse(
+            UnitError(f"{angle} could count degrees or radians; write {name}d({angle}) or {name}d(rad2deg({angle}))"),
+            reading="sin, cos and tan take a bare number as radians",
+        )
     if name in _TAKING_DEGREES:
         return _apply(compiler, tree, _TAKING_DEGREES[name], [_to_radians(compiler, args[0])])
     if name in _GIVING_DEGREES:

@@ -8,9 +8,11 @@ from collections.abc import Collection, Iterator, Sequence
 from envelope_cli.formula.text.dialects import Dialect
 from envelope_cli.formula.text.syntax import Statement, Syntax
 from envelope_cli.formula.wording import folded, shorten
+from envelope_cli.guards import refuse
 
 _CONSTANT = re.compile(r"(np\.|numpy\.|math\.)?(pi|e)")
 _ANY_OUTPUT = ("", "f", "y", "out", "output", "result", "model")  # names that say "the model", whatever it computes
+_EXACT = "each constant is exactly as printed"
 
 
 def require_clear_model(statements: Sequence[Statement], inputs: Collection[str], output_name: str) -> None:
@@ -36,9 +38,12 @@ def require_clear_model(statements: Sequence[Statement], inputs: Collection[str]
     if rival := next(filter(may_be_the_model, reversed(earlier)), None):
         name = shorten(rival.name)
         otherwise = f"put # before {name}" if is_named else f"name the last line {output_name}"
-        raise last.error(
-            f"the model could be {name}, or the last line ({shorten(last.text)}); "
-            f"if it is {name}, put # before each line below that one, and if not, {otherwise}"
+        refuse(
+            last.error(
+                f"the model could be {name}, or the last line ({shorten(last.text)}); "
+                f"if it is {name}, put # before each line below that one, and if not, {otherwise}"
+            ),
+            reading="the model is the last line of its file",
         )
 
 
@@ -87,16 +92,22 @@ def require_enough_digits(statements: Sequence[Statement], dialect: Dialect) -> 
                 parent.kind in ("sum", "compare") or parent.name.lower().endswith(("where", "min", "max"))
             )
             if re.fullmatch(r"0?\.00+" if is_factor else r"0?\.000+", number.name) and not is_offset:
-                raise number.error(
-                    f"{number.text} could be a small constant that was rounded away, or exactly zero; "
-                    f"{remedy}, or write 0 if it is exact"
+                refuse(
+                    number.error(
+                        f"{number.text} could be a small constant that was rounded away, or exactly zero; "
+                        f"{remedy}, or write 0 if it is exact"
+                    ),
+                    reading=_EXACT,
                 )
     if dialect.fits_small_constants:
         for number in default_decimals(statements, dialect):
             if re.fullmatch(r"-?0\.00[1-9]", number.name):
-                raise number.error(
-                    f"{number.text} could be exact, or the one digit that {dialect.name}'s default of 3 decimals has "
-                    f"left; {remedy}, or write {number.name}0 if it is exact"
+                refuse(
+                    number.error(
+                        f"{number.text} could be exact, or the one digit that {dialect.name}'s default of 3 decimals "
+                        f"has left; {remedy}, or write {number.name}0 if it is exact"
+                    ),
+                    reading=_EXACT,
                 )
 
 

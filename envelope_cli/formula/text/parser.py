@@ -25,6 +25,7 @@ from envelope_cli.formula.text.dialects import PLAIN, Dialect
 from envelope_cli.formula.text.syntax import Connective, Passage, Statement, Syntax, Task, run
 from envelope_cli.formula.text.tokens import LOGIC, Token, exact_value, tokenize
 from envelope_cli.formula.wording import shorten
+from envelope_cli.guards import refuse
 
 _REMEDIES = {
     "=": "write == to compare, <= or >= for a bound, and each assignment on a line of its own",
@@ -188,10 +189,13 @@ class _Parser:
         start = self.next.start
         if self.next.kind in ("+", "-"):
             if re.match(r"\+-\s", self.passage.text[self.last.start : self.next.end + 1]):
-                raise self.passage.error(
-                    "+- could be 'plus or minus', or add a negative term; write - alone for the second, "
-                    "and for the first abs(a - b) <= t in a clause, or # before a note",
-                    start,
+                refuse(
+                    self.passage.error(
+                        "+- could be 'plus or minus', or add a negative term; write - alone for the second, "
+                        "and for the first abs(a - b) <= t in a clause, or # before a note",
+                        start,
+                    ),
+                    reading="a +- b is a - b",
                 )
             sign = self.take().kind
             tree = yield from self.nested(self.signed())
@@ -214,9 +218,12 @@ class _Parser:
     def refuse_negative_base(self, base: Syntax, exponent: Syntax) -> None:
         """`**` is the spelling of SymPy, which puts a negative base in parentheses."""
         if base.kind == "number" and not base.parenthesised and "^" in self.passage.text[base.end : exponent.start]:
-            raise base.error(
-                f"-{base.text} ^ y is (-{base.text})^y as {self.dialect.name} prints it, but -({base.text}^y) in "
-                "mathematics; add the parentheses, around the base if the text is unedited"
+            refuse(
+                base.error(
+                    f"-{base.text} ^ y is (-{base.text})^y as {self.dialect.name} prints it, but -({base.text}^y) in "
+                    "mathematics; add the parentheses, around the base if the text is unedited"
+                ),
+                reading="-1.5 ^ y is -(1.5 ^ y)",
             )
 
     def atom(self) -> Task[Syntax]:

@@ -15,8 +15,10 @@ from envelope_cli.formula.units.unit import (
     UnitError,
     multiply,
 )
+from envelope_cli.guards import refuse
 
 _MOST_NAMES = 8
+_NO_CONVERSION = "each factor is a pure number, applied beside any automatic conversion"
 
 
 def exact_text(node: Node) -> str:
@@ -39,12 +41,15 @@ def exact_text(node: Node) -> str:
     return decimal if Fraction(decimal) == node.data else str(node.data)
 
 
-def converted_twice(source: Unit, target: Unit, factor: str) -> UnitError:
+def refuse_second_conversion(source: Unit, target: Unit, factor: str) -> None:
     slope = f", or [1/{source}] for one that is per {source}" if source.is_angle else ""
-    return UnitError(
-        f"a value that is {source.described} is converted to {target.shown or 'a pure number'} automatically, "
-        f"and its numbers seem to do that again; remove the factor {factor}, or its inverse, if it is that conversion, "
-        f"or else give each number a unit, with [1] for a pure one{slope}"
+    refuse(
+        UnitError(
+            f"a value that is {source.described} is converted to {target.shown or 'a pure number'} automatically, "
+            f"and its numbers seem to do that again; remove the factor {factor}, or its inverse, if it is that "
+            f"conversion, or else give each number a unit, with [1] for a pure one{slope}"
+        ),
+        reading=_NO_CONVERSION,
     )
 
 
@@ -55,12 +60,12 @@ def require_unconverted(value: Quantity, beside: Multipliers, target: Unit, scal
         return
     angles = source.angle or target.angle
     if multipliers.contain(numbers, scale) or (angles and not source.dimension and multipliers.lean_to(numbers, scale)):
-        raise converted_twice(source, target, exact_text(scale))
+        refuse_second_conversion(source, target, exact_text(scale))
     for part in _parts_of_conversion(source, target) if target.symbols or value.multipliers != NONE else ():
         if multipliers.contain(numbers, part, multipliers.TOLERANCE_OF_PART):
-            raise converted_twice(source, target, exact_text(part))
+            refuse_second_conversion(source, target, exact_text(part))
     if (turns := source.counts_turns - target.counts_turns) and multipliers.contain(numbers, PI**turns):
-        raise converted_twice(source, target, "2*pi")
+        refuse_second_conversion(source, target, "2*pi")
 
 
 def _parts_of_conversion(source: Unit, target: Unit) -> list[Node]:
@@ -74,4 +79,7 @@ def require_other_angle(numbers: Multipliers, unit: Unit) -> None:
     """Refuse the factor that would convert an angle into the unit that it has already."""
     factor = PI / 180 if unit.scale is ONE else 180 / PI if unit.scale is DEGREE.scale else ONE
     if multipliers.contain(numbers, factor):
-        raise UnitError(f"the angle is in {unit} already; remove the factor that converts it, or correct its unit")
+        refuse(
+            UnitError(f"the angle is in {unit} already; remove the factor that converts it, or correct its unit"),
+            reading=_NO_CONVERSION,
+        )

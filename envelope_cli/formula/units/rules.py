@@ -20,7 +20,12 @@ from envelope_cli.formula.program.instructions import Instruction
 from envelope_cli.formula.program.lowering import node_of
 from envelope_cli.formula.program.operations import Convert
 from envelope_cli.formula.units import multipliers
-from envelope_cli.formula.units.by_hand import converted_twice, exact_text, require_other_angle, require_unconverted
+from envelope_cli.formula.units.by_hand import (
+    exact_text,
+    refuse_second_conversion,
+    require_other_angle,
+    require_unconverted,
+)
 from envelope_cli.formula.units.multipliers import NONE, Multipliers
 from envelope_cli.formula.units.quantity import Doubt, Quantity, either, zero
 from envelope_cli.formula.units.unit import (
@@ -34,6 +39,7 @@ from envelope_cli.formula.units.unit import (
     multiply,
     require_same_turns,
 )
+from envelope_cli.guards import refuse
 
 # Writes the instructions of a sum, product or power, once its operands are in the right units.
 Join: TypeAlias = Callable[[list[Instruction]], Instruction]
@@ -47,6 +53,12 @@ _POINT_OR_DIFFERENCE = (
     "a term could be a temperature or a difference of two; "
     "give each number its unit, with delta_degC or delta_degF for a difference"
 )
+
+
+# What holds where a guard is waived.
+_TAKES_UNIT = "a bare number takes the unit of the term that it meets"
+_PLAIN_DEGREES = "a temperature with a bare number added, such as T - 20, is a plain number of degrees"
+_KELVIN_IS_DIFFERENCE = "a term in K that is added to a temperature, or subtracted from it, is a difference"
 
 
 def converted(value: Instruction, scale: Node, offset: Node = ZERO) -> Instruction:
@@ -94,7 +106,7 @@ def _counts_kelvin(value: Quantity) -> bool:
 def _require_one_origin(values: Sequence[Quantity]) -> None:
     """A plain number of degrees, such as 2*(T - 20), must not meet a value that counts from absolute zero."""
     if any(value.on_scale for value in values) and any(value.unit.has_kelvin for value in values):
-        raise UnitError(_POINT_OR_DIFFERENCE)
+        refuse(UnitError(_POINT_OR_DIFFERENCE), reading=_PLAIN_DEGREES)
 
 
 class UnitRules:
@@ -119,7 +131,10 @@ class UnitRules:
             return value.value
         scale, offset = convert(value.unit, unit)
         if value.subtracted and unit.offset and not value.unit.offset:
-            raise UnitError(f"{_POINT_OR_DIFFERENCE}; K is converted to {unit} automatically")
+            refuse(
+                UnitError(f"{_POINT_OR_DIFFERENCE}; K is converted to {unit} automatically"),
+                reading=f"a sum of terms in K is a temperature where it meets {unit}",
+            )
         if scale is ONE and offset is ZERO:
             return value.value
         origin = f", from 0 {value.unit} = {exact_text(offset)} {unit}" if offset is not ZERO else ""
@@ -132,17 +147,26 @@ class UnitRules:
         """Refuse a bare number that the rule for specs, or for models, would likely misread."""
         if self.lenient:
             if unit.angle > 0 and unit.scale is not ONE and _multiplies_pi(number):
-                raise UnitError(
-                    f"a bare number with pi in it could count radians or {unit}; "
-                    f"multiply it by 1 [{'rad/s' if unit.dimension else 'rad'}] or by 1 [{unit}]"
+                refuse(
+                    UnitError(
+                        f"a bare number with pi in it could count radians or {unit}; "
+                        f"multiply it by 1 [{'rad/s' if unit.dimension else 'rad'}] or by 1 [{unit}]"
+                    ),
+                    reading=f"a bare number with pi in it counts {unit}",
                 )
         elif number is ZERO:
             if unit.offset:
                 raise UnitError(f"0 needs a unit here, since 0 [{unit}] is not 0 [K]")
         elif unit.typed and unit.is_ratio and number is not ONE:
-            raise _ambiguous(number, either(PURE, unit), unit)
+            refuse(
+                _ambiguous(number, either(PURE, unit), unit),
+                reading=f"a bare number in the model is a pure number, and does not count {unit}",
+            )
         elif unit.typed and unit.is_angle and unit.scale is not ONE and not _multiplies_pi(number):
-            raise _ambiguous(number, either(RADIAN, unit), unit)
+            refuse(
+                _ambiguous(number, either(RADIAN, unit), unit),
+                reading=f"a bare number in the model counts radians, and not {unit}",
+            )
 
     def pure(self, value: Quantity, role: str) -> Instruction:
         if value.unit.dimension:
@@ -153,7 +177,7 @@ class UnitRules:
         """The argument of sin, cos or tan."""
         radians = self.pure(angle, "argument")
         if angle.unit.angle and angle.unit.scale is not ONE and multipliers.contain(angle.multipliers, PI):
-            raise converted_twice(angle.unit, PURE, "with pi")
+            refuse_second_conversion(angle.unit, PURE, "with pi")
         return radians
 
     def take_unit(self, value: Quantity, of: Quantity, beside: Multipliers = NONE) -> Instruction:
@@ -161,11 +185,11 @@ class UnitRules:
         doubt = of.unclear
         if self.adapts(value):
             if doubt and (value.node is not ZERO or doubt.about_zero):
-                raise _ambiguous(value.node, doubt, of.unit)
+                refuse(_ambiguous(value.node, doubt, of.unit), reading=_TAKES_UNIT)
         elif value.unit.dimension != of.unit.dimension:
             raise DimensionError(f"a value that is {value.unit.described} needs the dimension of the unit {of.unit}")
         elif value.adopted and (doubt or not _alike(value.unit, of.unit)):
-            raise _ambiguous(value.adopted, doubt or either(value.unit, of.unit), of.unit)
+            refuse(_ambiguous(value.adopted, doubt or either(value.unit, of.unit), of.unit), reading=_TAKES_UNIT)
         return self.express(value, of.unit, beside)
 
     def align(self, values: Sequence[Quantity]) -> tuple[list[Instruction], Quantity]:
@@ -215,25 +239,31 @@ class UnitRules:
         """The values as all temperatures or all differences. Beside a difference, 2 [degC] is one too."""
         negated = any(value.subtracted and value.doubt and value.doubt.about_zero for value in values)
         if negated and any(value.unit.is_temperature_difference for value in values):
-            raise UnitError(_POINT_OR_DIFFERENCE)
+            refuse(UnitError(_POINT_OR_DIFFERENCE), reading=_KELVIN_IS_DIFFERENCE)
         if not any(value.unit.offset for value in values):
             return values
         typed = [value for value in values if not self.adapts(value)]
         in_degrees = any(value.literal and value.unit.offset for value in values)
         if differences := [value for value in typed if value.unit.is_temperature_difference]:
             if in_degrees and any(value.doubt for value in differences):
-                raise UnitError(_POINT_OR_DIFFERENCE)
+                refuse(
+                    UnitError(_POINT_OR_DIFFERENCE),
+                    reading="beside a difference of temperatures, a number in degC or degF is one too",
+                )
             return [replace(v, unit=v.unit.difference) if v.loose or v.literal else v for v in values]
         scales = {value.unit.offset for value in typed if value.unit.is_temperature}
         if any((len(scales) > 1 and value.loose) or (in_degrees and value.subtracted) for value in typed):
-            raise UnitError(_POINT_OR_DIFFERENCE)
+            refuse(
+                UnitError(_POINT_OR_DIFFERENCE),
+                reading="the terms in degC, degF and K that are compared are all temperatures",
+            )
         return values
 
     def compare(self, left: Quantity, right: Quantity) -> tuple[Instruction, Instruction, Unit]:
         for limit, value in ((left, right), (right, left)):  # eta/100 < 80 [%]
             is_ratio = limit.literal and limit.unit.is_ratio and value.unit.is_ratio
             if is_ratio and all(multipliers.contain((term,), value.unit.scale) for term in value.multipliers):
-                raise converted_twice(value.unit, PURE, exact_text(value.unit.scale))
+                refuse_second_conversion(value.unit, PURE, exact_text(value.unit.scale))
         (first, second), common = self.align([left, right])
         return first, second, common.unit
 
@@ -242,7 +272,7 @@ class UnitRules:
             return self._add_temperatures(terms, join)
         operands, common = self.align([value for _, value in terms])
         if common.unit.is_ratio and common.adopted:  # 1 - eta and 100 - eta are both common
-            raise _ambiguous(common.adopted, either(PURE, common.unit), common.unit)
+            refuse(_ambiguous(common.adopted, either(PURE, common.unit), common.unit), reading=_TAKES_UNIT)
         total = replace(common, value=join(operands), loose=True, literal=len(terms) == 1 and terms[0][1].literal)
         if not total.unit.is_temperature:
             return total
@@ -268,7 +298,7 @@ class UnitRules:
         adopted = next(filter(None, (value.node if value.bare else value.adopted for _, value in terms)), None)
         adopted = None if adopted is ZERO else adopted
         if adopted and doubt:
-            raise _ambiguous(adopted, doubt, unit)
+            refuse(_ambiguous(adopted, doubt, unit), reading=_TAKES_UNIT)
         origins = sum(sign for sign, _ in readings)
         kelvins = [(sign, value) for sign, value in others if _counts_kelvin(value)]
         self._require_no_second_origin(readings, kelvins)
@@ -282,7 +312,10 @@ class UnitRules:
             return Quantity(total, unit.difference, doubt=doubt, adopted=adopted, on_scale=origins != 0)
         balanced = origins == 0 or (len(readings) == 1 and origins + sum(sign for sign, _ in kelvins) == 0)
         if loose or (not balanced and any(value.literal for _, value in readings)):
-            raise UnitError("it adds temperatures; write a difference in the unit delta_degC or delta_degF")
+            refuse(
+                UnitError("it adds temperatures; write a difference in the unit delta_degC or delta_degF"),
+                reading="temperatures that are added count from absolute zero",
+            )
         kelvin = converted(self.express(Quantity(total, unit), KELVIN), ONE, const((origins - 1) * unit.offset))
         doubt = doubt if balanced else _FROM_ABSOLUTE_ZERO
         return Quantity(kelvin, KELVIN, doubt=doubt, loose=True, subtracted=origins < 0)
@@ -298,11 +331,17 @@ class UnitRules:
         for value in (value for sign, value in kelvins if sign > 0 and not value.loose):
             size = (value.node * value.unit.scale).rational if value.literal else None
             if size is not None and abs(size - reading.unit.offset) < Fraction(1, 2):
-                raise UnitError(f"{reading.unit} is converted to K automatically; remove the term that does it again")
+                refuse(
+                    UnitError(f"{reading.unit} is converted to K automatically; remove the term that does it again"),
+                    reading=_KELVIN_IS_DIFFERENCE,
+                )
             if reading.literal and (size is None or size > 200):
-                raise UnitError(
-                    f"the term in {value.unit} or the one in {reading.unit} could be the difference; "
-                    f"give that one the unit {reading.unit.difference}"
+                refuse(
+                    UnitError(
+                        f"the term in {value.unit} or the one in {reading.unit} could be the difference; "
+                        f"give that one the unit {reading.unit.difference}"
+                    ),
+                    reading=_KELVIN_IS_DIFFERENCE,
                 )
 
     def from_zero(self, value: Quantity) -> Quantity:
@@ -310,14 +349,17 @@ class UnitRules:
         if not value.unit.offset:
             return value
         if value.subtracted:
-            raise UnitError(_POINT_OR_DIFFERENCE)
+            refuse(UnitError(_POINT_OR_DIFFERENCE), reading=_KELVIN_IS_DIFFERENCE)
         if value.loose:
             return replace(value, unit=value.unit.difference, on_scale=True)
         kelvin = self.express(value, KELVIN)
         if value.literal:
-            raise UnitError(
-                f"{_written(value.node, value.unit)} could be a difference or a temperature; "
-                f"write {_written(value.node, value.unit.difference)} or {_written(node_of(kelvin), KELVIN)}"
+            refuse(
+                UnitError(
+                    f"{_written(value.node, value.unit)} could be a difference or a temperature; "
+                    f"write {_written(value.node, value.unit.difference)} or {_written(node_of(kelvin), KELVIN)}"
+                ),
+                reading="in a product, a number in degC or degF is a temperature, counted from absolute zero",
             )
         return Quantity(kelvin, KELVIN, doubt=_FROM_ABSOLUTE_ZERO)
 

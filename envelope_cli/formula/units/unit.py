@@ -13,6 +13,7 @@ from envelope_cli.errors import InputError
 from envelope_cli.expr.graph import ONE, PI, ZERO, Node, Rational, const, product
 from envelope_cli.formula.units.names import ANGLE, CYCLES, PI_POWER, define
 from envelope_cli.formula.wording import shorten
+from envelope_cli.guards import refuse
 from envelope_cli.records import record
 from envelope_cli.run import run_cache
 
@@ -271,9 +272,12 @@ def require_same_turns(first: Unit, second: Unit) -> None:
     angles, cycles = first.angle - second.angle, first.powers.get(CYCLES, 0) - second.powers.get(CYCLES, 0)
     is_rate = set(first.dimension) == {"second"} and first.dimension["second"] * (first.angle + second.angle) < 0
     if angles * cycles < 0 or (angles and is_rate):
-        raise UnitError(
-            f"converting between the units {first} and {second} is ambiguous by a factor of 2*pi; use one of them "
-            "throughout, or multiply the rate that has no angle by 1 [turn] or 1 [rad], whichever it counts"
+        refuse(
+            UnitError(
+                f"converting between the units {first} and {second} is ambiguous by a factor of 2*pi; use one of them "
+                "throughout, or multiply the rate that has no angle by 1 [turn] or 1 [rad], whichever it counts"
+            ),
+            reading=f"{first} and {second} convert with a radian counted as 1",
         )
 
 
