@@ -1,6 +1,10 @@
-"""The README's envelope passes, and the manual's links lead somewhere."""
+"""The README's examples run, and the manual's links lead somewhere."""
 
+import os
 import re
+import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -8,14 +12,35 @@ import pytest
 import envelope_cli
 
 ROOT = Path(__file__).parents[2]
+MODELS = ROOT / "specs" / "mini_nimbus"
 README = (ROOT / "README.md").read_text(encoding="utf-8")
 
 
-def test_the_envelope_passes_one_model_and_fails_the_other(tmp_path):
-    (tmp_path / "data").symlink_to(ROOT / "data")
+@pytest.fixture
+def own_files(tmp_path):
+    shutil.copy(ROOT / "data" / "mini_nimbus_computed.csv", tmp_path / "polar.csv")
     (tmp_path / "spec.yaml").write_text(re.search(r"```yaml\n(.*?)```", README, re.DOTALL)[1])
-    models = [ROOT / "specs" / "mini_nimbus" / name for name in ("symbolic.txt", "rippled.txt")]
-    assert [envelope_cli.check(tmp_path / "spec.yaml", model).verdict for model in models] == ["pass", "fail"]
+    return tmp_path
+
+
+def test_the_envelope_fails_the_rippled_model(own_files):
+    assert envelope_cli.check(own_files / "spec.yaml", MODELS / "rippled.txt").verdict == "fail"
+
+
+def test_the_way_from_a_model_to_a_dossier(own_files, monkeypatch):
+    """A shipped model stands in for the fitted one. The walk-through's test runs `fit`."""
+    fit, *rest = re.findall(r"```sh\n(.*?)```", README, re.DOTALL)[-1].splitlines()
+    assert fit.startswith("envcert fit spec.yaml")
+    model = shutil.copy(MODELS / "symbolic.txt", own_files / "fitted.txt")
+    assert envelope_cli.check(own_files / "spec.yaml", model, out=own_files / "fitted")
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+    subprocess.run(["sh", "-ec", "\n".join(rest)], cwd=own_files, check=True)
+    assert (own_files / "code" / "sink_rate.c").exists()
+    assert "SYS-2" in (own_files / "dossier" / "dossier.html").read_text(encoding="utf-8")
+
+
+def test_the_wheel_is_of_this_version():
+    assert f"envcert-{envelope_cli.__version__}-py3-none-any.whl" in README
 
 
 def test_ci_runs_the_test_command():
