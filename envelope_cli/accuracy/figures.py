@@ -38,7 +38,7 @@ def settled(residuals: Residuals, metric: Metric) -> Bounds:
     if residuals.work(blurring) > CHEAP_WORK:
         tolerance = max(size * OF_FIGURE, least * OF_MEASUREMENT)
         if high - low <= tolerance:
-            return (0.0 if 0 < low < high / 2 else low), high  # without one sure digit, it shows as 0
+            return low, high
         residuals.tighten(residuals.blurring(metric, tolerance / 2))
         blurring = residuals.blurring(metric, tolerance / 2)
     residuals.refine(blurring)

@@ -20,7 +20,7 @@ class ExceedanceResult:
     confidence: str
     rows_needed: int  # to meet the limit if no row is beyond
     rows_beyond: int | None = None  # with any that cannot be told from the error allowed
-    rows_repeated: int = 0  # not beyond, and left out because an earlier row is the same
+    rows_repeated: int = 0  # not beyond, and left out because an earlier row is the same, or another set has it
     bound: float | None = None  # on the share of errors beyond, as a fraction that is rounded up
 
 

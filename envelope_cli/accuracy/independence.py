@@ -1,7 +1,7 @@
 """Whether a test set is independent: which of its rows another set has too, even as a rounded or converted copy.
 
-This is a screen in binary64, not a proof. It gives no verdict: it withholds credit for a test set, and refuses a
-confidence bound on one.
+This is a screen in binary64, not a proof. It only withholds credit: for a test set, and in a confidence bound for its
+shared rows.
 """
 
 from __future__ import annotations
@@ -33,16 +33,29 @@ def overlap(dataset: DataSet, datasets: Sequence[DataSet]) -> dict[str, int]:
     return {file: count for file, count in counts.items() if count}
 
 
+def seen_elsewhere(test: DataSet, datasets: Sequence[DataSet]) -> Mask:
+    """Its rows that it shares with any set that may have had a part in making or choosing the model."""
+    seen = np.zeros(len(test), bool)
+    for other in datasets:
+        if other.declared.role != "test":
+            seen |= shared_rows(test, other)
+    return seen
+
+
 def shared_rows(own: DataSet, other: DataSet) -> Mask:
-    """The rows of `own` whose inputs `other` has too, or that equal one of its rows once both are rounded alike.
+    """The rows of `own` whose inputs `other` has too, by chance or not, and those that are copied."""
+    shared = _among([[_leading_bits(each.approximate[name]) for each in (own, other)] for name in own.inputs])
+    return shared if shared.all() else shared | copied_rows(own, other)
+
+
+def copied_rows(own: DataSet, other: DataSet) -> Mask:
+    """The rows of `own` that equal one of `other`, or have its inputs, once both are rounded alike.
 
     Rounded rows may agree by chance, so they count only if far more agree than among rows scattered at random, or if
     half of the smaller set agrees in the measurement too. Rows that agree only through a tie are no such evidence.
     """
+    copied = np.zeros(len(own), bool)
     with np.errstate(all="ignore"):
-        shared = _among([[_leading_bits(each.approximate[name]) for each in (own, other)] for name in own.inputs])
-        if shared.all():
-            return shared
         steps = {name: _in_steps(name, own, other) for name in own.approximate if name in other.approximate}
         crowding = math.prod(_crowding(*steps[name]) for name in own.inputs)
         beyond_chance = ABOVE_CHANCE * len(own) * len(other) * crowding
@@ -50,8 +63,8 @@ def shared_rows(own: DataSet, other: DataSet) -> Mask:
         for names, needed in ((own.inputs, beyond_chance), (tuple(steps), min(beyond_chance, half))):
             if needed <= len(own) and _rounded_among([steps[name] for name in names], 0).sum() >= needed:
                 for tie in (-1, 1):
-                    shared |= _rounded_among([steps[name] for name in names], tie)
-    return shared
+                    copied |= _rounded_among([steps[name] for name in names], tie)
+    return copied
 
 
 def count_distinct(dataset: DataSet, output: str, rows: Indices) -> int:

@@ -12,11 +12,17 @@ from envelope_cli.accuracy.findings import ExceedanceResult, LimitResult, Verdic
 from envelope_cli.accuracy.independence import count_distinct
 from envelope_cli.accuracy.residuals import Residuals
 from envelope_cli.exact import constants
+from envelope_cli.kernel.arithmetic.interval import Mask
 from envelope_cli.spec.envelope import Exceedance, Limit
 
 
-def judge(limit: Limit, dataset: DataSet, residuals: Residuals | None, forced: Verdict | None) -> LimitResult:
-    """`residuals` are those of the whole domain. Unless a verdict is `forced`, they cover each of its rows."""
+def judge(
+    limit: Limit, dataset: DataSet, residuals: Residuals | None, forced: Verdict | None, seen: Mask
+) -> LimitResult:
+    """`residuals` are those of the whole domain. Unless a verdict is `forced`, they cover each of its rows.
+
+    For an exceedance, `seen` has the file's rows that a set of another role has too.
+    """
     inside, sure = dataset.in_region(limit.scope)
     unplaced = next(map(int, dataset.lines[inside & ~sure]), None)
     found = LimitResult(
@@ -37,12 +43,16 @@ def judge(limit: Limit, dataset: DataSet, residuals: Residuals | None, forced: V
     is_open = not forced and unplaced is None
     if limit.exceedance:
         known = residuals if is_open else None  # a bound that left rows out would mislead
-        verdict, counted = _exceedance(limit.value.data, limit.exceedance, limit.metric.relative, dataset, known)
+        verdict, counted = _exceedance(limit.value.data, limit.exceedance, limit.metric.relative, dataset, known, seen)
         return replace(found, exceedance=counted, verdict=forced or verdict)
     if residuals is None:
         return found
-    error = figure(*settled(residuals, limit.metric))
-    found = replace(found, relative_error=error) if limit.metric.relative else replace(found, error=error)
+    found = _against_value(found, limit, residuals, is_open=is_open)
+    error = figure(*settled(residuals, limit.metric))  # from the bounds that gave the verdict, so that both agree
+    return replace(found, relative_error=error) if limit.metric.relative else replace(found, error=error)
+
+
+def _against_value(found: LimitResult, limit: Limit, residuals: Residuals, *, is_open: bool) -> LimitResult:
     least, most = constants.bounds(limit.value)
     if limit.of_mean:
         if not math.isfinite(residuals.mean_measurement[1]):
@@ -70,12 +80,12 @@ def _verdict(limit: Limit, residuals: Residuals, least: Fraction, most: Fraction
 
 
 def _exceedance(
-    share: Fraction, asked: Exceedance, relative: bool, dataset: DataSet, residuals: Residuals | None
+    share: Fraction, asked: Exceedance, relative: bool, dataset: DataSet, residuals: Residuals | None, seen: Mask
 ) -> tuple[Verdict, ExceedanceResult]:
-    """A row that is there twice may be a copy, or a second draw that came out alike.
+    """A row that is there twice, or is `seen` in another set, may be a copy, or a second draw that came out alike.
 
-    So each row beyond the limit counts, but equal rows within it count once. The bound rises with the first count and
-    falls with the second, so it is at least the one that either reading would give.
+    So each row beyond the limit counts, but within it equal rows count once, and seen ones not at all. The bound rises
+    with the first count and falls with the second, so it is at least the one that either reading would give.
     """
     from envelope_cli.accuracy import binomial
 
@@ -85,7 +95,7 @@ def _exceedance(
         return "undecided", found
     possibly, surely = residuals.beyond(asked.error, *constants.bounds(asked.error))
     within = residuals.rows[~possibly]
-    events, distinct = int(possibly.sum()), count_distinct(dataset, residuals.output, within)
+    events, distinct = int(possibly.sum()), count_distinct(dataset, residuals.output, within[~seen[within]])
     bound = binomial.upper_bound(events, events + distinct, asked.confidence)
     found = replace(found, rows_beyond=events, rows_repeated=len(within) - distinct, bound=float(bound))
     if binomial.bound_is_at_most(share, events, events + distinct, asked.confidence):

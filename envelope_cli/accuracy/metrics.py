@@ -10,7 +10,7 @@ import numpy as np
 from envelope_cli.accuracy.dataset import DataSet
 from envelope_cli.accuracy.figures import figure, settled
 from envelope_cli.accuracy.findings import Accuracy, Row, Verdict
-from envelope_cli.accuracy.independence import overlap
+from envelope_cli.accuracy.independence import overlap, seen_elsewhere
 from envelope_cli.accuracy.limits import judge
 from envelope_cli.accuracy.residuals import Residuals, sizes
 from envelope_cli.spec.accuracy import METRICS
@@ -22,14 +22,14 @@ WORST_ROWS, LISTED_LINES = 5, 20
 def measure(envelope: Envelope, datasets: Sequence[DataSet]) -> list[Accuracy]:
     """For each data set in turn, on each output that has a column in it."""
     return [
-        replace(_accuracy(output, dataset), overlap=shared)
+        replace(_accuracy(output, dataset, datasets), overlap=shared)
         for dataset, shared in ((dataset, overlap(dataset, datasets)) for dataset in datasets)
         for output in envelope.at_nominal.outputs
         if output.name in dataset.rows.table.headings
     ]
 
 
-def _accuracy(output: Output, dataset: DataSet) -> Accuracy:
+def _accuracy(output: Output, dataset: DataSet, datasets: Sequence[DataSet]) -> Accuracy:
     inside = np.flatnonzero(dataset.inside)
     possibly_defined, defined = dataset.rows.satisfying(output.term.conditions, inside)
     undefined = inside[~possibly_defined & dataset.surely_inside[inside]]
@@ -47,13 +47,17 @@ def _accuracy(output: Output, dataset: DataSet) -> Accuracy:
     )
     residuals = Residuals.of(dataset.rows, output.term, inside[defined]) if defined.any() else None
     if residuals:
-        found = _with_figures(found, residuals)
+        found = replace(_with_figures(found, residuals), worst=_worst(residuals, found))
     forced: Verdict | None = None
     if undefined.size:
         forced, found = "missed", replace(found, cause="undefined")
     elif unsettled.size:
         forced, found = "undecided", replace(found, cause="unplaced", line_unplaced=int(dataset.lines[unsettled[0]]))
-    limits = tuple(judge(limit, dataset, residuals, forced) for limit in output.limits_on(dataset.declared))
+    asked = output.limits_on(dataset.declared)
+    seen = seen_elsewhere(dataset, datasets if any(limit.exceedance for limit in asked) else ())
+    limits = tuple(judge(limit, dataset, residuals, forced, seen) for limit in asked)
+    if residuals and any(limit.verdict == "missed" for limit in limits):
+        found = _with_figures(found, residuals)  # the verdicts may have taken more digits
     for verdict in ("missed", "undecided"):
         if failing := [limit for limit in limits if limit.verdict == verdict]:
             return replace(found, limits=limits, verdict=failing[0].verdict, cause=found.cause or "limit")
@@ -69,7 +73,6 @@ def _with_figures(found: Accuracy, residuals: Residuals) -> Accuracy:
         max_error=figure(*max_error),
         relative_rmse=figure(rmse[0] / most, rmse[1] / least) if least else None,
         relative_max_error=figure(max_error[0] / most, max_error[1] / least) if least else None,
-        worst=_worst(residuals, found),
     )
 
 

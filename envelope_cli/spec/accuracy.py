@@ -67,9 +67,17 @@ def has_arbitrary_zero(unit: Unit) -> bool:
 def _metric(key: str, entry: Entry) -> Metric | None:
     if not (match := re.fullmatch(schema.PERCENTILE_KEY, key)):
         return METRICS.get(key)
-    if not 1 <= (percentile := Fraction(match[1])) <= 100:
-        raise entry.error(f"the percentile in {key} must be from 1 to 100, as in p95_error or p99.9_error")
+    if not 50 <= (percentile := Fraction(match[1])) <= 100:
+        raise entry.error(
+            f"the percentile in {key} must be from 50 to 100, as in p95_error or p99.9_error; it is the percentage of"
+            " the errors, of either sign, that must be within the limit"
+        )
     return Metric(key, "percentile", bool(match[2]), percentile / 100)
+
+
+def _as_size(entry: Entry) -> Entry:
+    """Every limit holds on both sides, so a ± before it adds nothing."""
+    return replace(entry, value=re.sub(r"^(±|\+/?-)\s*(?=[\d.(])", "", entry.text))
 
 
 @record
@@ -136,17 +144,20 @@ class LimitReader:
     def _limit(self, metric: Metric, entry: Entry) -> Limit:
         if not isinstance(entry.value, str):
             raise entry.error(
-                f"{entry.label} takes one limit, on the error's size; for one output, write"
-                f" {self.output}: {{{entry.label}: ...}}, and put over or where beside {entry.label}"
+                f"{entry.label} takes one limit, on the error's size, as in 0.05 for -0.05 to 0.05; for one output,"
+                f" write {self.output}: {{{entry.label}: ...}}, and put over or where beside {entry.label}"
             )
+        entry = _as_size(entry)
         if metric.relative:
             return Limit(metric, self._relative(entry), entry.text, entry.line)
-        if not entry.text.endswith("%"):
-            advice = ", or for a share of the mean measurement as in 4%"
+        if not (share := re.fullmatch(r"([^%]*%)\s*(of\s+(?:the\s+)?mean)?", entry.text)):
+            advice = ", or for a share of the mean measurement as in 4% of mean"
             return Limit(metric, *self._amount(entry, advice), entry.line)
-        if metric.name not in ("rmse", "max_error"):  # these have always meant a share in the spec's unit
+        if share[2] or metric.name not in ("rmse", "max_error"):  # there, a bare % has always been of the mean
             self._require_true_zero(entry)
-        return Limit(metric, self._percentage(entry), entry.text, entry.line, of_mean=True)
+            if not share[2]:
+                raise _of_what(metric, entry)
+        return Limit(metric, self._percentage(replace(entry, value=share[1])), entry.text, entry.line, of_mean=True)
 
     def _exceedance(self, entry: Entry) -> Limit:
         fields = entry.fields(schema.EXCEEDANCE, ["share", "confidence"])
@@ -154,14 +165,19 @@ class LimitReader:
             raise entry.error(
                 "exceedance needs either error, an amount, or relative_error, a share of each measurement"
             )
+        size = _as_size(fields["relative_error" if relative else "error"])
         if relative:
-            error, text = self._relative(fields["relative_error"]), fields["relative_error"].text
+            error, text = self._relative(size), size.text
         else:
-            error, text = self._amount(fields["error"], ", or use relative_error for a share of each measurement")
+            error, text = self._amount(size, ", or use relative_error for a share of each measurement")
         share, confidence = (self._percentage(fields[key]).rational for key in ("share", "confidence"))
-        if share is None or not 0 < share < 1:
+        if share is None or not share:
             raise fields["share"].error(
-                "share must be a decimal above 0% and below 100%; no test can show that no error is ever beyond a limit"
+                "share must be a decimal above 0%; no test can show that no error is ever beyond a limit"
+            )
+        if share > Fraction(1, 2):
+            raise fields["share"].error(
+                "share is of the errors beyond the limit, and may be at most 50%; for 95% within it, write share: 5%"
             )
         if confidence is None or not Fraction(1, 2) <= confidence < 1:
             raise fields["confidence"].error("confidence must be a decimal from 50% to below 100%, such as 95%")
@@ -171,17 +187,19 @@ class LimitReader:
 
     def _amount(self, entry: Entry, advice: str = "") -> tuple[Node, str]:
         """A distance in the output's unit, and its text."""
+        if re.search(r"\d\s*%\s*[A-Za-z]", entry.text):
+            raise entry.error(f"in {entry.label}, work out {shorten(entry.text)} and write it as an amount{advice}")
         value = _not_negative(read_distance(self.expressions, entry, self._quantity, advice), entry)
         return value, range_text(entry, self._quantity.unit.difference.shown)
 
     def _percentage(self, entry: Entry) -> Node:
         """As a fraction."""
-        if not entry.text.endswith("%"):
+        if not (match := re.fullmatch(r"([^%]*?)(%|\[%])", entry.text)):
             raise entry.error(
-                f"{entry.label}: {shorten(entry.text)} could be a fraction or a percentage; write it with %, as in 5%"
+                f"{entry.label}: {shorten(entry.text)} could be a fraction or a percentage; end it with %, as in 5%"
                 " for the fraction 0.05"
             )
-        number = replace(entry, value=entry.text[:-1])
+        number = replace(entry, value=match[1])
         if number.expression.kind == "sum" and not number.expression.parenthesised:
             raise entry.error(f"the % could apply to all of {shorten(entry.text)} or to its last term; give one number")
         return _not_negative(self.expressions.constant(number, zero()) / 100, entry)
@@ -247,8 +265,16 @@ class LimitReader:
 def _not_negative(value: Node, entry: Entry) -> Node:
     with placed(entry):
         if is_below(value, ZERO):
-            raise entry.error(f"{entry.label} cannot be negative")
+            raise entry.error(f"{entry.label} cannot be negative; it limits a size, on both sides of 0")
     return value
+
+
+def _of_what(metric: Metric, entry: Entry) -> Exception:
+    text, relative = shorten(entry.text), re.sub(r"(abs_)?error", "relative_error", metric.name)
+    return entry.error(
+        f"{text} could be a share of the mean measurement or of each one; write {metric.name}: {text} of mean"
+        + (", or an amount" if relative == metric.name else f", or {relative}: {text}")
+    )
 
 
 def _unknown(key: str, entry: Entry, group: Entry, known: list[str]) -> Exception:

@@ -99,7 +99,7 @@ DATA = {
     "columns": _by_name(_text("A header in the file."), "The column of each input or output."),
     "outside": _choice(OUTSIDE, "skip accepts a set with most of its rows outside the domain."),
 }
-_AMOUNT = "a number, or a percentage of the mean absolute measurement."
+_AMOUNT = "a number, or a percentage of the mean absolute measurement, as in 2% of mean."
 _PERCENTAGE: Schema = {"type": "string", "pattern": "%$"}
 EXCEEDANCE = {
     "error": _text("The size that an error should not exceed."),

@@ -70,10 +70,10 @@ def test_metrics_on_regions_agree_with_rational_arithmetic(accuracy, metric):
 @pytest.mark.parametrize("count", [1, 2, 19, 20, 21, 100])
 def test_a_percentile_is_never_below_that_of_numpy(accuracy, count):
     errors = [at / 100 * (-1) ** at for at in range(1, count + 1)]
-    found = accuracy("x", with_errors(errors), accuracy="{p5_error: 9, p50_error: 9, p95_error: 9, p100_error: 9}")
+    found = accuracy("x", with_errors(errors), accuracy="{p50_error: 9, p55_error: 9, p95_error: 9, p100_error: 9}")
     figures, sizes = [limit.error for limit in found.limits], np.abs(errors)
-    assert figures == np.percentile(sizes, [5, 50, 95, 100], method="higher").tolist()
-    assert (figures >= np.percentile(sizes, [5, 50, 95, 100])).all()
+    assert figures == np.percentile(sizes, [50, 55, 95, 100], method="higher").tolist()
+    assert (figures >= np.percentile(sizes, [50, 55, 95, 100])).all()
 
 
 def test_errors_that_cancel_have_no_bias(accuracy):
@@ -111,7 +111,7 @@ def test_rows_on_the_edge_of_a_region(accuracy, region, rows):
     assert accuracy("x*gain", data, accuracy=f"{{rmse: 1, {region}}}", **others).limits[0].rows == rows
 
 
-@pytest.mark.parametrize("limit", ["max_error: 9", "max_relative_error: 9%", "bias: 9%", BOUND[1:-1]])
+@pytest.mark.parametrize("limit", ["max_error: 9", "max_relative_error: 9%", "bias: 9% of mean", BOUND[1:-1]])
 def test_a_region_without_rows_never_passes(accuracy, limit):
     found = accuracy("x", "x,f\n1,1\n11,11\n", data=TEST, accuracy=f"{{{limit}, where: x > 5}}")
     assert found.verdict == "undecided" and found.reason.startswith("no row is in the region")
@@ -162,9 +162,10 @@ def test_a_measurement_of_zero_needs_a_floor_or_a_region(accuracy):
 
 
 @pytest.mark.parametrize(("header", "output"), [("x,f", "{unit: degC}"), ("x,f [degF]", ""), ("x,f", "{unit: dBm}")])
-def test_no_share_is_taken_from_an_arbitrary_zero(accuracy, header, output):
+@pytest.mark.parametrize("limit", ["{mean_relative_error: 5%}", "{bias: 5% of mean}"])
+def test_no_share_is_taken_from_an_arbitrary_zero(accuracy, header, output, limit):
     with pytest.raises(InputError, match="true zero"):
-        accuracy("x", f"{header}\n1,1", output=output, accuracy="{mean_relative_error: 5%}")
+        accuracy("x", f"{header}\n1,1", output=output, accuracy=limit)
 
 
 @pytest.mark.parametrize(("rows", "beyond"), [(21, 0), (22, 0), (37, 1), (38, 1), (200, 14), (200, 15), (3, 3)])
@@ -177,7 +178,7 @@ def test_exceedance_agrees_with_scipy(accuracy, rows, beyond):
 
 
 def test_exceedance_of_a_relative_error(accuracy):
-    limit = "{exceedance: {relative_error: 10%, share: 90%, confidence: 50%}}"
+    limit = "{exceedance: {relative_error: 10%, share: 50%, confidence: 50%}}"
     found = accuracy("x", "x,f\n1.1,1\n2.21,2\n9,10\n", data=TEST, accuracy=limit)
     assert (found.verdict, found.limits[0].exceedance.rows_beyond) == ("met", 1)
 
@@ -187,16 +188,59 @@ def test_copies_of_rows_add_no_confidence_and_hide_no_error(accuracy):
     found = accuracy("x", "\n".join(["x,f", *rows, *rows, *rows[:10] * 20, "1e-2,0.010"]), data=TEST, accuracy=BOUND)
     assert (found.limits[0].exceedance.rows_beyond, found.limits[0].exceedance.rows_repeated) == (2, 211)
     assert found.reason == (
-        "the share of errors beyond 0.5 is only shown to be at most 38.553% at 90% confidence (2 of 12 rows, not"
-        " counting 211 repeated), above the limit of 10%, which takes at least 22 rows"
+        "the share of errors beyond 0.5 is only shown to be at most 38.553% at 90% confidence if the rows are random"
+        " draws from use that the model has not seen (2 of 12 rows, not counting 211 repeated), above the limit of 10%,"
+        " which takes at least 22 rows"
     )
 
 
 @pytest.mark.parametrize("role", [", role: train", ", role: validation", ""])
-def test_exceedance_is_refused_on_a_test_set_that_shares_a_row(subject, role):
+def test_exceedance_is_refused_on_a_test_set_with_copied_rows(subject, role):
     sets = f"[{TEST}, {{file: d1.csv{role}}}]"
-    with pytest.raises(InputError, match=r"d0.csv:31: exceedance needs an independent test set, but d1.csv has 1 of"):
-        subject("x", with_errors([0] * 30), with_errors([0] * 5, start=30), data=sets, accuracy=BOUND)
+    with pytest.raises(InputError, match=r"d0.csv:29: exceedance needs an independent test set, but d1.csv has 3 of"):
+        subject("x", with_errors([0] * 30), with_errors([0] * 5, start=28), data=sets, accuracy=BOUND)
+
+
+def test_rows_that_are_shared_by_chance_count_only_against_the_model(accuracy):
+    draw = random.Random(1).randrange
+    test, train = ({draw(10_000) / 1000 for _ in range(400)} for _ in range(2))
+    shared = sorted(test & train)
+    files = csv((x, x + (x == shared[0])) for x in test), csv((x, x + 0.01) for x in train)
+    [found] = accuracy("x", *files, data=f"[{TEST}, {{file: d1.csv, role: train}}]", accuracy=BOUND).limits
+    assert (found.verdict, found.exceedance.rows_beyond, found.exceedance.rows_repeated) == ("met", 1, len(shared) - 1)
+    assert found.exceedance.bound == pytest.approx(beta.ppf(0.9, 2, len(test - train)), rel=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("limit", "verdict"),
+    [
+        ("bias: ±0.5", "met"),
+        ("bias: +/- 0.49", "missed"),
+        ("bias: +-20% of the mean", "met"),
+        ("p95_error: 19% of mean", "missed"),
+        ("max_relative_error: '±20 [%]'", "met"),
+    ],
+)
+def test_limits_as_requirements_state_them(accuracy, limit, verdict):
+    assert accuracy("x", "x,f\n2,2.5", accuracy=f"{{{limit}}}").verdict == verdict
+
+
+def test_a_percentage_on_an_output_in_percent_never_allows_more_than_as_many_points(accuracy):
+    def verdict(level, limit):
+        rows, output = f"x,f\n1,{level + 2.01}", "{name: f, unit: '%'}"
+        return accuracy(str(level), rows, output=output, accuracy=f"{{max_error: {limit}}}").verdict
+
+    assert [verdict(97, "2%"), verdict(103, "2"), verdict(103, "2% of mean")] == ["missed", "missed", "met"]
+    with pytest.raises(InputError, match="write 2 for the amount, or 2% of mean"):
+        verdict(103, "2%")
+
+
+@pytest.mark.parametrize("metric", ["rmse", "p95_error"])
+def test_the_figure_of_a_missed_limit_is_above_it(accuracy, monkeypatch, metric):
+    monkeypatch.setattr("envelope_cli.accuracy.figures.CHEAP_WORK", 0)
+    rows = csv((f"0.{at}", f"1000.{at}000000000001") for at in range(10, 99))
+    found = accuracy("1000 + x", rows, accuracy=f"{{{metric}: 5e-15}}")
+    assert found.verdict == "missed" and 5e-15 < found.limits[0].error < 1e-11 and 5e-15 < found.rmse < 1e-11
 
 
 @pytest.mark.parametrize(
@@ -204,8 +248,14 @@ def test_exceedance_is_refused_on_a_test_set_that_shares_a_row(subject, role):
     [
         ("{max_relative_error: 5}", "could be a fraction or a percentage"),
         ("{p95_relative_error: 0.05}", "could be a fraction or a percentage"),
-        ("{p0.95_error: 1}", "from 1 to 100"),
-        ("{p999_error: 1}", "from 1 to 100"),
+        ("{p0.95_error: 1}", "from 50 to 100"),
+        ("{p05_error: 1}", "from 50 to 100"),
+        ("{p999_error: 1}", "from 50 to 100"),
+        ("{p95_error: 5%}", "write p95_error: 5% of mean, or p95_relative_error: 5%"),
+        ("{mean_abs_error: 5 %}", "write mean_abs_error: 5 % of mean, or mean_relative_error: 5 %"),
+        ("{bias: 1%}", "write bias: 1% of mean, or an amount"),
+        ("{max_error: 2% FS}", "write it as an amount"),
+        (BOUND.replace("10%", "95%"), "for 95% within it, write share: 5%"),
         ("{p95: 1}", "write a percentile as p95_error"),
         ("{95th_percentile: 1}", "write a percentile as p95_error"),
         ("{mean_error: 1}", "write bias for .* or mean_abs_error"),
@@ -283,10 +333,11 @@ def test_a_bundle_states_the_bound_and_its_assumptions(trial, tmp_path):
     assert json.loads(result.to_json())["accuracy"][0]["limits"][0]["exceedance"]["bound"] == 0.073882
     for name in ("report.md", "report.html"):
         report = (tmp_path / "b" / name).read_text()
-        assert "at most 7.3882% at 90% confidence" in report and "P99.5 relative error where x" in report
+        assert "at most 7.3882% at 90% confidence if the rows are random draws from use that the model" in report
+        assert "P99.5 relative error where x" in report
         assert "independent random draws from the conditions of use, and had no part" in report
     lines = [" ".join(line.split()) for line in describe(result).splitlines()]
     assert any(line.startswith("met - exceedance share of errors beyond 0.5: at most 7.3882%") for line in lines)
     assert any(line.startswith("A confidence bound is no proof") for line in lines)
-    assert "at most 7.3882%" in cases(result)[1].text
+    assert "at most 7.3882% at 90% confidence if the rows are random draws" in cases(result)[1].text
     assert envelope_cli.verify(tmp_path / "b", jobs=1)

@@ -20,7 +20,7 @@ def test_figures_and_worst_rows(accuracy):
     assert (found.rmse, found.max_error, found.relative_max_error) == (0.353553391, 0.4, 0.13559322)
     assert [(row.line, row.error, row.model) for row in found.worst] == [(3, 0.4, 4), (2, -0.3, 2)]
     assert (found.verdict, found.limits[0].value) == ("missed", 0.295)
-    assert found.reason == "the maximum error is 0.4, above the limit of 10%"
+    assert found.reason == "the maximum error is 0.4, above the limit of 10%, which is 0.295"
     assert found.figure == f"{found.reason}; RMSE 0.35355; 2 rows of d0.csv, leaving out 1 outside the domain"
     assert (found.cause, found.columns) == ("limit", {"x": "x", "f": "f"})
 
