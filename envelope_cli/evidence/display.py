@@ -5,12 +5,14 @@ A result may be kept for long and never shown. So it holds only the bytes of its
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from weakref import WeakValueDictionary
 
 from envelope_cli.evidence.judgement import Judgement
-from envelope_cli.evidence.subject import Mention, Study
+from envelope_cli.evidence.subject import Mention, Study, Subject
 from envelope_cli.formula.source import SourceFile
+from envelope_cli.guards import read_with_doubts
 from envelope_cli.records import record
 from envelope_cli.result import Result
 from envelope_cli.run import exclusive_run
@@ -33,18 +35,27 @@ class _Files:
     options: tuple[str | None, str | None, str | None]
     design: SourceFile | None
 
-    @exclusive_run()
-    def html(self, result: Result) -> str:
-        from envelope_cli.evidence.bundle import typeset
-        from envelope_cli.evidence.checksums import placed
-        from envelope_cli.report import templating
-        from envelope_cli.report.plots import report_plots
-        from envelope_cli.result import plain
-
+    def subject(self) -> Subject:
         study = Study(self.spec, [*map(_bare, self.data)], replaces_data=self.replaces_data, named_files=self.named)
-        subject = study.subject(self.model, *self.options, self.design)
-        plots = placed("plots", report_plots(Judgement(subject, {}, result)))
-        return templating.fragment("notebook.j2", result=plain(result), typeset=typeset(subject), plots=plots)
+        return study.subject(self.model, *self.options, self.design)
+
+
+@exclusive_run()
+def _html(read: Callable[[], Subject], result: Result) -> str:
+    from envelope_cli.evidence.bundle import typeset
+    from envelope_cli.evidence.checksums import placed
+    from envelope_cli.report import templating
+    from envelope_cli.report.plots import report_plots
+    from envelope_cli.result import plain
+
+    subject, _ = read_with_doubts(read)  # it may be of an earlier release
+    plots = placed("plots", report_plots(Judgement(subject, {}, result)))
+    return templating.fragment("notebook.j2", result=plain(result), typeset=typeset(subject), plots=plots)
+
+
+def display_from(read: Callable[[], Subject], result: Result) -> None:
+    """Let the result show itself as HTML, with plots of the subject that `read` gives."""
+    object.__setattr__(result, "_as_html", partial(_html, read))
 
 
 def make_displayable(judgement: Judgement) -> Result:
@@ -60,5 +71,5 @@ def make_displayable(judgement: Judgement) -> Result:
         (subject.dialect, subject.interpolation, subject.function),
         subject.design,
     )
-    object.__setattr__(judgement.result, "_as_html", files.html)
+    display_from(files.subject, judgement.result)
     return judgement.result

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import field, replace
+from html import escape
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ from jinja2 import TemplateError
 
 from envelope_cli.errors import InputError, MissingExtra, VerificationError
 from envelope_cli.evidence import bundle, checksums, dossier, editions, recheck
+from envelope_cli.evidence.display import display_from
 from envelope_cli.evidence.judgement import Judgement
 from envelope_cli.evidence.manifest import FORMAT, MANIFEST, Json, Kind, read_json, read_manifest
 from envelope_cli.evidence.objectives import assess
@@ -59,6 +61,10 @@ class Verification:
     @property
     def verdict(self) -> Verdict:
         return overall(result.verdict for result in self.results)
+
+    def _repr_html_(self) -> str:
+        signer = f"<p>This {self.kind} is verified. Signed by {escape(self.signer)}, {escape(self.fingerprint)}.</p>"
+        return signer + "".join(result._repr_html_() or "" for result in self.results)
 
 
 def verify_folder(folder: Path, trust: Trust, check: Recheck) -> Verification:
@@ -145,6 +151,7 @@ def _check_bundle(files: checksums.Files, manifest: Json, check: Recheck) -> Che
         checked = _require_description("typeset", manifest["typeset"], bundle.typeset(subject), checked, earlier)
         _require_documents(files, bundle.reports(files))
     bundle.require_checked_code(files, checked.judgement)
+    display_from(read_inputs, checked.judgement.result)
     return checked
 
 

@@ -19,6 +19,7 @@ from envelope_cli.formula.wording import shorten
 from envelope_cli.spec import schema
 from envelope_cli.spec.accuracy import LimitReader
 from envelope_cli.spec.clauses import ClauseReader
+from envelope_cli.spec.dependence import require_subjects
 from envelope_cli.spec.document import Entry
 from envelope_cli.spec.envelope import Clause, Envelope, Output, Parameter, Scope, SpecialPoint, WithinData
 from envelope_cli.spec.expressions import Expressions, placed
@@ -64,6 +65,7 @@ def bind(
     warnings += remarks
     code = _as_computed(spec, expressions, implementation) if implementation else None
     clauses = _read_clauses(spec, model, expressions, code)
+    require_subjects(spec)
     nominal = {each.name: each.nominal for each in parameters}
     outputs = tuple(
         Output(

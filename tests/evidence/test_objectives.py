@@ -63,7 +63,7 @@ def test_a_fixed_input_needs_no_slope_limit():
 
 
 def test_a_model_that_jumps_is_not_stable():
-    clauses = [{"increasing": "f", "along": "x"}, {"continuous": "y"}, {**CONTINUOUS, "over": {"x": [0, 0.4]}}]
+    clauses = [{"increasing": "f", "along": "x"}, {"continuous": "y^2"}, {**CONTINUOUS, "over": {"x": [0, 0.4]}}]
     assert objectives(clauses, "x + y + where(x > 0.5, 1e6, 0)")["LM-12"].lack == "no-continuity"
 
 
@@ -102,7 +102,7 @@ def test_a_clause_about_the_data_verifies_no_requirement_on_the_model():
 @pytest.mark.parametrize(
     ("clause", "lack"),
     [
-        ({"holds": "x >= 0"}, "no-clause"),
+        ({"holds": "x*y >= 0"}, "no-clause"),
         ({"count": {"of": "shift", "roots": 0}, "along": "x"}, "no-clause"),
         ({"count": {"of": "f + shift", "roots": 0}, "along": "x"}, None),
         ({"holds": "x > 0.1", "where": "f > 2.5"}, None),

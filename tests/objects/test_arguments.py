@@ -167,6 +167,12 @@ def test_export_init_and_select_take_objects():
     assert verdicts == {"near.txt": "pass", "low.txt": "fail", "raw.onnx": "unreadable"}
 
 
+def test_verified_results_show_themselves():
+    shown = check({**SPEC, "name": "<b>lift"}, FITTED, data=FRAME, out="one", jobs=1)._repr_html_()
+    assert shown in envelope_cli.verify("one", jobs=1)._repr_html_() and "<b>lift" not in shown
+    assert envelope_cli.dossier(["one"], "all", jobs=1)[0]._repr_html_() == shown
+
+
 def test_a_result_shows_itself():
     attack = "<script>alert(1)</script>"
     spec = {**SPEC, "name": attack, "clauses": [{"id": "low", "holds": "f < 2", "why": attack}, *SPEC["clauses"]]}

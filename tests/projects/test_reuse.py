@@ -117,7 +117,7 @@ def test_a_verdict_that_was_edited_is_neither_reused_nor_overwritten():
 def test_what_is_open_is_tried_again_under_another_budget():
     files = FILES | {
         "wave.txt": "4 + sin(9*x)*cos(x^2)*0.99",
-        "spec.yaml": SPEC.replace("}]", ", level: advisory}, {holds: x < 3}]"),
+        "spec.yaml": SPEC.replace("}]", ", level: advisory}, {holds: x^2 < 5}]"),
     }
     write_project(A, "spec: spec.yaml, model: wave.txt, timeout: 0", files=files)
     result = envelope_cli.suite("project.yaml", "out", jobs=1)

@@ -46,7 +46,7 @@ CASES = [
     ({"increasing": "f", "along": "x"}, "monotone", "never falls"),
     ({"decreasing": "-f", "along": "x", "strict": True}, "strictly_monotone", "falls throughout"),
     ({"decreasing": "f", **LINE}, "wrong_direction", "f rises from 1 at x = 0 to 2 at x = 1, with y = 1"),
-    ({"increasing": "y", "strict": True, **LINE}, "stays_level", "y stays level from 1 at x = "),
+    ({"increasing": "y^2", "strict": True, **LINE}, "stays_level", "y^2 stays level from 1 at x = "),
     ({"convex": "sin(f)", **LINE}, "wrong_curvature", "sin(f) is 0.9"),
     ({"concave": "sin(x)", **LINE}, "curvature_holds", "never bends up"),
     ({"continuous": "f"}, "continuous", "no pole, gap or jump"),

@@ -43,7 +43,7 @@ CONDITIONS = [
 @pytest.mark.parametrize(("typed", "pattern", "parts", "meant"), CONDITIONS)
 def test_a_rewritten_condition_is_true_at_the_same_places(typed, pattern, parts, meant):
     rewritten = applied(refusal(clause, ONE_INPUT, f"holds: {typed}"), pattern, **parts)
-    clause(ONE_INPUT, f"holds: {rewritten}")  # needs no second hint
+    clause(ONE_INPUT, f"holds: f > 0\nwhere: {rewritten}")  # needs no second hint
     assert [value(model(f"({rewritten})").term, x=x) for x in range(6)] == [meant(x) for x in range(6)]
 
 

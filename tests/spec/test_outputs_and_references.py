@@ -47,7 +47,7 @@ def test_each_output_is_the_assignment_of_its_name(check):
 
 @pytest.mark.parametrize("model", ["a = x\nb = 1/(x - 1)", "a = x/(x - 1)\nb = x"])
 def test_definedness_covers_an_output_that_no_clause_uses(check, model):
-    result = check(PAIR + holding("x >= 0"), model)
+    result = check(PAIR + holding("x^2 >= 0"), model)
     assert (result.verdict, result.defined.verdict, result.defined.witness[0]["x"]) == ("fail", "refuted", ("1", "1"))
 
 
@@ -74,7 +74,7 @@ def test_each_output_counts_its_own_unit(check):
 )
 def test_mistakes_are_placed(check, spec, model, message):
     with pytest.raises(InputError, match=message):
-        check(spec + holding("x >= 0"), model)
+        check(spec + holding("x^2 >= 0"), model)
 
 
 def test_accuracy_is_measured_for_each_set_and_each_output_with_a_column(check):
@@ -97,7 +97,7 @@ def test_a_plain_limit_applies_to_each_output_that_has_none_of_its_own(check):
 
 
 def test_an_output_does_not_take_the_column_of_its_namesake_in_another_case(check):
-    spec = HEAD + "outputs: [Cl, CL]\ndata: rows.csv\n" + holding("x >= 0")
+    spec = HEAD + "outputs: [Cl, CL]\ndata: rows.csv\n" + holding("x^2 >= 0")
     assert [each.output for each in check(spec, "Cl = x\nCL = x", {"rows.csv": "x,CL\n1,1\n"}).accuracy] == ["CL"]
 
 
