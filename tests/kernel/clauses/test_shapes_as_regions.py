@@ -49,6 +49,15 @@ def test_a_clause_on_the_datas_regions_is_decided(truth, formula, clause):
     assert verdict(formula, CUBE, clause, **DATA) == ("proved" if truth else "refuted")
 
 
+@pytest.mark.parametrize(("limit", "expected"), [(0.51, "proved"), (0.48, "refuted")])
+def test_a_bound_on_a_polygon_of_many_edges(limit, expected):
+    angles = np.linspace(0, 2 * np.pi, 120, endpoint=False)
+    outline = (np.column_stack([np.cos(angles), np.sin(angles)]) / 2).round(5).tolist()
+    regions = {"disc": {"polygon": outline, "of": ["x", "y"]}}
+    clause = {"holds": f"0.6*x + 0.8*sin(y) < {limit}", "where": "disc"}  # 0.4915 at (0.3, 0.4), and never above 0.5
+    assert verdict("x", SQUARE, clause, regions=regions) == expected
+
+
 def test_a_minimum_on_the_hulls_boundary_is_not_counted():
     assert verdict("(x - 0.8)^2 + y^2 + z^2", CUBE, {"count": {"of": "f", "minima": 1}, **TESTED}, **DATA) != "proved"
 

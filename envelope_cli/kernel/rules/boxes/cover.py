@@ -91,7 +91,9 @@ class Cover:
 def _is_large_polygon(exprs: tuple[Node, ...]) -> bool:
     """Whether they are the least and greatest of many linear forms, so that their slopes cost much and add little."""
     nodes = walk(*exprs)
-    return len(nodes) > POLYGON_NODES and {node.op for node in nodes} <= {"const", "var", "sum", "max"}
+    terms = {term.op for node in nodes if node.op == "sum" and len(node.args) > 1 for term in node.args}
+    is_polygon = terms <= {"var"} and {node.op for node in nodes} <= {"const", "var", "sum", "max"}
+    return is_polygon and len(nodes) > POLYGON_NODES
 
 
 def in_holes(ends: Array, holes: Array) -> Mask:

@@ -96,7 +96,7 @@ class ComputedSign(Goal[Outcome], tag="computed-sign"):
         if difference.op != "sum":
             return difference
         offset, weights = difference.data
-        return difference - offset if weights[0] > 0 else offset - difference
+        return difference - offset if weights[0] > 0 else const(offset) - difference
 
 
 def run_at(measure: Measure, point: Point) -> Run:
