@@ -25,6 +25,7 @@ class _SuiteCommand(Command):
     def __init__(self, options: CheckOptions, project: Path) -> None:
         super().__init__(options)
         self.project = project
+        self.has_dossier = False  # of this run
 
     def conclude(self, result: ProjectResult, store: Store | None, bind: Callable[[], bool]) -> None:
         self.progress_bar.close()
@@ -36,6 +37,7 @@ class _SuiteCommand(Command):
         try:
             if store and not result.errors:
                 _bind(store, bind)
+                self.has_dossier = True
             elif store:
                 say(_no_dossier(store.destination.folder))
                 if store.unbound():
@@ -111,10 +113,11 @@ def suite(
     if no_report == (out is not None):
         raise InputError("give either --out DIR for a dossier, or --no-report for none")
     ci.require_usable(shared.junit, out)
+    command = _SuiteCommand(shared, project)
     try:
-        result = _SuiteCommand(shared, project).call(api.suite, project, out, fresh=fresh)
+        result = command.call(api.suite, project, out, fresh=fresh)
     except Exception as error:
-        if out:
+        if out and not command.has_dossier:
             error.add_note(_no_dossier(out))
         raise
     verdict = result.verdict

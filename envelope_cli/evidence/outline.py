@@ -5,7 +5,8 @@ they give.
 """
 
 import re
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from itertools import product
 from typing import Literal, TypeVar
 from unicodedata import normalize
 
@@ -16,6 +17,7 @@ from envelope_cli.result import Verdict, overall
 Item = TypeVar("Item")
 State = Literal["met", "not met", "undecided"]
 _STATES: dict[Verdict, State] = {"pass": "met", "fail": "not met", "undecided": "undecided"}
+_WORDS_IN_ID = 4  # at most, for it to be found inside a longer one
 
 
 @record
@@ -157,17 +159,23 @@ def _identity(id: str) -> tuple[str, ...]:
     return tuple(word.zfill(40) if word.isdigit() else word for word in words) or (id,)
 
 
+def _mentioned(id: str) -> Iterator[tuple[str, ...]]:
+    """The identity of an ID, and of each that may stand inside it, as in `SYS-1 and SYS-2` or `SYS-1 (lift)`."""
+    yield _identity(id)
+    words = [word for word in re.split(r"[\s,;:/&+|()]|\.\.+", normalize("NFKC", id)) if word]
+    for start, length in product(range(len(words)), range(1, _WORDS_IN_ID + 1)):
+        yield _identity(" ".join(words[start : start + length]))
+
+
 def requirements(traces: Sequence[Trace], limits: Sequence[LimitTrace]) -> list[Requirement]:
     found: dict[tuple[str, ...], Requirement] = {}
+    findings = *(each.clause for each in traces), *(each.limit for each in limits)
+    for id in dict.fromkeys(id for finding in findings for id in finding.get("requirements", ())):
+        found.setdefault(_identity(id), Requirement([], [], [])).spellings.append(id)
 
-    def named_by(finding: Json) -> Iterable[Requirement]:
-        named = {}
-        for id in finding.get("requirements", ()):
-            key = _identity(id)
-            named[key] = found.setdefault(key, Requirement([], [], []))
-            if id not in named[key].spellings:
-                named[key].spellings.append(id)
-        return named.values()
+    def named_by(finding: Json) -> list[Requirement]:
+        keys = {key for id in finding.get("requirements", ()) for key in _mentioned(id)}
+        return [found[key] for key in keys if key in found]
 
     for trace in traces:
         for requirement in named_by(trace.clause):

@@ -143,7 +143,9 @@ def _distinct(entries: Sequence[Check | BadEntry], file: str) -> tuple[Check | B
     for entry in entries:
         problem = ""
         if isinstance(entry, Check):
-            key = *map(os.path.realpath, (entry.spec, entry.model, *entry.data)), frozenset(entry.reading.items())
+            # A link to a file is not followed, as the files that it names are looked for beside the link.
+            files = ((os.path.realpath(path.parent), path.name) for path in (entry.spec, entry.model, *entry.data))
+            key = *files, frozenset(entry.reading.items())
             if key in checks:
                 problem = f"this repeats the check on line {checks[key]}; change its files or options, or remove it"
             elif entry.is_named and entry.name in names:

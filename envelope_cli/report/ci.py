@@ -31,6 +31,11 @@ class Case:
         severity = _SEVERITIES.get(self.verdict, "none")
         return "warning" if self.advisory and severity != "none" else severity
 
+    @property
+    def is_skipped(self) -> bool:
+        """A tool that traces requirements would take a passing test as one that is met."""
+        return self.severity == "warning" and bool(self.requirements)
+
 
 def _case(name: str, line: int, finding: Finding, context: list[str], advisory: bool = False) -> Case:
     text = finding.reason or finding.figure

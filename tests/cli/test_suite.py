@@ -89,5 +89,11 @@ def test_options_that_are_refused(run, options):
     assert run(*SUITE, *options)[:2] == (2, "")
 
 
+def test_a_dossier_that_was_written_is_not_disowned(run):
+    write_project(A)
+    code, _, err = run(*SUITE, "--out", "out", "--junit", "a.txt/junit.xml")
+    assert (code, "cannot write this file" in err, "No dossier" in err) == (2, True, False)
+
+
 def test_the_schema_of_a_project_file(run):
     assert json.loads(run("schema", "project")[1])["required"] == ["envcert", "checks"]

@@ -59,6 +59,14 @@ def test_a_mistake_spoils_its_entry_alone(entry, message):
     assert (first.name, last.name) == ("first", "a.txt against spec.yaml (dialect pysr)")
 
 
+def test_links_to_one_spec_are_different_checks():
+    write_project(*(f"spec: {folder}/spec.yaml, model: a.txt" for folder in "pq"))
+    for folder in map(Path, "pq"):
+        folder.mkdir()
+        (folder / "spec.yaml").symlink_to("../spec.yaml")
+    assert [each.spec.parent.name for each in read_project("project.yaml").entries] == ["p", "q"]
+
+
 def test_paths_count_from_the_file_and_names_show_no_folder_of_the_machine(tmp_path, monkeypatch):
     write_project("spec: s.yaml, model: m/a.txt, data: d.csv", *(f"spec: s, model: '{tmp_path}/{x}/a'" for x in "pq"))
     monkeypatch.chdir(tmp_path)

@@ -104,12 +104,12 @@ def test_a_requirement_is_met_only_if_all_its_clauses_are_proved(bound):
         ["SYS-2", "not met", "1.2.3 tight (advisory)", "model.txt", "refuted"],
         ["", "", "2.2.3 tight (advisory)", "model.txt", "refuted"],
         ["SYS-3", "undecided", "1.3.1 rising", "model.txt", "proved"],
-        ["", "", "3.2.1 rising", "gain.c", "undecided"],
+        ["", "", "3.2.1 rising (in real arithmetic, not of the code)", "gain.c", "undecided"],
         ["SYS-10", "not met", "1.2.1 floor", "model.txt", "proved"],
         ["", "", "1.2.2 ceiling", "model.txt", "proved"],
         ["", "", "2.2.1 floor", "model.txt (fails elsewhere)", "proved"],
         ["", "", "2.2.2 ceiling", "model.txt", "refuted"],
-        ["", "", "3.2.1 rising", "gain.c", "undecided"],
+        ["", "", "3.2.1 rising (in real arithmetic, not of the code)", "gain.c", "undecided"],
     ]
     assert [row[0] for row in rows(part(text, "4.2 Clauses and limits without a requirement"))] == [
         "1.2.4 smooth",
@@ -144,6 +144,22 @@ accuracy:
     (result,) = verify(folder, jobs=1).results
     case = ElementTree.fromstring(junit([Suite.of(result, "s.yaml")])).find(".//testcase[@name='accuracy on d.csv']")
     assert [each.get("value") for each in case.iter("property")] == ["sys 01", "SYS-12"]
+
+
+def test_a_failure_counts_against_each_requirement_inside_its_id(tmp_path):
+    longer = ["A-1 and B 2", "A-3/A-4 (lift)", "A-5: lift", "A-6.1", "A-70", "HA-8"]
+    ids = ["A-1", "B-2", "A-3", "A-4", "A-5", "A-6", "A-7", "A-8"]
+    clauses = [{"continuous": "f", "requirement": ids}, {"holds": "f < 0", "requirement": longer}]
+    write(tmp_path, {"s.yaml": f"{HEAD}clauses: {json.dumps(clauses)}", "m.txt": "x"})
+    listed = rows(part(words(bind(tmp_path, [("s.yaml", "m.txt", {})])), "2.1 Requirements"))
+    assert [row[0] for row in listed if row[1] == "met"] == ["A-6", "A-7", "A-8"]
+
+
+def test_the_matrix_says_which_clauses_are_not_about_the_code(tmp_path):
+    clauses = "[{holds: f < 9, requirement: A}, {increasing: f, strict: true, requirement: B}]"
+    write(tmp_path, {"s.yaml": f"{HEAD}implementation: float32\nclauses: {clauses}", "m.txt": "1 + 1e-12*x"})
+    listed = rows(part(words(bind(tmp_path, [("s.yaml", "m.txt", {})])), "2.1 Requirements"))
+    assert [row[2] for row in listed] == ["1.2.1 c1", "1.2.2 c2 (in real arithmetic, not of the code)"]
 
 
 def test_all_that_is_not_proved_comes_before_the_contents_with_the_gravest_first(bound):
@@ -216,6 +232,8 @@ def test_the_report_the_result_and_junit_give_requirements_and_assurance(bound):
     assert suite.find("testsuite/properties/property[@name='assurance']").get("value") == "DAL C"
     ids = suite.findall(".//testcase[@name='clause floor']/properties/property[@name='requirement']")
     assert [each.get("value") for each in ids] == ["SYS-10", "1.10"]
+    assert [each.get("name") for each in suite.findall(".//testcase[skipped]")] == ["advisory clause tight"]
+    assert (suite[0].get("skipped"), suite[0].get("failures")) == ("1", "0")
 
 
 @pytest.mark.parametrize(
