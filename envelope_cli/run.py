@@ -48,8 +48,12 @@ def exclusive_run() -> Iterator[None]:
         finally:
             _depth -= 1
             if not _depth:
-                for clear in _clear_caches:
-                    clear()
+                clear_caches()
+
+
+def clear_caches() -> None:
+    for clear in _clear_caches:
+        clear()
 
 
 def run_cache(size: int) -> Callable[[Function], Function]:

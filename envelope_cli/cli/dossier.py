@@ -34,5 +34,10 @@ def dossier(
         checked = destination.bind(bundles, signers, workers, timeout, title_page, progress)
     results = [each.judgement.result for each in checked]
     rows = [(result.verdict, result.model.file, result.spec.name) for result in results]
-    emit(tabulate("Verified and bound", ("Verdict", "Model", "Spec"), rows, verification_notes(checked)))
+    warnings = [
+        f"Warning: {each.judgement.result.model.file}: {text}"
+        for each in checked
+        for text in each.doubts + each.changes
+    ]
+    emit(tabulate("Verified and bound", ("Verdict", "Model", "Spec"), rows, warnings + verification_notes(checked)))
     announce(destination, "dossier.html")

@@ -76,4 +76,6 @@ def verification_notes(bundles: Iterable[CheckedBundle]) -> list[str]:
             if each.format > 1 and each.reworded:
                 unchecked += f", and its {shorten(', '.join(each.reworded))},"
             notes.append(f"{unchecked} are covered by the signature alone. Rely on those that `envcert verify` prints.")
+        if each.doubts:
+            notes.append(f"{whose} has inputs that a new check refuses: see its warnings. It fails --require-pass.")
     return notes

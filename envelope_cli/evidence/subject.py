@@ -27,6 +27,7 @@ from envelope_cli.formula.readers.network import read_network
 from envelope_cli.formula.readers.table import read_table
 from envelope_cli.formula.source import SourceFile
 from envelope_cli.formula.wording import listing, shorten
+from envelope_cli.guards import refuse
 from envelope_cli.kernel.proof.samples import Samples
 from envelope_cli.records import record
 from envelope_cli.run import exclusive_run
@@ -243,12 +244,13 @@ class Study:
             if design:
                 envelope = noting_design(envelope, design.name)
             if spec.data and (cut := cut_by_model(spec)):
-                raise cut.error(
+                error = cut.error(
                     f"this `where` uses the output {listing(spec.outputs, 'or')}, which in a row of data may be the"
                     " measurement or the model's value, and the model would choose the rows that it is judged on; write"
                     " it in the inputs alone, or move it to each clause's own `where`, so that accuracy covers"
                     " every row"
                 )
+                refuse(error, reading="accuracy covers only the rows in which the model's own value meets the where")
             # Which rows are in the domain depends on the model through the nominal values of its parameters alone.
             if self.data and envelope.parameters != self._datasets_at:
                 self._datasets, self._datasets_at = _datasets_of(self.data, envelope), envelope.parameters

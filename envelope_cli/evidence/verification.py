@@ -22,6 +22,7 @@ from envelope_cli.evidence.signature import fingerprint
 from envelope_cli.evidence.signers import Trust
 from envelope_cli.evidence.title_page import TitlePage
 from envelope_cli.formula.wording import shorten
+from envelope_cli.guards import changes_since, read_with_doubts
 from envelope_cli.records import record
 from envelope_cli.report.wording import worded
 from envelope_cli.result import Result, Verdict, overall, plain
@@ -43,6 +44,8 @@ class CheckedBundle:
     is_exact: bool = True  # whether the stored result is the derived one; if not, its verdicts and numbers are true
     proved_afresh: bool = False  # in place of by its own certificates
     reworded: tuple[str, ...] = ()  # the descriptions that an earlier release gave otherwise
+    doubts: tuple[str, ...] = ()  # for which a new check of its inputs is refused; they are among the result's warnings
+    changes: tuple[str, ...] = ()  # what its release read otherwise, likewise; the verdicts hold as this one reads it
 
 
 @record
@@ -59,8 +62,14 @@ class Verification:
         return tuple(each.judgement.result for each in self.bundles)
 
     @property
+    def doubts(self) -> tuple[str, ...]:
+        return tuple(doubt for each in self.bundles for doubt in each.doubts)
+
+    @property
     def verdict(self) -> Verdict:
-        return overall(result.verdict for result in self.results)
+        """For a gate, which reads no warning. So a pass that rests on a doubt is undecided here."""
+        verdict = overall(result.verdict for result in self.results)
+        return "undecided" if verdict == "pass" and self.doubts else verdict
 
     def _repr_html_(self) -> str:
         signer = f"<p>This {self.kind} is verified. Signed by {escape(self.signer)}, {escape(self.fingerprint)}.</p>"
@@ -132,7 +141,24 @@ def _is_earlier(files: checksums.Files, manifest: Json) -> bool:
 
 
 def _check_bundle(files: checksums.Files, manifest: Json, check: Recheck) -> CheckedBundle:
-    earlier, stored = _is_earlier(files, manifest), read_json(checksums.required(files, bundle.RESULT), bundle.RESULT)
+    """An earlier release's inputs may be older than a guard. Each doubt is derived here, so no author can hide one."""
+    if not _is_earlier(files, manifest):
+        return _derive_again(files, manifest, check, earlier=False)
+    version = manifest["versions"]["envcert"]
+    with changes_since(version) as changes:
+        try:
+            checked, doubts = read_with_doubts(lambda: _derive_again(files, manifest, check, earlier=True))
+        except (VerificationError, InputError) as error:
+            causes = [*changes, *(f"It is assumed that {each}." for each in getattr(error, "__notes__", ()))]
+            if isinstance(error, MissingExtra) or not causes:
+                raise
+            raise VerificationError(" ".join([f"{error}.", *causes])) from None
+    result = replace(checked.judgement.result, warnings=(*doubts, *changes, *checked.judgement.result.warnings))
+    return replace(checked, judgement=replace(checked.judgement, result=result), doubts=doubts, changes=tuple(changes))
+
+
+def _derive_again(files: checksums.Files, manifest: Json, check: Recheck, earlier: bool) -> CheckedBundle:
+    stored = read_json(checksums.required(files, bundle.RESULT), bundle.RESULT)
     with _well_formed(MANIFEST):
         read_inputs = bundle.input_reader(files, manifest)
     subject = read_inputs()
@@ -211,6 +237,8 @@ def _check_member(files: checksums.Files, manifest: Json, folder: str, check: Re
             for difference, _ in recheck.lost_verdicts(read_json(inner[bundle.RESULT], bundle.RESULT), stored):
                 raise VerificationError(f"its {difference.name} is not that of the bundle")
             checked = _require_true(stored, checked, check, earlier)
+    elif (checked.doubts or checked.changes) and not earlier:
+        raise VerificationError(f"{name} is missing, so the dossier leaves out the warnings about {folder}")
     if manifest["format"] == 1:
         return checked
     derived = plain(assess(checked.judgement))

@@ -12,6 +12,7 @@ from envelope_cli.expr.graph import ZERO, Node, const
 from envelope_cli.formula.units.quantity import Quantity, zero
 from envelope_cli.formula.units.unit import Unit
 from envelope_cli.formula.wording import folded, listing, shorten, suggestion
+from envelope_cli.guards import refuse
 from envelope_cli.records import record
 from envelope_cli.spec import schema
 from envelope_cli.spec.dependence import uses_output
@@ -201,7 +202,8 @@ class LimitReader:
             )
         number = replace(entry, value=match[1])
         if number.expression.kind == "sum" and not number.expression.parenthesised:
-            raise entry.error(f"the % could apply to all of {shorten(entry.text)} or to its last term; give one number")
+            message = f"the % could apply to all of {shorten(entry.text)} or to its last term; give one number"
+            refuse(entry.error(message), reading="a % at the end of a limit applies to all of it")
         return _not_negative(self.expressions.constant(number, zero()) / 100, entry)
 
     def _relative(self, entry: Entry) -> Node:

@@ -14,6 +14,7 @@ from envelope_cli.formula.model import Model
 from envelope_cli.formula.units.quantity import Quantity
 from envelope_cli.formula.units.unit import PURE
 from envelope_cli.formula.wording import listing, shorten
+from envelope_cli.guards import refuse
 from envelope_cli.spec import envelope, schema
 from envelope_cli.spec.document import Entry
 from envelope_cli.spec.envelope import Clause, Kind, Range
@@ -179,10 +180,11 @@ class ClauseReader:
         equations = [(cut.left.value, cut.right.value) for cut in self.scope.where if cut.relation == "=="]
         fixed = {a.data for pair in equations for a, b in (pair, pair[::-1]) if a.op == "var" and not b.free}
         if fixed.issuperset(self.expressions.free_inputs(self.scope)):
-            raise self.body.error(
+            message = (
                 "this region is a single point, on which any function is continuous; to check a joint, give over a"
                 " range around it"
             )
+            refuse(self.body.error(message), reading="continuous on a single point asks only for a value there")
         if tolerance:
             return envelope.Continuous(of, tolerance), f"{of.text} is defined, and has no step above {text}"
         return envelope.Continuous(of), f"{of.text} is defined and continuous"

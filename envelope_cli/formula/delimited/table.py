@@ -36,7 +36,7 @@ from envelope_cli.formula.delimited.header import (
 from envelope_cli.formula.delimited.misreadings import refuse_summary, refuse_thousands
 from envelope_cli.formula.source import SourceFile
 from envelope_cli.formula.wording import listing
-from envelope_cli.guards import refuse
+from envelope_cli.guards import note_change, refuse
 
 Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
@@ -202,8 +202,12 @@ class Table:
         first_plain = next((index for index in body if lines[index].strip() and not is_marked(lines[index])), None)
         for index in [index for index in body if is_marked(lines[index]) and not _NO_VALUE.match(lines[index])]:
             line, place = lines[index].lstrip(), index + 1
-            may_be_row = not line.startswith("# ") and 0 not in self._columns.values()
-            if may_be_row and any(map(is_numeric, self._needed(self._split(line, place)).values())):
+            has_label = 0 not in self._columns.values()
+            may_be_row = has_label and any(map(is_numeric, self._needed(self._split(line, place)).values()))
+            if may_be_row and line.startswith("# "):
+                change = f"a line of {self.file} that starts with `# ` could be a row, and is now always a comment"
+                note_change(change, releases=["0.1.0"])
+            elif may_be_row:
                 if first_plain is None:
                     continue
                 message = (

@@ -114,7 +114,10 @@ def _in_output_unit(compiler: FormulaCompiler, output_name: str, unit: Unit) -> 
     found = result.unit
     try:
         if (found.dimension or found.is_ratio or (found.angle and found.scale is not ONE)) and not unit.typed:
-            raise UnitError(f"the result is {found.described}; declare the unit of {output_name} in the spec")
+            undeclared = UnitError(f"the result is {found.described}; declare the unit of {output_name} in the spec")
+            if found.dimension:
+                raise undeclared
+            refuse(undeclared, reading=f"{output_name} is a pure number, and counts any angle in radians")
         if found.dimension != unit.dimension and not compiler.unit_rules.adapts(result):
             raise DimensionError(f"the result is {found.described}, but {output_name} is {unit.described}")
         return compiler.unit_rules.express(result, unit)

@@ -58,6 +58,9 @@ def known_names() -> dict[str, str]:
 
 @cache
 def define(name: str) -> Definition:
+    """A name in brackets is a base of its own."""
+    if name[0] == "[":
+        return Definition(Fraction(1), {name[1:-1]: Fraction(1)})
     if readings := _meanings(table.AMBIGUOUS).get(name):
         raise InputError(f"the unit {name} is ambiguous: it could be {readings}; write the one that you mean")
     if name not in known_names():
@@ -65,10 +68,7 @@ def define(name: str) -> Definition:
     scale, powers = Fraction(1), dict[str, Fraction]()
     for factor in known_names()[name].split():
         base, _, exponent = factor.partition("^")
-        if base[0] == "[":
-            part = Definition(Fraction(1), {base[1:-1]: Fraction(1)})
-        else:
-            part = Definition(Fraction(base), {}) if base[0].isdigit() else define(base)
+        part = Definition(Fraction(base), {}) if base[0].isdigit() else define(base)
         scale *= part.scale ** int(exponent or 1)
         for each, power in part.powers.items():
             powers[each] = powers.get(each, 0) + power * int(exponent or 1)

@@ -39,7 +39,7 @@ from envelope_cli.formula.units.unit import (
     multiply,
     require_same_turns,
 )
-from envelope_cli.guards import refuse
+from envelope_cli.guards import note_change, refuse
 
 # Writes the instructions of a sum, product or power, once its operands are in the right units.
 Join: TypeAlias = Callable[[list[Instruction]], Instruction]
@@ -229,6 +229,8 @@ class UnitRules:
         others = [value for value, is_ratio in zip(values, ratios, strict=True) if not is_ratio]
         if not any(ratios) or not others or any(value.unit.symbols for value in others):
             return values
+        if any(self.adapts(value) and value.node is not ZERO for value in others):
+            note_change("the 1 in 1 - 5 [%] was 1 [%], and is now a pure number", releases=["0.1.0"])
         beside = multipliers.of_sum(value.multipliers for value in others if not value.bare) or NONE
         return [
             Quantity(self.express(value, PURE, beside), literal=True) if is_ratio else value

@@ -11,9 +11,10 @@ from typing import TypeAlias, TypeVar
 
 from envelope_cli.errors import InputError
 from envelope_cli.expr.graph import ONE, PI, ZERO, Node, Rational, const, product
+from envelope_cli.formula.units.former import symbol_for
 from envelope_cli.formula.units.names import ANGLE, CYCLES, PI_POWER, define
 from envelope_cli.formula.wording import shorten
-from envelope_cli.guards import refuse
+from envelope_cli.guards import note_change, refuse
 from envelope_cli.records import record
 from envelope_cli.run import run_cache
 
@@ -227,6 +228,8 @@ def parse_unit(text: str) -> Unit:
         raise InputError(f"a unit is longer than the limit of {MAX_UNIT_LENGTH} characters")
     plain = re.sub(f"[{SUPERSCRIPTS}]+", lambda match: "^" + match[0].translate(_PLAIN_DIGITS), text.strip())
     plain = re.sub("[·⋅×]", "*", plain).replace(" per ", "/").replace("−", "-")
+    if re.search(r"(?:°|deg(?:ree)?s?) +[CFKR]\b", plain):
+        note_change(f"the unit {text} had an angle in it, and now has a temperature", releases=["0.1.0"])
     plain = _SPACED_DEGREES.sub(r"deg\1", plain.translate(_LOOKALIKES))  # deg C is no angle times a charge
     plain = plain.replace("Δdeg", "delta_deg")
     groups: list[list[tuple[Unit, Rational]]] = [[]]
@@ -255,7 +258,7 @@ def parse_unit(text: str) -> Unit:
             closed = multiply(groups.pop())
             groups[-1].append((closed, signs[-1]))
         else:
-            groups[-1].append((_named(match["name"]) if match["name"] else PURE, signs[-1]))
+            groups[-1].append((_named(symbol_for(match["name"])) if match["name"] else PURE, signs[-1]))
         previous = mark
     if len(groups) > 1 or previous in ("*", "/"):
         raise malformed
