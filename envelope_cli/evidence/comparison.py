@@ -70,6 +70,21 @@ def differences(stored: Any, derived: Any, field: Field = ()) -> Iterator[Differ
         yield Difference(field, stored, derived)
 
 
+def require_all_fields(stored: Any, derived: Any, field: Field = ()) -> None:
+    """Only an earlier release can have left a field out. A document would show the rest as if it were all."""
+    if is_record := is_dataclass(derived):
+        derived = vars(derived)
+    if isinstance(stored, dict) and isinstance(derived, Mapping):
+        for key in derived:
+            if key in stored:
+                require_all_fields(stored[key], derived[key], (*field, key))
+            elif is_record:
+                raise VerificationError(f"the stored result lacks {Difference((*field, key), None, None).name}")
+    elif isinstance(stored, list) and isinstance(derived, list | tuple):
+        for number, (old, new) in enumerate(zip(stored, derived, strict=False), 1):
+            require_all_fields(old, new, (*field, f"[{number}]"))
+
+
 def same_enclosure(stored: Any, derived: Any) -> bool:
     """Whether two pairs of decimals can be one number, rounded outward in two ways: they meet, and both are narrow."""
     if stored is None or derived is None:

@@ -13,6 +13,7 @@ from jinja2 import TemplateError
 
 from envelope_cli.errors import InputError, MissingExtra, VerificationError
 from envelope_cli.evidence import bundle, checksums, dossier, editions, recheck
+from envelope_cli.evidence.comparison import require_all_fields
 from envelope_cli.evidence.display import display_from
 from envelope_cli.evidence.judgement import Judgement
 from envelope_cli.evidence.manifest import FORMAT, MANIFEST, Json, Kind, read_json, read_manifest
@@ -154,6 +155,7 @@ def _check_bundle(files: checksums.Files, manifest: Json, check: Recheck) -> Che
                 raise
             raise VerificationError(" ".join([f"{error}.", *causes])) from None
     result = replace(checked.judgement.result, warnings=(*doubts, *changes, *checked.judgement.result.warnings))
+    display_from(bundle.input_reader(files, manifest), result)
     return replace(checked, judgement=replace(checked.judgement, result=result), doubts=doubts, changes=tuple(changes))
 
 
@@ -187,6 +189,8 @@ def _require_words(stored: Json, files: checksums.Files) -> None:
 
 
 def _require_true(stored: Json, checked: CheckedBundle, check: Recheck, earlier: bool) -> CheckedBundle:
+    if not earlier:
+        require_all_fields(stored, checked.judgement.result)
     if recheck.is_exact(stored, checked.judgement):
         return checked
     reworded = check.require_true(stored, checked.judgement, earlier=earlier)
@@ -239,6 +243,10 @@ def _check_member(files: checksums.Files, manifest: Json, folder: str, check: Re
             checked = _require_true(stored, checked, check, earlier)
     elif (checked.doubts or checked.changes) and not earlier:
         raise VerificationError(f"{name} is missing, so the dossier leaves out the warnings about {folder}")
+    elif not earlier and _is_earlier(inner, read_manifest(inner[MANIFEST])):
+        # The document shows the bundle's own result, so that gets no leeway for its age.
+        with _inside(folder), _well_formed(bundle.RESULT):
+            checked = _require_true(read_json(inner[bundle.RESULT], bundle.RESULT), checked, check, earlier=False)
     if manifest["format"] == 1:
         return checked
     derived = plain(assess(checked.judgement))

@@ -25,6 +25,8 @@ def test_stored_evidence_verifies_with_its_stored_verdicts(folder):
     for each in found.bundles:
         assert verdicts(json.loads(each.judgement.result.to_json())) == verdicts(json.loads(each.files["result.json"]))
         assert each.proved_afresh or each.format > 1
+    if folder.name == "undecided":
+        assert found.results[0].clauses[0].id in found.results[0]._repr_html_()
 
 
 def test_a_dossier_binds_bundles_of_every_release_beside_a_new_one(original, tmp_path):

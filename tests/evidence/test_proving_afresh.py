@@ -146,6 +146,9 @@ def test_fields_that_a_later_release_adds_change_nothing(original, monkeypatch):
             object.__setattr__(record, "added", 1)
         return found
 
+    release = editions.current()
+    monkeypatch.setattr(editions, "released", lambda: [release])
+    monkeypatch.setattr(editions, "current", lambda: release._replace(version="99.0.0"))
     monkeypatch.setattr(recheck, "judge", with_more_fields)
     assert verification_notes(verify(original).bundles) == []
 

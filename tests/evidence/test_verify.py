@@ -9,7 +9,7 @@ import pytest
 
 import envelope_cli
 from envelope_cli import VerificationError, verify
-from envelope_cli.evidence import checksums
+from envelope_cli.evidence import checksums, dossier, editions
 from tests.support.evidence import SPEC, contents, edit, edit_json, envcert, put, sign_again, write_case
 
 
@@ -112,6 +112,13 @@ def test_not_even_a_word_may_differ(copy, position, key, words, as_if_written):
     refused(copy, rf"clauses\[\w+\].{key}")
 
 
+@pytest.mark.parametrize(("part", "key"), [("clauses", "written"), ("accuracy", "columns")])
+def test_this_release_leaves_no_field_out(copy, part, key):
+    edit_json(copy / "result.json", lambda result: result[part][0].pop(key))
+    sign_again(copy, render=True, as_if_written=True)
+    refused(copy, rf"lacks {part}\[1\]\.{key}")
+
+
 @pytest.mark.parametrize("place", [(0, "rmse"), (1, "limits", 0, "value")])
 def test_large_measurements_give_no_leeway_to_another_output_or_to_a_limit(tmp_path, place):
     spec = "envcert: 1\ninputs: {x: [0, 2]}\noutputs: {a: {}, b: {}}\ndata: rows.csv\naccuracy: {rmse: 0.002}\n"
@@ -121,6 +128,20 @@ def test_large_measurements_give_no_leeway_to_another_output_or_to_a_limit(tmp_p
     edit_json(tmp_path / "bundle/result.json", put("accuracy", *place, value=1e-6))
     sign_again(tmp_path / "bundle", render=True, reword=True, as_if_written=True)
     refused(tmp_path / "bundle", f"{place[-1]} as 1e-06", jobs=1)
+
+
+def test_a_dossier_of_this_release_gives_no_leeway_to_what_it_shows(original, tmp_path, monkeypatch):
+    envelope_cli.dossier([original], folder := tmp_path / "dossier", jobs=1)
+    inner = folder / "bundles/1-model"
+    monkeypatch.setattr(editions, "released", lambda: [editions.current()._replace(version="0.2.9")])
+    edit_json(inner / "result.json", put("clauses", 0, "statement", value="y > 1000"))
+    edit_json(inner / "manifest.json", put("versions", "envcert", value="0.2.9"))
+    sign_again(inner, render=True, as_if_written=True)
+    assert verify(inner, jobs=1).bundles[0].reworded
+    for name, content in dossier.documents(contents(folder)).items():
+        (folder / name).write_bytes(content)
+    sign_again(folder)
+    refused(folder, r"gives clauses\[floor\].statement", jobs=1)
 
 
 def test_a_version_that_does_not_go_with_the_templates_gets_no_leeway(copy):
