@@ -20,7 +20,7 @@ from envelope_cli.formula.onnx.tensors import Operator, Tensor, Unsupported, for
 from envelope_cli.formula.program.ensembles import TreeEnsemble
 from envelope_cli.formula.program.formats import FLOAT32, FLOAT64, Format
 from envelope_cli.formula.program.instructions import Instruction
-from envelope_cli.formula.program.operations import ADD, DIVIDE, MULTIPLY, SUBTRACT, Call, Cast, Constant
+from envelope_cli.formula.program.operations import ADD, DIVIDE, MULTIPLY, NEGATE, SUBTRACT, Call, Cast, Constant
 
 # In the order of their codes in `TreeEnsemble`.
 MODES = ("BRANCH_LEQ", "BRANCH_LT", "BRANCH_GTE", "BRANCH_GT", "BRANCH_EQ", "BRANCH_NEQ", "BRANCH_MEMBER", "LEAF")
@@ -154,17 +154,21 @@ def _traced(column: Instruction) -> Feature:
     rises = True
     while column.format in (FLOAT32, FLOAT64) and column.operands:
         operation, (operand, *others) = column.operation, column.operands
-        if operation == Cast():
-            steps.append((np.multiply, 1, column.format.name))
+        if operation in (Cast(), NEGATE):
+            rises ^= operation == NEGATE
+            steps.append((np.multiply, -1 if operation == NEGATE else 1, column.format.name))
         elif function := next((found for known, found in _ARITHMETIC.items() if known == operation), None):
             if len(others) != 1:
                 break
-            if operation not in (SUBTRACT, DIVIDE) and isinstance(operand.operation, Constant):
+            if is_swapped := operation != DIVIDE and isinstance(operand.operation, Constant):
                 operand, others = others[0], [operand]
             constant, scales = others[0].operation, operation in (MULTIPLY, DIVIDE)
             number = float(constant.number) if isinstance(constant, Constant) else None
             if number is None or (scales and not stored(number, column.format.name)):
                 break
+            if is_swapped and operation == SUBTRACT:  # c - x is -(x - c), with the same rounding
+                rises = not rises
+                steps.append((np.multiply, -1, column.format.name))
             rises ^= scales and number < 0
             steps.append((function, number, column.format.name))
         else:

@@ -58,16 +58,24 @@ def test_every_mode_aggregate_and_format(seed):
 
 
 @pytest.mark.parametrize("scale", [3.7, -0.21])
-@pytest.mark.parametrize("kind", ["Scaler", "Mul", "Div"])
+@pytest.mark.parametrize("kind", ["Scaler", "Mul", "Div", "Sub", "Neg"])
 def test_scaling_rounds_as_in_the_runtime(kind, scale):
     generator = random.Random(kind)
     nodes = {
         "Scaler": [helper.make_node("Scaler", ["X"], ["S"], domain="ai.onnx.ml", offset=[0.9], scale=[scale])],
         "Mul": [helper.make_node("Mul", ["scale", "X"], ["M"]), helper.make_node("Sub", ["M", "shift"], ["S"])],
         "Div": [helper.make_node("Sub", ["X", "offset"], ["M"]), helper.make_node("Div", ["M", "inverse"], ["S"])],
+        "Sub": [helper.make_node("Sub", ["offset", "X"], ["M"]), helper.make_node("Mul", ["M", "minus"], ["S"])],
+        "Neg": [
+            helper.make_node("Neg", ["X"], ["N"]),
+            helper.make_node("Add", ["N", "offset"], ["M"]),
+            helper.make_node("Mul", ["M", "minus"], ["S"]),
+        ],
     }[kind]
     trees = regressor([models.random_tree(generator, 2, 4, MODES[:6]) for _ in range(6)], "S")
-    content = model_file([*nodes, trees], 2, scale=scale, shift=0.9 * scale, offset=0.9, inverse=1 / scale)
+    content = model_file(
+        [*nodes, trees], 2, scale=scale, shift=0.9 * scale, offset=0.9, inverse=1 / scale, minus=-scale
+    )
     assert all(arg.op == "var" for arg in outputs(content)[0].args)
     assert_as_run(content, generator, [place / scale + 0.9 for place in PLACES])
 
