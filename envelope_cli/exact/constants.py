@@ -163,10 +163,22 @@ def _tidy(node: Node) -> Node:
     return next((guess for guess in _guesses(node) if _equal(node, guess)), node)
 
 
+def _past_thresholds(node: Node, point: Point) -> Node:
+    """The branch of the outer choices that compare a rational input with a rational. A long chain needs no balls."""
+    while node.op == "select" and (guard := node.args[0]).op == "sum" and len(guard.args) == 1:
+        if guard.args[0].op != "var" or (place := point[guard.args[0].data].rational) is None:
+            break
+        (a, b), (c, d), (p, q) = map(Fraction.as_integer_ratio, (guard.data[0], *guard.data[1], place))
+        top = a * d * q + c * p * b  # the guard a/b + c/d * p/q, times its positive denominators
+        node = branch(node, (top > 0) - (top < 0))
+    return node
+
+
 def value_at(node: Node, point: Point) -> Node:
     """The value as a constant. Unlike substitution, this raises Undefined for `x/y` at (0, 0)."""
     if not node.free.issubset(point):
         raise Unknown("not a constant")
+    node = _past_thresholds(node, point)
     balls: dict[Node, arb] = {}
     if not _ball(node, QUICK_BITS, point, balls).is_finite():
         return settle(node, point)

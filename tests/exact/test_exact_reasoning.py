@@ -16,7 +16,7 @@ from envelope_cli.exact.digits import exact_text, outward, short_between
 from envelope_cli.exact.limits import INFINITE, Approach
 from envelope_cli.exact.region import Region, Span
 from envelope_cli.expr import structure
-from envelope_cli.expr.graph import ONE, ZERO, const, floor, make, var
+from envelope_cli.expr.graph import ONE, ZERO, const, floor, make, select, var
 from envelope_cli.expr.rational_form import REWRITINGS, TooLarge, factored, vanishes
 from envelope_cli.expr.term import ANY, Fact
 from tests.support.enclosures import ball_encloses, real, term
@@ -100,6 +100,20 @@ def agrees(read, forms, point, wanted, where):
 def test_a_value_that_does_not_exist_is_undefined(text):
     with pytest.raises(constants.Undefined):
         constants.value_at(term(text).value, {"x": term("sin(1)**2 + cos(1)**2").value})
+
+
+def test_a_chain_of_choices_takes_the_right_branch_at_and_beside_each_threshold():
+    rng, chain, links = random.Random(0), 1 / var("x"), []
+    for number in range(0, 60, 2):
+        slope, place = Fraction(rng.choice([-7, -1, 2, 5]), rng.randint(1, 9)), Fraction(number // 2 + 1, 7)
+        branches = [chain, const(number), const(number + 1)][:: 1 if slope > 0 else -1]
+        chain = select((var("x") - place) * slope, *branches)
+        links.insert(0, (place, number))
+    for x in (Fraction(k, 14) for k in range(-2, 64) if k):
+        wanted = next((number + (x > place) for place, number in links if x >= place), 1 / x)
+        assert constants.value_at(chain, {"x": const(x)}) is const(wanted)
+    with pytest.raises(constants.Undefined):
+        constants.value_at(chain, {"x": ZERO})
 
 
 @pytest.mark.parametrize("zero", ["sqrt(2)*sqrt(3) - sqrt(6)", "4*atan(1) - pi", "sin(1)**2 + cos(1)**2 - 1"])
