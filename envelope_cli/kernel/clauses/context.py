@@ -153,10 +153,10 @@ class ProofContext:
         A fact may keep `either` nodes. A proof then covers each point that some choice admits, and a witness must be
         admitted by every choice.
         """
-        box, facts = _box(scope), list[Fact]()
+        box, facts, of_domain = _box(scope), list[Fact](), set(self.envelope.domain.where)
         for comparison in scope.where:
             for expr, signs in (*(each.as_fact for each in comparison.conditions), comparison.fact):
-                if comparison in self.envelope.domain.where:  # it makes the domain, so it sees only the domain's box
+                if comparison in of_domain:  # it makes the domain, so it sees only the domain's box
                     outer = _box(self.envelope.domain)
                     forms = _forms(prover, [expr], outer if structure.has(expr, ["d"]) else box, outer)
                 else:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import TypeAlias
 
@@ -12,18 +12,19 @@ from numpy.typing import ArrayLike
 from envelope_cli.estimate import Estimator, Floats
 from envelope_cli.exact.balls import approximate
 from envelope_cli.expr.graph import Node
-from envelope_cli.expr.term import NE, Term
+from envelope_cli.expr.term import NE, Comparison, Signs, Term
 from envelope_cli.kernel.arithmetic.interval import Mask
 from envelope_cli.kernel.clauses.findings import Box
 from envelope_cli.report.plots.checked import CheckedModel
 from envelope_cli.report.plots.drawing import GREY, INK, RED, Series, thinned
+from envelope_cli.run import run_cache
 from envelope_cli.spec.envelope import Scope, coordinate
 
 Point: TypeAlias = dict[str, float]
 Window: TypeAlias = tuple[float, float]
 Columns: TypeAlias = Mapping[str, ArrayLike]
 
-MAX_CONDITIONS = 8
+MAX_CONDITIONS, BATCH = 8, 32
 MANY_INPUTS = 24  # more are ranked by the ends of their ranges alone, all in one evaluation
 DATA_COLOURS = (INK, "#7b3fa0", "#8a5a1a", "#0e7c86")
 
@@ -34,6 +35,20 @@ def middle(box: Box) -> Point:
 
 def titled(name: str, unit: str) -> str:
     return f"{name} [{unit}]" if unit else name
+
+
+def _hashable(columns: Columns) -> list[tuple[object, ...]]:
+    return [(name, np.shape(column), np.asarray(column).tobytes()) for name, column in columns.items()]
+
+
+@run_cache(64)
+def _tests(where: tuple[Comparison, ...]) -> list[tuple[frozenset[str], Estimator, tuple[Signs, ...]]]:
+    """The comparisons in batches, as a polygon has hundreds: the inputs of each batch, its values, and their signs."""
+    found = []
+    for start in range(0, len(where), BATCH):
+        exprs, signs = zip(*(each.fact for each in where[start : start + BATCH]), strict=True)
+        found.append((frozenset[str]().union(*(each.free for each in exprs)), Estimator(exprs), signs))
+    return found
 
 
 class Scene:
@@ -49,22 +64,25 @@ class Scene:
         gaps = self.result.defined.witness
         self._witnesses = [middle(box) for each in self.result.clauses for box in each.witness[:3] if box not in gaps]
         self._estimators: dict[Node, Estimator] = {}
+        # Clauses about one term look at the same lines and planes.
         self._known: dict[tuple[object, ...], Floats] = {}
+        self._allowed: dict[tuple[object, ...], Mask] = {}
 
     def label(self, name: str) -> str:
         return titled(name, self.units[name])
 
     def values(self, node: Node, at: Columns) -> Floats:
         """NaN where there is none, as everywhere for a special point that was not located."""
-        columns = dict.fromkeys(node.free, np.nan) | self.nominal | self._coordinates | dict(at)
-        # Clauses about one term look at the same lines and planes.
-        key = node, *((name, np.shape(column), np.asarray(column).tobytes()) for name, column in columns.items())
-        if key not in self._known:
+        columns = self._columns(node.free, at)
+        if (key := (node, *_hashable(columns))) not in self._known:
             if node not in self._estimators:
                 self._estimators[node] = Estimator([node])
             values = self._estimators[node](columns)[0]
             self._known[key] = np.where(np.isfinite(values), values, np.nan)
         return self._known[key]
+
+    def _columns(self, names: Iterable[str], at: Columns) -> Columns:
+        return dict.fromkeys(names, np.nan) | self.nominal | self._coordinates | dict(at)
 
     def defined(self, term: Term, at: Columns) -> Floats:
         """The term's values, with NaN also where its formula as written has none."""
@@ -91,10 +109,13 @@ class Scene:
 
     def allowed(self, scope: Scope, at: Columns) -> Mask:
         """Where the scope's comparisons hold."""
-        mask = np.ones(np.broadcast_shapes(*map(np.shape, at.values())), bool)
-        for comparison in scope.where:
-            mask &= self._holds(*comparison.fact, at)
-        return mask
+        if (key := (scope.where, *_hashable(at))) not in self._allowed:
+            mask = np.ones(np.broadcast_shapes(*map(np.shape, at.values())), bool)
+            for names, estimator, signs in _tests(scope.where):
+                for values, own in zip(estimator(self._columns(names, at)), signs, strict=True):
+                    mask &= np.isfinite(values) & np.where(values > 0, 1 in own, np.where(values, -1 in own, 0 in own))
+            self._allowed[key] = mask
+        return self._allowed[key].copy()
 
     def ranges(self, scope: Scope) -> dict[str, Window]:
         return {name: (approximate(low), approximate(high)) for name, (low, high) in scope.box.items()}

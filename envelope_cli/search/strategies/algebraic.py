@@ -21,6 +21,7 @@ from envelope_cli.kernel.proof.goals import SignClaim, shows
 from envelope_cli.kernel.proof.parameters import Rewriting, label
 from envelope_cli.kernel.proof.prover import Step
 from envelope_cli.kernel.rules.inequalities.signs import choices, claim_guards, monotone_direction, quotient
+from envelope_cli.run import run_cache
 from envelope_cli.search.engine import Search
 from envelope_cli.search.numeric.sampling import Sampler, typical_size
 from envelope_cli.search.strategies import logic
@@ -40,6 +41,22 @@ _INVERSES: dict[str, Callable[[Node], Node]] = {
     **{f"a{name}": partial(call, name) for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh")},
     **{name: partial(call, f"a{name}") for name in ("sinh", "tanh")},
 }
+
+
+def _may_divide(divisor: Node, expr: Node) -> bool:
+    """A linear form has no factors, so it divides only as one of the expression's. A polygon has hundreds to try."""
+    if divisor.op != "sum" or any(term.op != "var" for term in divisor.args) or not expr.free:
+        return True
+    bases = _irreducible_bases(expr)
+    return bases is None or structure.oriented(divisor)[0] in bases
+
+
+@run_cache(64)
+def _irreducible_bases(expr: Node) -> set[Node] | None:
+    try:
+        return {structure.oriented(base)[0] for base, _ in factors(factored(expr, "plain"))[1]}
+    except TooLarge:
+        return None
 
 
 def factored_within_budget(search: Search, expr: Node, rewriting: Rewriting) -> Node | None:
@@ -141,6 +158,8 @@ class Reducer:
                 if not (value := node - fixed * (node.data[1][node.args.index(term)] / weight)).free:
                     yield {"rule": "constant", "node": label(node), "value": value}
         for index, fact in enumerate(self.claim.region.facts):
+            if not _may_divide(fact.expr, expr):
+                continue
             try:
                 factor = quotient(expr, fact.expr)
             except Unknown:

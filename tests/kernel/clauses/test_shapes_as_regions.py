@@ -58,6 +58,12 @@ def test_a_bound_on_a_polygon_of_many_edges(limit, expected):
     assert verdict("x", SQUARE, clause, regions=regions) == expected
 
 
+def test_a_claim_that_is_a_multiple_of_an_edge_is_proved_without_a_margin():
+    regions = {"triangle": {"polygon": [[0, 0], [0.9, 0], [0, 0.6]], "of": ["x", "y"]}}
+    clause = {"holds": "f <= 0", "where": "triangle"}
+    assert verdict("2*x*exp(y) + 3*y*exp(y) - 1.8*exp(y)", SQUARE, clause, regions=regions) == "proved"
+
+
 def test_a_minimum_on_the_hulls_boundary_is_not_counted():
     assert verdict("(x - 0.8)^2 + y^2 + z^2", CUBE, {"count": {"of": "f", "minima": 1}, **TESTED}, **DATA) != "proved"
 

@@ -8,6 +8,7 @@ from envelope_cli.expr.term import ANY, Fact, Signs
 from envelope_cli.kernel.enclosure.natural import DOUBTFUL, natural_extension
 from envelope_cli.kernel.proof.tree import outer_box
 from envelope_cli.kernel.rules.boxes.cover import REPLAY
+from envelope_cli.run import run_cache
 
 
 def signs_on_box(exprs: Sequence[Node], region: Region) -> list[Signs | None]:
@@ -21,6 +22,7 @@ def signs_on_box(exprs: Sequence[Node], region: Region) -> list[Signs | None]:
         ]
 
 
+@run_cache(4096)
 def holds_on_box(fact: Fact, region: Region) -> bool:
     (signs,) = signs_on_box([fact.expr], region)
     return signs is not None and signs <= fact.signs
