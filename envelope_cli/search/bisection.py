@@ -123,7 +123,7 @@ def _best_linear_bounds(cover: Cover, ends: Array, refine: bool) -> tuple[Mask, 
     return differential, found
 
 
-def _decide_linearly(cover: Cover, ends: Array, full: Floats, refine: bool) -> Decision:
+def _decide_linearly(cover: Cover, ends: Array, full: Floats, refine: bool, fact_share: float) -> Decision:
     expr, widths, middles = cover.goals[0].expr, ends.sum(axis=0), (ends[1] - ends[0]) / 2
     relative, scores = widths / full, np.zeros(widths.shape)
     with cover.arithmetic.active():
@@ -131,7 +131,12 @@ def _decide_linearly(cover: Cover, ends: Array, full: Floats, refine: bool) -> D
         scores[[cover.names.index(name) for name in layers(expr).inputs]] = np.nan_to_num(shares / shares.max(axis=0))
         scores += relative * 2.0**-20
         outside, facts = cover.outside(Interval(ends, cover.arithmetic))
-        inside = _heed_facts(cover, facts, widths, relative, scores)
+        inside = _heed_facts(cover, facts, widths, relative, of_facts := np.zeros(widths.shape))
+    heed = np.full(inside.size, fact_share)
+    if fact_share < 1 and (astride := np.flatnonzero(~(inside | outside | (least > slack)))).size:
+        values = estimator(expr)(dict(zip(cover.names, middles[:, astride], strict=True)))[0]
+        heed[astride[~(values > 16 * slack[astride])]] = 1
+    scores += heed * of_facts
     # Twice the slack, so that the bound also holds on another processor.
     codes = np.select(
         [outside, differential & (least > slack), np.minimum(least, rough) > slack, least > slack],
@@ -148,10 +153,10 @@ def _decide_linearly(cover: Cover, ends: Array, full: Floats, refine: bool) -> D
     return Decision(codes.astype(np.uint8), np.zeros(scores.shape, np.uint8), scores, trouble, height)
 
 
-def decide(task: tuple[Cover, Array, Array, Floats, bool]) -> Decision:
-    cover, ends, holes, full, refine = task
+def decide(task: tuple[Cover, Array, Array, Floats, bool, float]) -> Decision:
+    cover, ends, holes, full, refine, fact_share = task
     if cover.linear:
-        return _decide_linearly(cover, ends, full, refine)
+        return _decide_linearly(cover, ends, full, refine, fact_share)
     found: Assessment = cover.assess(ends)
     with cover.arithmetic.active():
         low, high = -ends[0], ends[1]
@@ -189,6 +194,8 @@ def by_natural_enclosure(goal: Fact, region: Region) -> Step | None:
 
 
 class Bisection:
+    fact_share = 1.0  # of the facts' say in the choice of an input, where a network meets its goal at the box's middle
+
     def __init__(
         self, goals: tuple[Fact, ...], region: Region, names: tuple[str, ...], bits: int = 53, *, total: bool = False
     ) -> None:
@@ -218,6 +225,10 @@ class Bisection:
             closed = self._packed(bytes([tree.HOLDS]) * self._frontier)
             self._frontier = deque(tree.unfold(self._root, closed, self._packed_cuts()), 1)[0].boxes
         return self._frontier
+
+    @property
+    def open_boxes(self) -> int:
+        return self._frontier if isinstance(self._frontier, int) else int(self._frontier.shape[2])
 
     def _packed(self, last: bytes = b"") -> str:
         return tree.pack([*map(zlib.decompress, self._levels), last])
@@ -255,15 +266,18 @@ class Bisection:
             self.advance(search)
         if self.state == "full":
             search.note_full()
-        if not isinstance(self._frontier, int) and tree.fullness(self._frontier) > KEPT_FULLNESS:
-            self._frontier = self._frontier.shape[2]
+        self.shed_frontier()
         return self.state
+
+    def shed_frontier(self) -> None:
+        if not isinstance(self._frontier, int) and tree.fullness(self._frontier) > KEPT_FULLNESS:
+            self._frontier = self.open_boxes
 
     def _decide(self, search: Search, cover: Cover, ends: Array) -> Decision | None:
         """None if the time runs out."""
         size, steps = _effort(cover)
         chunk = CHUNK if cover.arithmetic.bits == 53 else 64
-        context = self.holes, self._full, self._unrefined_levels <= 0
+        context = self.holes, self._full, self._unrefined_levels <= 0, self.fact_share
         tasks = [(cover, ends[:, :, at : at + chunk], *context) for at in range(0, ends.shape[2], chunk)]
         parts: list[Decision] = []
         batch = search.jobs * max(2, min(64, int(1e6 / call_work(size, steps, chunk, cover.arithmetic))))

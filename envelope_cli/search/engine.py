@@ -119,7 +119,7 @@ class Search(Prover):
 
     def prefer(self, goal: Goal[Any], step: Step) -> None:
         """Prove a goal that a cover proves by this step instead, whose premises are already answered."""
-        if goal.digest not in self._steps or self._steps[goal.digest][1].step["rule"] != "cover":
+        if goal.digest not in self._steps or self._steps[goal.digest][1].step["rule"] not in ("cover", "oblique"):
             return
         self.attempts.append(attempt := Attempt(goal, False, step["rule"]))
         try:

@@ -1,6 +1,6 @@
 """The search's view of a network: whether an expression is one, its values in floats, and which input to halve."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from math import prod
 
 import numpy as np
@@ -12,7 +12,7 @@ from envelope_cli.expr.functions import FUNCTIONS
 from envelope_cli.expr.graph import Node, walk
 from envelope_cli.expr.structure import SWITCHES
 from envelope_cli.kernel.arithmetic.binary64 import BINARY64
-from envelope_cli.kernel.network.backsubstitution import LowerBound, Matrix, Network, network
+from envelope_cli.kernel.network.backsubstitution import LowerBound, Matrix, Network, Operand, network
 from envelope_cli.kernel.network.layers import ARGUMENT, layers
 from envelope_cli.run import run_cache
 
@@ -86,14 +86,12 @@ class NetworkEstimator:
         return form(self._network.output)
 
 
-def branching_scores(bound: Network, found: LowerBound) -> Floats:
-    """For each input and box, about how much of the bound's shortfall is due to the input's width.
+def _losses(bound: Network, found: LowerBound, later_cost: Floats) -> Iterator[tuple[Operand, Floats]]:
+    """Each operand, with about how much of the bound's shortfall is due to each unit of its reach.
 
     A unit's error grows with the width of its operand, which is due to the inputs and to earlier units' errors.
+    `later_cost` starts at 0, and ends as what an error in each column costs in later relaxations.
     """
-    shares = abs(found.plane.slopes) * FALL_SHARE
-    width = len(shares)
-    later_cost = np.zeros((bound.layers.columns, shares.shape[1]))  # what an error in a unit costs in later relaxations
     for layer, matrices, (operands, relaxation) in zip(
         bound.layers.hidden[::-1], bound.matrices[::-1], found.layer_bounds[::-1], strict=True
     ):
@@ -102,12 +100,28 @@ def branching_scores(bound: Network, found: LowerBound) -> Floats:
         loss = (abs(found.coefficients[layer.columns]) + 2 * later) * error
         for matrix, operand in zip(matrices, operands, strict=True):
             rate = loss / operand.reach
-            shares += np.einsum("iub,ub->ib", abs(operand.affine[:-1]), rate)
-            if matrix.columns.stop > width:
+            yield operand, rate
+            if matrix.columns.stop > len(bound.layers.inputs):
                 later_cost[matrix.columns] += matrix.sizes.T @ (
                     rate + later * abs(relaxation.slope) if relaxation else rate
                 )
+
+
+def branching_scores(bound: Network, found: LowerBound) -> Floats:
+    """For each input and box, about how much of the bound's shortfall is due to the input's width."""
+    shares, later_cost = abs(found.plane.slopes) * FALL_SHARE, np.zeros(found.coefficients.shape)
+    for operand, rate in _losses(bound, found, later_cost):
+        shares += np.einsum("iub,ub->ib", abs(operand.affine[:-1]), rate)
     if found.lookups:
         weights = abs(found.coefficients[bound.lookup_columns]) + 2 * later_cost[bound.lookup_columns]
         shares += (weights * found.lookups.blame).sum(axis=1)
     return shares
+
+
+def steepness(bound: Network, ends: Floats) -> Floats:
+    """A quadratic form in a direction: about what the bounds on these boxes lose by their extent along it."""
+    found, form = bound(ends, refine=False), np.zeros((ends.shape[1],) * 2)
+    for operand, rate in _losses(bound, found, np.zeros(found.coefficients.shape)):
+        slopes = operand.affine[:-1] / ends.sum(axis=0)[:, None]
+        form += np.einsum("iub,jub->ij", slopes * (rate / operand.reach * (found.least <= 0)), slopes)
+    return form

@@ -28,6 +28,7 @@ from envelope_cli.kernel.proof.goals import (
 from envelope_cli.kernel.proof.tree import FACE, HIGH, HOLDS, HOLE, KEEP, LOW, ORDER, OUTSIDE
 from envelope_cli.kernel.rules.coverage.hull import InHull, Mixture
 from envelope_cli.kernel.rules.inequalities.infimum import Infimum
+from envelope_cli.kernel.rules.inequalities.shears import Shear
 from envelope_cli.kernel.rules.inequalities.tangency import Multiplier
 from envelope_cli.kernel.rules.monotonicity.falls import Falls
 from envelope_cli.kernel.rules.smoothness.continuity import IsolatedZeros
@@ -488,6 +489,14 @@ STEPS = {
     "a false sheared claim": (
         "claim-sheared",
         claim("0.5 - x + y", "shear", cut(SQUARE, "x - y"), input="x", fact=0, reach=node(2)),
+    ),
+    "an input sheared by itself": (
+        "other-inputs",
+        claim("0.5 - x", "oblique", shears=[Shear("x", {"x": Fraction(-1)})]),
+    ),
+    "a false oblique claim": (
+        "claim-sheared",
+        claim("1.9 - x + y", "oblique", SQUARE, shears=[Shear("x", {"y": Fraction(-1)})]),
     ),
     "contact for an equation": ("lower-bound", claim("x**2", "contact", LINE, EQ, point=at(0))),
     "contact with a dome": ("hessian-positive-definite", claim("-x**2", "contact", point=at(0))),

@@ -13,6 +13,7 @@ SQUARE, QUADRANT = {"x": [-1, 1], "y": [-1, 1]}, {"x": [0, 1], "y": [0, 1]}
 SINGLE = {"implementation": "float32"}
 TINY = "1e-25"
 NETWORK = " + ".join(f"tanh({k}*x/5 + {4 - k}*y/3 + 0.{k})/{k}" for k in range(1, 8))
+RIDGES = " + ".join(f"tanh(2000.0{k}*x - 2000*y + {k}/4)*{(-1) ** k}" for k in range(1, 7))
 RAMPS = " + ".join(f"max({k}*x/5 + {4 - k}*y/3 - 0.{k}, 0)*{(-1) ** k}" for k in range(1, 8))
 DIAMOND = "x,y,f\n-2,0,1\n2,0,1\n0,2,1\n0,-2,1\n0,0,1\n"
 # The steps at x = 0 add up to 1 where y < 0, and to -1/2 in a strip of y that sampling misses. The greatest value is 3.
@@ -33,6 +34,7 @@ DATA = {
 TWINS = {
     "bound": (("0.26", "0.24"), "x - x^2 + y*(y - 1)*x/9", QUADRANT, {"holds": "f < @"}),
     "network": (("2.2", "1.8"), NETWORK, SQUARE, {"holds": "f < @"}),
+    "ridges": (("1.5", "0.6"), RIDGES, SQUARE, {"holds": "f < @"}),
     "ramps": (("0.02", "-0.02"), RAMPS, SQUARE, {"holds": "f < @ or x > 0.99"}),
     "slope of ramps": (("0.61", "0.59"), RAMPS, {"x": [-1, 1], "y": [0.2, 1]}, {"holds": "d(f, x) < @"}),
     "pole": ((TINY, "0"), "1/((x^2 - 0.5)^2 + @)", LINE, {"continuous": "f"}),

@@ -24,6 +24,7 @@ TESTS = {
         ["kernel/network/slopes.py", "kernel/network/domain_trees.py", "kernel/rules/inequalities/relu_slopes.py"],
         ("test_relu_slopes.py",),
     ),
+    "kernel/rules/inequalities/shears.py": ("test_shears.py", *RULE_TESTS),
     "kernel/proof/checker.py": ("test_refusals.py",),
     "kernel/proof/tree.py": (*RULE_TESTS, _OPERATIONS),
     "exact/balls.py": (_EXACT, _FORMS, _FUNCTIONS, _OPERATIONS),
@@ -304,6 +305,15 @@ CHANGES = {
         ("[lower, upper, flattened]", "[upper, upper, flattened]"),
         ("[lower, upper, flattened]", "[lower, upper]"),
         ("np.where(faces == HIGH,", "np.where(faces != KEEP,"),
+    ],
+    "kernel/rules/inequalities/shears.py": [
+        ("span.low if weight > 0 else span.high", "span.low"),
+        ("span.high if weight > 0 else span.low", "span.high"),
+        ("span_of(box, each)", "span_of(claim.region, each)"),
+        ("var(name) - linear", "var(name) + linear"),
+        ("{each: substitute(value, {name: before}) for each, value in old.items()}", "{**old, name: before}"),
+        ("fact.at(old)", "fact"),
+        ("substitute(claim.expr, old)", "claim.expr"),
     ],
     "kernel/rules/inequalities/signs.py": [
         ("name, strict, wider)", "name, False, wider)"),

@@ -10,6 +10,7 @@ from envelope_cli.kernel.rules.inequalities import (
     logic,
     relu,
     relu_slopes,
+    shears,
     signs,
     substitution,
     tangency,

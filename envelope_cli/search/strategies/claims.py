@@ -23,6 +23,7 @@ from envelope_cli.search.data_regions import DataBisection
 from envelope_cli.search.engine import Search, strategy
 from envelope_cli.search.numeric.data_regions import memberships
 from envelope_cli.search.numeric.sampling import TIE, Sampler, estimator, typical_size
+from envelope_cli.search.oblique import ObliqueBisection
 from envelope_cli.search.strategies import (
     at_crossings,
     data_regions,
@@ -78,9 +79,11 @@ class ClaimSearch:
         if key not in self.search.scratch:
             goal = Fact(self.claim.expr, self.claim.signs)
             self.search.scratch[key] = (
-                DataBisection(goal, self.sampler)
-                if bits == 53 and memberships(self.claim.region)
-                else Bisection((goal,), self.claim.region, self.sampler.names, bits)
+                Bisection((goal,), self.claim.region, self.sampler.names, bits)
+                if bits != 53
+                else DataBisection(goal, self.sampler)
+                if memberships(self.claim.region)
+                else ObliqueBisection(self.claim, self.sampler.names)
             )
         found: Bisection = self.search.scratch[key]
         return found
@@ -354,6 +357,8 @@ class ClaimSearch:
 
 @strategy(SignClaim)
 def _claim(search: Search, claim: SignClaim) -> Iterator[Step]:
+    if step := search.scratch.get(("covered", claim.digest)):  # by the bisection of a claim in other coordinates
+        yield step
     if not (yield from relu.for_claim(search, claim)):
         return
     if step := by_natural_enclosure(Fact(claim.expr, claim.signs), claim.region):
