@@ -58,6 +58,7 @@ class BracketSearch:
                     self._take_first([{**(self.point or {}), name: end}])
         blurred = self.high and not self.high * 49 / 50 < least < self.high * 51 / 50
         blurred = blurred and not has(self.height, CROSSINGS)  # in Arb, their enclosures are no tighter
+        blurred = blurred and (least <= self.noise or not is_network(self.height))  # it has found another valley
         if blurred and sampler.names and type(sampler) is Sampler and estimator(self.height).size < SMALL:
             self.sampler = PreciseSampler(self.region, sampler.names)
             self.descend(np.concatenate([self.sampler.sample(128), place[:, None]], axis=1))
