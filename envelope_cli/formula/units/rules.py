@@ -402,6 +402,8 @@ class UnitRules:
         numbers = multipliers.of_product((value.multipliers, exponent) for value, exponent in bases)
         unit = multiply((value.unit, exponent) for value, exponent in bases)
         if unit.has_ratio and len(named) > 1:  # 5 [%] of something has the unit of that thing
+            if self.lenient and any(v.literal and v.unit.is_ratio and exponent > 0 for v, exponent in bases):
+                note_change("a bare number beside 5 [%] * x counted %, and now counts as x does", releases=["0.1.0"])
             bases = [
                 (Quantity(self.express(v, PURE)) if v.literal and v.unit.is_ratio and exponent > 0 else v, exponent)
                 for v, exponent in bases
