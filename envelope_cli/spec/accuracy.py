@@ -139,6 +139,8 @@ class LimitReader:
     def _limits(self, key: str, entry: Entry, settings: Mapping[str, Entry]) -> Iterator[Limit]:
         if metric := _metric(key, entry):
             yield self._on_rows(self._limit(metric, entry), settings)
+        elif not entry.items:
+            raise entry.error("exceedance lists no bound; give one, or remove the key")
         else:
             yield from (self._on_rows(self._exceedance(item), settings) for item in entry.items)
 

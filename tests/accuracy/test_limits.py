@@ -251,6 +251,7 @@ def test_the_figure_of_a_missed_limit_is_above_it(accuracy, monkeypatch, metric)
         ("{p0.95_error: 1}", "from 50 to 100"),
         ("{p05_error: 1}", "from 50 to 100"),
         ("{p999_error: 1}", "from 50 to 100"),
+        ("{rmse: 1, exceedance: []}", "lists no bound"),
         ("{p95_error: 5%}", "write p95_error: 5% of mean, or p95_relative_error: 5%"),
         ("{mean_abs_error: 5 %}", "write mean_abs_error: 5 % of mean, or mean_relative_error: 5 %"),
         ("{bias: 1%}", "write bias: 1% of mean, or an amount"),
