@@ -20,6 +20,7 @@ from tests.support.biased_search import biased_search
 from tests.support.mp_oracle import Beyond
 from tests.support.proving import check, search
 from tests.support.random_problems import by_hand, joints, planted, regions, slices
+from tests.support.random_problems.networks import networks
 from tests.support.random_problems.problems import FRAMES, PLAIN, Claim, as_subject, written
 from tests.support.random_problems.referee import is_real
 from tests.support.random_problems.wild import wild
@@ -48,6 +49,7 @@ WEIGHTS = {
     by_hand.removable_limits: 1,
     by_hand.leading_powers: 1,
     by_hand.moving_kinks: 1,
+    networks: 1,
     wild: 24,
 }
 FAMILIES = {family.__name__: family for family in WEIGHTS}

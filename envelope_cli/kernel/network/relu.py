@@ -29,6 +29,7 @@ from envelope_cli.kernel.proof.prover import need
 from envelope_cli.run import run_cache
 
 MAX_COLUMNS = (1 << 15) - 1
+LEAN = 1 + 2.0**-20  # so that rounding, which differs between replays, does not choose a line on a symmetric range
 CACHED_CELLS = 12_000  # units times domains in one array operation, so that it stays in the processor's cache
 
 
@@ -179,7 +180,7 @@ class Relaxed:
 
     def _relax(self, size: Array, low: Array, high: Array) -> Lines:
         """Any slope from 0 to 1 gives a line below."""
-        lower, (upper, gap) = exactly((high > -low) * 1.0, self.arithmetic), chord(low, high, self.arithmetic)
+        lower, (upper, gap) = exactly((high > -low * LEAN) * 1.0, self.arithmetic), chord(low, high, self.arithmetic)
         slack = self.network.rounding * (size + gap.max(axis=1)) + TINY
         return Lines(lower, upper - lower, gap + 2 * slack[:, None], slack)
 

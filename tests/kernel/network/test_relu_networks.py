@@ -67,6 +67,13 @@ def test_rounding_never_lifts_a_plane_above_the_value_at_a_point(arithmetic):
             assert 0 <= value_at(form, {"x": const(Fraction(x)), "y": const(Fraction(y))}).data - Fraction(bound) < 1e-8
 
 
+def test_a_last_digit_does_not_choose_the_lower_line():
+    """Arb and other processors round the ends differently, and must accept the same tree."""
+    network = ReluNetwork((node("max(x, 0)"),), BINARY64)
+    domains = np.array([[[-1, -1], [1, 1 + miss]] for miss in (-1e-12, 0, 1e-12, 1e-3)])
+    assert Relaxed(network, domains, narrow=False).lines[1].lower.ravel().tolist() == [0, 0, 0, 1]
+
+
 def crafted(forms, columns, clips=(), multipliers=None, tunings=(), region=None):
     """A tree over x in [-1, 1]. Clips and multipliers that are left out are 0 and 1."""
     clips = [*clips, *[0] * (2 * len(columns) - len(clips))]

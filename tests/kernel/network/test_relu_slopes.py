@@ -90,6 +90,7 @@ REFUSED = {
     "an operand that rounds to 0": ("box-settled", crafted(gate("x", -TINY), [LEAF])),
     "a negative operand": ("box-settled", crafted(gate("x", gate("x + 0.5") - 2 * gate("x - 0.5")), [LEAF])),
     "a positive operand": ("box-settled", crafted(-gate("x", -gate("x + 0.5", -1)), [LEAF])),
+    "an operand of both signs": ("box-settled", crafted(gate("x", 1 - 2 * gate("x - 0.5")) + node("0.9"), [LEAF])),
     "a pattern that some points have": ("domain-empty", nested("-0.25")),
     "a pattern on a thin strip": ("domain-empty", nested("-1e-14")),
     "no multiplier at all": ("domain-empty", nested("0.25", 0)),
@@ -98,6 +99,7 @@ REFUSED = {
     "a negative multiplier": ("multipliers-not-negative", crafted(-gate("x"), [EMPTY], [-1, 0, 0], ["x - 2"])),
     "too few multipliers": ("tree-complete", crafted(gate("x"), [EMPTY], [1])),
     "a missing child": ("tree-complete", crafted(gate("x"), [1, LEAF])),
+    "no root": ("tree-complete", crafted(gate("x"), [])),
     "a column past the last": ("tree-codes", crafted(gate("x"), [2, LEAF, LEAF])),
     "a leaf of no kind": ("tree-codes", crafted(-gate("x"), [-3])),
     "a third value at the kink": ("relu-slope", crafted(select(node("x"), ZERO, -ONE, ONE), [LEAF])),
@@ -137,15 +139,25 @@ def test_the_claim_is_a_lower_bound_and_needs_its_tree():
             prover(False, Here()).apply(SignClaim(goal.slope, signs, goal.box), step)
 
 
-def test_each_leaf_of_each_task_is_checked(monkeypatch):
+def strips(low):
     """A full tree halves the box into 32 strips. The slope is negative on one of them, or on none."""
-    monkeypatch.setattr(domain_trees, "TASK_CELLS", 72)
+    return crafted(gate(f"x - {low} - 1/64") - gate(f"x - {low}") + HALF, [0] * 31 + [LEAF] * 32)
 
-    def strips(low):
-        return crafted(gate(f"x - {low} - 1/64") - gate(f"x - {low}") + HALF, [0] * 31 + [LEAF] * 32)
 
+@pytest.mark.parametrize(("limit", "cells"), [("TASK_CELLS", 72), ("BATCH_CELLS", 1)])
+def test_each_leaf_of_each_task_and_batch_is_checked(limit, cells, monkeypatch):
+    monkeypatch.setattr(domain_trees, limit, cells)
     assert premise(strips(2)) is True
     assert {premise(strips(f"({index}/16 + 1/64)")) for index in range(-16, 16)} == {"box-settled"}
+
+
+def test_a_tree_that_is_too_wide_is_refused(monkeypatch):
+    monkeypatch.setattr(domain_trees, "MAX_WAITING", 100)
+    assert premise(strips(2)) == "tree-width"
+
+
+def test_each_task_needs_an_answer(monkeypatch):
+    monkeypatch.setattr(domain_trees, "TASK_CELLS", 72)
 
     class Silent(Here):
         def map(self, function, tasks):
