@@ -295,7 +295,7 @@ def measures(width):
     return job(write("model.txt", truth_text(width)), width, [], measures=asked)
 
 
-@feature("tolerances", "pieces", 3, 100)
+@feature("tolerances", "pieces", 3, 1_000)
 def tolerances(count):
     knots = np.linspace(0, 1, count + 1)
     values = truth(knots[:, None])
@@ -311,10 +311,13 @@ def tolerances(count):
 
 @feature("Parquet", "rows", 100, 1_000_000, suffix="parquet")
 @feature("workbook", "rows", 100, 50_000, suffix="xlsx")
+@feature("CSV", "rows", 100, 1_000_000, suffix="csv")
 def data_file(count, suffix):
     x, path = points(count, 3), f"rows.{suffix}"
     headings, rows = [*names(3), "f"], np.column_stack([x, truth(x)]).round(5)
-    if suffix == "parquet":
+    if suffix == "csv":
+        write_rows(path, rows[:, :-1], rows[:, -1])
+    elif suffix == "parquet":
         import pyarrow.parquet
 
         pyarrow.parquet.write_table(pyarrow.table(dict(zip(headings, rows.T, strict=True))), path)
