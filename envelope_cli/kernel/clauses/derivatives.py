@@ -57,7 +57,7 @@ from envelope_cli.run import run_cache
 NO_VALUE = ZERO**-1
 MAX_STEPS = 4096  # of a floor
 MAX_WRITTEN_CELLS = 48  # of the tables in a derivative
-MAX_PRUNED_GUARDS, MAX_LIFTED_GUARDS = 12, 3
+MAX_PRUNED_GUARDS, MAX_LIFTED_GUARDS, MAX_BOUNDARY_GUARDS = 12, 3, 5
 
 
 def resolved(prover: Prover, expr: Node, region: Region, domain: Region, side: int) -> Node:
@@ -236,7 +236,7 @@ def has_room(prover: Prover, region: Region, name: str) -> bool:
         slopes = [(derivative(expr if 1 in signs else -expr, span.name), span) for span in region.spans]
         gain = total(maximum(slope * (high - var(key)), slope * (low - var(key))) for slope, (key, low, high) in slopes)
         alone = all(shows(prover, other.expr, NE, boundary) for other in closed if other.expr is not expr)
-        is_small = len(structure.guards(expr)) <= MAX_PRUNED_GUARDS  # a network's boundary has kinks all over
+        is_small = len(structure.guards(expr)) <= MAX_BOUNDARY_GUARDS  # a network's boundary has kinks all over
         smooth = alone and is_small and signs != EQ and is_analytic(prover, expr, region.free, boundary)
         if not (smooth and shows(prover, gain, GT, boundary)):
             return False
