@@ -230,6 +230,11 @@ class Bisection:
     def open_boxes(self) -> int:
         return self._frontier if isinstance(self._frontier, int) else int(self._frontier.shape[2])
 
+    @property
+    def growth(self) -> float:
+        """About how many times as many boxes are open as a few levels ago."""
+        return self.open_boxes / len(zlib.decompress(self._levels[-4:][0]))
+
     def _packed(self, last: bytes = b"") -> str:
         return tree.pack([*map(zlib.decompress, self._levels), last])
 

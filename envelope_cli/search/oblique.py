@@ -23,6 +23,7 @@ from envelope_cli.search.engine import Search
 from envelope_cli.search.networks import is_difference, is_network, steepness
 
 LEAST_BOXES = 2000  # open ones, from which it pays to build the network again
+RACE_BOXES = 30_000  # once both have as many, only the one that grows more slowly goes on
 LEAST_GAIN = 2  # the factor by which a box's volume is expected to grow
 LEAST_WEIGHT = 1 / 64  # of an input in another's coordinate, as shares of their ranges
 FACT_SHARE = 0.1  # the old bounds are facts now, and most boxes cross one to no harm
@@ -52,7 +53,7 @@ class ObliqueBisection(Bisection):
 
     def __init__(self, claim: SignClaim, names: tuple[str, ...]) -> None:
         super().__init__((Fact(claim.expr, claim.signs),), claim.region, names)
-        self._claim, self._has_looked = claim, False
+        self._claim, self._has_looked, self._has_lost = claim, False, False
         self._shears: list[Shear] = []
         self._rival: Bisection | None = None
 
@@ -72,7 +73,10 @@ class ObliqueBisection(Bisection):
             self._has_looked = True
             self._start_rival(search)
         rival = self._rival
-        if not (rival and self.cover.linear and rival.open_boxes <= self.open_boxes):
+        if rival and not self._has_lost and min(rival.open_boxes, self.open_boxes) > RACE_BOXES:
+            self._has_lost = rival.growth < self.growth
+            rival = self._rival = rival if self._has_lost else None
+        if not (rival and self.cover.linear and (self._has_lost or rival.open_boxes <= self.open_boxes)):
             super().advance(search)
             return
         rival.advance(search)

@@ -12,8 +12,11 @@ from envelope_cli.expr.graph import const
 from envelope_cli.expr.term import GE
 from envelope_cli.kernel.proof.goals import SignClaim
 from envelope_cli.kernel.rules.inequalities.shears import Shear, sheared
-from envelope_cli.search.oblique import conjugate_shears
+from envelope_cli.search import oblique
+from envelope_cli.search.certify import certify
 from tests.support.crafted_steps import box, cut, node
+from tests.support.proving import check
+from tests.support.twins import twin
 
 
 @pytest.mark.parametrize("seed", range(8))
@@ -36,10 +39,21 @@ def test_each_point_keeps_its_value_and_its_membership(seed):
 def test_conjugate_shears_make_a_form_diagonal():
     rows = np.random.default_rng(0).normal(size=(6, 4)) + 2
     form = rows.T @ rows
-    shears, gain = conjugate_shears(form)
+    shears, gain = oblique.conjugate_shears(form)
     change = np.eye(4)
     for pivot, weights in shears:
         change[pivot] += weights
     new = np.linalg.inv(change).T @ form @ np.linalg.inv(change)
     assert abs(new - np.diag(new.diagonal())).max() < 1e-3 * form.max()
     assert gain == pytest.approx((form.diagonal().prod() / np.linalg.det(form)) ** 0.5, rel=0.05)
+
+
+@pytest.mark.parametrize(("growth", "rule"), [(0, "oblique"), (np.inf, "cover")])
+def test_either_winner_of_the_race_proves_the_claim(monkeypatch, growth, rule):
+    monkeypatch.setattr(oblique, "RACE_BOXES", 0)
+    monkeypatch.setattr(oblique.Bisection, "growth", growth)
+    monkeypatch.setattr(oblique.ObliqueBisection, "growth", 1)
+    case = twin("ridges", True)
+    certificates = certify(case.envelope, case.samples, effort=0.1, margins=False)
+    assert check(case, certificates).clauses["c1"].verdict == "proved"
+    assert any('"oblique"' in text for text in certificates.values()) == (rule == "oblique")
