@@ -137,6 +137,7 @@ def _decide_linearly(cover: Cover, ends: Array, full: Floats, refine: bool, fact
         values = estimator(expr)(dict(zip(cover.names, middles[:, astride], strict=True)))[0]
         heed[astride[~(values > 16 * slack[astride])]] = 1
     scores += heed * of_facts
+    scores[tree.FACE :] = 0  # no code halves the later inputs
     # Twice the slack, so that the bound also holds on another processor.
     codes = np.select(
         [outside, differential & (least > slack), np.minimum(least, rough) > slack, least > slack],
@@ -167,6 +168,7 @@ def decide(task: tuple[Cover, Array, Array, Floats, bool, float]) -> Decision:
         scores = _scores(found.goals, widths, relative, np.ones(found.goals.defined.shape, bool)) + relative / 256
         inside = _heed_facts(cover, found.facts, widths, relative, scores)
         scores = np.where(relative > 0, scores, 0)
+        scores[tree.FACE :] = 0  # no code halves the later inputs
         spread, noise = (each.ends.sum(axis=0) for each in (found.goals.values[0], centre))
         unsure, unbounded = inside & ~centre.within(goal.signs), noise == np.inf
         # A pole makes few middles unbounded. An overflow makes many, and smaller boxes do not mend it.

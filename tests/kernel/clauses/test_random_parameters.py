@@ -145,3 +145,14 @@ def test_an_implicit_function_is_enclosed_alike_in_any_company():
         [(alone, *_)] = values([place], {"y": (low[[index]], high[[index]])})
         assert alone[0] == pytest.approx(below[index], abs=1e-14)
     assert not values([place], {"y": (np.array([3.0]), np.array([4.1]))})[0][2][0]
+
+
+def test_a_bound_in_more_variables_than_a_bisection_can_halve():
+    count = 130
+    formula = " + ".join(f"k{at}*x**{at % 5 + 1}*({at % 3 + 1} - x)" for at in range(count))
+    terms = np.array([X[0] ** (at % 5 + 1) * (at % 3 + 1 - X[0]) for at in range(count)])
+    least = (terms - abs(terms) / 10)[:, X[0] <= 0.9].sum(axis=0).min()
+    parameters = {f"k{at}": {"range": [0.9, 1.1], "nominal": 1} for at in range(count)}
+    clauses = [{"holds": f"f >= {least * share:.4f}"} for share in (1.01, 0.99)]
+    case = subject(formula, {"x": [-1, 0.9]}, clauses, parameters=parameters)
+    assert [each.verdict for each in evaluate(case, margins=False).result.clauses] == ["proved", "refuted"]

@@ -219,7 +219,7 @@ def covered_but_for_holes(
 ) -> list[list[Span]]:
     """Require a Covered goal, and return the holes, for which the caller must answer."""
     names = names or region.used(*(each.expr for each in alternatives))
-    need(0 < len(names) < tree.FACE, "inputs-in-range")
+    need(names, "inputs-in-range")
     holes = hole_ends(subdivision, len(names))
     need(prover.proves(Covered(alternatives, region, names, subdivision, total)), "covered")
     return hole_spans(holes, names)
