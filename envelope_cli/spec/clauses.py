@@ -179,7 +179,8 @@ class ClauseReader:
             return envelope.Continuous(body, tolerance or ZERO, slope), statement
         equations = [(cut.left.value, cut.right.value) for cut in self.scope.where if cut.relation == "=="]
         fixed = {a.data for pair in equations for a, b in (pair, pair[::-1]) if a.op == "var" and not b.free}
-        if fixed.issuperset(self.expressions.free_inputs(self.scope)):
+        narrows = "over" in self.fields or "where" in self.fields
+        if narrows and fixed.issuperset(self.expressions.free_inputs(self.scope)):
             message = (
                 "this region is a single point, on which any function is continuous; to check a joint, give over a"
                 " range around it"

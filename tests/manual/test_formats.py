@@ -41,7 +41,7 @@ def test_each_refused_comparison_has_a_remedy_that_works():
         " a: {range: [0, 90], unit: deg}}\noutput: {name: vs, unit: m/s}\n"
     )
     for refused, _, remedies in rows:
-        assert all(clause(head, f"holds: {remedy}", "v").kind.comparisons for remedy in remedies)
+        assert all(clause(head, f"holds: {remedy}\nwhere: v > 80", "v").kind.comparisons for remedy in remedies)
         for text in refused:
             with pytest.raises(InputError, match=r"ambiguous|could count"):
                 clause(head, f"holds: {text}", "v")
