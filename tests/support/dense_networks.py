@@ -14,6 +14,7 @@ ACTIVATIONS = {
     "max(z, 0)": lambda z: max(z, 0),
     "max(z, z/8)": lambda z: max(z, z / 8),
     "1/(1 + exp(-z))": lambda z: 1 / (1 + mpmath.exp(-z)),
+    "exp(z)/(1 + exp(z))": lambda z: 1 / (1 + mpmath.exp(-z)),
     "z/(1 + exp(-z))": lambda z: z / (1 + mpmath.exp(-z)),
     "log(1 + exp(z))": lambda z: mpmath.log(1 + mpmath.exp(z)),
     "z/(1 + abs(z))": lambda z: z / (1 + abs(z)),

@@ -304,12 +304,13 @@ def _with_split_powers(expr: Node, region: Region) -> Node:
     """An expression that is equal on the region, with powers whose derivatives have tight enclosures.
 
     The root of a product becomes the product of roots: of its positive factors, or of all if none is negative.
-    `1/(1 + exp(u))` becomes a sigmoid, which does not overflow.
+    `1/(1 + exp(u))` and `exp(u)/(1 + exp(u))` become sigmoids, which do not overflow.
     """
 
-    def split(base: Node, power: Fraction) -> Node:
-        if power < 0 and base.op == "sum" and base.data == (1, (1,)) and base.args[0].op == "exp":
-            return call("sigmoid", -base.args[0].args[0]) ** -power
+    def split(base: Node, power: Fraction, beside: tuple[Node, ...]) -> Node:
+        if power < 0 and base.op == "sum" and base.data == (1, (1,)) and (growth := base.args[0]).op == "exp":
+            rate = growth.args[0]
+            return (call("sigmoid", rate) / growth if growth in beside else call("sigmoid", -rate)) ** -power
         scale, parts = factors(base)
         if power.denominator == 1 or len(parts) < 2 or structure.has(base, ["d"]):
             return base**power
@@ -322,6 +323,6 @@ def _with_split_powers(expr: Node, region: Region) -> Node:
     def change(node: Node) -> Node:
         if node.op != "product" or all(power.denominator == 1 and power > 0 for power in node.data):
             return node
-        return product((split(*pair), 1) for pair in zip(node.args, node.data, strict=True))
+        return product((split(*pair, node.args), 1) for pair in zip(node.args, node.data, strict=True))
 
     return transform(expr, change) if structure.has(expr, ["product"]) else expr

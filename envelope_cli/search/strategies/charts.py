@@ -7,7 +7,7 @@ import numpy as np
 
 from envelope_cli.exact.constants import Unknown, bounds, sign
 from envelope_cli.exact.region import Region, Span, between
-from envelope_cli.expr.graph import walk
+from envelope_cli.expr.graph import Node, walk
 from envelope_cli.expr.rewrite import factors
 from envelope_cli.expr.structure import conditions, edges
 from envelope_cli.expr.term import NE
@@ -70,6 +70,12 @@ def _cells(search: Search, goal: Chart, bits: int, order: int, most: int = MANY_
     return {"rule": "cells", "subdivision": tree.Subdivision(tree.pack(levels), bits, order)}
 
 
+def _is_quotient(expr: Node) -> bool:
+    """Whether each term that varies has a denominator."""
+    terms = expr.args if expr.op == "sum" else (expr,)
+    return all(any(power < 0 for _, power in factors(term)[1]) for term in terms if term.free)
+
+
 def _simpler_factors(search: Search, goal: Chart) -> Iterator[Step]:
     for rewriting in REWRITINGS:
         found = factored_within_budget(search, goal.expr, rewriting)
@@ -103,8 +109,9 @@ def _chart(search: Search, goal: Chart) -> Iterator[Step]:
     simpler = _simpler_factors(search, goal)
     if not in_hole:
         wide = exceeds_binary64(expr, Sampler(Region((Span(name, low, high),)), [name]))
-        if wide:  # a quotient of huge values is slow to enclose, and its numerator may be easy
+        if wide and _is_quotient(expr):  # a quotient of huge values is slow to enclose, and its numerator may be easy
             yield from islice(simpler, 1)
+        if wide:
             yield from filter(None, (_cells(search, goal, bits, 1, FEW_CELLS) for bits in (53, 192)))
         if step := _cells(search, goal, 53, 1):
             yield step

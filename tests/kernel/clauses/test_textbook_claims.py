@@ -87,6 +87,12 @@ CLAIMS = [
     (False, "sign(x)", LINE, jumps(0, size=[3, 4])),
     (False, "sign(x)", LINE, jumps(0, size=[0, 1])),
     (True, "sin(pi*x)", {"x": [0, 4]}, {"oscillation": {"of": "f", "min_spacing": 1}}),
+    # Steep steps, whose exponentials leave binary64
+    (True, "x + sin(x)/3 + exp(2000*x)/(1 + exp(2000*x))/100 - 0.7", LINE, count(roots=1)),
+    (False, "x - exp(2000*x)/(1 + exp(2000*x))/100", LINE, count(minima=0)),
+    (True, "exp(x)/(1 + exp(x))^2", LINE, {"holds": "0.19 < f <= 0.25"}),
+    (False, "exp(x)/(1 + exp(x))^2", LINE, {"holds": "f < 0.25"}),
+    (True, "tan(x) - sigmoid(2000*tan(x))/100 - 0.7", LINE, count(roots=1)),
     # Named points
     (False, "relu(abs(x) - 0.5) + (abs(x) == 0.5)", LINE, *named("argmin")),
     (False, "relu(abs(x) - 0.5) + (x == 0.5)", LINE, *named("argmin")),

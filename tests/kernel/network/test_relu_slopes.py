@@ -181,7 +181,7 @@ def test_the_deepest_points_agree_with_scipy():
     assert 0 < (found.depths > 0).sum() < 20
 
 
-@pytest.mark.parametrize("widths", [(2, 12, 8), (3, 6, 6, 6), (7, 8, 6)], ids=str)
+@pytest.mark.parametrize("widths", [(2, 5, 4), (2, 12, 8), (3, 6, 6, 6), (7, 8, 6)], ids=str)
 def test_random_networks_get_true_verdicts_in_both_arithmetics(widths, monkeypatch):
     monkeypatch.setattr(domain_trees, "TASK_CELLS", 1000)
     rng = np.random.default_rng(len(widths) + widths[0])
@@ -198,7 +198,8 @@ def test_random_networks_get_true_verdicts_in_both_arithmetics(widths, monkeypat
         ]
     case = subject(text, {name: [-1, 1] for name in inputs}, clauses, outputs=["f", "g"])
     certificates = certify(case.envelope, case.samples, effort=0.2, margins=False)
-    assert all('"relu-slope"' in certificates[f"clause-{n}"] for n in (1, 2, 3))
+    if max(widths) >= 6:  # a narrower one is read as a formula
+        assert all('"relu-slope"' in certificates[f"clause-{n}"] for n in (1, 2, 3))
     for arithmetic in ("binary64", "arb"):
         verdicts = [each.verdict for each in check(case, certificates, arithmetic).clauses.values()]
         assert verdicts == ["proved"] * 3 + ["refuted"] * 3

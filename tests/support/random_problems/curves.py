@@ -120,7 +120,8 @@ def _wave(rng):
 def _dip(rng):
     """A rising line that falls for a very short way."""
     centre, steep, depth = decimal(rng, 0.5, 3.5, 5), 10 ** rng.randint(1, 7), rng.randint(2, 5)
-    form = rng.choice(["atan#", "tanh#", "(2*sigmoid(2*#) - 1)" if steep > 10 else "(2/(1 + exp(-2*#)) - 1)"])
+    logistic = {10: "1/(1 + exp(-2*#))", 100: "exp(2*#)/(1 + exp(2*#))"}.get(steep, "sigmoid(2*#)")
+    form = rng.choice(["atan#", "tanh#", f"(2*{logistic} - 1)"])
     reach = (mp.sqrt(depth - 1) if "atan" in form else mp.acosh(mp.sqrt(depth))) / steep
     step = form.replace("#", f"({steep}*(@ - {spelt(centre)}))")
     return Curve(f"(@ - {spelt(Fraction(depth, steep))}*{step})", [number(centre) - reach, number(centre) + reach])
