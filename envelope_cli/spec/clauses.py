@@ -21,7 +21,7 @@ from envelope_cli.spec.envelope import Clause, Kind, Range
 from envelope_cli.spec.expressions import Expressions, is_below
 from envelope_cli.spec.implementation import is_pointwise, uses_code
 from envelope_cli.spec.reader import Spec, optional_text
-from envelope_cli.spec.regions import range_text, read_scope, region_text
+from envelope_cli.spec.regions import is_single_point, range_text, read_scope, region_text
 from envelope_cli.spec.requirements import read_requirements
 from envelope_cli.spec.tolerances import as_slope, read_distance, read_tolerance
 
@@ -177,10 +177,8 @@ class ClauseReader:
         if slope[1]:
             statement = f"at each joint, the one-sided values of {of.text} differ by at most {text}"
             return envelope.Continuous(body, tolerance or ZERO, slope), statement
-        equations = [(cut.left.value, cut.right.value) for cut in self.scope.where if cut.relation == "=="]
-        fixed = {a.data for pair in equations for a, b in (pair, pair[::-1]) if a.op == "var" and not b.free}
         narrows = "over" in self.fields or "where" in self.fields
-        if narrows and fixed.issuperset(self.expressions.free_inputs(self.scope)):
+        if narrows and is_single_point(self.expressions, self.scope):
             message = (
                 "this region is a single point, on which any function is continuous; to check a joint, give over a"
                 " range around it"

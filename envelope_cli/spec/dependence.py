@@ -64,7 +64,8 @@ def _bare_subject(spec: Spec, entry: Entry) -> str:
 def _range_claim(spec: Spec, fields: dict[str, Entry]) -> str:
     """In a region that `where` cuts, the extent of an input is a real question."""
     tree = fields["holds"].expression
-    if tree.kind != "compare" or not all(_is_bare(spec, side) for side in tree.args):
+    parts = tree.args if tree.kind == "and" else (tree,)
+    if not all(part.kind == "compare" and all(_is_bare(spec, side) for side in part.args) for part in parts):
         return ""
     names = {each.name for each in tree.walk() if each.kind == "name"}
     if len(names) != 1 or "where" in fields or "where" in spec.sections:

@@ -7,6 +7,8 @@ from dataclasses import field, replace
 from fractions import Fraction
 from typing import Literal, TypeAlias
 
+from envelope_cli.exact.constants import compare
+from envelope_cli.exact.region import Region, Span
 from envelope_cli.expr.graph import ZERO, Node
 from envelope_cli.expr.term import Comparison, Term
 from envelope_cli.formula.program.implementation import Implementation
@@ -36,6 +38,11 @@ class Scope:
     box: Mapping[str, Range]
     where: tuple[Comparison, ...] = ()
     line: int = 1  # where an empty scope is reported
+
+    @property
+    def uncut(self) -> Region:
+        """The box, without `where`."""
+        return Region(tuple(Span(name, a, b if compare(a, b) else a) for name, (a, b) in self.box.items()))
 
 
 @record

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 
-from envelope_cli.expr.term import Comparison
+from envelope_cli.exact.constants import Unknown
+from envelope_cli.exact.region import affine_root
+from envelope_cli.expr.term import EQ, Comparison
 from envelope_cli.formula.wording import listing, shorten
 from envelope_cli.spec.document import Entry
 from envelope_cli.spec.envelope import Scope
@@ -26,6 +28,19 @@ def read_scope(expressions: Expressions, entry: Entry) -> Scope:
         if is_below(low, domain.box[name][0]) or is_below(domain.box[name][1], high):
             raise ends.error(f"over leaves the domain in {name}; keep it within the input's range, or widen that")
     return Scope(box, domain.where + read_cuts(expressions, fields), fields.get("where", entry).line)
+
+
+def is_single_point(expressions: Expressions, scope: Scope) -> bool:
+    """Whether bounds and linear equations, each in one input, fix all the inputs for each value of the parameters."""
+    try:
+        region = scope.uncut.given(*(cut.fact for cut in scope.where))
+    except Unknown:
+        return False
+    free = set(region.free) - set(expressions.parameters)
+    equations = [fact.expr for fact in region.facts if fact.signs == EQ]
+    return not region.empty and all(
+        any(expr.free & free == {name} and affine_root(expr, name) for expr in equations) for name in free
+    )
 
 
 def range_text(entry: Entry, unit: str) -> str:

@@ -134,9 +134,14 @@ def test_an_accuracy_limit_with_two_readings_is_refused(limit):
 
 @pytest.mark.parametrize("of", ["d(f, x)", "f"])
 def test_continuity_is_not_proved_on_a_single_point(of):
-    def joint(region):
-        return subject("where(x < 1, 0, x)", {"x": [0, 2]}, [{"continuous": of, **region}])
+    def joint(region, **sections):
+        return subject("where(x < 1, 0, x)", {"x": [0, 2]}, [{"continuous": of, **region}], **sections)
 
-    for point in ({"over": {"x": [1, 1]}}, {"where": "x == 1"}):
+    conditions = [{"where": each} for each in ("x == 1", "1 <= x <= 1", "2*x - 2 == 0")]
+    for point in ({"over": {"x": [1, 1]}}, {"over": {"x": [1, 2]}, "where": "x <= 1"}, *conditions):
         assert "a range around it" in refusal(joint, point)
+    assert "a range around it" in refusal(
+        lambda: joint({"where": "x == p"}, parameters={"p": {"range": [0, 2], "nominal": 1}})
+    )
+    assert evaluate(joint({"where": "floor(x + 0.5) == 1"})).result.clauses[0].verdict == "refuted"
     assert evaluate(joint({"over": {"x": [0.9, 1.1]}})).result.clauses[0].verdict == "refuted"

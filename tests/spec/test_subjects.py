@@ -22,6 +22,7 @@ def bound(*clauses, **sections):
         ({"continuous": "x"}, "as in continuous: f\n"),
         ({"count": {"of": "x", "minima": 0}}, "as in of: f"),
         ({"holds": "y >= 0"}, "range of y.*name its output f"),
+        ({"holds": "x >= 0 and x <= 1"}, "range of x"),
         ({"holds": "-1 < x <= 1", "over": {"x": [0, 0.5]}}, "under its where"),
     ],
 )

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from envelope_cli.errors import InputError
 from envelope_cli.exact.constants import Gap, Point, Unknown, bounds, compare, value_at
 from envelope_cli.exact.digits import outward
-from envelope_cli.exact.region import Region, Span
+from envelope_cli.exact.region import Region
 from envelope_cli.expr import structure
 from envelope_cli.expr.graph import ZERO, Node, make, substitute, transform
 from envelope_cli.expr.rewrite import terms
@@ -153,11 +153,11 @@ class ProofContext:
         A fact may keep `either` nodes. A proof then covers each point that some choice admits, and a witness must be
         admitted by every choice.
         """
-        box, facts, of_domain = _box(scope), list[Fact](), set(self.envelope.domain.where)
+        box, facts, of_domain = scope.uncut, list[Fact](), set(self.envelope.domain.where)
         for comparison in scope.where:
             for expr, signs in (*(each.as_fact for each in comparison.conditions), comparison.fact):
                 if comparison in of_domain:  # it makes the domain, so it sees only the domain's box
-                    outer = _box(self.envelope.domain)
+                    outer = self.envelope.domain.uncut
                     forms = _forms(prover, [expr], outer if structure.has(expr, ["d"]) else box, outer)
                 else:
                     forms = self.forms(prover, [expr], box)
@@ -219,12 +219,6 @@ def _finding(base: Finding, details: Mapping[str, Amount | int | str]) -> Findin
         values=enclose_all({role: each for role, each in details.items() if isinstance(each, Amount)}),
         counts={role: each for role, each in details.items() if isinstance(each, int)},
         names={role: each for role, each in details.items() if isinstance(each, str)},
-    )
-
-
-def _box(scope: Scope) -> Region:
-    return Region(
-        tuple(Span(name, low, high if compare(low, high) else low) for name, (low, high) in scope.box.items())
     )
 
 
