@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from functools import cached_property
 from typing import NamedTuple
 
 from envelope_cli.exact.constants import Point, Unknown, bounds, compare, holds, sign
@@ -66,8 +67,12 @@ class Region:
     facts: tuple[Fact, ...] = ()
     empty: bool = False  # known to be; an empty region need not say so
 
+    @cached_property
+    def _by_name(self) -> dict[str, Span]:
+        return {span.name: span for span in self.spans}
+
     def span(self, name: str) -> Span:
-        return {span.name: span for span in self.spans}[name]
+        return self._by_name[name]
 
     @property
     def free(self) -> tuple[str, ...]:

@@ -208,6 +208,20 @@ def test_cutting_a_region_keeps_exactly_the_points_that_meet_the_facts():
             assert region.contains({"x": const(p), "y": const(q)}) == (meets and 0 <= p <= 2 and 0 <= q <= 2), cuts
 
 
+def test_looking_up_every_span_takes_one_pass():
+    passes = []
+
+    class Counted(tuple):
+        def __iter__(self):
+            passes.append(1)
+            return super().__iter__()
+
+    spans = tuple(Span(f"x{k}", ZERO, const(k)) for k in range(50))
+    region = Region(Counted(spans))
+    assert all(region.span(each.name) is each for each in spans) and len(passes) == 1
+    assert region == Region(spans) and region.within("x9", ONE, ONE).span("x9") == Span("x9", ONE, ONE)
+
+
 @pytest.mark.parametrize("text", ["1/3", "-2/3", "pi*1e30", "-exp(-700)", "sqrt(2) + 1e6", "0.1", "1 + 1/(3*10**20)"])
 def test_decimal_text_is_rounded_outward(text):
     node, width = term(text).value, Fraction(1, 10**15)
