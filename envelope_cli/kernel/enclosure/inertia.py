@@ -18,6 +18,7 @@ UNSURE = -1
 def positive_eigenvalues(expr: Node, names: Sequence[str], boxes: Interval) -> Array:
     """For each box, the number of positive eigenvalues that all Hessians on it have, none being 0; or UNSURE.
 
+    The answer is UNSURE unless the expression and its gradient are continuous on the whole box.
     With any matrix Q, if Q'HQ is strictly diagonally dominant for all H in the enclosure, then each H is regular, and
     its eigenvalues have the signs of that diagonal (Gershgorin's discs and Sylvester's law of inertia). The gradient
     is then one-to-one on the box, by the mean value theorem for each of its components.

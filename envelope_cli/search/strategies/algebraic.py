@@ -288,9 +288,10 @@ class Reducer:
             return
         box, expr = self.sampler.box, self.claim.expr
         noise = 1e-9 * typical_size(box.values([expr], box.points))
+        guesses = list(islice(box.guesses(place), 6))
         for axis, name in enumerate(box.names):
             _, low, high = box.region.span(name)
-            for cut in dict.fromkeys([low, high, *(guess[name] for guess in islice(box.guesses(place), 6))]):
+            for cut in dict.fromkeys([low, high, *(guess[name] for guess in guesses)]):
                 on_cut = box.points.copy()
                 on_cut[axis] = approximate(cut)
                 if not (np.abs(box.values([expr], on_cut)) <= noise).all():

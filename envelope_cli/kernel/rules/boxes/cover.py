@@ -97,7 +97,7 @@ def _is_large_polygon(exprs: tuple[Node, ...]) -> bool:
 
 
 def in_holes(ends: Array, holes: Array) -> Mask:
-    """`holes` has shape (2, inputs, holes), like the boxes."""
+    """`holes` has shape (2, inputs, holes), like the boxes. Lower ends are negated, so one comparison tests both."""
     inside = np.zeros(ends.shape[2], bool)
     for index in range(holes.shape[2]):
         inside |= (ends <= holes[:, :, index : index + 1]).all(axis=(0, 1))
