@@ -15,6 +15,8 @@ from tests.support.evidence import SPEC, contents, edit, program, sign_again, wr
 
 MARKUP = '<script>alert(1)</script><img src=x> *a* _b_ `c` [d](e) ![f](g) | &amp; {{ 7*7 }} ~~h~~ \\ "i"'
 A4_TEXT_AREA = {"width": 665, "height": 980}
+# In drawing order, so that neighbours do not interleave wherever the installed fonts make them wrap.
+TOP_MARGIN = ("-raw", "-W", "596", "-H", "56")
 QUIET = ["background-networking", "component-update", "sync", "quic"]
 
 
@@ -49,9 +51,9 @@ def opened(browser, path):
     return page, [event for event in events if not event.startswith("data:")]
 
 
-def printed_pages(page, folder):
+def printed_pages(page, folder, options=("-layout",)):
     page.pdf(path=folder / "printed.pdf", prefer_css_page_size=True)
-    text = subprocess.check_output([program("pdftotext"), "-layout", folder / "printed.pdf", "-"], text=True)
+    text = subprocess.check_output([program("pdftotext"), *options, folder / "printed.pdf", "-"], text=True)
     return text.split("\f")[:-1]
 
 
@@ -87,10 +89,11 @@ def test_markup_stays_text_in_the_browser(browser, marked_up, document):
 
 def test_each_printed_page_after_the_title_has_the_document_and_its_chapter(browser, marked_up, tmp_path):
     page, _ = opened(browser, marked_up / "dossier/dossier.html")
-    heads = [text.lstrip().split("\n\n")[0] for text in printed_pages(page, tmp_path)[1:]]
-    assert all(head.startswith("</style><script>alert(1)</script>") and '\\ "i"' in head for head in heads)
-    chapters = [re.search(r"Summary|Chapter \d|Appendices", head)[0] for head in heads]
-    assert list(dict.fromkeys(chapters)) == ["Summary", "Chapter 1", "Chapter 2", "Appendices"]
+    title, *heads = ["".join(text.split()) for text in printed_pages(page, tmp_path, TOP_MARGIN)]
+    assert title == ""
+    assert all("".join(f"</style>{MARKUP}".split()) in head for head in heads)
+    chapters = [re.search(r"Summary|Chapter\d|Appendices", head)[0] for head in heads]
+    assert list(dict.fromkeys(chapters)) == ["Summary", "Chapter1", "Chapter2", "Appendices"]
 
 
 @pytest.mark.parametrize("document", ["bundle/report", "dossier/dossier"])
