@@ -33,11 +33,16 @@ def refuse(error: Exception, *, reading: str) -> None:
     `reading` says what the caller takes the input to mean if this returns. It is reported once, so it must be true of
     every place where it is given. A function that calls this may be cached only by `run_cache`.
     """
+    if is_waived(reading):
+        return
     if (attempt := _attempt.get()) is not None:
-        if reading in attempt.waived:
-            return
         attempt.raised.append((error, reading))
     raise error
+
+
+def is_waived(reading: str) -> bool:
+    """For a reading that reaches beyond the place of its guard."""
+    return (attempt := _attempt.get()) is not None and reading in attempt.waived
 
 
 def read_with_doubts(read: Callable[[], Read]) -> tuple[Read, tuple[str, ...]]:

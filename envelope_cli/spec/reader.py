@@ -12,10 +12,12 @@ from envelope_cli.formula.model import ModelRequest, Ranges
 from envelope_cli.formula.source import SourceFile
 from envelope_cli.formula.tables.limits import find_interpolation
 from envelope_cli.formula.text.dialects import find_dialect
+from envelope_cli.formula.text.parser import NOT_IS_A_NAME, NOT_IS_A_WORD
 from envelope_cli.formula.text.tokens import NAME
 from envelope_cli.formula.units.quantity import zero
 from envelope_cli.formula.units.unit import parse_unit
 from envelope_cli.formula.wording import shorten
+from envelope_cli.guards import refuse
 from envelope_cli.records import record
 from envelope_cli.spec import schema
 from envelope_cli.spec.document import Entry, read_document, require_format
@@ -133,6 +135,8 @@ def check_name(name: str, entry: Entry) -> None:
             f"'{shorten(name)}' cannot be a name; use up to 200 letters, digits and _, with no digit first "
             "(columns maps a name to any header)"
         )
+    if name == "not":
+        refuse(entry.error(NOT_IS_A_WORD), reading=NOT_IS_A_NAME)
 
 
 def declared_unit(fields: Mapping[str, Entry]) -> str:

@@ -94,3 +94,23 @@ def test_a_doubt_excuses_no_false_verdict_and_no_factor_is_guessed(tmp_path, lim
     sign_again(folder, render=True)
     with pytest.raises(VerificationError, match=cause):
         verify(folder, jobs=1)
+
+
+@pytest.mark.parametrize(
+    ("name", "file", "model", "refusal", "reading"),
+    [
+        ("x", "model.csv", "x^2 + 1", r"end its name with \.txt", "whatever its file's name"),
+        ("x", "model.c", "x^2 + 1", r"end its name with \.txt", "whatever its file's name"),
+        ("x", "model.pt", "x^2 + 1", "PyTorch", "whatever its file's name"),
+        ("not", "model.txt", "not^2 + 1", "cannot be a name", "not is a name"),
+        ("x", "model.txt", "not = x^2 + 2\nf = not - 1", "cannot be a name", "not is a name"),
+    ],
+)
+def test_names_that_gained_a_meaning_are_read_only_with_a_doubt(tmp_path, name, file, model, refusal, reading):
+    (tmp_path / file).write_text(model)
+    spec = {"inputs": {name: [0, 1]}, "clauses": [{"holds": f"{name} - 1 < f <= 2"}, {"holds": "f < 2"}]}
+    with pytest.raises(InputError, match=refusal):
+        check(spec, tmp_path / file, jobs=1)
+    result, (doubt,) = read_with_doubts(lambda: check(spec, tmp_path / file, jobs=1))
+    assert [clause.verdict for clause in result.clauses] == ["proved", "refuted"]
+    assert reading in doubt

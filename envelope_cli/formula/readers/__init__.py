@@ -10,12 +10,14 @@ from typing import TypeAlias
 
 from envelope_cli.errors import InputError
 from envelope_cli.formula.model import Model, ModelRequest
+from envelope_cli.formula.notations.other_files import refuse_other_file
 from envelope_cli.formula.readers.c import read_c
 from envelope_cli.formula.readers.network import read_network
-from envelope_cli.formula.readers.saved_models import refuse_saved_model
+from envelope_cli.formula.readers.saved_models import IS_A_FORMULA, refuse_saved_model
 from envelope_cli.formula.readers.table import read_table
 from envelope_cli.formula.readers.text import read_text
 from envelope_cli.formula.source import SourceFile
+from envelope_cli.guards import refuse
 
 Reader: TypeAlias = Callable[[SourceFile, ModelRequest], Model]
 READERS: dict[str, Reader] = {
@@ -56,4 +58,15 @@ def read_model(source: SourceFile, request: ModelRequest) -> Model:
         if request.parameters and reader is not read_text:
             with suppress(InputError):
                 return reader(source, replace(request, inputs={**request.inputs, **request.parameters}))
-        raise
+        if reader in (read_text, read_network) or (formula := _as_formula(source, request)) is None:
+            raise
+    message = "this reads as a formula, but is named like a table or C code; if it is a formula, end its name with .txt"
+    refuse(InputError(message, source.name, 1), reading=IS_A_FORMULA)
+    return formula
+
+
+def _as_formula(source: SourceFile, request: ModelRequest) -> Model | None:
+    with suppress(InputError):
+        refuse_other_file(source)  # far quicker than reading a large table as text
+        return read_text(source, request)
+    return None

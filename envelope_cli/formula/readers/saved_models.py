@@ -6,6 +6,9 @@ from typing import NamedTuple
 
 from envelope_cli.errors import InputError
 from envelope_cli.formula.source import SourceFile
+from envelope_cli.guards import refuse
+
+IS_A_FORMULA = "text that reads only as a formula is one, whatever its file's name"
 
 
 class SavedModel(NamedTuple):
@@ -55,4 +58,5 @@ def refuse_saved_model(source: SourceFile) -> None:
     found = [each for each in SAVED_MODELS if re.match(each.start, source.content[:512], re.DOTALL)]
     if found := found or [each for each in SAVED_MODELS if suffix in each.suffixes]:
         message = f"this is {found[0].kind}, which envcert never loads; convert it in Python: {found[0].conversion}"
-        raise InputError(message + " (k is the number of inputs)" * bool(re.search(r"\bk\b", message)), source.name, 1)
+        message += " (k is the number of inputs)" * bool(re.search(r"\bk\b", message))
+        refuse(InputError(message, source.name, 1), reading=IS_A_FORMULA)

@@ -25,7 +25,7 @@ from envelope_cli.formula.text.dialects import PLAIN, Dialect
 from envelope_cli.formula.text.syntax import Connective, Passage, Statement, Syntax, Task, run
 from envelope_cli.formula.text.tokens import LOGIC, Token, exact_value, tokenize
 from envelope_cli.formula.wording import shorten
-from envelope_cli.guards import refuse
+from envelope_cli.guards import is_waived, refuse
 
 _REMEDIES = {
     "=": "write == to compare, <= or >= for a bound, and each assignment on a line of its own",
@@ -39,6 +39,8 @@ _WORD_REMEDIES = dict.fromkeys(LOGIC, "write and, or and not in lower case, arou
     "in": "for x in [a, b], write a <= x <= b; write inches as [inch]",
 }
 _PRODUCT = "an operator is missing, such as * for a product"
+NOT_IS_A_NAME = "not is a name"
+NOT_IS_A_WORD = "not negates a condition, and cannot be a name; choose another"
 
 
 def parse_expression(passage: Passage) -> Syntax:
@@ -118,7 +120,8 @@ class _Parser:
         return Statement(head, body, text)
 
     def at_word(self, word: str) -> bool:
-        return self.next.kind == "name" and self.spelling(self.next) == word
+        found = self.next.kind == "name" and self.spelling(self.next) == word
+        return found and not (word == "not" and is_waived(NOT_IS_A_NAME))
 
     def condition(self) -> Task[Syntax]:
         """`and` and `or` are words only where an operator is due, so an input may still be named `or`."""
@@ -146,6 +149,8 @@ class _Parser:
         if not self.at_word("not"):
             return (yield from self.comparison())
         start = self.take().start
+        if self.next.kind not in ("number", "name", "(", "+", "-"):
+            refuse(self.unexpected(NOT_IS_A_WORD), reading=NOT_IS_A_NAME)
         tree = yield from self.nested(self.negation())
         if tree.kind == "compare" and not tree.parenthesised and tree.args[0].is_condition:
             raise tree.error(f"in not {tree.text}, not could take the parentheses or all of it; add parentheses")
