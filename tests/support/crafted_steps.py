@@ -13,6 +13,7 @@ from envelope_cli.expr.staircase import staircase
 from envelope_cli.expr.term import ANY, EQ, GE, GT, NE, Fact
 from envelope_cli.kernel.arithmetic.binary64 import BINARY64
 from envelope_cli.kernel.proof import parameters, tree
+from envelope_cli.kernel.proof.certificate import Certificate, Entry, dumps, loads
 from envelope_cli.kernel.proof.goals import (
     Chart,
     Continuity,
@@ -35,9 +36,18 @@ from envelope_cli.kernel.rules.smoothness.continuity import IsolatedZeros
 from envelope_cli.kernel.rules.smoothness.steps import Steps
 from envelope_cli.kernel.rules.special_points.slice_points import SlicePoint
 from envelope_cli.kernel.rules.trees.cells import Partition
+from tests.support.biased_search import CheckingSearch
 from tests.support.enclosures import term
 from tests.support.proving import subject
 from tests.support.twins import CUBE, DATA, DIAMOND, MODEL_FILES
+
+
+def answer(goal, step):
+    """The step goes through the reader, so that it has the declared types."""
+    step = loads(dumps(Certificate({"key": Entry(goal.tag, step, [])}))).steps["key"].step
+    prover = CheckingSearch()
+    prover.begin(10_000, 100_000, None)
+    return prover.apply(goal, step)
 
 
 def node(text):

@@ -1,6 +1,6 @@
 """Weaken the trusted base in one place at a time, in a temporary copy, and see whether the tests notice.
 
-Usage: python -m tests.tools.mutate [--only REGEX] [--sample COUNT] [--list]
+Usage: python -m tests.tools.mutate [--only REGEX] [--sample COUNT] [--tests FILE...] [--list]
 
 Every premise of a `need` or `require` is dropped in turn, and `mutants.py` lists other changes: to rounding, to strict
 comparisons and to coverage. The exit status is 1 if a mutant survives that is not listed there as harmless, or if an
@@ -101,7 +101,7 @@ def passes(copy, tests):
     return os.waitpid(child, 0)[1] == 0
 
 
-def outcome(copy, mutant):
+def outcome(copy, mutant, tests):
     if not mutant.source:
         return "STALE"
     if mutant.name in HARMLESS:
@@ -112,7 +112,7 @@ def outcome(copy, mutant):
     path.write_text(mutant.source)
     sys.dont_write_bytecode = True
     Path(importlib.util.cache_from_source(path)).unlink(missing_ok=True)
-    survived = passes(copy, TESTS.get(mutant.file, RULE_TESTS))
+    survived = passes(copy, tests)
     path.write_text(original)
     return "SURVIVED" if survived else "caught"
 
@@ -121,6 +121,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--only", default="", help="the mutants whose names match")
     parser.add_argument("--sample", type=int, help="only this many, chosen at random with a fixed seed")
+    parser.add_argument("--tests", nargs="+", help="the test files to run, in place of those that mutants.py gives")
     parser.add_argument("--list", action="store_true", help="print the names and run nothing")
     options, counts = parser.parse_args(), Counter()
     with tempfile.TemporaryDirectory() as folder:
@@ -139,13 +140,14 @@ def main():
             return 0
         for library in LIBRARIES:
             importlib.import_module(library)
-        if not passes(copy, sorted({test for mutant in chosen for test in TESTS.get(mutant.file, RULE_TESTS)})):
+        tests = {mutant.file: options.tests or TESTS.get(mutant.file, RULE_TESTS) for mutant in chosen}
+        if not passes(copy, sorted(set().union(*tests.values()))):
             sys.exit("the tests fail without any mutant")
         for name in HARMLESS.keys() - {mutant.name for mutant in every}:
             counts["STALE"] += 1
             print(f"STALE    {name}")
         for mutant in chosen:
-            counts[found := outcome(copy, mutant)] += 1
+            counts[found := outcome(copy, mutant, tests[mutant.file])] += 1
             print(f"{found:9}{mutant.name}", flush=True)
     print(dict(counts))
     return bool(counts["SURVIVED"] or counts["STALE"])

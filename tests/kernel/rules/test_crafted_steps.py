@@ -4,21 +4,12 @@ import pytest
 
 from envelope_cli.errors import InputError
 from envelope_cli.kernel.clauses.obligations import Obligation
-from envelope_cli.kernel.proof.certificate import Certificate, Entry, dumps, loads
 from envelope_cli.kernel.proof.goals import Inhabited, SignClaim
 from envelope_cli.kernel.proof.prover import Refused
-from tests.support.biased_search import CheckingSearch, steered_search
-from tests.support.crafted_steps import STEPS, chart, node, parted
+from tests.support.biased_search import steered_search
+from tests.support.crafted_steps import STEPS, answer, chart, node, parted
 from tests.support.proving import check, search, subject
 from tests.support.twins import LINE, SQUARE
-
-
-def answer(goal, step):
-    """The step goes through the reader, so that it has the declared types."""
-    step = loads(dumps(Certificate({"key": Entry(goal.tag, step, [])}))).steps["key"].step
-    prover = CheckingSearch()
-    prover.begin(10_000, 100_000, None)
-    return prover.apply(goal, step)
 
 
 @pytest.mark.parametrize("name", STEPS)
