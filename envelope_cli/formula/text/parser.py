@@ -40,7 +40,7 @@ _WORD_REMEDIES = dict.fromkeys(LOGIC, "write and, or and not in lower case, arou
 }
 _PRODUCT = "an operator is missing, such as * for a product"
 NOT_IS_A_NAME = "not is a name"
-NOT_IS_A_WORD = "not negates a condition, and cannot be a name; choose another"
+NOT_IS_A_WORD = "not negates a condition, as in not (a < b), and cannot be a name"
 
 
 def parse_expression(passage: Passage) -> Syntax:
@@ -113,6 +113,8 @@ class _Parser:
         if self.next.kind == "=":
             self.take()
             head, body = body, run(self.condition())
+            if head.kind == "not":
+                refuse(head.error(NOT_IS_A_WORD), reading=NOT_IS_A_NAME)
             if head.kind not in ("name", "call") or "." in head.name or any(a.kind != "name" for a in head.args):
                 raise head.error(f"cannot assign to {head.text}; write name = ... or name(x, y) = ...")
         text = " ".join(self.passage.text[start : self.last.end].split())
@@ -151,9 +153,14 @@ class _Parser:
         start = self.take().start
         if self.next.kind not in ("number", "name", "(", "+", "-"):
             refuse(self.unexpected(NOT_IS_A_WORD), reading=NOT_IS_A_NAME)
-        tree = yield from self.nested(self.negation())
-        if tree.kind == "compare" and not tree.parenthesised and tree.args[0].is_condition:
-            raise tree.error(f"in not {tree.text}, not could take the parentheses or all of it; add parentheses")
+        looks_called = self.next.start == self.last.end
+        first = tree = yield from self.nested(self.negation())
+        while first.kind in ("compare", "sum", "product", "power") and not first.parenthesised:
+            first = first.args[0]
+        if first is not tree and first.parenthesised and (first.is_condition or looks_called):
+            negation = shorten(self.passage.text, start, self.last.end)
+            problem = f"in {negation}, not could take the first parentheses or all of it; add parentheses"
+            refuse(tree.error(problem), reading="not negates the whole comparison after it")
         return Syntax("not", self.passage, start, self.last.end, (tree,))
 
     def comparison(self) -> Task[Syntax]:
@@ -244,7 +251,7 @@ class _Parser:
             return tree
         name = self.spelling(token)
         if name.lower() == "not" and self.next.kind == "(":
-            raise self.unexpected(_WORD_REMEDIES["not"])
+            refuse(self.unexpected(_WORD_REMEDIES["not"]), reading=NOT_IS_A_NAME)
         if self.next.kind != "(":
             return Syntax("name", self.passage, token.start, token.end, name=name)
         args = yield from self.arguments()

@@ -32,7 +32,7 @@ _SYNONYMS = {"**": "^", "−": "-", "×": "*", "·": "*", "⋅": "*", "≤": "<=
 LOGIC = {
     "and": "for a < b & c < d, write a < b and c < d",
     "or": "for a < b | c < d, write a < b or c < d",
-    "not": "for !(a < b), write (not a < b)",
+    "not": "for !(a < b), write (not (a < b))",
 }
 _REMEDIES = {
     SUPERSCRIPTS: "write a power with ^, as in x^2, and an inverse function by its name, as in asin(x)",
