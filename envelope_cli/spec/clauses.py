@@ -21,7 +21,7 @@ from envelope_cli.spec.envelope import Clause, Kind, Range
 from envelope_cli.spec.expressions import Expressions, is_below
 from envelope_cli.spec.implementation import is_pointwise, uses_code
 from envelope_cli.spec.reader import Spec, optional_text
-from envelope_cli.spec.regions import is_single_point, range_text, read_scope, region_text
+from envelope_cli.spec.regions import is_separate_points, range_text, read_scope, region_text
 from envelope_cli.spec.requirements import read_requirements
 from envelope_cli.spec.tolerances import as_slope, read_distance, read_tolerance
 
@@ -177,16 +177,18 @@ class ClauseReader:
         if slope[1]:
             statement = f"at each joint, the one-sided values of {of.text} differ by at most {text}"
             return envelope.Continuous(body, tolerance or ZERO, slope), statement
-        narrows = "over" in self.fields or "where" in self.fields
-        if narrows and is_single_point(self.expressions, self.scope):
-            message = (
-                "this region is a single point, on which any function is continuous; to check a joint, give over a"
-                " range around it"
-            )
-            refuse(self.body.error(message), reading="continuous on a single point asks only for a value there")
+        self.refuse_separate_points()
         if tolerance:
             return envelope.Continuous(of, tolerance), f"{of.text} is defined, and has no step above {text}"
         return envelope.Continuous(of), f"{of.text} is defined and continuous"
+
+    def refuse_separate_points(self) -> None:
+        if ("over" in self.fields or "where" in self.fields) and is_separate_points(self.expressions, self.scope):
+            message = (
+                "this region has only separate points, on which any function is continuous; to check a joint, give"
+                " over a range around it"
+            )
+            refuse(self.body.error(message), reading="continuous on a single point asks only for a value there")
 
     def monotone(self) -> tuple[Kind, str]:
         (of, like), along = self.subject(self.body), self.along()
@@ -223,6 +225,7 @@ class ClauseReader:
     def jumps(self) -> tuple[Kind, str]:
         fields = self.body.fields(schema.JUMPS, ["of", "at"])
         (of, like), along = self.subject(fields["of"]), self.along(single=True)
+        self.refuse_separate_points()
         axis = self.expressions.input(along)
         places = [self.number_or_range(entry, axis) for entry in fields["at"].items]
         places.sort(key=cmp_to_key(_by_start))

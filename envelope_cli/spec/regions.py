@@ -5,7 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 
 from envelope_cli.exact.constants import Unknown
-from envelope_cli.exact.region import affine_root
+from envelope_cli.exact.region import Region
+from envelope_cli.expr.logic import TRUE, alternatives, conjuncts, is_disjunction
+from envelope_cli.expr.operations import JUMPS
+from envelope_cli.expr.structure import has
 from envelope_cli.expr.term import EQ, Comparison
 from envelope_cli.formula.wording import listing, shorten
 from envelope_cli.spec.document import Entry
@@ -30,17 +33,24 @@ def read_scope(expressions: Expressions, entry: Entry) -> Scope:
     return Scope(box, domain.where + read_cuts(expressions, fields), fields.get("where", entry).line)
 
 
-def is_single_point(expressions: Expressions, scope: Scope) -> bool:
-    """Whether bounds and linear equations, each in one input, fix all the inputs for each value of the parameters."""
+def is_separate_points(expressions: Expressions, scope: Scope) -> bool:
+    """Whether bounds and equations fix all the inputs, for each value of the parameters and each side of an `or`."""
     try:
         region = scope.uncut.given(*(cut.fact for cut in scope.where))
+        return not region.empty and any(
+            all(_is_pinned(region.given(*conjuncts(each)), expressions) for each in alternatives(fact))
+            for fact in (TRUE, *filter(is_disjunction, region.facts))
+        )
     except Unknown:
         return False
+
+
+def _is_pinned(region: Region, expressions: Expressions) -> bool:
+    """Whether it has an equation for each free input. One such as `floor(x) == 1` may hold on a range."""
     free = set(region.free) - set(expressions.parameters)
-    equations = [fact.expr for fact in region.facts if fact.signs == EQ]
-    return not region.empty and all(
-        any(expr.free & free == {name} and affine_root(expr, name) for expr in equations) for name in free
-    )
+    equations = [expr for expr, signs in region.facts if signs == EQ and not has(expr, (*JUMPS, "max"))]
+    used = [expr.free & free for expr in equations if expr.free & free]
+    return region.empty or (len(used) >= len(free) and set().union(*used) == free)
 
 
 def range_text(entry: Entry, unit: str) -> str:
