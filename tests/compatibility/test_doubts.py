@@ -102,6 +102,10 @@ def test_a_doubt_excuses_no_false_verdict_and_no_factor_is_guessed(tmp_path, lim
         ("x", "model.csv", "x^2 + 1", r"end its name with \.txt", "whatever its file's name"),
         ("x", "model.c", "x^2 + 1", r"end its name with \.txt", "whatever its file's name"),
         ("x", "model.pt", "x^2 + 1", "PyTorch", "whatever its file's name"),
+        ("x", "model.py", "x^2 + 1", "exclusive or", "no Python"),
+        ("x", "model.txt", "#define the model\nx^2 + 1", "macro in C", "is a comment"),
+        ("x", "model.txt", "not(u) = u^2\nf = not(x) + 1", "cannot be a name", "not is a name"),
+        ("x", "model.txt", "NOT(u) = u^2\nf = NOT(x) + 1", "in lower case", "not is a name"),
         ("not", "model.txt", "not^2 + 1", "cannot be a name", "not is a name"),
         ("x", "model.txt", "not = x^2 + 2\nf = not - 1", "cannot be a name", "not is a name"),
     ],
@@ -114,3 +118,12 @@ def test_names_that_gained_a_meaning_are_read_only_with_a_doubt(tmp_path, name, 
     result, (doubt,) = read_with_doubts(lambda: check(spec, tmp_path / file, jobs=1))
     assert [clause.verdict for clause in result.clauses] == ["proved", "refuted"]
     assert reading in doubt
+
+
+def test_a_formula_in_a_misnamed_file_may_have_further_doubts(tmp_path):
+    (tmp_path / "model.csv").write_text("f = x +- 1")
+    spec = {"inputs": {"x": [0, 1]}, "clauses": [{"holds": "f <= 0"}]}
+    with pytest.raises(InputError, match=r"title or the header.*or if this is a formula"):
+        check(spec, tmp_path / "model.csv", jobs=1)
+    result, doubts = read_with_doubts(lambda: check(spec, tmp_path / "model.csv", jobs=1))
+    assert (result.verdict, len(doubts)) == ("pass", 2)

@@ -13,6 +13,7 @@ from envelope_cli.formula.notations.spellings import respelt
 from envelope_cli.formula.source import SourceFile
 from envelope_cli.formula.text.dialects import EXCEL, find_dialect
 from envelope_cli.formula.text.syntax import Passage
+from envelope_cli.guards import refuse
 
 _PYTHON = re.compile(
     r"^[^\S\n]*(?:def\s+\w+\s*\(|import [A-Za-z]|from [\w.]+ import )|\blambda +\w[\w, =.]*:|[\w)] if .+ else\b", re.M
@@ -36,7 +37,10 @@ def as_plain_text(source: SourceFile, request: ModelRequest) -> Rewritten:
     if not dialect.name and is_python(source):
         from envelope_cli.formula.notations.python import from_python
 
-        return from_python(source, request)
+        try:
+            return from_python(source, request)
+        except InputError as error:
+            refuse(error, reading="the file is a plain formula, and no Python")
     if request.function:
         raise InputError("only C and Python have functions to choose from; leave it out", source.name, 1)
     if dialect is EXCEL:

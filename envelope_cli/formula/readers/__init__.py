@@ -17,7 +17,7 @@ from envelope_cli.formula.readers.saved_models import IS_A_FORMULA, refuse_saved
 from envelope_cli.formula.readers.table import read_table
 from envelope_cli.formula.readers.text import read_text
 from envelope_cli.formula.source import SourceFile
-from envelope_cli.guards import refuse
+from envelope_cli.guards import read_with_doubts, refuse
 
 Reader: TypeAlias = Callable[[SourceFile, ModelRequest], Model]
 READERS: dict[str, Reader] = {
@@ -53,20 +53,24 @@ def read_model(source: SourceFile, request: ModelRequest) -> Model:
         raise InputError("only C and Python have functions to choose from; leave it out", source.name, 1)
     try:
         return reader(source, request)
-    except InputError:
+    except InputError as error:
         # A network, a table or a function has the parameters as its last inputs, or not at all.
         if request.parameters and reader is not read_text:
             with suppress(InputError):
                 return reader(source, replace(request, inputs={**request.inputs, **request.parameters}))
-        if reader in (read_text, read_network) or (formula := _as_formula(source, request)) is None:
+        if reader in (read_text, read_network) or not _may_be_formula(source, request):
             raise
-    message = "this reads as a formula, but is named like a table or C code; if it is a formula, end its name with .txt"
-    refuse(InputError(message, source.name, 1), reading=IS_A_FORMULA)
-    return formula
+        misnamed = InputError(
+            f"{error.message}; or if this is a formula, end its name with .txt", error.file, error.line
+        )
+    refuse(misnamed, reading=IS_A_FORMULA)
+    return read_text(source, request)
 
 
-def _as_formula(source: SourceFile, request: ModelRequest) -> Model | None:
-    with suppress(InputError):
+def _may_be_formula(source: SourceFile, request: ModelRequest) -> bool:
+    try:
         refuse_other_file(source)  # far quicker than reading a large table as text
-        return read_text(source, request)
-    return None
+        read_with_doubts(lambda: read_text(source, request))
+    except InputError:
+        return False
+    return True
