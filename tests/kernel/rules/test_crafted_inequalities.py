@@ -1,0 +1,66 @@
+"""Steps for sign claims that would give a wrong answer, each stopped by one premise of its rule."""
+
+import pytest
+
+from envelope_cli.exact.constants import Unknown
+from envelope_cli.expr.graph import var
+from envelope_cli.expr.logic import all_of
+from envelope_cli.expr.term import EQ, GE, GT, Fact
+from envelope_cli.kernel.proof.prover import Prover, Refused
+from tests.support.crafted_steps import LINE, UNIT, answer, box, claim, label, node, through
+
+REMAINDER = f"remainder {label('floor(x)')}"
+
+
+def conjuncts(*parts):
+    expr, signs = all_of([Fact(node(part), GE) for part in parts])
+    return claim(expr, "conjuncts", LINE, signs)
+
+
+# name: the premise that must fail, and the goal with its step
+STEPS = {
+    "0 from both sides is not positive": ("zero-allowed", claim("sin(x)^2 + cos(x)^2 - 1", "both-sides", LINE, GT)),
+    "an outer function of two variables": ("one-input", through("sin(x*y)", "x*y", "sin(x*y)", -1, 1)),
+    "a remainder that is already an input": (
+        "input-new",
+        claim(
+            node("x - floor(x)") - var(REMAINDER),
+            "remainder",
+            box(**{"x": (-1, 1), REMAINDER: (0, 1)}),
+            EQ,
+            node=label("floor(x)"),
+        ),
+    ),
+    "logarithms with a negative sum": ("claim-substituted", claim("log(x*y)", "logarithms", box(x=(0.5, 2), y=(1, 2)))),
+    "level, but negative": ("claim-on-slice", claim("sin(x)^2 + cos(x)^2 - 2", "level", input="x", at=node(0))),
+    "a higher power that takes over": (
+        "claim-substituted",
+        claim("x^0.3 - 2*x^0.7", "leading-power", UNIT, node=label("x")),
+    ),
+}
+
+
+@pytest.mark.parametrize("name", STEPS)
+def test_a_crafted_step_is_refused_for_its_own_premise(name):
+    premise, crafted = STEPS[name]
+    with pytest.raises(Refused) as refusal:
+        answer(*crafted)
+    assert refusal.value.premise == premise
+
+
+def test_a_conjunct_that_fails_only_where_the_claim_is_undefined_refutes_nothing():
+    with pytest.raises(Unknown):
+        answer(*conjuncts("x", "sqrt(x)"))
+
+
+class NoAnswers(Prover):
+    """Like a certificate that leaves out every premise."""
+
+    def ask(self, goal, *, refute=True):
+        return None
+
+
+def test_a_false_conjunct_that_is_left_open_proves_nothing():
+    with pytest.raises(Refused) as refusal:
+        NoAnswers().apply(*conjuncts("x^2", "x^3"))
+    assert refusal.value.premise == "claim-in-each-part"
