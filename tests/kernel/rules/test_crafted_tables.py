@@ -12,11 +12,13 @@ from tests.support.crafted_steps import (
     HAT,
     LINE,
     LOWER_HALF,
+    QUADRANT,
     SQUARE,
     STEP,
     TREES,
     answer,
     box,
+    cells,
     claim,
     continuous,
     convex,
@@ -46,6 +48,15 @@ FIXED_X = box(x=(0, 0), y=(-1, 1))
 
 # name: the premise that must fail, and the goal with its step
 WRONG = {
+    # Forms
+    "a pole between corners": ("form-on-cells", claim(f"1/({HAT} - 0.5) + 3", "corners")),
+    "a kink inside a product": ("form-on-cells", claim(f"y*abs({HAT} - 0.5) - y/2", "corners", QUADRANT)),
+    "a kink inside a kink": ("form-on-cells", claim(f"0.25 - abs(abs({HAT} - 0.5) - 0.5)", "corners")),
+    "a wave between corners": ("form-on-cells", claim(f"sin(7*{HAT})", "corners")),
+    "a difference of rising cubics": (
+        "form-on-cells",
+        claim(EASED - table([0, 0, 0, 0, 1, 1, 1], "x", degree=3), "corners"),
+    ),
     # Corners
     "a rise beyond the end of its table": ("defined", rises(table([0, 1, 3], "x"), "corners", box(x=(0.5, 2)))),
     "a fall between level corners": ("form-on-cells", rises(TEETH, "corners")),
@@ -67,6 +78,8 @@ WRONG = {
     "two roots taken for one": ("count-allowed", counted(f"{HAT} - 0.5 + y/4", "roots", (1, 1), "corners")),
     "a peak that crosses nothing": ("kind-roots", counted(f"{HAT} + 2 + y", "maxima", (0, 0), "crossings")),
     "roots between negative corners": ("form-on-cells", counted(TEETH, "roots", (0, 0), "crossings")),
+    "a step taken for a root": ("plain-box", counted(f"{STEP} - 0.5", "roots", (1, 1), "crossings")),
+    "more crossings than allowed": ("count-allowed", counted(f"{HAT} - 0.5", "roots", (0, 1), "crossings")),
     # Cells
     "a table that ends inside the region": ("defined", continuous(table([0, 1, 3], "2*x"), "table")),
     "halves of one cell": (
@@ -74,6 +87,9 @@ WRONG = {
         claim(ONE_CELL_IN_Y - 1, "halves", SQUARE, node=label(ONE_CELL_IN_Y), axis=1),
     ),
     # Trees
+    "cells of an input that the region lacks": ("has-ensemble", cells(TREES - 1, [-1], on=LINE)),
+    "steps along a fixed input": ("weak-order", rises(TREES, "steps", FIXED_X)),
+    "operands along a fixed input": ("weak-order", rises(TREES, "operands", FIXED_X, directions=[1])),
     "falls along a fixed input": ("input-free", falls(TREES, "ensembles", FIXED_X)),
     "falls without a value": ("defined", falls(TREES + node("sqrt(y)"), "ensembles", LOWER_HALF)),
     "operands without a value": ("defined", rises(TREES + node("sqrt(y)"), "operands", LOWER_HALF, directions=[1])),
