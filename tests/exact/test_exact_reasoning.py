@@ -16,7 +16,8 @@ from envelope_cli.exact.digits import exact_text, outward, short_between
 from envelope_cli.exact.limits import INFINITE, Approach
 from envelope_cli.exact.region import Region, Span
 from envelope_cli.expr import structure
-from envelope_cli.expr.graph import ONE, ZERO, const, floor, make, select, var
+from envelope_cli.expr.derivative import one_sided_limits
+from envelope_cli.expr.graph import ONE, ZERO, const, floor, make, replace, select, substitute, var, walk
 from envelope_cli.expr.rational_form import REWRITINGS, TooLarge, factored, vanishes
 from envelope_cli.expr.term import ANY, Fact
 from tests.support.enclosures import ball_encloses, real, term
@@ -229,3 +230,25 @@ def test_decimal_text_is_rounded_outward(text):
     assert minus(real(low), value(text)) <= 0 <= minus(real(high), value(text)) and high - low <= width
     assert (exact_text(node) is not None) == (text == "0.1")
     assert low <= short_between(low, high) <= high
+
+
+@pytest.mark.parametrize(("place", "is_defined"), [("-1", True), ("0.5", False), ("2", True)])
+def test_a_branch_needs_a_value_only_where_it_is_taken(place, is_defined):
+    conditions = term("where(x > 0, log(x - 1), 0)").conditions
+    assert constants.satisfies(conditions, {"x": term(place).value}) == is_defined
+
+
+def for_each_choice(expr):
+    choice = next((node for node in walk(expr) if node.op == "either"), None)
+    if choice is None:
+        return {expr}
+    return set().union(*(for_each_choice(replace(expr, {choice: each})) for each in choice.args))
+
+
+@pytest.mark.parametrize(
+    ("text", "left", "right"),
+    [("where(sign(x) > 0.5, 7, 3)", 3, 7), ("(x**3 > 0) + 2*(x**3 == 0)", 0, 1), ("sign(x) + (x >= 0)", -1, 2)],
+)
+def test_some_choice_gives_each_one_sided_limit(text, left, right):
+    limits = for_each_choice(one_sided_limits(term(text).value, "x"))
+    assert {const(left), const(right)} <= {substitute(each, {"x": ZERO}) for each in limits}

@@ -10,9 +10,8 @@ TESTS = {
     ),
     **dict.fromkeys(["kernel/arithmetic/elementary.py", "kernel/arithmetic/tabled.py"], (_FUNCTIONS, _OPERATIONS)),
     **dict.fromkeys(["expr/functions.py", "kernel/enclosure/natural.py"], (_FUNCTIONS, _FORMS)),
-    **dict.fromkeys(
-        ["kernel/enclosure/taylor.py", "kernel/enclosure/inertia.py", "expr/derivative.py"], (_FORMS, *RULE_TESTS)
-    ),
+    **dict.fromkeys(["kernel/enclosure/taylor.py", "kernel/enclosure/inertia.py"], (_FORMS, *RULE_TESTS)),
+    "expr/derivative.py": (_FORMS, _EXACT, *RULE_TESTS),
     **dict.fromkeys(
         ["kernel/network/relaxation.py", "kernel/network/layers.py", "kernel/network/backsubstitution.py"], (_NETWORKS,)
     ),
@@ -26,7 +25,7 @@ TESTS = {
     ),
     "kernel/rules/inequalities/shears.py": ("test_shears.py", *RULE_TESTS),
     "kernel/proof/checker.py": ("test_refusals.py",),
-    "kernel/proof/tree.py": (*RULE_TESTS, _OPERATIONS),
+    "kernel/proof/tree.py": (_OPERATIONS, *RULE_TESTS),
     "exact/balls.py": (_EXACT, _FORMS, _FUNCTIONS, _OPERATIONS),
     "expr/structure.py": (*RULE_TESTS, _EXACT),
 }

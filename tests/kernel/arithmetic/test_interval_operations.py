@@ -14,8 +14,9 @@ from envelope_cli.exact.balls import to_fractions
 from envelope_cli.exact.region import Span
 from envelope_cli.expr.graph import PI, const
 from envelope_cli.expr.term import EQ, GE, GT, LE, LT, NE
+from envelope_cli.kernel.arithmetic.binary64 import BINARY64
 from envelope_cli.kernel.arithmetic.interval import Interval
-from envelope_cli.kernel.proof.tree import outer_box
+from envelope_cli.kernel.proof.tree import FACE, HIGH, KEEP, Level, children, outer_box
 from tests.support.enclosures import awkward, awkward_ends, batch, each_arithmetic, encloses, ends_of, real
 from tests.support.mp_oracle import mp
 
@@ -154,6 +155,12 @@ def test_a_ball_is_rounded_outward(numerator, exponent, arithmetic):
 def test_a_trees_root_contains_the_exact_box(arithmetic):
     root = outer_box([Span("x", const(Fraction(-1, 3)), PI)], arithmetic)
     assert encloses(root, [0, 0], -mp.one / 3) and encloses(root, [0, 0], +mp.pi)
+
+
+def test_both_halves_of_a_box_stay_beside_a_face_of_another():
+    boxes = np.array([[[-0.0, -4.0]], [[2.0, 6.0]]])
+    below, above = children(Level(boxes, np.array([0, FACE]), np.array([[KEEP, HIGH]])), BINARY64)
+    assert list(zip(-below[0], above[0], strict=True)) == [(0, 1), (1, 2), (6, 6)]
 
 
 @pytest.mark.parametrize("side", [-1, 1])

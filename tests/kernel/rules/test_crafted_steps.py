@@ -4,8 +4,9 @@ import pytest
 
 from envelope_cli.errors import InputError
 from envelope_cli.kernel.clauses.obligations import Obligation
-from envelope_cli.kernel.proof.goals import Inhabited, SignClaim
+from envelope_cli.kernel.proof.goals import Inhabited, SignChart, SignClaim
 from envelope_cli.kernel.proof.prover import Refused
+from envelope_cli.kernel.rules.lines.sign_chart import merged
 from tests.support.biased_search import steered_search
 from tests.support.crafted_steps import STEPS, answer, chart, node, parted
 from tests.support.proving import check, search, subject
@@ -81,3 +82,8 @@ def test_a_slice_through_a_missing_point_is_no_crash():
 )
 def test_a_sound_step_gives_the_true_chart(crafted, signs):
     assert answer(*crafted).signs == signs
+
+
+def test_a_root_of_two_charts_is_one_root_with_no_gap_at_it():
+    charts = [SignChart((node(0),), (-1, 1)), SignChart((node(0), node(1)), (1, -1, 1))]
+    assert merged(charts) == ([node(0), node(1)], [(-1, 1), (1, -1), (1, 1)])
