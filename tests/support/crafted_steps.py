@@ -736,6 +736,10 @@ STEPS = {
         "derivative-not-zero",
         (IsolatedZeros(node("relu(x)"), "x", LINE), {"rule": "derivative", "order": 1}),
     ),
+    "a stretch of zeros with no slope": (
+        "slope-exists",
+        (IsolatedZeros(node("sqrt(x*y + y^2)"), "x", QUADRANT), {"rule": "derivative", "order": 1}),
+    ),
     # Regions and data
     "a point that is no segment": (
         "has-segment",

@@ -117,13 +117,14 @@ def _convex_on_line(prover: Prover, goal: Convexity) -> Outcome:
     return PROVED
 
 
-def where_slope_decides(prover: Prover, expr: Node, name: str, region: Region, *, weak: bool) -> Region:
+def where_slope_decides(prover: Prover, expr: Node, name: str, region: Region, *, weak: bool, order: int = 1) -> Region:
     """The region, if the expression is continuous and its formal slope is true at all but isolated points of a segment.
 
-    For a `weak` inequality the interior of a plain box will do, since continuity extends it to the faces.
+    So are its derivatives up to the `order`. For a `weak` inequality the interior of a plain box will do, since
+    continuity extends it to the faces.
     """
     need(is_continuous(prover, expr, region), "continuous")
-    if has_thin_edges(prover, expr, name, region):
+    if has_thin_edges(prover, expr, name, region, order):
         return region
     interior = region.opened(region.free)
     need(weak and not region.facts and has_thin_edges(prover, expr, name, interior), "slope-exists")
@@ -146,13 +147,13 @@ def _slope(
     Conclusion: the expression is increasing.
     """
     expr, name = goal.expr, goal.name
-    region = where_slope_decides(prover, expr, name, goal.region, weak=not goal.strict)
+    need(order is None or 2 <= order <= MAX_ORDER, "order-in-range")
+    region = where_slope_decides(prover, expr, name, goal.region, weak=not goal.strict, order=order or 1)
     slope = derivative(expr, name)
     require(prover, slope, GT if positive else GE, region.opened([name]) if open else region, "sign-of-slope")
     if not goal.strict or positive:
         return PROVED
     if order is not None:
-        need(2 <= order <= MAX_ORDER, "order-in-range")
         level = region.opened([name]).given(Fact(slope, EQ))
         require(prover, derivatives(expr, name, order)[-1], NE, level, "higher-derivative-not-zero")
     else:

@@ -48,22 +48,24 @@ class IsolatedZeros(Goal[Outcome], tag="isolated-zeros"):
 def _nonzero_derivative(prover: Prover, goal: IsolatedZeros, order: int) -> Outcome:
     """On a segment of zeros, every derivative would be 0 too, at all but isolated points.
 
-    Premise: the derivative of this order is not 0 where the expression is 0. For order 0, there is no such place.
+    Premises: the formal derivative of this order is the true one at all but isolated points of each segment. Where it
+    is defined and the expression is 0, it is not 0. For order 0, there is no such place.
     Conclusion: the goal holds.
     """
     need(0 <= order <= MAX_ORDER, "order-in-range")
+    need(not order or has_thin_edges(prover, goal.expr, goal.name, goal.region, order), "slope-exists")
     zeros = goal.region.given(Fact(goal.expr, EQ)) if order else goal.region
     require(prover, derivatives(goal.expr, goal.name, order)[-1], NE, zeros, "derivative-not-zero")
     return PROVED
 
 
-def has_thin_edges(prover: Prover, expr: Node, name: str, region: Region) -> bool:
+def has_thin_edges(prover: Prover, expr: Node, name: str, region: Region, order: int = 1) -> bool:
     """Whether no segment along the input lies on an edge, such as where the argument of a root is 0.
 
-    The formal derivative is then the true one at all but isolated points of each segment. A table's breaks do no
-    harm: an argument meets one at isolated points, or else stays on it and has the slope 0.
+    The formal derivatives up to the order are then the true ones at all but isolated points of each segment. A table's
+    breaks do no harm: an argument meets one at isolated points, or else stays on it and has the slope 0.
     """
-    for each in conditions(expr, structure.moving(structure.up_to(1, structure.edges), [name])):
+    for each in conditions(expr, structure.moving(structure.up_to(order, structure.edges), [name])):
         edge, part = each.fact.expr, region.given(*each.guards).opened([name])
         if not (SignClaim.that(edge, NE, part).is_evident() or prover.proves(IsolatedZeros(edge, name, part))):
             return False
