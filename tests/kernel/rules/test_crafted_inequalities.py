@@ -7,7 +7,7 @@ from envelope_cli.expr.graph import var
 from envelope_cli.expr.logic import all_of
 from envelope_cli.expr.term import EQ, GE, GT, Fact
 from envelope_cli.kernel.proof.prover import Prover, Refused
-from tests.support.crafted_steps import LINE, UNIT, answer, box, claim, label, node, through
+from tests.support.crafted_steps import LINE, STAIRS, UNIT, answer, box, claim, label, node, through
 
 REMAINDER = f"remainder {label('floor(x)')}"
 
@@ -30,6 +30,18 @@ STEPS = {
             EQ,
             node=label("floor(x)"),
         ),
+    ),
+    "a part with an input that the region lacks": (
+        "part-defined",
+        claim("x", "parts", parts=[node("y")], signs=[GE, GE]),
+    ),
+    "steps that end too early": (
+        "within-range",
+        claim(1 - node("x") + STAIRS, "remainder", box(x=(0, 5)), node=label(STAIRS)),
+    ),
+    "a slice on which a negative level has no value": (
+        "defined",
+        claim("-sin(log(x))^2 - cos(log(x))^2", "level", box(x=(1, 2)), input="x", at=node(-1)),
     ),
     "logarithms with a negative sum": ("claim-substituted", claim("log(x*y)", "logarithms", box(x=(0.5, 2), y=(1, 2)))),
     "level, but negative": ("claim-on-slice", claim("sin(x)^2 + cos(x)^2 - 2", "level", input="x", at=node(0))),

@@ -98,6 +98,18 @@ STEPS = {
             "argmin", node("x^2") * (1 - 2 * HUGE * node("y")), "crossing", box(x=(-1, 1), y=(0, 1 / HUGE)), core=core()
         ),
     ),
+    "a place below the range": (
+        "place-in-range",
+        on_slices("root", "x - y", "formula", box(x=(0, 1), y=(-1, 1)), place=node("y")),
+    ),
+    "a place above the range": (
+        "place-in-range",
+        on_slices("root", "x - y", "formula", box(x=(-1, 0), y=(-1, 1)), place=node("y")),
+    ),
+    "a minimum on slices that have no value": (
+        "analytic",
+        on_slices("argmin", "(x - y/2)^2 + log(y)", "crossing", core=core()),
+    ),
     "a minimum as an inflection": ("input-free", on_slices("inflection", "x^2 + y", "formula", place=ZERO)),
     "an inflection in two inputs": ("input-free", nested("inflection", "x^3 + y^3")),
     "a minimum along an input that does not move": ("input-free", nested("argmin", "(x - y/2)^2 + y^2", ("x",))),

@@ -7,7 +7,7 @@ import pytest
 
 from envelope_cli.expr.graph import substitute
 from envelope_cli.expr.logic import negated
-from envelope_cli.expr.term import GT
+from envelope_cli.expr.term import GT, NE, Fact
 from envelope_cli.kernel.proof.prover import Refused
 from envelope_cli.kernel.proof.tree import HOLDS, HOLE
 from tests.support.crafted_steps import (
@@ -41,6 +41,16 @@ def covered(text, **subdivision):
 WRONG = {
     "a curve that leaves the hull between its ends": ("arguments-affine", claim(ON_PARABOLA, "vertices", LINE, GT)),
     "a bound that a row above the planes passes": ("claim-by-planes", by_planes("0.79 - x", (-1, 0, 0))),
+    "a fact that holds inside and outside": (
+        "fact-is-membership",
+        claim(
+            "0.9 - x",
+            "planes",
+            SPACE.given(Fact(IN_HULL.expr, NE)),
+            fact=0,
+            normals=[[Fraction(k) for k in (-1, 0, 0)]],
+        ),
+    ),
     "a bound that a row's box passes": ("claim-by-boxes", claim("0.99 - x", "boxes", SPACE.given(NEAR), fact=0)),
     "a bound that fails outside the boxes": (
         "claim-by-boxes",

@@ -260,7 +260,7 @@ def _outer(prover: Prover, claim: SignClaim, node: str, at: Node) -> Outcome:
     twin = rebuild(term, [other])
     if other.free:
         need(twin in claim.expr.args, "twin-defined")
-        need(twin.op == term.op and twin.args == (other,) and twin.data == term.data, "same-function")
+        need((twin.op, twin.args, twin.data) == (term.op, (other,), term.data), "same-function")
     else:
         with needing("twin-defined"):
             need(compare(value_at(twin, {}), twin) == 0, "twin-defined")
