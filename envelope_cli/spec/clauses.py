@@ -21,7 +21,7 @@ from envelope_cli.spec.envelope import Clause, Kind, Range
 from envelope_cli.spec.expressions import Expressions, is_below
 from envelope_cli.spec.implementation import is_pointwise, uses_code
 from envelope_cli.spec.reader import Spec, optional_text
-from envelope_cli.spec.regions import is_separate_points, range_text, read_scope, region_text
+from envelope_cli.spec.regions import may_be_separate_points, range_text, read_scope, region_text
 from envelope_cli.spec.requirements import read_requirements
 from envelope_cli.spec.tolerances import as_slope, read_distance, read_tolerance
 
@@ -183,10 +183,10 @@ class ClauseReader:
         return envelope.Continuous(of), f"{of.text} is defined and continuous"
 
     def refuse_separate_points(self) -> None:
-        if ("over" in self.fields or "where" in self.fields) and is_separate_points(self.expressions, self.scope):
+        if ("over" in self.fields or "where" in self.fields) and may_be_separate_points(self.expressions, self.scope):
             message = (
-                "this region has only separate points, on which any function is continuous; to check a joint, give"
-                " over a range around it"
+                "this region may have only separate points, on which any function is continuous; to check a joint,"
+                " give over a range around it, and write any other range with <= in place of =="
             )
             refuse(self.body.error(message), reading="continuous on a single point asks only for a value there")
 

@@ -5,11 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 
 from envelope_cli.exact.constants import Unknown
-from envelope_cli.exact.region import Region
-from envelope_cli.expr.logic import TRUE, alternatives, conjuncts, is_disjunction
+from envelope_cli.expr.logic import alternatives, conjuncts
 from envelope_cli.expr.operations import JUMPS
 from envelope_cli.expr.structure import has
-from envelope_cli.expr.term import EQ, Comparison
+from envelope_cli.expr.term import EQ, Comparison, Fact
 from envelope_cli.formula.wording import listing, shorten
 from envelope_cli.spec.document import Entry
 from envelope_cli.spec.envelope import Scope
@@ -33,24 +32,23 @@ def read_scope(expressions: Expressions, entry: Entry) -> Scope:
     return Scope(box, domain.where + read_cuts(expressions, fields), fields.get("where", entry).line)
 
 
-def is_separate_points(expressions: Expressions, scope: Scope) -> bool:
-    """Whether bounds and equations fix all the inputs, for each value of the parameters and each side of an `or`."""
+def may_be_separate_points(expressions: Expressions, scope: Scope) -> bool:
+    """Whether there is an equation for each input that the bounds leave free. An `or` counts as its poorest side.
+
+    One with steps does not count, since it is written to pick a range, as `floor(x) == 1` is.
+    """
     try:
         region = scope.uncut.given(*(cut.fact for cut in scope.where))
-        return not region.empty and any(
-            all(_is_pinned(region.given(*conjuncts(each)), expressions) for each in alternatives(fact))
-            for fact in (TRUE, *filter(is_disjunction, region.facts))
-        )
     except Unknown:
         return False
-
-
-def _is_pinned(region: Region, expressions: Expressions) -> bool:
-    """Whether it has an equation for each free input. One such as `floor(x) == 1` may hold on a range."""
     free = set(region.free) - set(expressions.parameters)
-    equations = [expr for expr, signs in region.facts if signs == EQ and not has(expr, (*JUMPS, "max"))]
-    used = [expr.free & free for expr in equations if expr.free & free]
-    return region.empty or (len(used) >= len(free) and set().union(*used) == free)
+
+    def equations(fact: Fact) -> int:
+        return sum(signs == EQ and bool(expr.free & free) and not has(expr, JUMPS) for expr, signs in conjuncts(fact))
+
+    counts = {part: min(map(equations, alternatives(part))) for fact in region.facts for part in conjuncts(fact)}
+    named = {name for part, count in counts.items() if count for name in part.expr.free}
+    return not region.empty and sum(counts.values()) >= len(free) and free <= named
 
 
 def range_text(entry: Entry, unit: str) -> str:

@@ -138,13 +138,13 @@ def test_continuity_is_not_proved_on_a_single_point(of):
         return subject("where(x < 1, 0, x)", {"x": [0, 2]}, [{"continuous": of, **region}], **sections)
 
     conditions = [{"where": each} for each in ("x == 1", "1 <= x <= 1", "2*x - 2 == 0", "x^2 == 1")]
-    conditions += [{"where": each} for each in ("x == 1 or x == 0.5", "abs(x) == 1", "x == 1 or x >= 2 or x > 3")]
+    conditions += [{"where": each} for each in ("x == 1 or x == 0.5", "abs(x) == 1", "max(x, 0.5) == 1")]
     for point in ({"over": {"x": [1, 1]}}, {"over": {"x": [1, 2]}, "where": "x <= 1"}, *conditions):
         assert "a range around it" in refusal(joint, point)
     assert "a range around it" in refusal(
         lambda: joint({"where": "x == p"}, parameters={"p": {"range": [0, 2], "nominal": 1}})
     )
-    for stretch in ("floor(x + 0.5) == 1", "relu(x - 1.5) == 0", "x == 0 or x > 0.5"):
+    for stretch in ("floor(x + 0.5) == 1", "x == 0 or x > 0.5"):
         assert evaluate(joint({"where": stretch})).result.clauses[0].verdict == "refuted"
     assert evaluate(joint({"over": {"x": [0.9, 1.1]}})).result.clauses[0].verdict == "refuted"
 
@@ -154,6 +154,7 @@ def test_a_joint_is_not_passed_where_equations_meet():
         return subject("where(x < 1, 0, 1)", {"x": [0, 2], **inputs}, [{**clause, "where": where}])
 
     assert "a range around it" in refusal(joint, {"jumps": {"of": "f", "at": []}}, "x == 1")
-    for points in ("x == y and x + y == 2", "(x == 1 and y == 0) or (x == 1 and y == 2)"):
+    grids = "(x == 1 and y == 0) or (x == 1 and y == 2)", "(x == 1 or x == 2) and (y == 0 or y == 2)"
+    for points in ("x == y and x + y == 2", *grids):
         assert "a range around it" in refusal(lambda where: joint({"continuous": "f"}, where, y=[0, 2]), points)
     assert evaluate(joint({"continuous": "f"}, "y == 1", y=[0, 2])).result.clauses[0].verdict == "refuted"

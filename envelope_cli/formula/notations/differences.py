@@ -152,7 +152,8 @@ def _difference(tree: Syntax, languages: set[str]) -> str:
             return "is (a^b)^c in MATLAB, but a^(b^c) in mathematics; add the parentheses"
     if tree.kind == "compare" and len(tree.args) > 2 and (chaining := sorted(languages & {C, MATLAB})):
         return f"is a range in mathematics, but (a < x) < b in {listing(chaining)}; write a < x && x < b for a range"
-    if tree.kind == "not" and not tree.args[0].parenthesised and (tight := sorted(languages & {C, MATLAB})):
+    negates_bare = tree.kind == "not" and tree.args[0].kind == "compare" and not tree.args[0].parenthesised
+    if negates_bare and (tight := sorted(languages & {C, MATLAB})):
         return f"negates all of it in Python, but its first operand in {listing(tight)}; add parentheses after not"
     if tree.kind == "number" and C in languages and re.fullmatch("-?0[0-9]+", tree.name):
         return "is octal in C, but decimal elsewhere; write it without the first 0"

@@ -301,8 +301,11 @@ def respelt(source: SourceFile, inputs: Collection[str], outputs: Collection[str
     if any(C in each for each in respeller.marks) and (end := re.search(r"(?m)^[ \t]*#endif\b", source.text)):
         problem = "#if leaves lines out in C, but is a comment here; keep only the lines that count, or use a .c file"
         raise InputError(problem, source.name, source.text.count("\n", 0, end.start()) + 1)
-    if macro := re.search(r"(?m)^[ \t]*#define +\w", source.text):
-        problem = "#define is a macro in C, but a comment here; write it as an assignment, or start a comment with '# '"
+    gap = r"[ \t]*" if languages == {C} else ""  # elsewhere, "# define the gain" is a comment
+    if macro := re.search(rf"(?m)^[ \t]*#{gap}define[ \t]+\w", source.text):
+        problem = (
+            "#define is a macro in C, but a comment here; write it as an assignment, or reword it if it is a comment"
+        )
         line = source.text.count("\n", 0, macro.start()) + 1
         refuse(InputError(problem, source.name, line), reading="a line that starts with #define is a comment")
     own = {name.lower() for name in respeller.own}

@@ -217,6 +217,8 @@ def test_doubtful_excel_is_refused(text, cause):
         ("double k = 10^3;\nreturn k*x;", "exclusive or"),
         ("y = x;\n#if 0\ng = 2*y;\n#endif", "leaves lines out"),
         ("#define pi 3.14\npi*x", "macro in C"),
+        ("#define\te\t0.5\ne^x", "macro in C"),
+        ("#  define M_PI 3.0\ndouble f = M_PI*x;", "macro in C"),
         ("#define f(x) (k*(x))\nstatic const double k = 2.0;", "macro in C"),
         ("f = (not(x > 1).*x > 0.5);", "first parentheses or all"),
         ("(not (x > 1) - x > 0)", "first parentheses or all"),
