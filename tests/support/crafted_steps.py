@@ -3,6 +3,7 @@
 from fractions import Fraction
 
 import numpy as np
+import pytest
 
 from envelope_cli.exact.region import Region, Span
 from envelope_cli.expr import structure
@@ -26,6 +27,7 @@ from envelope_cli.kernel.proof.goals import (
     SliceCount,
     Stationary,
 )
+from envelope_cli.kernel.proof.prover import Refused
 from envelope_cli.kernel.proof.tree import FACE, HIGH, HOLDS, HOLE, KEEP, LOW, ORDER, OUTSIDE
 from envelope_cli.kernel.rules.coverage.hull import InHull, Mixture
 from envelope_cli.kernel.rules.inequalities.infimum import Infimum
@@ -48,6 +50,12 @@ def answer(goal, step):
     prover = CheckingSearch()
     prover.begin(10_000, 100_000, None)
     return prover.apply(goal, step)
+
+
+def assert_refused(premise, crafted):
+    with pytest.raises(Refused) as refusal:
+        answer(*crafted)
+    assert refusal.value.premise == premise, f"refused for {refusal.value.premise}"
 
 
 def node(text):

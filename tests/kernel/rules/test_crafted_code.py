@@ -11,12 +11,11 @@ from envelope_cli.expr.term import EQ, GE, LE, LT, NE
 from envelope_cli.formula.program.implementation import computed
 from envelope_cli.formula.source import SourceFile
 from envelope_cli.kernel.proof import tree
-from envelope_cli.kernel.proof.prover import Refused
 from envelope_cli.kernel.proof.tree import HOLDS, OUTSIDE
 from envelope_cli.kernel.rules.floating_point.code import ComputedSign, Finite, RoundingError
 from envelope_cli.kernel.rules.floating_point.code_partition import EACH, Partition
 from envelope_cli.search.strategies import code  # noqa: F401  (so that the search can answer goals about code)
-from tests.support.crafted_steps import LINE, UNIT, answer, box, node
+from tests.support.crafted_steps import LINE, UNIT, assert_refused, box, node
 
 
 def shipped(model, region):
@@ -138,7 +137,4 @@ WRONG = {
 
 @pytest.mark.parametrize("name", WRONG)
 def test_a_crafted_step_is_refused_for_its_own_premise(name):
-    premise, crafted = WRONG[name]
-    with pytest.raises(Refused) as refusal:
-        answer(*crafted)
-    assert refusal.value.premise == premise
+    assert_refused(*WRONG[name])

@@ -7,7 +7,7 @@ from envelope_cli.expr.graph import var
 from envelope_cli.expr.logic import all_of
 from envelope_cli.expr.term import EQ, GE, GT, Fact
 from envelope_cli.kernel.proof.prover import Prover, Refused
-from tests.support.crafted_steps import LINE, STAIRS, UNIT, answer, box, claim, label, node, through
+from tests.support.crafted_steps import LINE, STAIRS, UNIT, answer, assert_refused, box, claim, label, node, through
 
 REMAINDER = f"remainder {label('floor(x)')}"
 
@@ -54,10 +54,7 @@ STEPS = {
 
 @pytest.mark.parametrize("name", STEPS)
 def test_a_crafted_step_is_refused_for_its_own_premise(name):
-    premise, crafted = STEPS[name]
-    with pytest.raises(Refused) as refusal:
-        answer(*crafted)
-    assert refusal.value.premise == premise
+    assert_refused(*STEPS[name])
 
 
 def test_a_conjunct_that_fails_only_where_the_claim_is_undefined_refutes_nothing():

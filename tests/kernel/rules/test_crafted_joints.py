@@ -20,7 +20,7 @@ from tests.support.crafted_steps import (
     SQUARE,
     STEP,
     UNIT,
-    answer,
+    assert_refused,
     at,
     box,
     chart,
@@ -166,10 +166,7 @@ STEPS = WRONG | OUT_OF_SCOPE
 
 @pytest.mark.parametrize("name", STEPS)
 def test_a_crafted_step_is_refused_for_its_own_premise(name):
-    premise, crafted = STEPS[name]
-    with pytest.raises(Refused) as refusal:
-        answer(*crafted)
-    assert refusal.value.premise == premise
+    assert_refused(*STEPS[name])
 
 
 def slope(text, along, domain, **place):

@@ -13,6 +13,7 @@ from tests.support.crafted_steps import (
     SQUARE,
     across,
     answer,
+    assert_refused,
     at,
     box,
     claim,
@@ -125,10 +126,7 @@ STEPS = {
 
 @pytest.mark.parametrize("name", STEPS)
 def test_a_crafted_step_is_refused_for_its_own_premise(name):
-    premise, crafted = STEPS[name]
-    with pytest.raises(Refused) as refusal:
-        answer(*crafted)
-    assert refusal.value.premise == premise
+    assert_refused(*STEPS[name])
 
 
 @pytest.fixture(scope="module")

@@ -8,14 +8,13 @@ import pytest
 from envelope_cli.expr.graph import substitute
 from envelope_cli.expr.logic import negated
 from envelope_cli.expr.term import GT, NE, Fact
-from envelope_cli.kernel.proof.prover import Refused
 from envelope_cli.kernel.proof.tree import HOLDS, HOLE
 from tests.support.crafted_steps import (
     IN_HULL,
     LINE,
     NEAR,
     SPACE,
-    answer,
+    assert_refused,
     at,
     boxes,
     claim,
@@ -81,7 +80,4 @@ STEPS = WRONG | MALFORMED
 
 @pytest.mark.parametrize("name", STEPS)
 def test_a_crafted_step_is_refused_for_its_own_premise(name):
-    premise, crafted = STEPS[name]
-    with pytest.raises(Refused) as refusal:
-        answer(*crafted)
-    assert refusal.value.premise == premise
+    assert_refused(*STEPS[name])

@@ -5,20 +5,16 @@ import pytest
 from envelope_cli.errors import InputError
 from envelope_cli.kernel.clauses.obligations import Obligation
 from envelope_cli.kernel.proof.goals import Inhabited, SignChart, SignClaim
-from envelope_cli.kernel.proof.prover import Refused
 from envelope_cli.kernel.rules.lines.sign_chart import merged
 from tests.support.biased_search import steered_search
-from tests.support.crafted_steps import STEPS, answer, chart, node, parted
+from tests.support.crafted_steps import STEPS, answer, assert_refused, chart, node, parted
 from tests.support.proving import check, search, subject
 from tests.support.twins import LINE, SQUARE
 
 
 @pytest.mark.parametrize("name", STEPS)
 def test_a_crafted_step_is_refused_for_its_own_premise(name):
-    premise, crafted = STEPS[name]
-    with pytest.raises(Refused) as refusal:
-        answer(*crafted)
-    assert refusal.value.premise == premise
+    assert_refused(*STEPS[name])
 
 
 def verdict_without(kind, model, inputs, clause, **sections):

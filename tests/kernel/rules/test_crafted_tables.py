@@ -16,7 +16,7 @@ from tests.support.crafted_steps import (
     SQUARE,
     STEP,
     TREES,
-    answer,
+    assert_refused,
     box,
     cells,
     claim,
@@ -98,10 +98,7 @@ WRONG = {
 
 @pytest.mark.parametrize("name", WRONG)
 def test_a_crafted_step_is_refused_for_its_own_premise(name):
-    premise, crafted = WRONG[name]
-    with pytest.raises(Refused) as refusal:
-        answer(*crafted)
-    assert refusal.value.premise == premise
+    assert_refused(*WRONG[name])
 
 
 # No step chooses these readings. After a refusal, the general rules do the counting.
