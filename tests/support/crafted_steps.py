@@ -1,5 +1,6 @@
 """Steps that would give a wrong answer, each stopped by one premise of its rule. The real search supplies the rest."""
 
+from contextlib import contextmanager
 from fractions import Fraction
 
 import numpy as np
@@ -44,18 +45,28 @@ from tests.support.proving import subject
 from tests.support.twins import CUBE, DATA, DIAMOND, MODEL_FILES
 
 
+def ready_prover(kind=CheckingSearch):
+    prover = kind()
+    prover.begin(10_000, 100_000, None)
+    return prover
+
+
 def answer(goal, step):
     """The step goes through the reader, so that it has the declared types."""
     step = loads(dumps(Certificate({"key": Entry(goal.tag, step, [])}))).steps["key"].step
-    prover = CheckingSearch()
-    prover.begin(10_000, 100_000, None)
-    return prover.apply(goal, step)
+    return ready_prover().apply(goal, step)
+
+
+@contextmanager
+def refused_for(premise):
+    with pytest.raises(Refused) as refusal:
+        yield
+    assert refusal.value.premise == premise, f"refused for {refusal.value.premise}"
 
 
 def assert_refused(premise, crafted):
-    with pytest.raises(Refused) as refusal:
+    with refused_for(premise):
         answer(*crafted)
-    assert refusal.value.premise == premise, f"refused for {refusal.value.premise}"
 
 
 def node(text):

@@ -287,7 +287,7 @@ def respelt(source: SourceFile, inputs: Collection[str], outputs: Collection[str
         source, results = _matlab_body(source, head, inputs), re.findall(r"\w+", head[1])
         if len(results) > 1 and not {*outputs} <= {*results}:
             problem = f"the model could be {listing(results, 'or')}; name the spec's outputs like these, or return one"
-            raise InputError(problem, source.name, source.text.count("\n", 0, head.start()) + 1)
+            raise _error_at(source, head.start(), problem)
     respeller = _Respeller(source, inputs)
     respeller.marks += [(MATLAB,)] * bool(head)
     lines, warnings = respeller.run(), []
@@ -300,14 +300,13 @@ def respelt(source: SourceFile, inputs: Collection[str], outputs: Collection[str
     languages = differences.possible_languages(respeller.marks, text)
     if any(C in each for each in respeller.marks) and (end := re.search(r"(?m)^[ \t]*#endif\b", source.text)):
         problem = "#if leaves lines out in C, but is a comment here; keep only the lines that count, or use a .c file"
-        raise InputError(problem, source.name, source.text.count("\n", 0, end.start()) + 1)
+        raise _error_at(source, end.start(), problem)
     gap = r"[ \t]*" if languages == {C} else ""  # elsewhere, "# define the gain" is a comment
     if macro := re.search(rf"(?m)^[ \t]*#{gap}define[ \t]+\w", source.text):
         problem = (
             "#define is a macro in C, but a comment here; write it as an assignment, or reword it if it is a comment"
         )
-        line = source.text.count("\n", 0, macro.start()) + 1
-        refuse(InputError(problem, source.name, line), reading="a line that starts with #define is a comment")
+        refuse(_error_at(source, macro.start(), problem), reading="a line that starts with #define is a comment")
     own = {name.lower() for name in respeller.own}
     if "mod" not in own and (call := _MOD.search(text)):
         meant = _mod_in(languages, joined(lines, source.name), call.start())
@@ -320,6 +319,10 @@ def respelt(source: SourceFile, inputs: Collection[str], outputs: Collection[str
     else:
         differences.refuse_unmarked(typed)
     return Rewritten(passage_of(lines, source.name, inputs), warnings=tuple(warnings))
+
+
+def _error_at(source: SourceFile, position: int, message: str) -> InputError:
+    return Passage(source.text, source.name).error(message, position)
 
 
 def _mod_in(languages: set[str], passage: Passage, position: int) -> str:
@@ -338,7 +341,6 @@ def _matlab_body(source: SourceFile, head: re.Match[str], inputs: Collection[str
     """A function's lines without its first and last. Its parameters are inputs by name."""
     for name in re.findall(r"\w+", head[2]):
         if name not in inputs:
-            line = source.text.count("\n", 0, head.end()) + 1
-            raise InputError(f"the parameter {name} is no input; give it the name of one", source.name, line)
+            raise _error_at(source, head.end(), f"the parameter {name} is no input; give it the name of one")
     body = re.sub(r"\n[ \t]*end(?:function)?;?\s*\Z", "", source.text[: head.start()] + source.text[head.end() :])
     return SourceFile(source.name, body.encode())

@@ -23,9 +23,10 @@ from envelope_cli.kernel.rounding.compiler import Steps
 from envelope_cli.kernel.rounding.ranges import ranges
 from envelope_cli.kernel.rules.floating_point.code import ComputedSign, Finite, RoundingError
 from envelope_cli.kernel.rules.floating_point.code_measures import Deviation
-from envelope_cli.kernel.rules.floating_point.code_partition import EACH, Partition
+from envelope_cli.kernel.rules.floating_point.code_partition import EACH
 from tests.support import tree_models
 from tests.support.biased_search import steered_search
+from tests.support.code_steps import MONOTONE, cover, margin, witness
 from tests.support.crafted_steps import node
 from tests.support.onnx_graphs import Builder
 from tests.support.proving import check, search, subject
@@ -219,36 +220,28 @@ def test_a_mistake_is_named(clause, sections, message):
         subject("x", UNIT, [clause], **sections)
 
 
-def boxes(codes, *cuts):
-    return Partition(tree.pack([bytes(codes)]), tree.pack([np.array(cuts, "<f8").tobytes()]))
-
-
-def bounded(partition, bound="1e-9"):
-    return {"rule": "cover", "boxes": partition, "bound": Fraction(bound)}
-
-
-def at(x):
-    return {"rule": "witness", "point": {"x": node(x)}}
+def bounded(codes, *cuts, bound="1e-9"):
+    return cover(*codes, cuts=cuts, bound=Fraction(bound))
 
 
 @pytest.mark.parametrize(
     ("model", "clause", "kind", "step", "premise"),
     [
-        ("0.1*x", within(1e-9), RoundingError, bounded(boxes([tree.HOLDS])), "box-settled"),
-        ("0.1*x", within(1e-9), RoundingError, bounded(boxes([tree.HOLDS]), "1"), "bound-within-limit"),
-        ("0.1*x", within(1e-9), RoundingError, bounded(boxes([0, tree.HOLDS], 2.0**-20)), "tree-complete"),
-        ("0.1*x", within(1e-9), RoundingError, bounded(boxes([0, EACH, EACH], 0.1)), "cut-is-value"),
-        ("0.1*x", within(1e-9), RoundingError, bounded(boxes([0, EACH, EACH], 2)), "cut-inside"),
-        ("0.1*x", within(1e-9), RoundingError, bounded(boxes([EACH])), "few-points"),
-        ("0.1*x", within(1e-9), RoundingError, bounded(boxes([0, tree.HOLDS, tree.OUTSIDE], 0.5)), "tree-codes"),
-        ("x", within(0), RoundingError, at("0.1"), "point-is-input"),
-        ("x", within(0), RoundingError, at("0.5"), "limit-exceeded"),
-        ("x", {"holds": "f <= 1"}, ComputedSign, at("1"), "sign-violated"),
-        ("x", {"holds": "f <= 1"}, Finite, at("1"), "not-finite"),
-        ("0.1*x", {"holds": "f <= 0.1"}, ComputedSign, {"rule": "monotone"}, "limit-is-value"),
-        ("1 - x*1e-9 - 1e-9", {"holds": "f < 1"}, ComputedSign, {"rule": "monotone"}, "closed-inequality"),
-        ("0.1*x", {"holds": "f <= 0.1"}, ComputedSign, {"rule": "margin", "error": Fraction(1)}, "real-margin"),
-        ("0.1*x", {"holds": "f == 0.1*x"}, ComputedSign, {"rule": "margin", "error": Fraction(1)}, "inequality"),
+        ("0.1*x", within(1e-9), RoundingError, bounded([tree.HOLDS]), "box-settled"),
+        ("0.1*x", within(1e-9), RoundingError, bounded([tree.HOLDS], bound="1"), "bound-within-limit"),
+        ("0.1*x", within(1e-9), RoundingError, bounded([0, tree.HOLDS], 2.0**-20), "tree-complete"),
+        ("0.1*x", within(1e-9), RoundingError, bounded([0, EACH, EACH], 0.1), "cut-is-value"),
+        ("0.1*x", within(1e-9), RoundingError, bounded([0, EACH, EACH], 2), "cut-inside"),
+        ("0.1*x", within(1e-9), RoundingError, bounded([EACH]), "few-points"),
+        ("0.1*x", within(1e-9), RoundingError, bounded([0, tree.HOLDS, tree.OUTSIDE], 0.5), "tree-codes"),
+        ("x", within(0), RoundingError, witness("0.1"), "point-is-input"),
+        ("x", within(0), RoundingError, witness("0.5"), "limit-exceeded"),
+        ("x", {"holds": "f <= 1"}, ComputedSign, witness("1"), "sign-violated"),
+        ("x", {"holds": "f <= 1"}, Finite, witness("1"), "not-finite"),
+        ("0.1*x", {"holds": "f <= 0.1"}, ComputedSign, MONOTONE, "limit-is-value"),
+        ("1 - x*1e-9 - 1e-9", {"holds": "f < 1"}, ComputedSign, MONOTONE, "closed-inequality"),
+        ("0.1*x", {"holds": "f <= 0.1"}, ComputedSign, margin(1), "real-margin"),
+        ("0.1*x", {"holds": "f == 0.1*x"}, ComputedSign, margin(1), "inequality"),
     ],
 )
 def test_a_crafted_step_is_refused_for_its_own_premise(model, clause, kind, step, premise):

@@ -3,18 +3,17 @@
 import json
 from fractions import Fraction
 
-import numpy as np
 import pytest
 
 from envelope_cli.evidence.subject import Study
 from envelope_cli.expr.term import EQ, GE, LE, LT, NE
 from envelope_cli.formula.program.implementation import computed
 from envelope_cli.formula.source import SourceFile
-from envelope_cli.kernel.proof import tree
 from envelope_cli.kernel.proof.tree import HOLDS, OUTSIDE
 from envelope_cli.kernel.rules.floating_point.code import ComputedSign, Finite, RoundingError
-from envelope_cli.kernel.rules.floating_point.code_partition import EACH, Partition
+from envelope_cli.kernel.rules.floating_point.code_partition import EACH
 from envelope_cli.search.strategies import code  # noqa: F401  (so that the search can answer goals about code)
+from tests.support.code_steps import MONOTONE, cover, margin, witness
 from tests.support.crafted_steps import LINE, UNIT, assert_refused, box, node
 
 
@@ -47,20 +46,6 @@ def compared(model, signs, limit, step, on=UNIT, times=1):
     return ComputedSign(output * times, signs, node(limit), on, implementation), step
 
 
-def cover(*codes, cuts=(), **others):
-    boxes = Partition(tree.pack([bytes(codes)]), tree.pack([np.array(cuts, "<f8").tobytes()]))
-    return {"rule": "cover", "boxes": boxes, **others}
-
-
-def witness(x):
-    return {"rule": "witness", "point": {"x": node(x)}}
-
-
-def margin(size):
-    return {"rule": "margin", "error": Fraction(size)}
-
-
-MONOTONE = {"rule": "monotone"}
 THIRD = "x/3"  # At x = 1, float32 rounds it up by 1e-8.
 FEW_INPUTS = box(x=("1 - 2^-20", 1))
 BYTE = "int f(unsigned char x) { return x; }"

@@ -6,8 +6,20 @@ from envelope_cli.exact.constants import Unknown
 from envelope_cli.expr.graph import var
 from envelope_cli.expr.logic import all_of
 from envelope_cli.expr.term import EQ, GE, GT, Fact
-from envelope_cli.kernel.proof.prover import Prover, Refused
-from tests.support.crafted_steps import LINE, STAIRS, UNIT, answer, assert_refused, box, claim, label, node, through
+from envelope_cli.kernel.proof.prover import Prover
+from tests.support.crafted_steps import (
+    LINE,
+    STAIRS,
+    UNIT,
+    answer,
+    assert_refused,
+    box,
+    claim,
+    label,
+    node,
+    refused_for,
+    through,
+)
 
 REMAINDER = f"remainder {label('floor(x)')}"
 
@@ -70,6 +82,5 @@ class NoAnswers(Prover):
 
 
 def test_a_false_conjunct_that_is_left_open_proves_nothing():
-    with pytest.raises(Refused) as refusal:
+    with refused_for("claim-in-each-part"):
         NoAnswers().apply(*conjuncts("x^2", "x^3"))
-    assert refusal.value.premise == "claim-in-each-part"

@@ -10,10 +10,8 @@ from envelope_cli.expr.term import EQ
 from envelope_cli.kernel.clauses.context import ProofContext
 from envelope_cli.kernel.clauses.derivatives import resolved
 from envelope_cli.kernel.clauses.obligations import Obligation
-from envelope_cli.kernel.proof.prover import Refused
 from envelope_cli.kernel.rules.lines.piecewise import Pieces
 from envelope_cli.kernel.rules.smoothness.steps import Steps
-from tests.support.biased_search import CheckingSearch
 from tests.support.crafted_steps import (
     HAT,
     LINE,
@@ -31,6 +29,8 @@ from tests.support.crafted_steps import (
     guard,
     label,
     node,
+    ready_prover,
+    refused_for,
     removable,
     rises,
     steps,
@@ -171,10 +171,9 @@ def test_a_crafted_step_is_refused_for_its_own_premise(name):
 
 def slope(text, along, domain, **place):
     """The derivative without its `d`, on all of the domain or at one place."""
-    prover, names = CheckingSearch(), [span.name for span in domain.spans]
-    prover.begin(10_000, 100_000, None)
+    names = [span.name for span in domain.spans]
     expr = substitute(true_derivative(node(text), tuple(along), names), {name: node(x) for name, x in place.items()})
-    return resolved(prover, expr, domain, domain, 1)
+    return resolved(ready_prover(), expr, domain, domain, 1)
 
 
 # name: the premise that must fail, the expression, the inputs to differentiate along, the domain, and the place
@@ -196,6 +195,5 @@ SLOPES = {
 @pytest.mark.parametrize("name", SLOPES)
 def test_a_derivative_that_may_not_exist_is_refused(name):
     premise, text, along, domain, place = SLOPES[name]
-    with pytest.raises(Refused) as refusal:
+    with refused_for(premise):
         slope(text, along, domain, **place)
-    assert refusal.value.premise == premise

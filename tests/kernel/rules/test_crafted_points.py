@@ -5,11 +5,11 @@ import pytest
 from envelope_cli.expr.graph import ZERO, const, substitute
 from envelope_cli.expr.term import EQ, GE
 from envelope_cli.kernel.proof.goals import Stationary
-from envelope_cli.kernel.proof.prover import Refused
 from envelope_cli.kernel.rules.special_points.counting import in_several_inputs
 from envelope_cli.kernel.rules.special_points.persistence import with_one_count
 from tests.support.biased_search import CheckingSearch
 from tests.support.crafted_steps import (
+    SPACE,
     SQUARE,
     across,
     answer,
@@ -25,11 +25,12 @@ from tests.support.crafted_steps import (
     label,
     node,
     on_slices,
+    ready_prover,
+    refused_for,
 )
 from tests.support.proving import check, search, subject
 
 HUGE = const(10**400)
-CUBE = box(x=(-1, 1), y=(-1, 1), z=(-1, 1))
 
 
 def inflection_within(fact):
@@ -153,33 +154,25 @@ def test_a_false_claim_at_a_crossing_is_refused_for_its_own_premise(name, root):
     premise, text, signs, high, least = AT_CROSSINGS[name]
     region = cut(box(x=(-1, high), y=(-1, 1)), node("x") - root)
     expr = substitute(node(text), {"z": root})
-    with pytest.raises(Refused) as refusal:
+    with refused_for(premise):
         answer(*claim(expr, "crossing", region, signs, node=label(root), least=least))
-    assert refusal.value.premise == premise
-
-
-def prover(kind=CheckingSearch):
-    found = kind()
-    found.begin(10_000, 100_000, None)
-    return found
 
 
 # In each, the number of minima in x and y changes with the parameter z.
 CHANGING_COUNTS = {
-    "a minimum that leaves a disc": ("plain-box", "(x - 0.8*z)^2 + y^2", cut(CUBE, "0.25 - x^2 - y^2")),
-    "a parameter that leaves no value": ("analytic", "x^2 + y^2 + log(z + 0.5)", CUBE),
-    "a bowl that turns over in a step": ("analytic", "where(z > 0.5, -1, 1)*(x^2 + y^2)", CUBE),
-    "a minimum that leaves through a face": ("no-zero-crosses-face", "(x - 2*z)^2 + y^2", CUBE),
-    "a minimum that merges with a saddle": ("zeros-simple", "x^3 - (z + 0.5)*x + y^2", CUBE),
+    "a minimum that leaves a disc": ("plain-box", "(x - 0.8*z)^2 + y^2", cut(SPACE, "0.25 - x^2 - y^2")),
+    "a parameter that leaves no value": ("analytic", "x^2 + y^2 + log(z + 0.5)", SPACE),
+    "a bowl that turns over in a step": ("analytic", "where(z > 0.5, -1, 1)*(x^2 + y^2)", SPACE),
+    "a minimum that leaves through a face": ("no-zero-crosses-face", "(x - 2*z)^2 + y^2", SPACE),
+    "a minimum that merges with a saddle": ("zeros-simple", "x^3 - (z + 0.5)*x + y^2", SPACE),
 }
 
 
 @pytest.mark.parametrize("name", CHANGING_COUNTS)
 def test_a_count_that_changes_is_not_taken_at_one_value_of_the_parameter(name):
     premise, text, region = CHANGING_COUNTS[name]
-    with pytest.raises(Refused) as refusal:
-        with_one_count(prover(), node(text), region, ["z"])
-    assert refusal.value.premise == premise
+    with refused_for(premise):
+        with_one_count(ready_prover(), node(text), region, ["z"])
 
 
 class MinimumAtKink(CheckingSearch):
@@ -190,9 +183,8 @@ class MinimumAtKink(CheckingSearch):
 
 
 def test_a_crease_is_no_line_of_stationary_points():
-    with pytest.raises(Refused) as refusal:
-        in_several_inputs(prover(MinimumAtKink), node("abs(x) + abs(y)"), CUBE, "saddles")
-    assert refusal.value.premise == "analytic"
+    with refused_for("analytic"):
+        in_several_inputs(ready_prover(MinimumAtKink), node("abs(x) + abs(y)"), SPACE, "saddles")
 
 
 def test_ripples_that_depend_on_a_parameter_are_not_proved_far_apart():

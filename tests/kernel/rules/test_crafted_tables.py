@@ -5,7 +5,6 @@ import pytest
 from flint import fmpq
 
 from envelope_cli.expr.splines import Axis, Spline, exact_array
-from envelope_cli.kernel.proof.prover import Refused
 from envelope_cli.kernel.rules.tables.corner_counts import places_on_line, strict_extrema
 from envelope_cli.kernel.rules.tables.table_cells import narrowed
 from tests.support.crafted_steps import (
@@ -28,6 +27,7 @@ from tests.support.crafted_steps import (
     label,
     least,
     node,
+    refused_for,
     rises,
 )
 
@@ -114,9 +114,8 @@ MISREAD = {
 @pytest.mark.parametrize("name", MISREAD)
 def test_corners_give_no_count_where_they_cannot_tell(name):
     premise, read, (text, *others) = MISREAD[name]
-    with pytest.raises(Refused) as refusal:
+    with refused_for(premise):
         read(node(text), *others)
-    assert refusal.value.premise == premise
 
 
 def test_an_argument_without_bounds_keeps_every_cell():

@@ -120,8 +120,8 @@ def _convex_on_line(prover: Prover, goal: Convexity) -> Outcome:
 def where_slope_decides(prover: Prover, expr: Node, name: str, region: Region, *, weak: bool, order: int = 1) -> Region:
     """The region, if the expression is continuous and its formal slope is true at all but isolated points of a segment.
 
-    So are its derivatives up to the `order`. For a `weak` inequality the interior of a plain box will do, since
-    continuity extends it to the faces.
+    For a `weak` inequality the interior of a plain box will do, since continuity extends it to the faces. For any
+    other, the derivatives up to the `order` are true as well.
     """
     need(is_continuous(prover, expr, region), "continuous")
     if has_thin_edges(prover, expr, name, region, order):
